@@ -1,0 +1,8 @@
+//! Qualifies PX4 flight controllers on a desk.
+//!
+//! The product is the `fmubench` program; `docs/architecture.md` describes its layers.
+
+mod cli;
+mod model;
+
+pub use cli::main;
