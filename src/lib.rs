@@ -2,6 +2,7 @@
 //!
 //! The product is the `fmubench` program; `docs/architecture.md` describes its layers.
 
+mod board;
 mod cli;
 mod model;
 

@@ -1,0 +1,36 @@
+//! `mount` without arguments.
+
+use std::collections::BTreeMap;
+
+use super::{Unreadable, scan};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Mounts {
+    /// The type of file system, such as `vfat`, by mount point.
+    pub types: BTreeMap<String, String>,
+}
+
+impl Mounts {
+    pub fn parse(text: &str) -> Result<Self, Unreadable> {
+        let mount = |line: String| match scan::words(&line)[..] {
+            [path, "type", kind] if path.starts_with('/') => Some((path.into(), kind.into())),
+            _ => None,
+        };
+        let types: BTreeMap<_, _> = scan::lines(text).filter_map(mount).collect();
+        if types.is_empty() {
+            return Err(Unreadable { command: "mount", missing: "mount point" });
+        }
+        Ok(Self { types })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mount_points_have_their_types() {
+        let mounts = Mounts::parse("mount\n  /bin type binfs\n  /fs/microsd type vfat\n").unwrap();
+        assert_eq!((mounts.types.len(), &*mounts.types["/fs/microsd"]), (2, "vfat"));
+    }
+}

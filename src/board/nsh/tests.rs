@@ -1,0 +1,203 @@
+//! All parsers against output from real boards, and against noise.
+
+use std::fs;
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+/// The commands whose parsers accept `text`, under their names in the corpus.
+fn accepted_as(text: &str) -> Vec<&'static str> {
+    let verdicts = [
+        ("dmesg", BootLog::parse(text).is_ok()),
+        ("free", Memory::parse(text).is_ok()),
+        ("help", Help::parse(text).is_ok()),
+        ("listener", Listener::parse(text).is_ok()),
+        ("logger-status", LoggerStatus::parse(text).is_ok()),
+        ("mavlink-status", MavlinkStatus::parse(text).is_ok()),
+        ("mount", Mounts::parse(text).is_ok()),
+        ("param-show", ParamShow::parse(text).is_ok()),
+        ("perf", Perf::parse(text).is_ok()),
+        ("sd_bench", SdBench::parse(text).is_ok()),
+        ("sd_stress", SdStress::parse(text).is_ok()),
+        ("serial_test", SerialTest::parse(text).is_ok()),
+        ("top", Top::parse(text).is_ok()),
+        ("uorb-top", Topics::parse(text).is_ok()),
+        ("ver-all", Version::parse(text).is_ok()),
+        ("work_queue-status", WorkQueues::parse(text).is_ok()),
+    ];
+    verdicts.into_iter().filter_map(|(command, accepted)| accepted.then_some(command)).collect()
+}
+
+/// The captures of `command` in order of file name, or nothing without the corpus.
+fn captures(command: &str) -> Option<Vec<String>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/nsh").join(command);
+    let Ok(entries) = fs::read_dir(&folder) else {
+        eprintln!("skipped: {} does not exist", folder.display());
+        return None;
+    };
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    Some(paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect())
+}
+
+/// Asserts what `summary` makes of each capture of `command`.
+fn expect(command: &str, summary: impl Fn(&str) -> String, expected: &[&str]) {
+    if let Some(captures) = captures(command) {
+        assert_eq!(captures.iter().map(|text| summary(text)).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn real_output_is_accepted_by_its_own_parser_alone() {
+    for (command, expected) in [
+        // A boot log starts with `ver all`, and any log line could be from a boot log.
+        ("dmesg", &["dmesg", "ver-all"][..]),
+        ("logger-status", &["dmesg", "logger-status"]),
+        ("free", &["free"]),
+        ("mavlink-status", &["mavlink-status"]),
+        ("perf", &["perf"]),
+        ("top", &["top"]),
+        ("uorb-top", &["uorb-top"]),
+        ("ver-all", &["ver-all"]),
+        ("work_queue-status", &["work_queue-status"]),
+    ] {
+        for text in captures(command).unwrap_or_default() {
+            assert_eq!(accepted_as(&text), expected, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_missing_command_is_accepted_by_none() {
+    for text in ["", "nsh> \x1b[K", "top once\nnsh: top: command not found\nnsh> \x1b[K"] {
+        assert_eq!(accepted_as(text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn real_boot_logs_are_fatal_only_on_broken_boards() {
+    let summary = |text: &str| {
+        let log = BootLog::parse(text).unwrap();
+        let mut broken: Vec<_> = log.fatal().filter_map(|line| line.breakage).collect();
+        broken.dedup();
+        format!("{broken:?}")
+    };
+    expect("dmesg", summary, &["[]", "[]", "[]", "[Parameters, Dataman]", "[Card, Dataman, Card]"]);
+}
+
+#[test]
+fn real_versions_are_read() {
+    let summary = |text: &str| {
+        let found = Version::parse(text).unwrap();
+        assert!(found.guid.and(found.mcu).and(found.build_time).and(found.os_version).is_some());
+        let texts = [found.hw_arch, found.version, found.branch, found.variant];
+        format!("{:.10}|{}", found.git_hash, texts.map(Option::unwrap_or_default).join("|"))
+    };
+    let expected = [
+        "8583f1da30|CUBEPILOT_CUBEORANGE|1.11.2 0 (17498624)|v1.11.2_w_rc_sysid|",
+        "93eef0c787|PX4_FMU_V6C|Release 1.15.1 (17760767)||default",
+        "99c40407ff|PX4_FMU_V6C|Release 1.15.4 (17761535)||default",
+        "eae80c15ac|CUAV_7_NANO|Release 1.16.0 (17826047)|v1.16.0|sunray300",
+        "fa4fc3170a|P224_VIO_V1|Release 0.0.0 (255)|codex/px4-v1.17.0|default",
+    ];
+    expect("ver-all", summary, &expected);
+}
+
+#[test]
+fn real_task_lists_are_read_and_attempts_merge() {
+    let summary = |text: &str| {
+        let top = Top::parse(&text.repeat(2)).unwrap();
+        assert_eq!(Some(top.tasks.len()), top.total_tasks);
+        let tightest = top.tasks.iter().min_by_key(|task| task.stack_left()).unwrap();
+        let (idle, uptime) = (top.idle_percent.unwrap(), top.uptime_s.unwrap());
+        format!("{} {idle} {uptime} {} {}", top.tasks.len(), tightest.name, tightest.stack_left())
+    };
+    let expected = [
+        "25 76.7 21.326 Idle Task 312",
+        "24 20.05 441.946 wq:rate_ctrl 380",
+        "24 62.96 235.021 log_writer_file 396",
+        "31 58.87 336.982 log_writer_file 468",
+    ];
+    expect("top", summary, &expected);
+}
+
+#[test]
+fn real_memory_and_logger_states_are_read() {
+    let memory = "Memory { total: 961840, used: 264224, free: 697616, largest: 468720 }";
+    expect("free", |text| format!("{:?}", Memory::parse(text).unwrap()), &[memory]);
+    let idle = "LoggerStatus { running: true, log_path: None, dropouts: None }";
+    expect("logger-status", |text| format!("{:?}", LoggerStatus::parse(text).unwrap()), &[idle]);
+}
+
+#[test]
+fn real_work_queues_are_read_and_attempts_merge() {
+    let summary = |text: &str| {
+        let found = WorkQueues::parse(&text.repeat(2)).unwrap();
+        assert_eq!(Some(found.queues.len()), found.total);
+        let items: Vec<_> = found.queues.iter().flat_map(|queue| &queue.items).collect();
+        let gyro = items.iter().find(|item| item.name == "vehicle_angular_velocity").unwrap();
+        format!("{} {} {}", found.queues.len(), items.len(), gyro.rate_hz)
+    };
+    expect("work_queue-status", summary, &["7 17 813.1", "12 37 400"]);
+}
+
+#[test]
+fn real_counters_are_read() {
+    let summary = |text: &str| {
+        let counters = Perf::parse(text).unwrap().counters;
+        let errors: u64 = counters.iter().filter(|c| c.counts_errors()).map(|c| c.events).sum();
+        format!("{} {errors}", counters.len())
+    };
+    expect("perf", summary, &["89 1", "123 0", "118 0"]);
+}
+
+#[test]
+fn real_topic_rates_are_read() {
+    let summary = |text: &str| {
+        let rates = Topics::parse(text).unwrap().rates;
+        format!("{} {} {}", rates.len(), rates["sensor_accel#0"], rates["sensor_accel#1"])
+    };
+    expect("uorb-top", summary, &["13 242 249", "23 813 751"]);
+}
+
+#[test]
+fn real_mavlink_instances_are_read_and_attempts_merge() {
+    let summary = |text: &str| {
+        let instances = MavlinkStatus::parse(&format!("{text}\n{text}")).unwrap().instances;
+        let last = instances.last().unwrap();
+        let (tx, errors) = (last.tx_bytes_per_s.unwrap(), last.tx_error_bytes_per_s.unwrap());
+        format!("{} {} {tx:.1} {errors}", instances.len(), last.device().unwrap_or("UDP"))
+    };
+    let expected = [
+        "1 /dev/ttyS1 1285.0 0",
+        "2 /dev/ttyACM0 21612.3 0",
+        "3 UDP 0.0 52.9",
+        "2 /dev/ttyACM0 21154.8 0",
+        "3 /dev/ttyS2 436.0 0",
+    ];
+    expect("mavlink-status", summary, &expected);
+}
+
+/// Pieces of real output, so that noise gets past the first test of each parser.
+const PIECES: &str = "\n|\n|\n| |    |: |:|/|(|)|[|]|] : |\x1b[K|\x1b]|é|0|7|-1|nan|4294967295|\
+    99999999999999999999|total used free largest|Umem:|TOPIC NAME INST RATE|TOPIC: a|Instance |\
+    instance #|tx|B/s|__|wq:a| Hz 1 us| events|ERROR [dataman]|Run|time:|Avg : |KB/s|iteration |\
+    took 1 us: FAIL|count for this session: rx=|PX4 git-hash: |Log file: |Builtin |Uptime:";
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn noise_is_read_alike_with_either_line_ending_and_never_panics(
+        pieces in prop::collection::vec(
+            prop::sample::select(PIECES.split('|').collect::<Vec<_>>()), 0..60,
+        ),
+        noise in "\\PC{0,20}",
+    ) {
+        let text = pieces.concat() + &noise;
+        prop_assert_eq!(accepted_as(&text), accepted_as(&text.replace('\n', "\r\n")));
+    }
+}
