@@ -4,6 +4,7 @@
 
 mod board;
 mod cli;
+mod firmware;
 mod model;
 
 pub use cli::main;

@@ -1,0 +1,164 @@
+//! Flashes an image through PX4's bootloader.
+
+mod exchange;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::{self, Display};
+
+use exchange::{BLOCK_BYTES, Exchange, Failure, Property, Request};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::Image;
+use crate::model::{Fault, PX4_CRC32};
+
+/// The first that can report a CRC.
+const OLDEST_PROTOCOL: u32 = 3;
+/// A larger figure is a garbled reply.
+const MAX_FLASH_BYTES: usize = 64 << 20;
+/// Early fmu-v2 chips corrupt their second megabyte, and bootloaders before protocol 5 cannot
+/// tell which chip they run on (`Tools/px4_uploader.py`).
+const FMU_V2: u32 = 9;
+const FMU_V2_SAFE_BYTES: usize = 1_032_192;
+const BOOT_ATTEMPTS: usize = 3;
+
+/// What a flash is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Erasing,
+    Programming { done: usize, total: usize },
+    Verifying,
+}
+
+/// A bootloader that has answered, and now waits until it is told to boot.
+pub struct Bootloader<W> {
+    exchange: Exchange<W>,
+    protocol: u32,
+    board_id: u32,
+    flash_bytes: usize,
+}
+
+impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
+    /// Fails within a second if there is no bootloader on `wire`. Running firmware takes no harm.
+    pub async fn greet(wire: W) -> Result<Self, Fault> {
+        let mut exchange = Exchange(wire);
+        exchange.settle().await?;
+        exchange.command(Request::Sync).await?;
+        let protocol = exchange.word(Request::Device(Property::Protocol)).await?;
+        let board_id = exchange.word(Request::Device(Property::BoardId)).await?;
+        let flash_bytes = exchange.word(Request::Device(Property::FlashSize)).await? as usize;
+        if flash_bytes > MAX_FLASH_BYTES {
+            return Err(Fault::Board(format!(
+                "the bootloader claims {flash_bytes} bytes of flash"
+            )));
+        }
+        Ok(Self { exchange, protocol, board_id, flash_bytes })
+    }
+
+    /// Why this board cannot take `image`, if it cannot.
+    pub fn objection(&self, image: &Image) -> Option<String> {
+        let Self { protocol, board_id, .. } = *self;
+        let (size, room) = (image.flash.len(), self.flash_bytes);
+        Some(if image.board_id != board_id {
+            format!(
+                "firmware board_id {} does not match the bootloader's {board_id}",
+                image.board_id
+            )
+        } else if protocol < OLDEST_PROTOCOL {
+            format!("bootloader protocol {protocol} is too old to verify a flash; update it")
+        } else if size > room {
+            format!("the image has {size} bytes and the board has room for {room}")
+        } else if board_id == FMU_V2 && protocol < 5 && size > FMU_V2_SAFE_BYTES {
+            format!(
+                "the image has {size} bytes, and with this old bootloader only \
+                 {FMU_V2_SAFE_BYTES} are safe; update the bootloader or use px4_fmu-v2"
+            )
+        } else {
+            return None;
+        })
+    }
+
+    /// Erases, programs, verifies and boots.
+    ///
+    /// The bootloader holds back the first word until it is told to boot, so a failure or a kill
+    /// at any point before that leaves the board in its bootloader, ready for another try.
+    pub async fn flash(mut self, image: &Image, mut report: impl FnMut(Step)) -> Result<(), Fault> {
+        if let Some(objection) = self.objection(image) {
+            return Err(Fault::Board(objection));
+        }
+        report(Step::Erasing);
+        self.exchange.command(Request::Erase).await?;
+        let (mut done, total) = (0, image.flash.len());
+        // A block is never sent twice: the address moves on by itself.
+        for block in image.flash.chunks(BLOCK_BYTES) {
+            self.exchange.command(Request::Program(block)).await.map_err(|failure| {
+                let progress = format!("{done} of {total} bytes");
+                match failure {
+                    Failure::Silent(stall) => stall.reached(progress).into(),
+                    _ => Fault::Board(format!("{failure} after {progress}")),
+                }
+            })?;
+            done += block.len();
+            report(Step::Programming { done, total });
+        }
+        report(Step::Verifying);
+        self.verify(image).await?;
+        self.boot().await
+    }
+
+    /// Starts whatever whole firmware the board has. A half-flashed board stays where it is.
+    pub async fn leave(mut self) -> Result<(), Fault> {
+        // An invalid request makes the bootloader forget how far an earlier flash got. Otherwise
+        // it would now commit that image, even one that failed its CRC.
+        self.exchange.command(Request::Device(Property::Undefined)).await.ok();
+        self.boot().await
+    }
+
+    async fn verify(&mut self, image: &Image) -> Result<(), Fault> {
+        let mut whole_flash = image.flash.clone();
+        whole_flash.resize(self.flash_bytes, 0xff);
+        let expected = PX4_CRC32.checksum(&whole_flash);
+        let reported = self.exchange.word(Request::Crc).await?;
+        if reported != expected {
+            return Err(Fault::Board(format!(
+                "CRC mismatch: the flash has {reported:#010x} and the image {expected:#010x}"
+            )));
+        }
+        if image.is_signed {
+            match self.exchange.command(Request::VerifySignature).await {
+                // A bootloader without secure boot does not know the request.
+                Ok(()) | Err(Failure::Silent(_)) => {}
+                Err(failure) => return Err(failure.into()),
+            }
+        }
+        Ok(())
+    }
+
+    async fn boot(&mut self) -> Result<(), Fault> {
+        let mut attempts = 1..BOOT_ATTEMPTS;
+        loop {
+            match self.exchange.command(Request::Boot).await {
+                // The port can vanish before the reply is out.
+                Ok(()) | Err(Failure::Lost(..)) => return Ok(()),
+                Err(Failure::Silent(_)) if attempts.next().is_some() => {}
+                Err(failure) => return Err(failure.into()),
+            }
+        }
+    }
+}
+
+impl<W> Display for Bootloader<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { protocol, board_id, flash_bytes, .. } = self;
+        write!(f, "protocol {protocol}, board_id {board_id}, {flash_bytes} bytes of flash")
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Silent(stall) => stall.into(),
+            _ => Self::board(failure),
+        }
+    }
+}
