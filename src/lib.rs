@@ -5,6 +5,8 @@
 mod board;
 mod cli;
 mod firmware;
+mod link;
 mod model;
+mod protocol;
 
 pub use cli::main;

@@ -1,0 +1,56 @@
+//! Opens the byte stream beneath a link, as often as the board goes away.
+
+mod network;
+mod serial;
+mod udp;
+mod usb;
+
+use std::io;
+
+use futures_util::future::BoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use network::NetworkDialer;
+pub use serial::SerialDialer;
+pub use usb::{UsbPort, names_bootloader, usb_ports};
+
+pub trait Wire: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Wire for T {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A bootloader's port is left alone: stray bytes can hold a board there.
+    Mavlink,
+    Flashing,
+}
+
+pub trait Dial: Send + Sync {
+    fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>>;
+}
+
+/// Why there is no stream, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DialError {
+    #[error("no such device; plug the board in and check the path (`fmubench doctor` lists ports)")]
+    Missing,
+    #[error("the port is busy; close the program that holds it (a ground station, ModemManager)")]
+    Busy,
+    #[error("permission denied; join the port's group (often `dialout`) and log in again")]
+    Forbidden,
+    #[error("the board is in its bootloader; replug it, or give it firmware with `fmubench flash`")]
+    Bootloader,
+    #[error("not a serial port ({0}); check the path")]
+    NotSerial(String),
+    #[error("{0}; check the address, and that the other end is running")]
+    Network(String),
+}
+
+impl DialError {
+    fn network(error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::AddrInUse => Self::Busy,
+            _ => Self::Network(error.to_string()),
+        }
+    }
+}

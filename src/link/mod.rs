@@ -1,0 +1,29 @@
+//! One connection to a board: framing, health and the task that owns the port.
+//!
+//! A [`Link`] outlives reboots and replugs. Its task opens the port again whenever it can, and
+//! passes on only the frames of the one autopilot that it has settled on.
+
+mod dial;
+mod endpoint;
+mod frame;
+mod framer;
+mod handle;
+mod inbox;
+mod monitor;
+mod owner;
+mod status;
+#[cfg(test)]
+mod tests;
+mod tlog;
+mod uptime;
+
+pub use dial::{
+    Dial, DialError, NetworkDialer, Purpose, SerialDialer, UsbPort, Wire, names_bootloader,
+    usb_ports,
+};
+pub use endpoint::{DEFAULT_BAUD, Endpoint, Transport};
+pub use frame::{Address, Frame, message_name};
+pub use framer::{Framed, Framer};
+pub use handle::Link;
+pub use inbox::{Inbox, Received};
+pub use status::{Heartbeat, Stage, Status, Totals};

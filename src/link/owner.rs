@@ -1,0 +1,282 @@
+//! The one task that reads and writes a link's port.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mavlink::MessageData;
+use mavlink::dialects::common::{
+    HEARTBEAT_DATA, MavAutopilot, MavModeFlag, MavState, MavType, TIMESYNC_DATA,
+};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval, sleep};
+
+use super::frame::payload_of;
+use super::handle::Shared;
+use super::monitor::{Monitor, Verdict};
+use super::tlog::Tlog;
+use super::{DialError, Frame, Framed, Framer, Purpose, Stage, Wire};
+use crate::model::{EventKind, Events};
+
+const TICK: Duration = Duration::from_secs(1);
+const REDIAL: Duration = Duration::from_millis(50);
+/// A wedged board takes no data. Past this backlog, what is sent to it is dropped.
+const MAX_BACKLOG: usize = 256;
+/// A bootloader's commands and their terminator (`platforms/nuttx/src/bootloader/common/bl.c`).
+const BOOTLOADER_BYTES: std::ops::RangeInclusive<u8> = 0x20..=0x40;
+const HOST_HEARTBEAT: HEARTBEAT_DATA = HEARTBEAT_DATA {
+    custom_mode: 0,
+    mavtype: MavType::MAV_TYPE_GCS,
+    autopilot: MavAutopilot::MAV_AUTOPILOT_INVALID,
+    base_mode: MavModeFlag::empty(),
+    system_status: MavState::MAV_STATE_ACTIVE,
+    // USB auto-detection wants all nine bytes, and a trailing zero would be trimmed
+    // (`src/drivers/cdcacm_autostart/cdcacm_autostart.cpp`).
+    mavlink_version: 3,
+};
+
+pub(super) enum Order {
+    Send {
+        id: u32,
+        payload: Vec<u8>,
+    },
+    /// Another sender's frame, to be passed on as it is.
+    Relay(Frame),
+    Probe,
+    Record(Option<File>),
+    Recent(oneshot::Sender<Vec<(Instant, Arc<Frame>)>>),
+    /// Close the port, say so, and leave it alone until the loan is dropped.
+    Lend {
+        closed: oneshot::Sender<()>,
+        returned: oneshot::Receiver<()>,
+    },
+}
+
+enum End {
+    Lost(String),
+    Lent { closed: oneshot::Sender<()>, returned: oneshot::Receiver<()> },
+    Finished,
+}
+
+pub(super) struct Owner {
+    shared: Arc<Shared>,
+    orders: mpsc::UnboundedReceiver<Order>,
+    events: Events,
+    monitor: Monitor,
+    tlog: Tlog,
+    outgoing: VecDeque<Vec<u8>>,
+    sequence: u8,
+    ticks: Interval,
+}
+
+impl Owner {
+    pub fn new(
+        shared: Arc<Shared>,
+        orders: mpsc::UnboundedReceiver<Order>,
+        events: Events,
+    ) -> Self {
+        let (monitor, tlog) = (Monitor::new(shared.id, events.clone()), Tlog::new(events.clone()));
+        let mut ticks = interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self {
+            shared,
+            orders,
+            events,
+            monitor,
+            tlog,
+            outgoing: VecDeque::new(),
+            sequence: 0,
+            ticks,
+        }
+    }
+
+    pub async fn run(mut self) {
+        let mut pause = Duration::ZERO;
+        loop {
+            let end = match self.open(pause).await {
+                Ok(wire) => self.serve(wire).await,
+                Err(end) => end,
+            };
+            pause = REDIAL;
+            match end {
+                End::Lost(reason) => self.close(Stage::Closed(DialError::Missing), reason),
+                End::Lent { closed, returned } => {
+                    self.close(Stage::Lent, "flashing".to_owned());
+                    closed.send(()).ok();
+                    returned.await.ok();
+                    self.shared.status.send_modify(|status| status.stage = Stage::Opening);
+                }
+                End::Finished => return self.tlog.flush(),
+            }
+        }
+    }
+
+    fn close(&mut self, stage: Stage, reason: String) {
+        if self.is_live() {
+            self.events.emit(EventKind::LinkDown { link: self.shared.id, reason });
+        }
+        self.outgoing.clear();
+        self.shared.status.send_modify(|status| status.stage = stage);
+    }
+
+    async fn open(&mut self, pause: Duration) -> Result<Box<dyn Wire>, End> {
+        let shared = self.shared.clone();
+        let mut dialing = std::pin::pin!(async {
+            sleep(pause).await;
+            loop {
+                match shared.dialer.dial(Purpose::Mavlink).await {
+                    Ok(wire) => return wire,
+                    Err(error) => shared.status.send_modify(|s| s.stage = Stage::Closed(error)),
+                }
+                sleep(REDIAL).await;
+            }
+        });
+        loop {
+            tokio::select! {
+                biased;
+                order = self.orders.recv() => self.obey(order)?,
+                due = self.ticks.tick() => self.tick(due),
+                wire = &mut dialing => return Ok(wire),
+            }
+        }
+    }
+
+    async fn serve(&mut self, wire: Box<dyn Wire>) -> End {
+        self.shared.status.send_modify(|status| self.monitor.opened(status));
+        self.greet();
+        let (mut reader, mut writer) = tokio::io::split(wire);
+        let (mut framer, mut incoming) = (Framer::default(), Vec::with_capacity(1 << 16));
+        loop {
+            let unsent = self.outgoing.front().map(Vec::as_slice).unwrap_or_default();
+            tokio::select! {
+                biased;
+                written = writer.write(unsent), if !unsent.is_empty() => match written {
+                    Ok(0) => return End::Lost("the port closed".to_owned()),
+                    Ok(count) => self.wrote(count),
+                    Err(error) => return End::Lost(error.to_string()),
+                },
+                order = self.orders.recv() => if let Err(end) = self.obey(order) {
+                    return end;
+                },
+                due = self.ticks.tick() => self.tick(due),
+                read = reader.read_buf(&mut incoming) => match read {
+                    Ok(0) => return End::Lost("the port closed".to_owned()),
+                    Ok(_) => {
+                        self.receive(&mut framer, &incoming);
+                        incoming.clear();
+                    }
+                    Err(error) => return End::Lost(error.to_string()),
+                },
+            }
+        }
+    }
+
+    fn obey(&mut self, order: Option<Order>) -> Result<(), End> {
+        match order.ok_or(End::Finished)? {
+            Order::Send { id, payload } => self.send(id, &payload),
+            Order::Relay(frame) if self.is_live() => self.queue(&frame),
+            Order::Relay(_) => {}
+            Order::Probe => self.probe(),
+            Order::Record(file) => self.tlog.switch_to(file),
+            Order::Recent(reply) => drop(reply.send(self.monitor.recent.iter().cloned().collect())),
+            Order::Lend { closed, returned } => return Err(End::Lent { closed, returned }),
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self, due: Instant) {
+        self.shared.status.send_modify(|status| {
+            if due.elapsed() > TICK / 2 {
+                self.monitor.host_stood_still(status, due.elapsed() + TICK);
+            }
+            self.monitor.sample_rates(status);
+        });
+        self.greet();
+        self.tlog.flush();
+    }
+
+    fn is_live(&self) -> bool {
+        self.shared.status.borrow().stage == Stage::Live
+    }
+
+    /// Some boards are silent until they hear a heartbeat. But a silent port may be a bootloader,
+    /// so it gets only a heartbeat in which no byte is one of a bootloader's commands.
+    fn greet(&mut self) {
+        if self.is_live() {
+            self.send(HEARTBEAT_DATA::ID, &payload_of(&HOST_HEARTBEAT));
+            self.probe();
+        } else if self.shared.status.borrow().stage.is_open() {
+            let harmless =
+                |frame: &Frame| !frame.bytes().iter().any(|b| BOOTLOADER_BYTES.contains(b));
+            let numbered = |sequence| Frame::of(self.shared.host, sequence, &HOST_HEARTBEAT);
+            if let Some(knock) = (0..=u8::MAX).map(numbered).find(harmless) {
+                self.queue(&knock);
+            }
+        }
+    }
+
+    fn probe(&mut self) {
+        let (system, component) = self.shared.target();
+        let request = self.monitor.probe.request(system, component);
+        self.send(TIMESYNC_DATA::ID, &payload_of(&request));
+    }
+
+    fn send(&mut self, id: u32, payload: &[u8]) {
+        if self.is_live() {
+            self.sequence = self.sequence.wrapping_add(1);
+            self.queue(&Frame::encode(self.shared.host, self.sequence, id, payload));
+        }
+    }
+
+    fn queue(&mut self, frame: &Frame) {
+        if self.outgoing.len() < MAX_BACKLOG {
+            self.tlog.record(frame);
+            self.outgoing.push_back(frame.bytes().to_vec());
+        }
+    }
+
+    fn wrote(&mut self, count: usize) {
+        if let Some(mut bytes) = self.outgoing.pop_front().filter(|bytes| count < bytes.len()) {
+            self.outgoing.push_front(bytes.split_off(count));
+        }
+    }
+
+    fn receive(&mut self, framer: &mut Framer, bytes: &[u8]) {
+        framer.push(bytes);
+        let was_live = self.is_live();
+        self.shared.status.send_if_modified(|status| {
+            let mut subscribers = self.shared.subscribers();
+            let mut wake_watchers = false;
+            status.totals.bytes += bytes.len() as u64;
+            if status.stage == Stage::Silent {
+                status.stage = Stage::Noise;
+            }
+            while let Some(found) = framer.next_frame() {
+                status.totals.unknown += u64::from(matches!(found, Framed::Unknown(_)));
+                let (Framed::Checked(frame) | Framed::Unknown(frame)) = found else {
+                    status.totals.bad_checksums += 1;
+                    continue;
+                };
+                let frame = Arc::new(frame);
+                self.tlog.record(&frame);
+                match self.monitor.frame(status, &frame) {
+                    Verdict::Duplicate => {}
+                    Verdict::Stranger => subscribers.deliver(&frame, false),
+                    Verdict::Autopilot { after_loss, notable } => {
+                        if after_loss {
+                            subscribers.note_loss();
+                        }
+                        subscribers.deliver(&frame, true);
+                        wake_watchers |= notable;
+                    }
+                }
+            }
+            wake_watchers
+        });
+        if !was_live && self.is_live() {
+            self.greet();
+        }
+    }
+}

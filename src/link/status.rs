@@ -1,0 +1,147 @@
+//! What is known about a link right now.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Address, DialError, Frame};
+
+/// How far contact with the board has got.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Stage {
+    #[default]
+    Opening,
+    Closed(DialError),
+    /// The port is with the uploader.
+    Lent,
+    /// Open, and not a byte has come.
+    Silent,
+    /// Bytes, but no frames.
+    Noise,
+    /// Frames, but none from the autopilot.
+    Strangers,
+    /// The autopilot has been heard since the port was opened.
+    Live,
+}
+
+impl Stage {
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Silent | Self::Noise | Self::Strangers | Self::Live)
+    }
+
+    /// The stage reached and the next step, for when no heartbeat comes.
+    pub fn diagnosis(&self) -> String {
+        match self {
+            Self::Closed(error) => return error.to_string(),
+            Self::Opening => "nothing has connected; check the address and the other end",
+            Self::Lent => "the port is being used to flash the board",
+            Self::Silent => {
+                "the port is open but silent; check that the board is powered and that MAVLink \
+                 runs on this port (SYS_USB_AUTO, MAV_0_CONFIG), or replug it"
+            }
+            Self::Noise => "bytes arrive but no MAVLink frames; check the baud rate (-b)",
+            Self::Strangers => {
+                "MAVLink arrives but no PX4 heartbeat; check the far end of the radio, and that \
+                 the board runs PX4"
+            }
+            Self::Live => "the board has stopped sending; check its cable and its power",
+        }
+        .to_owned()
+    }
+}
+
+/// The autopilot's heartbeat, read by hand: a newer vehicle type must not hide it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Heartbeat {
+    pub at: Instant,
+    pub custom_mode: u32,
+    pub is_px4: bool,
+    pub armed: bool,
+    /// Commander was started in simulation mode (`src/modules/mavlink/streams/HEARTBEAT.hpp`).
+    pub hil: bool,
+    /// `MAV_STATE_CRITICAL` and worse.
+    pub failsafe: bool,
+}
+
+impl Heartbeat {
+    pub fn read(frame: &Frame) -> Self {
+        let [m0, m1, m2, m3, _vehicle, autopilot, base_mode, state] = frame.payload();
+        Self {
+            at: Instant::now(),
+            custom_mode: u32::from_le_bytes([m0, m1, m2, m3]),
+            is_px4: autopilot == 12,
+            armed: base_mode & 0x80 != 0,
+            hil: base_mode & 0x20 != 0,
+            failsafe: matches!(state, 5 | 6 | 8),
+        }
+    }
+}
+
+/// Counts since the link was started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub bytes: u64,
+    /// From the autopilot alone, as is `lost`.
+    pub frames: u64,
+    pub lost: u64,
+    pub bad_checksums: u64,
+    /// Messages that our dialect lacks. They are neither loss nor damage.
+    pub unknown: u64,
+    /// Requests that had to be sent again.
+    pub retries: u64,
+}
+
+impl Totals {
+    /// The share of the autopilot's frames lost since `earlier`, from 0 to 1.
+    pub fn loss_since(&self, earlier: &Self) -> f64 {
+        let lost = self.lost.saturating_sub(earlier.lost);
+        lost as f64 / (lost + self.frames.saturating_sub(earlier.frames)).max(1) as f64
+    }
+}
+
+/// Figures over the last few seconds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rates {
+    pub bytes_per_s: f64,
+    pub frames_per_s: f64,
+    /// From 0 to 1.
+    pub loss: f64,
+    /// Hertz, by message id.
+    pub messages: BTreeMap<u32, f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    pub stage: Stage,
+    /// How often the port has been opened.
+    pub openings: u32,
+    /// How often the board has been seen to restart.
+    pub reboots: u32,
+    pub autopilot: Option<Address>,
+    pub heartbeat: Option<Heartbeat>,
+    /// When the autopilot last sent anything, moved on by any time that the host stood still.
+    pub heard: Option<Instant>,
+    /// The autopilot signs its frames, and so ignores ours.
+    pub signed: bool,
+    /// As the board last reported it.
+    pub uptime: Option<Duration>,
+    /// When the latest answered round trip began. Whatever arrives after the answer is newer.
+    pub answered: Option<Instant>,
+    pub round_trip: Option<Duration>,
+    pub totals: Totals,
+    pub rates: Rates,
+}
+
+impl Status {
+    /// How long the autopilot has sent nothing.
+    pub fn silence(&self) -> Duration {
+        self.heard.map_or(Duration::MAX, |heard| heard.elapsed())
+    }
+
+    /// Changes whenever the port is opened again or the board restarts. What was learnt of the
+    /// board in one epoch, even which board it is, may not hold in the next.
+    pub fn epoch(&self) -> (u32, u32) {
+        (self.openings, self.reboots)
+    }
+}

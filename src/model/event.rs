@@ -1,0 +1,189 @@
+//! The one stream from which the screen, the output and every report are derived.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::{
+    Check, Exit, Firmware, Identity, Instruction, Measurement, Prompt, PromptId, TestResult, text,
+};
+
+/// The firmware gate reports like a test of this name, and is not counted as one.
+pub const GATE: &str = "preflight";
+
+/// Tells apart the boards that one process works on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BoardId(pub u16);
+
+/// The first or the second connection on the command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkId {
+    Link1,
+    Link2,
+}
+
+impl Display for LinkId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Link1 => "link1",
+            Self::Link2 => "link2",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Seconds since the engine started.
+    pub t: f64,
+    pub board: BoardId,
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+/// A board runs one test at a time, so findings belong to the test that started last.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum EventKind {
+    RunStarted(RunInfo),
+    RunFinished {
+        exit: Exit,
+    },
+    Identified(Identity),
+    FirmwareSettled(Firmware),
+    /// The board is gone, or was never reached. The reason names the next step.
+    Disconnected {
+        reason: String,
+    },
+
+    TestStarted {
+        test: String,
+        arguments: Vec<String>,
+    },
+    /// A test that never started, such as one named in `--skip`, only finishes.
+    TestFinished(TestResult),
+    Check(Check),
+    Measured(Measurement),
+    /// One point of a plot.
+    Point {
+        series: String,
+        x: f64,
+        y: f64,
+    },
+    Artifact {
+        path: PathBuf,
+    },
+    Note {
+        text: String,
+    },
+    Warning {
+        text: String,
+    },
+    /// A line to show as it is, such as a compiler's.
+    Output {
+        text: String,
+    },
+    /// The board is not as it was found: these are still to be put back.
+    Unrestored {
+        remaining: Vec<String>,
+    },
+
+    Asked {
+        id: PromptId,
+        prompt: Prompt,
+    },
+    PromptClosed {
+        id: PromptId,
+    },
+    Instructed(Instruction),
+    /// The last instruction is over, and this is what the test saw.
+    Detected {
+        text: String,
+    },
+
+    LinkUp {
+        link: LinkId,
+    },
+    LinkDown {
+        link: LinkId,
+        reason: String,
+    },
+    /// The time between two of the autopilot's heartbeats. If the host stood still meanwhile,
+    /// it says nothing about the board.
+    HeartbeatGap {
+        link: LinkId,
+        seconds: f64,
+        host_stalled: bool,
+    },
+    Rebooted {
+        link: LinkId,
+    },
+    /// `severity` is MAVLink's: 0 is an emergency, 7 is debugging.
+    StatusText {
+        link: LinkId,
+        severity: u8,
+        text: String,
+    },
+    /// What the first link's shell printed, escape codes included.
+    Shell {
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunInfo {
+    /// RFC 3339, in UTC.
+    pub started: String,
+    pub tool_version: String,
+    /// Holds the run's own files. Each test's folder is beside it.
+    pub folder: PathBuf,
+    pub connections: Vec<String>,
+    pub profile: Option<String>,
+    pub queue: Vec<Planned>,
+}
+
+/// A test's place in a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Planned {
+    pub test: String,
+    pub skipped: bool,
+    /// A skip of this test is a failure.
+    pub required: bool,
+}
+
+/// Where the layers of one board put their events.
+#[derive(Clone, Debug)]
+pub struct Events {
+    board: BoardId,
+    origin: Instant,
+    sender: mpsc::UnboundedSender<Event>,
+}
+
+impl Events {
+    pub fn channel(board: BoardId) -> (Self, mpsc::UnboundedReceiver<Event>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self { board, origin: Instant::now(), sender }, receiver)
+    }
+
+    /// The instant from which `Event::t` counts.
+    pub fn origin(&self) -> Instant {
+        self.origin
+    }
+
+    pub fn emit(&self, kind: EventKind) {
+        let t = self.origin.elapsed().as_secs_f64();
+        // Once nobody listens the program is ending, and a restore must still go on.
+        self.sender.send(Event { t, board: self.board, kind }).ok();
+    }
+
+    pub fn note(&self, text: impl Display) {
+        self.emit(EventKind::Note { text: text::one_line(&text.to_string()) });
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        self.emit(EventKind::Warning { text: text::one_line(&text.to_string()) });
+    }
+}

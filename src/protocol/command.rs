@@ -1,0 +1,154 @@
+//! Commands and their acknowledgements. There is no way to send an arbitrary one, so that
+//! arming cannot get round its [`Permit`].
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use mavlink::MessageData;
+use mavlink::dialects::common::{
+    AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA, COMMAND_LONG_DATA, HEARTBEAT_DATA, MavCmd, MavResult,
+};
+
+use super::Permit;
+use super::exchange::exchange;
+use crate::link::{Heartbeat, Inbox, Link};
+use crate::model::{Deadline, Fault, Stall};
+
+const FORCE: f32 = 21196.0;
+
+/// PX4's main mode and sub-mode (`src/modules/commander/px4_custom_mode.h`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode(pub u8, pub u8);
+
+impl Mode {
+    pub const MISSION: Self = Self(4, 4);
+    pub const RETURN: Self = Self(4, 5);
+
+    pub fn of(heartbeat: &Heartbeat) -> Self {
+        let [_, _, main, sub] = heartbeat.custom_mode.to_le_bytes();
+        Self(main, sub)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RebootInto {
+    Firmware = 1,
+    Bootloader = 3,
+}
+
+/// Asks once: a repeat that reached the next boot would restart that too. `false` if no
+/// acknowledgement came.
+pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, Fault> {
+    let command = MavCmd::MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN;
+    let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
+    send(link, command, [f32::from(into as u8), 0.0, 0.0], 0);
+    let acknowledged = acknowledgement(link, &mut inbox, command);
+    match Deadline::after(link.patience()).wait(acknowledged).await {
+        Some(result) => accepted("the reboot", result).map(|()| true),
+        None => Ok(false),
+    }
+}
+
+pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
+    let params = [1.0, mode.0.into(), mode.1.into()];
+    run(link, "the change of mode", MavCmd::MAV_CMD_DO_SET_MODE, params).await
+}
+
+/// Streams a message at this rate; at the link's own rate for `None`, and not at all for 0.
+pub async fn set_rate(link: &Link, id: u32, hertz: Option<f32>) -> Result<(), Fault> {
+    let interval_us = hertz.map_or(0.0, |hertz| if hertz > 0.0 { 1e6 / hertz } else { -1.0 });
+    let operation = format!("the rate of message {id}");
+    run(link, operation, MavCmd::MAV_CMD_SET_MESSAGE_INTERVAL, [id as f32, interval_us, 0.0]).await
+}
+
+/// Arms, never by force. The permit is checked again before each repeat.
+pub async fn arm(permit: Permit) -> Result<(), Fault> {
+    let (link, command) = (permit.link()?, MavCmd::MAV_CMD_COMPONENT_ARM_DISARM);
+    let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
+    let ask = |attempt| {
+        if let Ok(link) = permit.link() {
+            send(link, command, [1.0, 0.0, 0.0], attempt);
+        }
+    };
+    let answer = acknowledgement(link, &mut inbox, command);
+    accepted("arming", exchange(link, "arming", link.stall_limit(), ask, answer).await?)
+}
+
+/// Stops the motors even in the air, and so refuses unless the flight is a simulated one.
+pub async fn force_disarm(link: &Link) -> Result<(), Fault> {
+    if !fresh_heartbeat(link).await?.hil {
+        return Err(Fault::board("the board is armed and is not simulating; disarm it yourself"));
+    }
+    run(link, "disarming", MavCmd::MAV_CMD_COMPONENT_ARM_DISARM, [0.0, FORCE, 0.0]).await
+}
+
+/// A heartbeat sent after this call began. A round trip first rules out a buffered one.
+pub async fn fresh_heartbeat(link: &Link) -> Result<Heartbeat, Stall> {
+    link.round_trip(&Deadline::after(link.stall_limit())).await?;
+    let mut inbox = link.subscribe(&[HEARTBEAT_DATA::ID]);
+    // Asking saves up to a second. Firmware that ignores the request sends one anyway.
+    request_message(link, HEARTBEAT_DATA::ID);
+    let deadline = Deadline::after(link.stall_limit() + Duration::from_secs(3));
+    let received = deadline.wait(inbox.next()).await;
+    let received = received.ok_or_else(|| deadline.stall("the heartbeat").on(link))?;
+    Ok(Heartbeat::read(&received.frame))
+}
+
+pub async fn autopilot_version(
+    link: &Link,
+    limit: Duration,
+) -> Result<AUTOPILOT_VERSION_DATA, Stall> {
+    let mut inbox = link.subscribe(&[AUTOPILOT_VERSION_DATA::ID]);
+    let ask = |_| request_message(link, AUTOPILOT_VERSION_DATA::ID);
+    exchange(link, "the request for AUTOPILOT_VERSION", limit, ask, inbox.message()).await
+}
+
+/// Asks for one message, without waiting for it.
+pub fn request_message(link: &Link, id: u32) {
+    send(link, MavCmd::MAV_CMD_REQUEST_MESSAGE, [id as f32, 0.0, 0.0], 0);
+}
+
+async fn run(
+    link: &Link,
+    what: impl Display,
+    command: MavCmd,
+    params: [f32; 3],
+) -> Result<(), Fault> {
+    let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
+    let ask = |attempt| send(link, command, params, attempt);
+    let answer = acknowledgement(link, &mut inbox, command);
+    accepted(&what, exchange(link, &what, link.stall_limit(), ask, answer).await?)
+}
+
+fn send(link: &Link, command: MavCmd, [param1, param2, param3]: [f32; 3], attempt: u32) {
+    let (target_system, target_component) = link.target();
+    link.send(&COMMAND_LONG_DATA {
+        command,
+        param1,
+        param2,
+        param3,
+        target_system,
+        target_component,
+        confirmation: u8::try_from(attempt).unwrap_or(u8::MAX),
+        ..COMMAND_LONG_DATA::DEFAULT
+    });
+}
+
+async fn acknowledgement(link: &Link, inbox: &mut Inbox, command: MavCmd) -> MavResult {
+    loop {
+        let ack: COMMAND_ACK_DATA = inbox.message().await;
+        if ack.command == command
+            && link.is_for_us(ack.target_system, ack.target_component)
+            && ack.result != MavResult::MAV_RESULT_IN_PROGRESS
+        {
+            return ack.result;
+        }
+    }
+}
+
+fn accepted(what: impl Display, result: MavResult) -> Result<(), Fault> {
+    match result {
+        MavResult::MAV_RESULT_ACCEPTED => Ok(()),
+        refusal => Err(Fault::board(format_args!("the board refused {what} ({refusal:?})"))),
+    }
+}

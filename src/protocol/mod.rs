@@ -1,0 +1,17 @@
+//! MAVLink's services as PX4 serves them. Every exchange is retried, counted and bounded.
+
+pub mod command;
+mod exchange;
+pub mod ftp;
+pub mod log_data;
+pub mod mission;
+pub mod params;
+mod permit;
+pub mod shell;
+#[cfg(test)]
+mod tests;
+
+pub use permit::Permit;
+
+/// Told how much of a transfer is done, and how much there is.
+pub type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);

@@ -1,0 +1,237 @@
+//! Parameters (`src/modules/mavlink/mavlink_parameters.cpp`).
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use mavlink::MessageData;
+use mavlink::dialects::common::{
+    MavParamType, PARAM_ERROR_DATA, PARAM_REQUEST_LIST_DATA, PARAM_REQUEST_READ_DATA,
+    PARAM_SET_DATA, PARAM_VALUE_DATA, TIMESYNC_DATA,
+};
+use serde::{Deserialize, Serialize};
+
+use super::OnProgress;
+use super::exchange::exchange;
+use crate::link::{Inbox, Link};
+use crate::model::{Deadline, Fault, Stall, text};
+
+pub const MAX_NAME_BYTES: usize = 16;
+/// PX4 ignores every parameter message until its start script ends, or for 20 s
+/// (`src/modules/mavlink/mavlink_receiver.cpp`).
+const BOOT_LIMIT: Duration = Duration::from_secs(30);
+const BOOT_POLL: Duration = Duration::from_millis(50);
+/// A parameter that every PX4 has.
+const ALWAYS_THERE: &str = "SYS_AUTOSTART";
+/// Requests by index that are in flight at once: their answers must fit a UART's buffer.
+const BATCH: usize = 12;
+/// The list grows as modules start, which shifts every index.
+const MAX_RESTARTS: u32 = 5;
+/// Enough that loss alone does not explain a value that will not stick.
+const MAX_SETS: u32 = 8;
+
+pub type Params = BTreeMap<String, Value>;
+
+/// Compared and stored by its bits: integers travel as the bits of a float, where -1 is a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    Int(i32),
+    RealBits(u32),
+}
+
+impl Value {
+    pub fn real(value: f32) -> Self {
+        Self::RealBits(value.to_bits())
+    }
+
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Int(value) => value.into(),
+            Self::RealBits(bits) => f32::from_bits(bits).into(),
+        }
+    }
+
+    fn of(message: &PARAM_VALUE_DATA) -> Self {
+        match message.param_type {
+            MavParamType::MAV_PARAM_TYPE_REAL32 => Self::real(message.param_value),
+            _ => Self::Int(message.param_value.to_bits().cast_signed()),
+        }
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Int(value) => value.fmt(f),
+            Self::RealBits(bits) => f32::from_bits(bits).fmt(f),
+        }
+    }
+}
+
+/// Waits for the end of the board's start script.
+pub async fn wait_for_boot(link: &Link) -> Result<(), Stall> {
+    let deadline = Deadline::after(BOOT_LIMIT);
+    let mut inbox = link.subscribe(&[PARAM_VALUE_DATA::ID]);
+    while !deadline.has_passed() {
+        request(link, ALWAYS_THERE, -1);
+        let round_trip = link.status(|status| status.round_trip).unwrap_or_default();
+        if Deadline::after(round_trip + BOOT_POLL).wait(inbox.next()).await.is_some() {
+            return Ok(());
+        }
+    }
+    Err(deadline.stall("the boot").on(link).reached("parameters are not served"))
+}
+
+/// The value now, or `None` if the board says that it has no such parameter. Firmware up to
+/// v1.17 says nothing, which is a stall.
+pub async fn read(link: &Link, name: &str) -> Result<Option<Value>, Fault> {
+    check_name(name)?;
+    // PX4 repeats the values of changed parameters. It answers in order, so only what follows
+    // the answer to this fence is known to be newer than the request.
+    let (target_system, target_component) = link.target();
+    let ts1 = i64::from(rand::random::<u32>());
+    let fence = TIMESYNC_DATA { tc1: 0, ts1, target_system, target_component };
+    let mut inbox =
+        link.subscribe(&[TIMESYNC_DATA::ID, PARAM_VALUE_DATA::ID, PARAM_ERROR_DATA::ID]);
+    let ask = |_| {
+        link.send(&fence);
+        request(link, name, -1);
+    };
+    let answer = async {
+        while inbox.message::<TIMESYNC_DATA>().await.ts1 != ts1 {}
+        answer_for(&mut inbox, name).await
+    };
+    Ok(exchange(link, format!("reading {name}"), link.stall_limit(), ask, answer).await?)
+}
+
+/// As [`read`], for a parameter that the board must have.
+pub async fn require(link: &Link, name: &str) -> Result<Value, Fault> {
+    read(link, name).await?.ok_or_else(|| Fault::board(format_args!("the board has no {name}")))
+}
+
+/// Sets a parameter, and confirms it by a read of its own rather than by the echo.
+pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), Fault> {
+    check_name(name)?;
+    let (target_system, target_component) = link.target();
+    let (param_type, bits) = match value {
+        Value::Int(value) => (MavParamType::MAV_PARAM_TYPE_INT32, value.cast_unsigned()),
+        Value::RealBits(bits) => (MavParamType::MAV_PARAM_TYPE_REAL32, bits),
+    };
+    let (param_id, param_value) = (name.into(), f32::from_bits(bits));
+    let set = PARAM_SET_DATA { param_value, target_system, target_component, param_id, param_type };
+    let mut attempts = 0;
+    loop {
+        link.send(&set);
+        attempts += 1;
+        match require(link, name).await? {
+            held if held == value => return Ok(()),
+            held if attempts == MAX_SETS => {
+                return Err(Fault::board(format_args!(
+                    "{name} reads {held} after being set to {value} {attempts} times"
+                )));
+            }
+            _ => link.count_retry(),
+        }
+    }
+}
+
+/// Every parameter that the board lists. Those that no module uses are not listed.
+pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Params, Fault> {
+    let (target_system, target_component) = link.target();
+    let mut inbox = link.subscribe(&[PARAM_VALUE_DATA::ID]);
+    let mut list = List::default();
+    let ask = |_| link.send(&PARAM_REQUEST_LIST_DATA { target_system, target_component });
+    // Unsaved values are sent unasked, so only the head of the list shows that it has begun.
+    let head = async {
+        while list.slots.iter().take(BATCH).all(Option::is_none) {
+            list.take(&inbox.message().await);
+        }
+    };
+    exchange(link, "the parameter list", BOOT_LIMIT, ask, head).await?;
+
+    let mut progress = Deadline::after(link.stall_limit() * 2);
+    let mut awaited = list.slots.len().saturating_sub(1);
+    while list.filled < list.slots.len() {
+        let message = Deadline::after(link.patience()).wait(inbox.message()).await;
+        if message.as_ref().is_some_and(|message| list.take(message)) {
+            progress = Deadline::after(link.stall_limit() * 2);
+            on_progress(list.filled, list.slots.len());
+        }
+        if progress.has_passed() || list.restarts > MAX_RESTARTS {
+            let reached = format!("{} of {} parameters", list.filled, list.slots.len());
+            return Err(progress.stall("the parameter list").on(link).reached(reached).into());
+        }
+        if message.is_none_or(|message| usize::from(message.param_index) == awaited) {
+            for index in list.missing().take(BATCH) {
+                link.count_retry();
+                request(link, "", i16::try_from(index).unwrap_or(i16::MAX));
+                awaited = index;
+            }
+        }
+    }
+    let count = list.slots.len();
+    let params: Params = list.slots.into_iter().flatten().collect();
+    if params.len() < count {
+        return Err(Fault::board(format_args!("{count} indices hold only {} names", params.len())));
+    }
+    Ok(params)
+}
+
+#[derive(Debug, Default)]
+struct List {
+    slots: Vec<Option<(String, Value)>>,
+    filled: usize,
+    restarts: u32,
+}
+
+impl List {
+    /// Whether the message filled a slot. `_HASH_CHECK` and unused parameters have none.
+    fn take(&mut self, message: &PARAM_VALUE_DATA) -> bool {
+        let (index, count) = (usize::from(message.param_index), usize::from(message.param_count));
+        if index >= count {
+            return false;
+        }
+        if count != self.slots.len() {
+            *self = Self { slots: vec![None; count], filled: 0, restarts: self.restarts + 1 };
+        }
+        let entry = (text::until_nul(&*message.param_id), Value::of(message));
+        let is_new = self.slots.get_mut(index).is_some_and(|slot| slot.replace(entry).is_none());
+        self.filled += usize::from(is_new);
+        is_new
+    }
+
+    fn missing(&self) -> impl Iterator<Item = usize> {
+        self.slots.iter().enumerate().filter(|(_, slot)| slot.is_none()).map(|(index, _)| index)
+    }
+}
+
+fn check_name(name: &str) -> Result<(), Fault> {
+    if name.is_empty() || name.len() > MAX_NAME_BYTES {
+        return Err(Fault::Host(format!("`{name}` is not 1 to {MAX_NAME_BYTES} characters long")));
+    }
+    Ok(())
+}
+
+/// Component 0 would also ask every DroneCAN node, so the target is the autopilot alone.
+fn request(link: &Link, name: &str, param_index: i16) {
+    let (target_system, target_component) = link.target();
+    let param_id = name.into();
+    link.send(&PARAM_REQUEST_READ_DATA { param_index, target_system, target_component, param_id });
+}
+
+async fn answer_for(inbox: &mut Inbox, name: &str) -> Option<Value> {
+    loop {
+        let frame = inbox.next().await.frame;
+        if let Some(message) = frame.decode::<PARAM_VALUE_DATA>()
+            && text::until_nul(&*message.param_id) == name
+        {
+            return Some(Value::of(&message));
+        }
+        if let Some(error) = frame.decode::<PARAM_ERROR_DATA>()
+            && text::until_nul(&*error.param_id) == name
+        {
+            return None;
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The board's shell, over SERIAL_CONTROL (`src/modules/mavlink/mavlink_shell.cpp`).
+//!
+//! A link has one shell, opened once for each boot and kept: opening and closing it often has
+//! leaked tasks on boards.
+
+mod output;
+mod pipe;
+mod running;
+mod session;
+mod transcript;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Mutex, mpsc};
+
+pub use self::output::Output;
+use self::session::{Bound, Session};
+use crate::link::Link;
+use crate::model::{Deadline, Events, Fault};
+
+/// nsh runs a longer line as it stands, and the rest as another command (`CONFIG_NSH_LINELEN`).
+pub const MAX_LINE_BYTES: usize = 126;
+pub const CTRL_C: u8 = 0x03;
+/// A line that five captures all lack is hardly lost by chance.
+const MAX_CAPTURES: usize = 5;
+
+#[derive(Clone, Debug)]
+pub struct Shell {
+    link: Link,
+    session: Arc<Mutex<Session>>,
+}
+
+impl Shell {
+    /// What the shell prints goes to `mirror` too, without our end markers.
+    pub fn new(link: &Link, mirror: Option<Events>) -> Self {
+        let session = Arc::new(Mutex::new(Session::new(link.clone(), mirror)));
+        Self { link: link.clone(), session }
+    }
+
+    /// Makes sure that a shell is waiting at its prompt. Every command does this by itself.
+    pub async fn open(&self) -> Result<(), Fault> {
+        self.session.lock().await.open().await.map(drop)
+    }
+
+    /// Runs a command at most once. `limit` is for the command itself: the time that its output
+    /// spends on a slow link is added.
+    pub async fn run(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
+        self.session.lock().await.run(line, Bound::Limit(limit)).await
+    }
+
+    /// Runs a command for an operator, who ends it with `keys` rather than by a deadline.
+    pub async fn run_attended(
+        &self,
+        line: &str,
+        keys: &mut mpsc::UnboundedReceiver<u8>,
+    ) -> Result<Output, Fault> {
+        self.session.lock().await.run(line, Bound::Operator(keys)).await
+    }
+
+    /// Runs a command that may safely be repeated. Nothing resends lost output, so it is run
+    /// until one capture is whole, or else their intact lines are put together.
+    pub async fn query(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
+        self.query_until(line, limit, |_| false).await
+    }
+
+    /// As [`Self::query`], but content as soon as the lines gathered so far are `enough`.
+    pub async fn query_until(
+        &self,
+        line: &str,
+        limit: Duration,
+        enough: impl Fn(&Output) -> bool,
+    ) -> Result<Output, Fault> {
+        let mut gathered = self.run(line, limit).await?;
+        for _ in 1..MAX_CAPTURES {
+            if gathered.is_whole() || enough(&gathered) {
+                break;
+            }
+            self.link.count_retry();
+            gathered = gathered.mended_by(self.run(line, limit).await?);
+        }
+        Ok(gathered)
+    }
+
+    /// Keeps a shell open and mirrors what it prints unasked, until dropped.
+    pub async fn attend(&self) -> std::convert::Infallible {
+        let mut session = self.session.lock().await;
+        loop {
+            session.mirror_until_reconnected().await;
+        }
+    }
+
+    /// Frees the board's shell task. It would otherwise meet the next host as we left it.
+    pub async fn close(&self) {
+        self.session.lock().await.close();
+        // Closing the port discards what is unsent.
+        self.link.round_trip(&Deadline::after(self.link.patience() * 2)).await.ok();
+    }
+}

@@ -1,0 +1,43 @@
+//! What a command printed.
+
+use crate::model::text;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    /// As printed, escape codes included, less any line that a lost frame may have cut.
+    pub raw: String,
+    /// The exit status, unless it was lost.
+    pub succeeded: Option<bool>,
+    pub(super) damaged: bool,
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        text::plain(&self.raw)
+    }
+
+    /// No frame was lost while it was printed, and it is of one run of the command.
+    pub fn is_whole(&self) -> bool {
+        !self.damaged && self.succeeded.is_some()
+    }
+
+    /// The shell has no such command (`apps/nshlib/nsh_parse.c`, and SITL's `pxh.cpp`).
+    pub fn is_not_found(&self) -> bool {
+        self.raw.contains(": command not found") || self.raw.contains("Invalid command: ")
+    }
+
+    /// Its last words, for a message.
+    pub fn summary(&self) -> String {
+        let text = self.text();
+        let last = text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no output");
+        text::one_line(last).chars().take(160).collect()
+    }
+
+    pub(super) fn mended_by(self, again: Self) -> Self {
+        if again.is_whole() {
+            return again;
+        }
+        let succeeded = again.succeeded.or(self.succeeded);
+        Self { raw: self.raw + &again.raw, succeeded, damaged: true }
+    }
+}

@@ -1,0 +1,1 @@
+//! The services against the virtual board.
