@@ -8,5 +8,6 @@ mod firmware;
 mod link;
 mod model;
 mod protocol;
+mod sim;
 
 pub use cli::main;

@@ -1,0 +1,133 @@
+//! `fmubench sim`: the virtual board, for other programs to connect to.
+
+use std::convert::Infallible;
+use std::future::pending;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use futures_util::future::LocalBoxFuture;
+use tokio::net::{TcpListener, UdpSocket};
+
+use crate::model::{Exit, Fault};
+use crate::sim::{Config, Defect, Port, Quirk, VirtualBoard, host};
+
+/// Runs the virtual board until it is interrupted
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("usb").required(true).args(["pty", "udp", "tcp"]))]
+pub struct Args {
+    /// Offer USB as a pseudo-terminal, linked at PATH while the board is up
+    #[arg(long, value_name = "PATH")]
+    pty: Option<PathBuf>,
+    /// Offer USB on this UDP address (HOST:PORT); connect with udpout:HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    udp: Option<String>,
+    /// Offer USB on this TCP address (HOST:PORT); connect with tcp:HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    tcp: Option<String>,
+    /// Also offer a 57600-baud radio, as a pseudo-terminal linked at PATH
+    #[arg(long, value_name = "PATH")]
+    radio_pty: Option<PathBuf>,
+    /// Which board to be: each has its own GUID, and the system id N+1
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=249))]
+    instance: u8,
+    /// Break the board in this way; may be repeated
+    #[arg(
+        long = "defect",
+        value_name = "NAME",
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    defects: Vec<Defect>,
+    /// Be a healthy board of another kind; may be repeated
+    #[arg(
+        long = "quirk",
+        value_name = "NAME",
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    quirks: Vec<Quirk>,
+}
+
+/// A port that is ready: the connection string that reaches it, and the work of serving it.
+type Offer<'a> = (String, LocalBoxFuture<'a, io::Result<Infallible>>);
+
+pub async fn run(args: Args) -> Exit {
+    let (defects, quirks) = (args.defects.clone(), args.quirks.clone());
+    let config = Config { defects, quirks, instance: args.instance, ..Config::default() };
+    let board = VirtualBoard::start(config);
+    let (exit, fault) = tokio::select! {
+        // First, so that the signals are caught before there is a link to leave behind.
+        biased;
+        caught = interruption() => match caught {
+            Ok(()) => return Exit::Passed,
+            Err(error) => (Exit::Setup, Fault::cannot("catch signals", error)),
+        },
+        failure = serve(&args, &board) => failure,
+    };
+    eprintln!("error: {fault}");
+    exit
+}
+
+async fn serve(args: &Args, board: &VirtualBoard) -> (Exit, Fault) {
+    let radio = || args.radio_pty.as_deref().map(|path| offer_pty(path, board, Port::Radio));
+    let offers = offer_usb(args, board).await.and_then(|usb| Ok((usb, radio().transpose()?)));
+    let ((connection, usb), radio) = match offers {
+        Ok(offers) => offers,
+        Err(fault) => return (Exit::Setup, fault),
+    };
+    println!("virtual board: USB at {connection}");
+    let radio = radio.map_or(Box::pin(pending()) as _, |(connection, radio)| {
+        println!("virtual board: radio at {connection}");
+        radio
+    });
+    let Err(error) = tokio::select! { ended = usb => ended, ended = radio => ended };
+    (Exit::Error, Fault::cannot("keep the virtual board's ports open", error))
+}
+
+async fn offer_usb<'a>(args: &Args, board: &'a VirtualBoard) -> Result<Offer<'a>, Fault> {
+    if let Some(path) = &args.pty {
+        return offer_pty(path, board, Port::Usb);
+    }
+    let address = args.udp.as_deref().or(args.tcp.as_deref()).unwrap_or_default();
+    let refused = |error| Fault::cannot(format_args!("listen on {address:?} (HOST:PORT)"), error);
+    Ok(if args.udp.is_some() {
+        let socket = UdpSocket::bind(address).await.map_err(refused)?;
+        let connection = format!("udpout:{}", socket.local_addr().map_err(refused)?);
+        (connection, Box::pin(async { Ok(host::serve_udp(board, socket).await) }))
+    } else {
+        let listener = TcpListener::bind(address).await.map_err(refused)?;
+        let connection = format!("tcp:{}", listener.local_addr().map_err(refused)?);
+        (connection, Box::pin(host::serve_tcp(board, listener)))
+    })
+}
+
+#[cfg(unix)]
+fn offer_pty<'a>(path: &Path, board: &'a VirtualBoard, port: Port) -> Result<Offer<'a>, Fault> {
+    let name = path.display().to_string();
+    let pty = host::Pty::create(path)
+        .map_err(|error| Fault::cannot(format_args!("link a pseudo-terminal at {name}"), error))?;
+    Ok((name, Box::pin(pty.serve(board, port))))
+}
+
+#[cfg(not(unix))]
+fn offer_pty<'a>(_: &Path, _: &'a VirtualBoard, _: Port) -> Result<Offer<'a>, Fault> {
+    Err(Fault::cannot("make a pseudo-terminal", "this system has none; use --udp or --tcp"))
+}
+
+#[cfg(unix)]
+async fn interruption() -> io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    tokio::select! { _ = interrupt.recv() => {} _ = terminate.recv() => {} _ = hangup.recv() => {} }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> io::Result<()> {
+    tokio::signal::ctrl_c().await
+}

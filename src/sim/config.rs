@@ -1,0 +1,86 @@
+//! What kind of board to be.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+
+use super::Defect;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Port {
+    /// A telemetry radio on TELEM1. It stays through reboots.
+    Radio,
+    Usb,
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub defects: Vec<Defect>,
+    pub quirks: Vec<Quirk>,
+    /// Sets the GUID, and the system id, which is one more.
+    pub instance: u8,
+    /// Seeds sensor noise and the frames that a channel loses or repeats.
+    pub seed: u64,
+    /// How long each boot waits in the bootloader while USB is plugged in.
+    pub bootloader_wait: Duration,
+    /// How long the board has been up when it is started.
+    pub uptime: Duration,
+    /// The uptime at which the start script ends, and parameter messages are first heeded.
+    pub boot_time: Duration,
+    pub mission_limit: u16,
+    pub usb: Channel,
+    pub radio: Channel,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let usb =
+            Channel { bytes_per_s: 800_000, delay: Duration::ZERO, loss: 0.0, duplication: 0.0 };
+        Self {
+            defects: Vec::new(),
+            quirks: Vec::new(),
+            instance: 0,
+            seed: 0,
+            bootloader_wait: Duration::ZERO,
+            uptime: Duration::from_secs(30),
+            boot_time: Duration::from_millis(800),
+            mission_limit: 1000,
+            usb,
+            radio: Channel { bytes_per_s: 5760, delay: Duration::from_millis(20), ..usb },
+        }
+    }
+}
+
+/// What lies between a port and the host. It is the same in both directions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Channel {
+    pub bytes_per_s: u32,
+    pub delay: Duration,
+    /// The share of frames that are lost, from 0 to 1.
+    pub loss: f64,
+    /// The share of frames that arrive twice, from 0 to 1.
+    pub duplication: f64,
+}
+
+/// A way in which healthy boards differ. None may fail a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Quirk {
+    /// Behaves as v1.16: starts in MAVLink 1, two-column `param show`, outputs locked down in HIL
+    OldRelease,
+    /// USB is silent until the host sends a heartbeat
+    SilentUsb,
+    /// The first write to a shell that was just closed is lost
+    ShellWakeLost,
+    /// `px4io` runs in every mode, with no output functions assigned
+    Px4io,
+    /// A DroneCAN node lists its own parameters when component 0 is asked
+    DronecanNode,
+    /// Another ground station's heartbeats are on both links
+    ForeignGcs,
+    /// Another vehicle, which is armed, is heard on both links
+    SecondAutopilot,
+    /// The simulator's origin is in the southern and western hemispheres
+    OtherOrigin,
+    /// The card holds old logs, in dated and in `sess` folders
+    OldLogs,
+}

@@ -1,0 +1,126 @@
+//! Ways for the board to be broken, or to lack something.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use clap::ValueEnum;
+
+/// Each variant's comment is its line in `--help`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Defect {
+    /// Acknowledges a reboot and keeps running
+    RebootIgnored,
+    /// Boots twice, and never again
+    ThirdBootHangs,
+    /// Crashes once, 3 s after it first hears a ground station, and leaves a fault file
+    CrashesInRun,
+    /// The card holds the fault file of an earlier crash
+    FaultFile,
+    /// The shell never answers
+    NoShell,
+    /// `perf` never returns
+    ShellHangs,
+    /// `help` lists `perf`, yet the command is not found
+    PerfNotFound,
+    /// `top` shows the navigator in state ERROR
+    TaskInError,
+    /// The navigator has 60 bytes of stack to spare
+    StackLow,
+    /// The CPU is 1 % idle
+    CpuOverloaded,
+    /// 3 kB of RAM are free
+    RamLow,
+    /// An IMU's count of bad transfers grows steadily
+    ErrorsGrowing,
+    /// `vehicle_attitude` is never published
+    TopicMissing,
+    /// The barometer's driver never starts
+    BaroDead,
+    /// The gyroscopes publish the same reading for ever
+    SensorFrozen,
+    /// Says that parameters are saved, and boots without them
+    ParamsForgotten,
+    /// Echoes a parameter's new value and keeps the old one
+    ParamSetIgnored,
+    /// Never sends the last parameter of its list
+    ParamListShort,
+    /// Mission item 137 comes back with another latitude
+    MissionCorrupt,
+    /// Mission item 7 comes back with another acceptance radius
+    MissionParamCorrupt,
+    /// Accepts a mission half-way through its upload, and does not store it
+    MissionEarlyAck,
+    /// The radio is silent for 7 s in every 20
+    RadioGap,
+    /// Forwards nothing between its links
+    NoForwarding,
+    /// Each USB replug costs 16 KiB of RAM
+    ReplugLeak,
+    /// Each USB replug leaves a MAVLink instance behind
+    ReplugGhost,
+    /// There is no SD card
+    NoCard,
+    /// The card mounts, but no file can be read or written
+    CardDead,
+    /// Single writes to the card take 900 ms, and logs have dropouts
+    CardSlowWrite,
+    /// The card is so full that starting a log deletes the old ones
+    CardNearlyFull,
+    /// `logger on` succeeds and starts no log
+    LoggerWontStart,
+    /// Each log ends in the middle of a record
+    LogTruncated,
+    /// MAVFTP sends nothing past a file's first 100,000 bytes
+    FtpStalls,
+    /// MAVFTP flips one bit, 200,000 bytes into a file
+    FtpCorrupt,
+    /// The jumpered UART loses one byte in 200
+    UartLossy,
+    /// The UARTs run at half the baud rate that was set
+    UartSlow,
+    /// The build lacks `simulator_sih` and its airframe
+    NoSih,
+    /// The build lacks `sd_bench`
+    NoSdBench,
+    /// The build lacks `sd_stress`
+    NoSdStress,
+    /// The build lacks `serial_test`
+    NoSerialTest,
+    /// `SYS_HITL` reads 2, yet commander is not in simulation mode
+    OutputsLive,
+    /// `px4io` runs in simulation, with motors assigned to its outputs
+    Px4ioLive,
+    /// `pwm_out` runs in simulation
+    PwmOutLive,
+    /// A preflight check always fails
+    ArmingRefused,
+    /// The vehicle falls on its way to mission item 2
+    FlightCrashes,
+    /// The vehicle leaves out mission item 2
+    FlightSkipsWaypoint,
+    /// A failsafe sends the vehicle home on its way to mission item 2
+    FlightFailsafe,
+    /// The bootloader stores one bit of an image wrongly, so its CRC differs
+    BootloaderBadCrc,
+    /// The bootloader stops answering 64 KiB into an image
+    BootloaderStalls,
+    /// A flash succeeds, and the old firmware boots
+    BootsOldImage,
+}
+
+impl Display for Defect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| f.pad(value.get_name()))
+    }
+}
+
+impl FromStr for Defect {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        <Self as ValueEnum>::from_str(name.trim(), true).map_err(|_| {
+            let known: Vec<_> = Self::value_variants().iter().map(Self::to_string).collect();
+            format!("unknown defect {name:?}; the defects are {}", known.join(", "))
+        })
+    }
+}

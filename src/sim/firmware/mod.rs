@@ -1,0 +1,241 @@
+//! PX4 itself, apart from its links and its shell.
+
+pub mod airframe;
+pub mod commander;
+pub mod dataman;
+mod flight;
+pub mod identity;
+pub mod logger;
+pub mod params;
+mod ulog;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use mavlink::dialects::common::{COMMAND_ACK_DATA, MavSeverity};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::card::{self, Card, Condition, Node};
+use super::wire::Address;
+use super::{Config, Defect, Port, Quirk};
+use commander::Vehicle;
+use dataman::Dataman;
+use identity::Flash;
+use logger::Logger;
+use params::Params;
+
+/// Links run on for this long after a reboot is accepted (`platforms/common/shutdown.cpp`).
+const SHUTDOWN_TIME: Duration = Duration::from_millis(400);
+const CRASH_DELAY: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reboot {
+    Firmware,
+    Bootloader,
+}
+
+/// Everything that the links and the shells share.
+pub struct System {
+    pub config: Config,
+    pub guid: [u8; 18],
+    pub flash: Flash,
+    pub card: Card,
+    pub params: Params,
+    pub dataman: Dataman,
+    pub boots: u32,
+    pub times_armed: u32,
+    pub shell_overfilled: bool,
+    noise: Xoshiro256PlusPlus,
+
+    // The rest starts afresh at each boot.
+    pub uptime: Duration,
+    /// Whether this boot started the simulator in place of the sensors.
+    pub sih: bool,
+    pub vehicle: Vehicle,
+    pub logger: Logger,
+    pub instances: BTreeMap<Port, Instance>,
+    pub notices: Vec<Notice>,
+    /// Acknowledgements that the links have yet to send.
+    pub acks: Vec<COMMAND_ACK_DATA>,
+    pub replugs: u32,
+    pub perf_reset_at: Option<Duration>,
+    pub shutdown: Option<(Duration, Reboot)>,
+    crash_at: Option<Duration>,
+}
+
+/// What the rest of the firmware can see of a MAVLink instance.
+#[derive(Default)]
+pub struct Instance {
+    /// Frames received, by sender.
+    pub heard: BTreeMap<Address, u32>,
+    pub gcs_heard_at: Option<Duration>,
+}
+
+/// A log message, which goes to the console and out as STATUSTEXT.
+pub struct Notice {
+    pub at: Duration,
+    pub severity: MavSeverity,
+    pub module: &'static str,
+    pub text: String,
+}
+
+impl Instance {
+    pub fn has_gcs(&self, uptime: Duration) -> bool {
+        self.gcs_heard_at.is_some_and(|at| uptime < at + Duration::from_millis(2500))
+    }
+}
+
+impl System {
+    pub fn new(mut config: Config) -> Self {
+        let (defects, uptime) = (std::mem::take(&mut config.defects), config.uptime);
+        let mut system = Self {
+            guid: identity::guid(config.instance),
+            flash: Flash::new(),
+            card: Card::new(),
+            params: Params::new(airframe::as_delivered(&config)),
+            dataman: Dataman::default(),
+            boots: 0,
+            times_armed: 0,
+            shell_overfilled: false,
+            noise: Xoshiro256PlusPlus::seed_from_u64(config.seed),
+            uptime,
+            sih: false,
+            vehicle: Vehicle::default(),
+            logger: Logger::default(),
+            instances: BTreeMap::new(),
+            notices: Vec::new(),
+            acks: Vec::new(),
+            replugs: 0,
+            perf_reset_at: None,
+            shutdown: None,
+            crash_at: None,
+            config,
+        };
+        system.boot(uptime);
+        if system.is(Quirk::OldLogs) {
+            system.put_old_logs();
+        }
+        for defect in defects {
+            system.inject(defect);
+        }
+        system
+    }
+
+    pub fn has(&self, defect: Defect) -> bool {
+        self.config.defects.contains(&defect)
+    }
+
+    pub fn is(&self, quirk: Quirk) -> bool {
+        self.config.quirks.contains(&quirk)
+    }
+
+    /// Gives the board a defect, with whatever traces it has left on the card or in parameters.
+    pub fn inject(&mut self, defect: Defect) {
+        self.config.defects.push(defect);
+        match defect {
+            Defect::FaultFile => self.put_fault_file(),
+            Defect::CardNearlyFull => self.put_old_logs(),
+            Defect::CardDead => self.card.condition = Condition::Dead,
+            Defect::NoCard => self.card = Card { condition: Condition::Absent, ..Card::new() },
+            Defect::Px4ioLive => {
+                for pin in 1..=4 {
+                    self.params.set_int(&format!("PWM_MAIN_FUNC{pin}"), 100 + pin);
+                }
+                self.params.save();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn halt(&mut self) {
+        self.vehicle = Vehicle::default();
+        self.logger = Logger::default();
+        self.notices.clear();
+        self.dataman.upload = None;
+        (self.sih, self.replugs) = (false, 0);
+        (self.perf_reset_at, self.shutdown, self.crash_at) = (None, None, None);
+    }
+
+    /// Runs the start script (`ROMFS/px4fmu_common/init.d/rcS`).
+    pub fn boot(&mut self, uptime: Duration) {
+        self.boots += 1;
+        self.uptime = uptime;
+        if self.has(Defect::ParamsForgotten) {
+            self.params.saved = airframe::as_delivered(&self.config);
+        }
+        self.sih = airframe::start(&mut self.params, &self.config);
+        self.logger = Logger::start(&self.params);
+    }
+
+    /// Lets time pass. Says so when the board resets.
+    pub fn step(&mut self, elapsed: Duration) -> Option<Reboot> {
+        self.uptime += elapsed;
+        self.params.autosave(self.uptime);
+        self.run_commander(elapsed);
+        self.run_logger();
+        if self.crashes() {
+            self.config.defects.retain(|defect| *defect != Defect::CrashesInRun);
+            self.put_fault_file();
+            return Some(Reboot::Firmware);
+        }
+        self.shutdown.filter(|(at, _)| self.uptime >= *at).map(|(_, into)| into)
+    }
+
+    pub fn request_reboot(&mut self, into: Reboot) {
+        if !self.has(Defect::RebootIgnored) {
+            self.shutdown.get_or_insert((self.uptime + SHUTDOWN_TIME, into));
+        }
+    }
+
+    pub fn inform(&mut self, module: &'static str, text: impl Into<String>) {
+        let severity = MavSeverity::MAV_SEVERITY_INFO;
+        self.notices.push(Notice { at: self.uptime, severity, module, text: text.into() });
+    }
+
+    pub fn warn(&mut self, module: &'static str, text: impl Into<String>) {
+        let severity = MavSeverity::MAV_SEVERITY_CRITICAL;
+        self.notices.push(Notice { at: self.uptime, severity, module, text: text.into() });
+    }
+
+    /// A random number no further from zero than `size`.
+    pub fn noise(&mut self, size: f32) -> f32 {
+        (self.noise.random::<f32>() * 2.0 - 1.0) * size
+    }
+
+    /// The CPU's load in percent.
+    pub fn load(&self) -> f32 {
+        if self.has(Defect::CpuOverloaded) { 99.0 } else { 31.0 }
+    }
+
+    pub fn fault_files(&self) -> usize {
+        let entries = self.card.list(card::ROOT).unwrap_or_default();
+        let is_fault =
+            |name: &str, node| name.starts_with("fault_") && matches!(node, &Node::File(_));
+        entries.into_iter().filter(|(name, node)| is_fault(name, *node)).count()
+    }
+
+    fn crashes(&mut self) -> bool {
+        self.has(Defect::CrashesInRun)
+            && self.instances.values().any(|instance| instance.gcs_heard_at.is_some())
+            && self.uptime >= *self.crash_at.get_or_insert(self.uptime + CRASH_DELAY)
+    }
+
+    fn put_fault_file(&mut self) {
+        let time = format!("1970_01_01_00_31_{:02}", self.fault_files());
+        let dump = format!(
+            "[hardfault_log] -- {time} Begin Fault Log --\n\
+             Type:Hard Fault in file:armv7-m/arm_hardfault.c at line: 173 running task: navigator\n\
+             [hardfault_log] -- {time} END Fault Log --\n"
+        );
+        self.card.put(&format!("{}/fault_{time}.log", card::ROOT), dump.into_bytes());
+    }
+
+    fn put_old_logs(&mut self) {
+        for name in ["2024-05-04/09_15_00", "2025-11-30/16_02_41", "sess007/log100"] {
+            let mut log = ulog::header(self);
+            ulog::record(&mut log, self, Duration::ZERO..Duration::from_millis(200));
+            self.card.put(&format!("{}/{name}.ulg", card::LOG_ROOT), log);
+        }
+    }
+}
