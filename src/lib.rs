@@ -5,9 +5,11 @@
 mod board;
 mod cli;
 mod firmware;
+mod harness;
 mod link;
 mod model;
 mod protocol;
 mod sim;
+mod suite;
 
 pub use cli::main;

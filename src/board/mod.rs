@@ -1,4 +1,81 @@
 //! One board across reboots, and what it prints and stores.
 
+mod card;
+mod identify;
+mod journal;
+pub mod logger;
 pub mod nsh;
+mod reboot;
+pub mod restore;
+mod state_dir;
 pub mod ulog;
+mod watch;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use self::card::Space;
+pub use self::identify::ConnectError;
+pub use self::journal::{Journal, ParamScope, ParamUndo};
+pub use self::reboot::REBOOT_LIMIT;
+use self::state_dir::Claim;
+pub use self::state_dir::StateDir;
+pub use self::watch::{Expected, Incident};
+use crate::link::Link;
+use crate::model::{Events, Fault, Identity};
+use crate::protocol::shell::Shell;
+
+/// A board, known by its GUID, and the links that reach it.
+#[derive(Clone, Debug)]
+pub struct Board {
+    link: Link,
+    second_link: Option<Link>,
+    shell: Shell,
+    state_dir: StateDir,
+    events: Events,
+    known: Arc<Mutex<Known>>,
+}
+
+#[derive(Debug, Default)]
+struct Known {
+    identity: Option<Identity>,
+    /// The first link's epoch in which the GUID was last confirmed.
+    epoch: (u32, u32),
+    claim: Option<Claim>,
+    expected: Vec<Expected>,
+    /// The crash reports on the card when it was last looked at.
+    fault_files: Option<Vec<String>>,
+}
+
+impl Board {
+    /// Nothing is known of the board until [`Self::connect`].
+    pub fn new(link: Link, second_link: Option<Link>, state_dir: StateDir, events: Events) -> Self {
+        let shell = Shell::new(&link, Some(events.clone()));
+        Self { link, second_link, shell, state_dir, events, known: Arc::default() }
+    }
+
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    pub fn second_link(&self) -> Option<&Link> {
+        self.second_link.as_ref()
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
+        std::iter::once(&self.link).chain(&self.second_link)
+    }
+
+    /// The first link's shell.
+    pub fn shell(&self) -> &Shell {
+        &self.shell
+    }
+
+    pub fn identity(&self) -> Result<Identity, Fault> {
+        let identity = self.known().identity.clone();
+        identity.ok_or_else(|| Fault::Host("the board has not been identified".to_owned()))
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

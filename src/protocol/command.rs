@@ -2,6 +2,7 @@
 //! arming cannot get round its [`Permit`].
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use mavlink::MessageData;
@@ -11,7 +12,7 @@ use mavlink::dialects::common::{
 
 use super::Permit;
 use super::exchange::exchange;
-use crate::link::{Heartbeat, Inbox, Link};
+use crate::link::{Frame, Heartbeat, Inbox, Link, message_name};
 use crate::model::{Deadline, Fault, Stall};
 
 const FORCE: f32 = 21196.0;
@@ -94,17 +95,20 @@ pub async fn fresh_heartbeat(link: &Link) -> Result<Heartbeat, Stall> {
     Ok(Heartbeat::read(&received.frame))
 }
 
-pub async fn autopilot_version(
-    link: &Link,
-    limit: Duration,
-) -> Result<AUTOPILOT_VERSION_DATA, Stall> {
-    let mut inbox = link.subscribe(&[AUTOPILOT_VERSION_DATA::ID]);
-    let ask = |_| request_message(link, AUTOPILOT_VERSION_DATA::ID);
-    exchange(link, "the request for AUTOPILOT_VERSION", limit, ask, inbox.message()).await
+pub async fn autopilot_version(link: &Link) -> Result<AUTOPILOT_VERSION_DATA, Fault> {
+    let frame = request(link, AUTOPILOT_VERSION_DATA::ID, link.stall_limit() * 2).await?;
+    frame.decode().ok_or_else(|| Fault::board("AUTOPILOT_VERSION cannot be decoded"))
 }
 
-/// Asks for one message, without waiting for it.
-pub fn request_message(link: &Link, id: u32) {
+/// Asks for one message of a kind, and waits for it.
+pub async fn request(link: &Link, id: u32, limit: Duration) -> Result<Arc<Frame>, Stall> {
+    let (mut inbox, operation) =
+        (link.subscribe(&[id]), format!("the request for {}", message_name(id)));
+    let answer = exchange(link, operation, limit, |_| request_message(link, id), inbox.next());
+    Ok(answer.await?.frame)
+}
+
+fn request_message(link: &Link, id: u32) {
     send(link, MavCmd::MAV_CMD_REQUEST_MESSAGE, [id as f32, 0.0, 0.0], 0);
 }
 

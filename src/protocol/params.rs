@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::OnProgress;
 use super::exchange::exchange;
-use crate::link::{Inbox, Link};
+use crate::link::{Frame, Link};
 use crate::model::{Deadline, Fault, Stall, text};
 
 pub const MAX_NAME_BYTES: usize = 16;
@@ -29,6 +29,8 @@ const BATCH: usize = 12;
 const MAX_RESTARTS: u32 = 5;
 /// Enough that loss alone does not explain a value that will not stick.
 const MAX_SETS: u32 = 8;
+/// Likewise for a name that gets no answer.
+const MAX_UNANSWERED: u32 = 10;
 
 pub type Params = BTreeMap<String, Value>;
 
@@ -83,9 +85,9 @@ pub async fn wait_for_boot(link: &Link) -> Result<(), Stall> {
     Err(deadline.stall("the boot").on(link).reached("parameters are not served"))
 }
 
-/// The value now, or `None` if the board says that it has no such parameter. Firmware up to
-/// v1.17 says nothing, which is a stall.
-pub async fn read(link: &Link, name: &str) -> Result<Option<Value>, Fault> {
+/// The value now, or `None` if the board has no such parameter. Up to v1.17 PX4 answers an
+/// unknown name with silence, which is told from loss by the fences that do come back.
+pub async fn read_if_present(link: &Link, name: &str) -> Result<Option<Value>, Fault> {
     check_name(name)?;
     // PX4 repeats the values of changed parameters. It answers in order, so only what follows
     // the answer to this fence is known to be newer than the request.
@@ -99,15 +101,24 @@ pub async fn read(link: &Link, name: &str) -> Result<Option<Value>, Fault> {
         request(link, name, -1);
     };
     let answer = async {
-        while inbox.message::<TIMESYNC_DATA>().await.ts1 != ts1 {}
-        answer_for(&mut inbox, name).await
+        let mut fences = 0;
+        while fences < MAX_UNANSWERED {
+            let frame = inbox.next().await.frame;
+            fences +=
+                u32::from(frame.decode::<TIMESYNC_DATA>().is_some_and(|sync| sync.ts1 == ts1));
+            if let Some(answer) = answer_in(&frame, name).filter(|_| fences > 0) {
+                return answer.ok();
+            }
+        }
+        None
     };
-    Ok(exchange(link, format!("reading {name}"), link.stall_limit(), ask, answer).await?)
+    Ok(exchange(link, format!("reading {name}"), link.stall_limit() * 2, ask, answer).await?)
 }
 
-/// As [`read`], for a parameter that the board must have.
-pub async fn require(link: &Link, name: &str) -> Result<Value, Fault> {
-    read(link, name).await?.ok_or_else(|| Fault::board(format_args!("the board has no {name}")))
+/// The value now, of a parameter that the board must have.
+pub async fn read(link: &Link, name: &str) -> Result<Value, Fault> {
+    let value = read_if_present(link, name).await?;
+    value.ok_or_else(|| Fault::board(format_args!("the board has no parameter {name}")))
 }
 
 /// Sets a parameter, and confirms it by a read of its own rather than by the echo.
@@ -124,7 +135,7 @@ pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), Fault> {
     loop {
         link.send(&set);
         attempts += 1;
-        match require(link, name).await? {
+        match read(link, name).await? {
             held if held == value => return Ok(()),
             held if attempts == MAX_SETS => {
                 return Err(Fault::board(format_args!(
@@ -220,18 +231,10 @@ fn request(link: &Link, name: &str, param_index: i16) {
     link.send(&PARAM_REQUEST_READ_DATA { param_index, target_system, target_component, param_id });
 }
 
-async fn answer_for(inbox: &mut Inbox, name: &str) -> Option<Value> {
-    loop {
-        let frame = inbox.next().await.frame;
-        if let Some(message) = frame.decode::<PARAM_VALUE_DATA>()
-            && text::until_nul(&*message.param_id) == name
-        {
-            return Some(Value::of(&message));
-        }
-        if let Some(error) = frame.decode::<PARAM_ERROR_DATA>()
-            && text::until_nul(&*error.param_id) == name
-        {
-            return None;
-        }
-    }
+/// The frame's value for `name`, or its word that there is none.
+fn answer_in(frame: &Frame, name: &str) -> Option<Result<Value, PARAM_ERROR_DATA>> {
+    let is_named = |id: &[u8; MAX_NAME_BYTES]| text::until_nul(id) == name;
+    let value = frame.decode::<PARAM_VALUE_DATA>().filter(|message| is_named(&message.param_id));
+    let error = || frame.decode::<PARAM_ERROR_DATA>().filter(|error| is_named(&error.param_id));
+    value.map(|message| Ok(Value::of(&message))).or_else(|| error().map(Err))
 }

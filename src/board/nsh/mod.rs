@@ -48,3 +48,9 @@ pub struct Unreadable {
     command: &'static str,
     missing: &'static str,
 }
+
+impl From<Unreadable> for crate::model::Fault {
+    fn from(unreadable: Unreadable) -> Self {
+        Self::board(unreadable)
+    }
+}

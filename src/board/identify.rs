@@ -1,0 +1,193 @@
+//! Reaches a board, and finds out which one it is.
+
+use std::time::Duration;
+
+use mavlink::dialects::common::AUTOPILOT_VERSION_DATA;
+
+use super::Board;
+use super::nsh::Version;
+use crate::link::{DialError, Link, Stage, Status};
+use crate::model::{Deadline, EventKind, Fault, Identity, text};
+use crate::protocol::{command, params};
+
+/// The `HW arch` of our virtual board, by which it is known even behind a port.
+const VIRTUAL_ARCH: &str = "FMUBENCH_VIRTUAL";
+const VER_LIMIT: Duration = Duration::from_secs(15);
+/// A rebooting board's port is away for about this long, and udev takes a moment over a new one.
+const ABSENCE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ConnectError {
+    /// Names the stage that was reached, and the next step.
+    #[error("{0}")]
+    NoHeartbeat(String),
+    #[error("{0}")]
+    NoIdentity(Fault),
+    #[error("another fmubench is working on this board (GUID {0}); wait for it or stop it")]
+    Claimed(String),
+}
+
+impl From<Fault> for ConnectError {
+    fn from(fault: Fault) -> Self {
+        Self::NoIdentity(fault)
+    }
+}
+
+impl Board {
+    /// Waits for whichever board is on the first link, claims it and says which it is.
+    pub async fn connect(&self, limit: Duration) -> Result<Identity, ConnectError> {
+        self.reach(&self.link, limit).await?;
+        let epoch = self.link.status(Status::epoch);
+        let known = {
+            let known = self.known();
+            known.identity.clone().filter(|_| known.epoch == epoch)
+        };
+        let identity = match known {
+            Some(identity) => identity,
+            None => self.identify().await?,
+        };
+        let mut known = self.known();
+        if known.identity.as_ref().is_none_or(|before| before.guid != identity.guid) {
+            known.fault_files = None;
+        }
+        (known.identity, known.epoch) = (Some(identity.clone()), epoch);
+        self.events.emit(EventKind::Identified(identity.clone()));
+        Ok(identity)
+    }
+
+    /// Waits until `link` answers, and makes sure that this same board is behind it.
+    pub async fn confirm(&self, link: &Link, limit: Duration) -> Result<(), Fault> {
+        self.reach(link, limit).await.map_err(Fault::board)?;
+        self.confirm_guid(link).await
+    }
+
+    pub(super) async fn confirm_guid(&self, link: &Link) -> Result<(), Fault> {
+        let (ours, epoch) = (self.identity()?.guid, link.status(Status::epoch));
+        let found = guid(&command::autopilot_version(link).await?);
+        if found != ours {
+            return Err(Fault::board(format_args!(
+                "another board is on {link}: GUID {found}, not {ours}"
+            )));
+        }
+        if link.id() == self.link.id() {
+            self.known().epoch = epoch;
+        }
+        Ok(())
+    }
+
+    async fn reach(&self, link: &Link, limit: Duration) -> Result<(), ConnectError> {
+        let (deadline, mut announced) = (Deadline::after(limit), false);
+        let heard = link.until(|status| match &status.stage {
+            Stage::Live => status.heartbeat.filter(|_| status.silence() < ABSENCE).map(|_| true),
+            // ModemManager holds a new port for up to 15 s, and then lets go.
+            Stage::Closed(DialError::Busy) if !std::mem::replace(&mut announced, true) => {
+                self.events.note(format_args!("{link}: {}", DialError::Busy));
+                None
+            }
+            Stage::Closed(DialError::Busy | DialError::Bootloader) => None,
+            Stage::Closed(_) if status.openings == 0 && deadline.elapsed() >= ABSENCE => {
+                Some(false)
+            }
+            _ => None,
+        });
+        if deadline.wait(heard).await != Some(true) {
+            let (diagnosis, waited) = (link.status(|s| s.stage.diagnosis()), deadline.elapsed());
+            let waited = waited.as_secs_f64();
+            return Err(ConnectError::NoHeartbeat(format!(
+                "no heartbeat on {link} in {waited:.0}s: {diagnosis}"
+            )));
+        }
+        let deadline = Deadline::after(
+            deadline.remaining().min(link.stall_limit() * 2).max(link.stall_limit()),
+        );
+        link.round_trip(&deadline).await.map_err(|stall| {
+            let cause = if link.status(|status| status.signed) {
+                "the board has MAVLink signing on and drops unsigned requests; remove \
+                 mavlink/mavlink-signing-key.bin from its card"
+            } else {
+                "the board is heard but does not answer; check the wiring towards it"
+            };
+            ConnectError::NoHeartbeat(format!("{stall}: {cause}"))
+        })
+    }
+
+    async fn identify(&self) -> Result<Identity, ConnectError> {
+        let mut identity = identity_of(&command::autopilot_version(&self.link).await?);
+        self.claim(&identity.guid)?;
+        params::wait_for_boot(&self.link).await.map_err(Fault::from)?;
+        match self.ver_all().await {
+            Ok(ver) => {
+                identity.is_virtual = ver.hw_arch.as_deref() == Some(VIRTUAL_ARCH);
+                let line = |line: Option<String>| line.map(|line| text::one_line(&line));
+                identity.git_hash = ver.git_hash;
+                identity.version = line(ver.version).or(identity.version);
+                identity.hw_arch = line(ver.hw_arch);
+                identity.os_version = line(ver.os_version);
+                identity.variant = line(ver.variant);
+                identity.build_time = line(ver.build_time);
+            }
+            Err(fault) => {
+                self.events.warn(format_args!("{fault}; the identity is from AUTOPILOT_VERSION"))
+            }
+        }
+        Ok(identity)
+    }
+
+    async fn ver_all(&self) -> Result<Version, Fault> {
+        Version::parse(&self.shell.query("ver all", VER_LIMIT).await?.raw).map_err(Fault::board)
+    }
+
+    fn claim(&self, guid: &str) -> Result<(), ConnectError> {
+        let mut known = self.known();
+        if known.claim.as_ref().is_none_or(|claim| claim.guid != guid) {
+            let claim = self.state_dir.claim(guid).map_err(|error| {
+                let folder = self.state_dir.path().display();
+                Fault::cannot(
+                    format_args!("use the state folder {folder} (FMUBENCH_STATE_DIR)"),
+                    error,
+                )
+            })?;
+            known.claim = Some(claim.ok_or_else(|| ConnectError::Claimed(guid.to_owned()))?);
+        }
+        Ok(())
+    }
+}
+
+/// Firmware too old for `uid2` still has the processor's own id.
+fn guid(version: &AUTOPILOT_VERSION_DATA) -> String {
+    if version.uid2 == [0; 18] {
+        format!("{:036x}", version.uid)
+    } else {
+        hex::encode(version.uid2)
+    }
+}
+
+/// The hash's first five bytes stand last, in reverse (`src/modules/mavlink/mavlink_main.cpp`).
+fn identity_of(version: &AUTOPILOT_VERSION_DATA) -> Identity {
+    let [hash @ .., _, _, _] = u64::from_le_bytes(version.flight_custom_version).to_be_bytes();
+    let [major, minor, patch, _] = version.flight_sw_version.to_be_bytes();
+    Identity {
+        guid: guid(version),
+        git_hash: hex::encode(hash),
+        version: Some(format!("{major}.{minor}.{patch}")),
+        ..Identity::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hash_is_read_backwards_without_the_vendor_version() {
+        let identity = identity_of(&AUTOPILOT_VERSION_DATA {
+            flight_custom_version: [1, 2, 3, 0xcd, 0x37, 0xc6, 0x59, 0xbb],
+            flight_sw_version: 0x0112_0040,
+            ..AUTOPILOT_VERSION_DATA::DEFAULT
+        });
+        assert_eq!(
+            (identity.git_hash.as_str(), identity.version.unwrap().as_str()),
+            ("bb59c637cd", "1.18.0")
+        );
+    }
+}

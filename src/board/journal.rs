@@ -1,0 +1,160 @@
+//! The undo journal: what a board held before a test changed it. It reaches the disk before the
+//! change reaches the board, so that it outlives a kill or a power cut.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Board;
+use crate::model::{Fault, clock, text};
+use crate::protocol::mission::Item;
+use crate::protocol::params::Params;
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 32 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Journal {
+    version: u32,
+    pub git_hash: String,
+    pub opened: String,
+    pub params: Option<ParamUndo>,
+    pub mission: Option<Vec<Item>>,
+    /// Whether the logger was writing a log.
+    pub logging: Option<bool>,
+    /// We may have armed the board, in simulation.
+    #[serde(default)]
+    pub simulated_flight: bool,
+    /// Files and folders of ours that may be on the card.
+    #[serde(default)]
+    pub litter: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParamUndo {
+    pub before: Params,
+    pub scope: ParamScope,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ParamScope {
+    /// Only these were set. `reboot` is false where the user forbade one.
+    Named { names: Vec<String>, reboot: bool },
+    /// The board was booted as another airframe, which can change anything.
+    All {
+        /// The board's own export on its card, which also holds the parameters that it does
+        /// not list.
+        export: Option<String>,
+        /// As they stood after that boot. Any later change is someone else's.
+        as_left: Option<Params>,
+    },
+}
+
+impl Board {
+    /// The board's open journal, if it has one.
+    pub fn journal(&self) -> Result<Option<Journal>, Fault> {
+        let path = self.journal_path()?;
+        read(&path).map_err(|error| {
+            let remedy = "`fmubench restore --discard` drops it";
+            Fault::cannot(
+                format_args!("read the journal {}", path.display()),
+                format_args!("{error}; {remedy}"),
+            )
+        })
+    }
+
+    /// Opens or extends the journal. Call this before making the change.
+    pub fn write_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), Fault> {
+        let (path, git_hash) = (self.journal_path()?, self.identity()?.git_hash);
+        let fresh = || Journal {
+            version: VERSION,
+            git_hash,
+            opened: clock::timestamp(),
+            ..Journal::default()
+        };
+        let mut journal = self.journal()?.unwrap_or_else(fresh);
+        amend(&mut journal);
+        write(&path, &journal)
+            .map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error))
+    }
+
+    /// Whether there was one to close.
+    pub fn close_journal(&self) -> Result<bool, Fault> {
+        let path = self.journal_path()?;
+        match fs::remove_file(&path) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(Fault::cannot(format_args!("remove {}", path.display()), error)),
+        }
+    }
+
+    fn journal_path(&self) -> Result<PathBuf, Fault> {
+        Ok(self.state_dir.path().join("journals").join(self.identity()?.guid + ".json"))
+    }
+}
+
+fn read(path: &Path) -> io::Result<Option<Journal>> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    if !path.try_exists()? {
+        return Ok(None);
+    }
+    let json = text::read(path, MAX_BYTES)?;
+    match serde_json::from_str(&json)? {
+        Versioned { version: VERSION } => Ok(Some(serde_json::from_str(&json)?)),
+        Versioned { version } => {
+            Err(io::Error::other(format!("it has version {version}, from a newer fmubench")))
+        }
+    }
+}
+
+fn write(path: &Path, journal: &Journal) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec_pretty(journal)?)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    #[cfg(unix)]
+    fs::File::open(folder)?.sync_all()?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::params::Value;
+
+    fn stored(json: &str) -> io::Result<Option<Journal>> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs::write(&file, json)?;
+        read(file.path())
+    }
+
+    #[test]
+    fn version_1_opens_whole() {
+        let journal = stored(
+            r#"{"version":1,"git_hash":"abc","opened":"2026-01-02T03:04:05Z","logging":false,
+            "params":{"before":{"A":{"int":-1},"B":{"real_bits":2143289344}},
+                      "scope":{"all":{"export":"/fs/microsd/x","as_left":null}}},
+            "mission":[{"command":16,"frame":6,"current":true,"autocontinue":true,
+                        "param_bits":[0,0,0,2143289344],"x":1,"y":-2,"z_bits":0}],
+            "simulated_flight":true,"litter":["/fs/microsd/x"]}"#,
+        );
+        let journal = journal.unwrap().unwrap();
+        let before = journal.params.unwrap().before;
+        assert_eq!((before["A"], before["B"]), (Value::Int(-1), Value::real(f32::NAN)));
+        assert_eq!(journal.mission.unwrap()[0].y, -2);
+        assert!(journal.simulated_flight && journal.logging == Some(false));
+    }
+
+    #[test]
+    fn a_newer_journal_is_refused_rather_than_half_read() {
+        assert!(stored(r#"{"version":2}"#).unwrap_err().to_string().contains("newer"));
+    }
+}

@@ -1,0 +1,80 @@
+//! The board's logger (`src/modules/logger/logger.cpp`).
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::Board;
+use super::nsh::LoggerStatus;
+use crate::model::{Deadline, Fault};
+use crate::protocol::ftp::Ftp;
+use crate::protocol::params;
+use crate::protocol::params::{Params, Value};
+
+const COMMAND_LIMIT: Duration = Duration::from_secs(10);
+/// A log closes about a second after `logger off`, and opens only after old ones are cleared.
+const SWITCH_LIMIT: Duration = Duration::from_secs(15);
+const POLL: Duration = Duration::from_millis(100);
+
+impl Board {
+    pub async fn logger_status(&self) -> Result<LoggerStatus, Fault> {
+        let output = self.shell.query("logger status", COMMAND_LIMIT).await?;
+        LoggerStatus::parse(&output.raw)
+            .map_err(|cause| Fault::board(format_args!("{cause}: {}", output.summary())))
+    }
+
+    /// Starts or stops a log, and gives the path of the one that is then open. The commands only
+    /// set a flag and succeed even without a card, so the status is what counts.
+    pub async fn set_logging(&self, on: bool) -> Result<Option<String>, Fault> {
+        let command = if on { "logger on" } else { "logger off" };
+        self.shell.query(command, COMMAND_LIMIT).await?;
+        self.await_logging(on, &format!("`{command}`")).await
+    }
+
+    /// Waits until a log is open, or until none is.
+    pub async fn await_logging(&self, on: bool, operation: &str) -> Result<Option<String>, Fault> {
+        let deadline = Deadline::after(SWITCH_LIMIT);
+        loop {
+            let path = self.logger_status().await?.log_path;
+            if path.is_some() == on {
+                return Ok(path);
+            }
+            if deadline.has_passed() {
+                let reached = if on { "no log was opened" } else { "the log is still open" };
+                return Err(deadline.stall(operation).on(&self.link).reached(reached).into());
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// Why starting a log would delete older ones, if it would (`src/modules/logger/util.cpp`).
+    pub async fn log_rotation(&self) -> Result<Option<String>, Fault> {
+        let logs = format!("{}/log", self.card_root().await?);
+        let folders = Ftp::new(&self.link).list(&logs).await?.unwrap_or_default().len();
+        if folders == 0 {
+            return Ok(None);
+        }
+        let mut settings = Params::new();
+        for name in ["SDLOG_ROTATE", "SDLOG_MAX_SIZE", "SDLOG_DIRS_MAX"] {
+            // Firmware without rotation lacks the first, and clears logs only as it boots.
+            let Some(value) = params::read_if_present(&self.link, name).await? else { break };
+            settings.insert(name.to_owned(), value);
+        }
+        let setting = |name| settings.get(name).copied().map_or(0.0, Value::as_f64);
+        let (rotate, most_folders) = (setting("SDLOG_ROTATE"), setting("SDLOG_DIRS_MAX"));
+        if most_folders > 0.0 && folders as f64 > most_folders {
+            return Ok(Some(format!(
+                "the card has {folders} log folders and SDLOG_DIRS_MAX is {most_folders}"
+            )));
+        }
+        let space = if rotate > 0.0 { self.card_space().await } else { None };
+        Ok(space.and_then(|space| {
+            let wanted =
+                f64::from(space.total_mib) * (1.0 - rotate / 100.0) + setting("SDLOG_MAX_SIZE");
+            let free = f64::from(space.free_mib);
+            (free < wanted).then(|| {
+                format!("the card has {free:.0} MiB free and the logger wants {wanted:.0} MiB")
+            })
+        }))
+    }
+}

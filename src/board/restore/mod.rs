@@ -1,0 +1,194 @@
+//! Puts back what the journal holds, and reads it back to prove it.
+
+mod parameters;
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
+use crate::model::{Deadline, Fault};
+use crate::protocol::command;
+use crate::protocol::mission::{self, Item};
+use crate::protocol::params::{self, Params};
+
+/// Long enough for a reboot that was under way when the test ended.
+const REACH_LIMIT: Duration = Duration::from_secs(25);
+const DISARM_LIMIT: Duration = Duration::from_secs(10);
+
+/// What was put back, and proved.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Restored {
+    /// One phrase for each thing.
+    pub steps: Vec<String>,
+    /// The journalled parameters as they read at the end.
+    pub params: Params,
+    pub rebooted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unrestored {
+    pub fault: Fault,
+    /// Each thing that is, or may be, still to put back.
+    pub remaining: Vec<String>,
+}
+
+/// What a restore would do to the board as it is now.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Preview {
+    pub changes: Vec<String>,
+    /// What someone else has changed since the journal was written.
+    pub drift: Vec<String>,
+}
+
+pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault> {
+    let (mut preview, git_hash) = (Preview::default(), board.identity()?.git_hash);
+    if !git_hash.starts_with(&journal.git_hash) && !journal.git_hash.starts_with(&git_hash) {
+        preview.drift.push(format!("the firmware was {} and is now {git_hash}", journal.git_hash));
+    }
+    if journal.simulated_flight && command::fresh_heartbeat(board.link()).await?.armed {
+        preview.changes.push("disarm the simulated flight".to_owned());
+    }
+    if let Some(undo) = &journal.params {
+        let now = params::download(board.link(), &|_, _| {}).await?;
+        preview.changes.extend(parameters::changes(undo, &now));
+        preview.drift.extend(parameters::drift(undo, &now));
+    }
+    preview.changes.extend(other_changes(journal));
+    Ok(preview)
+}
+
+/// Closes the journal if all of it could be undone.
+pub async fn restore(board: &Board, journal: &Journal) -> Result<Restored, Unrestored> {
+    let _expected = (board.expect(Expected::Absence), board.expect(Expected::Arming));
+    let mut job = Job { board, left: journal.clone(), last_read: None, done: Restored::default() };
+    match job.run().await.and_then(|()| board.close_journal()) {
+        Ok(_) => Ok(job.done),
+        Err(fault) => {
+            let params = job
+                .left
+                .params
+                .iter()
+                .flat_map(|undo| parameters::remaining(undo, job.last_read.as_ref()));
+            Err(Unrestored { fault, remaining: params.chain(other_changes(&job.left)).collect() })
+        }
+    }
+}
+
+struct Job<'a> {
+    board: &'a Board,
+    /// The journal, less what has been proved to be back.
+    left: Journal,
+    last_read: Option<Params>,
+    done: Restored,
+}
+
+impl Job<'_> {
+    async fn run(&mut self) -> Result<(), Fault> {
+        let board = self.board;
+        board.confirm(board.link(), REACH_LIMIT).await?;
+        params::wait_for_boot(board.link()).await?;
+        if self.left.simulated_flight {
+            self.disarm().await?;
+        }
+        board.refuse_if_armed().await?;
+
+        // The mission goes first, so that the reboots for the parameters prove it too. If it
+        // will not go, the parameters matter more.
+        let mission = self.left.mission.clone();
+        let uploaded = put_mission(board, mission.as_deref()).await;
+        if let Some(undo) = self.left.params.clone() {
+            self.put_params(&undo).await?;
+            self.left.params = None;
+        }
+        uploaded?;
+        if let Some(items) = mission {
+            self.prove_mission(&items).await?;
+            self.left.mission = None;
+        }
+        if let Some(logging) = self.left.logging {
+            if board.logger_status().await?.log_path.is_some() != logging {
+                board.set_logging(logging).await?;
+            }
+            self.done.steps.push(format!("the logger {}", if logging { "on" } else { "off" }));
+            self.left.logging = None;
+        }
+        for path in std::mem::take(&mut self.left.litter) {
+            if let Err(fault) = board.remove_from_card(&path).await {
+                board.events.warn(format_args!("{path} may still be on the card: {fault}"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn disarm(&mut self) -> Result<(), Fault> {
+        let (link, deadline) = (self.board.link(), Deadline::after(DISARM_LIMIT));
+        if !command::fresh_heartbeat(link).await?.armed {
+            return Ok(());
+        }
+        command::force_disarm(link).await?;
+        while command::fresh_heartbeat(link).await?.armed {
+            if deadline.has_passed() {
+                return Err(deadline.stall("disarming").on(link).into());
+            }
+            sleep(link.patience()).await;
+        }
+        self.done.steps.push("disarmed".to_owned());
+        Ok(())
+    }
+
+    async fn reboot(&mut self) -> Result<(), Fault> {
+        self.board.reboot(REBOOT_LIMIT).await?;
+        self.done.rebooted = true;
+        Ok(())
+    }
+
+    async fn prove_mission(&mut self, items: &[Item]) -> Result<(), Fault> {
+        let board = self.board;
+        let may_reboot = !self.done.rebooted && !items.is_empty();
+        // Storing it did not need a reboot, so a board that refuses one is still restored.
+        if may_reboot && let Err(fault) = self.reboot().await {
+            board.events.warn(format_args!("the mission is read back without a reboot: {fault}"));
+        }
+        let read_back = async || {
+            mission::download(board.link(), &|_, _| {})
+                .await
+                .map(|read| mission::difference(items, &read))
+        };
+        if let Some(difference) = read_back().await? {
+            board
+                .events
+                .warn(format_args!("the mission did not last ({difference}); storing it again"));
+            put_mission(board, Some(items)).await?;
+            if let Some(difference) = read_back().await? {
+                return Err(Fault::board(format_args!(
+                    "the mission reads back wrong: {difference}"
+                )));
+            }
+        }
+        self.done.steps.push(format!("the mission of {} items", items.len()));
+        Ok(())
+    }
+}
+
+async fn put_mission(board: &Board, items: Option<&[Item]>) -> Result<(), Fault> {
+    let Some(items) = items else { return Ok(()) };
+    Ok(mission::upload(board.link(), items, &|_, _| {}).await?)
+}
+
+fn other_changes(journal: &Journal) -> Vec<String> {
+    let mission =
+        journal.mission.iter().map(|items| format!("the stored mission, {} items", items.len()));
+    let logger = journal.logging.map(|on| format!("the logger, {}", if on { "on" } else { "off" }));
+    let litter = journal.litter.iter().map(|path| format!("remove {path}"));
+    mission.chain(logger).chain(litter).collect()
+}
+
+impl ParamScope {
+    fn covers(&self, name: &str) -> bool {
+        match self {
+            Self::Named { names, .. } => names.iter().any(|named| named == name),
+            Self::All { .. } => !parameters::is_flight_counter(name),
+        }
+    }
+}

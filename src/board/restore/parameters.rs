@@ -1,0 +1,164 @@
+//! The parameters' part of a restore.
+
+use std::time::Duration;
+
+use super::Job;
+use crate::board::{ParamScope, ParamUndo};
+use crate::model::Fault;
+use crate::protocol::command;
+use crate::protocol::params::{self, Params, Value};
+
+/// These choose the defaults against which everything else is saved, so they go back first.
+const AIRFRAME: [&str; 2] = ["SYS_AUTOSTART", "SYS_HITL"];
+const LOAD_LIMIT: Duration = Duration::from_secs(15);
+const MAX_PASSES: usize = 2;
+
+/// An ordinary result of flying, which a restore need not undo.
+pub(super) fn is_flight_counter(name: &str) -> bool {
+    name == "COM_FLIGHT_UUID" || name.starts_with("LND_FLIGHT_T_")
+}
+
+/// A running board refines these by itself, so no boot is sure to keep them
+/// (`src/modules/gyro_calibration`, `src/modules/sensors`, `src/modules/ekf2/EKF2.cpp`).
+fn is_self_tuned(name: &str) -> bool {
+    name.starts_with("CAL_") || matches!(name, "EKF2_MAG_DECL" | "EKF2_SENS_EN")
+}
+
+/// The journalled values that `now` shows to differ. One that it does not list may differ too.
+fn differing<'a>(
+    undo: &'a ParamUndo,
+    now: &'a Params,
+) -> impl Iterator<Item = (&'a String, Value, Value)> {
+    let covered = undo.before.iter().filter(|(name, _)| undo.scope.covers(name));
+    covered.filter_map(|(name, &was)| {
+        now.get(name).filter(|&&is| is != was).map(|&is| (name, was, is))
+    })
+}
+
+pub(super) fn changes(undo: &ParamUndo, now: &Params) -> Vec<String> {
+    let mut changes: Vec<_> =
+        differing(undo, now).map(|(name, was, is)| format!("{name}: {is} -> {was}")).collect();
+    if matches!(undo.scope, ParamScope::All { .. }) {
+        changes.push("any other parameter that differs after a reboot".to_owned());
+    }
+    changes
+}
+
+/// What has changed that we did not change.
+pub(super) fn drift(undo: &ParamUndo, now: &Params) -> Vec<String> {
+    let (expected, ours): (_, &[_]) = match &undo.scope {
+        ParamScope::Named { names, .. } => (&undo.before, names),
+        ParamScope::All { as_left: Some(as_left), .. } => (as_left, &[]),
+        // Cut off during the change of airframe: ours and theirs cannot be told apart.
+        ParamScope::All { as_left: None, .. } => return Vec::new(),
+    };
+    let foreign = now.iter().filter(|&(name, is)| {
+        // A restore that was itself cut off has put some back already.
+        let is_known =
+            expected.get(name).is_none_or(|was| was == is) || undo.before.get(name) == Some(is);
+        !is_known && !ours.contains(name) && !is_flight_counter(name) && !is_self_tuned(name)
+    });
+    foreign.map(|(name, is)| format!("{name} has since been set to {is}")).collect()
+}
+
+/// Each value that is still to be put back, going by the last look at the board.
+pub(super) fn remaining(undo: &ParamUndo, last_read: Option<&Params>) -> Vec<String> {
+    let (sure, seen): (Vec<&str>, _) = match &undo.scope {
+        ParamScope::Named { names, .. } => (names.iter().map(String::as_str).collect(), None),
+        ParamScope::All { as_left, .. } => (AIRFRAME.to_vec(), last_read.or(as_left.as_ref())),
+    };
+    let differs =
+        |name: &str, was| seen.and_then(|seen| seen.get(name)).is_some_and(|is| is != was);
+    let covered = undo.before.iter().filter(|(name, _)| undo.scope.covers(name));
+    let wrong = covered.filter(|(name, was)| sure.contains(&name.as_str()) || differs(name, *was));
+    wrong.map(|(name, was)| format!("{name} = {was}")).collect()
+}
+
+impl Job<'_> {
+    pub(super) async fn put_params(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
+        let reboot = match &undo.scope {
+            ParamScope::Named { reboot, .. } => *reboot,
+            ParamScope::All { export, .. } => {
+                self.put_airframe(undo).await?;
+                self.load(export.as_deref()).await?;
+                true
+            }
+        };
+        let mut wrong = self.read_wrong(undo).await?;
+        for _ in 0..MAX_PASSES {
+            self.put(&wrong).await?;
+            if reboot {
+                self.reboot().await?;
+            }
+            wrong = self.read_wrong(undo).await?;
+            if wrong.keys().all(|name| is_self_tuned(name)) {
+                if !wrong.is_empty() {
+                    self.put(&wrong).await?;
+                }
+                let mut covered = undo.before.clone();
+                covered.retain(|name, _| undo.scope.covers(name));
+                self.done.steps.push(match covered.len() {
+                    1 => covered.keys().cloned().collect(),
+                    count => format!("{count} parameters"),
+                });
+                self.done.params = self.last_read.take().unwrap_or_default();
+                return Ok(());
+            }
+        }
+        let names: Vec<_> = wrong.keys().take(8).map(String::as_str).collect();
+        Err(Fault::board(format_args!("{} would not keep the old value", names.join(", "))))
+    }
+
+    /// Values that equal the running airframe's defaults are not saved
+    /// (`src/lib/parameters/parameters.cpp`), so nothing else can be trusted to stick before this.
+    async fn put_airframe(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
+        let mut airframe = undo.before.clone();
+        airframe.retain(|name, _| AIRFRAME.contains(&name.as_str()));
+        self.put(&airframe).await?;
+        self.reboot().await?;
+        let was_simulating = undo.before.get("SYS_HITL").is_some_and(|hitl| hitl.as_f64() > 0.0);
+        if command::fresh_heartbeat(self.board.link()).await?.hil && !was_simulating {
+            return Err(Fault::board("the board still boots in simulation"));
+        }
+        Ok(())
+    }
+
+    /// Brings back the parameters that are not listed. The listed ones do not depend on this.
+    async fn load(&self, export: Option<&str>) -> Result<(), Fault> {
+        let Some(export) = export else { return Ok(()) };
+        let output = self.board.shell().query(&format!("param load {export}"), LOAD_LIMIT).await?;
+        if output.succeeded == Some(false) {
+            self.board
+                .events
+                .warn(format_args!("unlisted parameters may differ: {}", output.summary()));
+        }
+        Ok(())
+    }
+
+    async fn put(&self, values: &Params) -> Result<(), Fault> {
+        for (name, &value) in values {
+            params::write(self.board.link(), name, value).await?;
+        }
+        self.board.save_params().await
+    }
+
+    /// The journalled values that the board does not hold now.
+    async fn read_wrong(&mut self, undo: &ParamUndo) -> Result<Params, Fault> {
+        let link = self.board.link();
+        let mut now = match undo.scope {
+            ParamScope::Named { .. } => Params::new(),
+            ParamScope::All { .. } => params::download(link, &|_, _| {}).await?,
+        };
+        // A parameter that this boot has not used is not listed, but can be read by name.
+        for name in undo.before.keys().filter(|name| undo.scope.covers(name)) {
+            if !now.contains_key(name) {
+                now.extend(
+                    params::read_if_present(link, name).await?.map(|value| (name.clone(), value)),
+                );
+            }
+        }
+        let wrong = differing(undo, &now).map(|(name, was, _)| (name.clone(), was)).collect();
+        self.last_read = Some(now);
+        Ok(wrong)
+    }
+}

@@ -1,0 +1,130 @@
+//! Notices what no test asked for: a reboot, a lost link, another board, arming, a crash report.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use super::Board;
+use crate::link::{Link, Stage, Status, message_name};
+use crate::model::{Deadline, Fault};
+
+/// Longer than any fade that a test judges for itself.
+const DEAD_LINK: Duration = Duration::from_secs(10);
+/// Time for a board that dropped off to come back and say why, through a 5 s bootloader.
+const RETURN_LIMIT: Duration = Duration::from_secs(15);
+
+/// What a test is about to cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expected {
+    Absence,
+    Arming,
+}
+
+/// A finding that fails whichever test is running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Incident {
+    pub check: &'static str,
+    pub detail: String,
+}
+
+#[must_use = "the expectation ends when this is dropped"]
+pub struct Expectation<'a>(&'a Board, Expected);
+
+impl Drop for Expectation<'_> {
+    fn drop(&mut self) {
+        let expected = &mut self.0.known().expected;
+        if let Some(position) = expected.iter().position(|&what| what == self.1) {
+            expected.remove(position);
+        }
+    }
+}
+
+impl Board {
+    /// After an absence, confirm the GUID before letting go of this.
+    pub fn expect(&self, what: Expected) -> Expectation<'_> {
+        self.known().expected.push(what);
+        Expectation(self, what)
+    }
+
+    /// Ends as soon as something is amiss. [`Self::incident`] then says what.
+    pub async fn watch(&self) {
+        self.link.until(|status| self.is_amiss(status).then_some(())).await;
+    }
+
+    fn is_amiss(&self, status: &Status) -> bool {
+        let known = self.known();
+        let is_present = status.epoch() == known.epoch
+            && status.stage == Stage::Live
+            && status.silence() < DEAD_LINK;
+        let is_armed = status.heartbeat.is_some_and(|heartbeat| heartbeat.armed);
+        (!is_present && !known.expected.contains(&Expected::Absence))
+            || (is_armed && !known.expected.contains(&Expected::Arming))
+    }
+
+    /// What has become of the board since its GUID was last confirmed, if anything.
+    pub async fn incident(&self) -> Option<Incident> {
+        let (link, (openings, reboots)) = (&self.link, self.known().epoch);
+        let incident = |check, detail| Some(Incident { check, detail });
+        let was_silent = link.status(|status| status.silence() >= DEAD_LINK);
+        let limit = if was_silent { link.patience() * 4 } else { RETURN_LIMIT };
+        if link.round_trip(&Deadline::after(limit)).await.is_err() {
+            let (silence, stage) =
+                link.status(|status| (status.silence(), status.stage.diagnosis()));
+            let silence = silence.as_secs_f64();
+            return incident(
+                "link_lost",
+                format!("{link} does not answer, and was last heard {silence:.0}s ago: {stage}"),
+            );
+        }
+        let now = link.status(Status::clone);
+        if now.epoch() != (openings, reboots)
+            && let Err(fault) = self.confirm_guid(link).await
+        {
+            return incident("same_board", fault.to_string());
+        }
+        if now.reboots != reboots {
+            let uptime = now.uptime.unwrap_or_default().as_secs_f64();
+            incident(
+                "unexpected_reboot",
+                format!("the board restarted by itself; its uptime is {uptime:.1}s"),
+            )
+        } else if now.openings != openings || was_silent {
+            incident(
+                "link_lost",
+                format!("{link} dropped out and came back; the board kept running"),
+            )
+        } else {
+            None
+        }
+    }
+
+    /// The crash reports that have appeared on the card since the last call.
+    pub async fn new_fault_files(&self) -> Result<Vec<String>, Fault> {
+        let now = self.fault_files().await?;
+        let before = self.known().fault_files.replace(now.clone());
+        Ok(before
+            .map(|before| now.into_iter().filter(|path| !before.contains(path)).collect())
+            .unwrap_or_default())
+    }
+
+    /// What each link saw last, for whoever looks into a stall.
+    pub async fn describe_links(&self) -> String {
+        let mut report = String::new();
+        for link in self.links() {
+            describe(link, &mut report).await.ok();
+        }
+        report
+    }
+}
+
+async fn describe(link: &Link, report: &mut String) -> std::fmt::Result {
+    let frames = link.recent_frames().await;
+    let answers = link.round_trip(&Deadline::after(link.patience() * 4)).await.is_ok();
+    let Status { stage, uptime, totals, .. } = link.status(Status::clone);
+    writeln!(report, "{link}: {}", if answers { "answers" } else { "does not answer" })?;
+    writeln!(report, "  {stage:?}, uptime {:.1?}\n  {totals:?}", uptime.unwrap_or_default())?;
+    for (at, frame) in frames {
+        let (age, name) = (at.elapsed().as_secs_f64(), message_name(frame.id));
+        writeln!(report, "  {age:7.3}s ago  seq {:3}  {name}", frame.sequence)?;
+    }
+    Ok(())
+}

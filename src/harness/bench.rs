@@ -1,0 +1,216 @@
+//! A running test's view of the board, the operator and the record.
+
+use std::fmt::Display;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::{Operator, OrFail, Stop};
+use crate::board::Board;
+use crate::link::Link;
+use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, text};
+use crate::protocol::command;
+use crate::protocol::shell::Shell;
+
+/// What the user allowed on the command line. A profile cannot grant these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grants {
+    pub arming: bool,
+    /// Starting a log may make PX4 delete old ones.
+    pub log_deletion: bool,
+}
+
+/// What all the tests on one board share.
+#[derive(Clone, Debug)]
+pub struct Workplace {
+    pub board: Board,
+    pub operator: Operator,
+    pub events: Events,
+    pub progress: watch::Sender<Progress>,
+    pub connect_timeout: Duration,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub passed: usize,
+    /// The first failed check, as `name: detail`.
+    pub failure: Option<String>,
+    /// The first fault of the host's.
+    pub error: Option<String>,
+    pub stalled: bool,
+    evidence: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Bench {
+    pub board: Board,
+    pub operator: Operator,
+    pub grants: Grants,
+    pub connect_timeout: Duration,
+    events: Events,
+    progress: watch::Sender<Progress>,
+    /// Made when the first artifact is saved.
+    folder: PathBuf,
+    tally: Arc<Mutex<Tally>>,
+}
+
+impl Bench {
+    pub fn new(workplace: &Workplace, grants: Grants, folder: PathBuf) -> Self {
+        let Workplace { board, operator, events, progress, connect_timeout } = workplace.clone();
+        Self {
+            board,
+            operator,
+            grants,
+            connect_timeout,
+            events,
+            progress,
+            folder,
+            tally: Arc::default(),
+        }
+    }
+
+    pub fn link(&self) -> &Link {
+        self.board.link()
+    }
+
+    pub fn shell(&self) -> &Shell {
+        self.board.shell()
+    }
+
+    /// Passes `check` on a heartbeat that is known to be fresh.
+    pub async fn heartbeat(&self, check: &str, link: &Link) -> Result<(), Stop> {
+        command::fresh_heartbeat(link).await.or_fail(check)?;
+        self.pass(check, format_args!("heartbeat from system {} on {link}", link.target().0));
+        Ok(())
+    }
+
+    /// Records a check, and gives back whether it passed.
+    pub fn check(&self, name: impl Display, passed: bool, detail: impl Display) -> bool {
+        let (name, detail) =
+            (text::one_line(&name.to_string()), text::one_line(&detail.to_string()));
+        let mut tally = self.lock();
+        if passed {
+            tally.passed += 1;
+        } else {
+            tally.failure.get_or_insert_with(|| format!("{name}: {detail}"));
+        }
+        let evidence = tally.evidence.clone();
+        self.events.emit(EventKind::Check(Check { name, passed, detail, evidence }));
+        self.progress.send_modify(|_| {});
+        passed
+    }
+
+    pub fn pass(&self, name: impl Display, detail: impl Display) {
+        self.check(name, true, detail);
+    }
+
+    pub fn fail(&self, name: impl Display, detail: impl Display) {
+        self.check(name, false, detail);
+    }
+
+    /// A check without which the test cannot go on.
+    pub fn require(
+        &self,
+        name: impl Display,
+        passed: bool,
+        detail: impl Display,
+    ) -> Result<(), Stop> {
+        if self.check(name, passed, detail) { Ok(()) } else { Err(Stop::Failed) }
+    }
+
+    /// Records a figure, and a check of the same name that holds it to its limits.
+    pub fn judge(&self, measurement: Measurement, detail: impl Display) -> bool {
+        let passed = self.check(&measurement.name, measurement.is_within_limits(), detail);
+        self.measure(measurement);
+        passed
+    }
+
+    pub fn measure(&self, measurement: Measurement) {
+        if measurement.value.is_finite() {
+            self.events.emit(EventKind::Measured(measurement));
+        }
+    }
+
+    pub fn plot(&self, series: &str, x: f64, y: f64) {
+        if x.is_finite() && y.is_finite() {
+            self.events.emit(EventKind::Point { series: series.to_owned(), x, y });
+        }
+    }
+
+    /// Records the failure of one step, for a test that goes on to others.
+    pub fn settle<T>(&self, step: Result<T, Stop>) -> Option<T> {
+        match step {
+            Ok(value) => return Some(value),
+            Err(Stop::Failed) => {}
+            Err(Stop::Skip(reason)) => self.warn(reason),
+            Err(Stop::Fault { fault: Fault::Host(cause), .. }) => {
+                self.warn(format_args!("tool error: {cause}"));
+                self.lock().error.get_or_insert(cause);
+            }
+            Err(Stop::Fault { check, fault }) => {
+                self.lock().stalled |= matches!(fault, Fault::Stall(_));
+                self.fail(check, fault);
+            }
+        }
+        None
+    }
+
+    pub fn note(&self, text: impl Display) {
+        self.events.note(text);
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        self.events.warn(text);
+    }
+
+    pub fn emit(&self, kind: EventKind) {
+        self.events.emit(kind);
+    }
+
+    pub fn doing(&self, label: impl Display) {
+        self.progress.send_replace(Progress { label: label.to_string(), fraction: None });
+    }
+
+    pub fn advance(&self, label: impl Display, done: usize, total: usize) {
+        let fraction = Some((done as f64 / total.max(1) as f64).min(1.0));
+        self.progress.send_replace(Progress { label: format!("{label} {done}/{total}"), fraction });
+    }
+
+    /// Where a file of this test's goes. `name` may come from the board, so only its harmless
+    /// characters are kept.
+    pub fn artifact_path(&self, name: &str) -> Result<PathBuf, Stop> {
+        let harmless = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        let name = name.rsplit('/').next().unwrap_or(name).replace(|c| !harmless(c), "_");
+        let path = self.folder.join(name.trim_start_matches('.'));
+        fs::create_dir_all(&self.folder).map_err(|error| unwritable(&self.folder, &error))?;
+        self.events.emit(EventKind::Artifact { path: path.clone() });
+        Ok(path)
+    }
+
+    pub fn save(&self, name: &str, contents: &str) -> Result<PathBuf, Stop> {
+        let path = self.artifact_path(name)?;
+        fs::write(&path, contents).map_err(|error| unwritable(&path, &error))?;
+        Ok(path)
+    }
+
+    /// The checks that follow rest on this file.
+    pub fn cite(&self, evidence: Option<PathBuf>) {
+        self.lock().evidence = evidence;
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.lock().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Stop {
+    let fault = Fault::cannot(format_args!("write {}", path.display()), error);
+    Stop::Fault { check: "artifact".to_owned(), fault }
+}

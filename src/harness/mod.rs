@@ -1,0 +1,12 @@
+//! What a test is handed, and what a test is.
+
+mod bench;
+mod operator;
+pub mod options;
+mod stop;
+mod test;
+
+pub use bench::{Bench, Grants, Tally, Workplace};
+pub use operator::Operator;
+pub use stop::{OrFail, Stop};
+pub use test::{Job, Needs, Test, TestKind};

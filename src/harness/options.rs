@@ -1,0 +1,34 @@
+//! Parsers for the values of tests' options.
+
+use std::time::Duration;
+
+const LONGEST: Duration = Duration::from_hours(24 * 30);
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let duration =
+        text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let fits = |duration: &Duration| !duration.is_zero() && *duration <= LONGEST;
+    duration.filter(fits).ok_or_else(|| "expected seconds, above 0 and up to 30 days".to_owned())
+}
+
+/// A limit. NaN would pass or fail every comparison, so it is refused.
+pub fn amount(text: &str) -> Result<f64, String> {
+    let amount =
+        text.trim().parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+    amount.ok_or_else(|| "expected a number, 0 or above".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_usable_numbers_are_taken() {
+        assert_eq!(seconds(" 0.5"), Ok(Duration::from_millis(500)));
+        assert_eq!(amount("0"), Ok(0.0));
+        for bad in ["nan", "inf", "-1", "", "ten"] {
+            assert!(seconds(bad).is_err() && amount(bad).is_err(), "{bad}");
+        }
+        assert!(seconds("0").is_err() && seconds("1e18").is_err());
+    }
+}

@@ -1,0 +1,34 @@
+//! The ways for a test to end early.
+
+use std::fmt::Display;
+
+use crate::model::Fault;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// A failed check has been reported, and there is no point in going on.
+    Failed,
+    /// This check is to be reported as failed. A host's fault is an error instead.
+    Fault {
+        check: String,
+        fault: Fault,
+    },
+    Skip(String),
+}
+
+impl Stop {
+    pub fn fail(check: impl Display, finding: impl Display) -> Self {
+        Self::Fault { check: check.to_string(), fault: Fault::board(finding) }
+    }
+}
+
+/// Names the check that a fault fails.
+pub trait OrFail<T> {
+    fn or_fail(self, check: impl Display) -> Result<T, Stop>;
+}
+
+impl<T, E: Into<Fault>> OrFail<T> for Result<T, E> {
+    fn or_fail(self, check: impl Display) -> Result<T, Stop> {
+        self.map_err(|fault| Stop::Fault { check: check.to_string(), fault: fault.into() })
+    }
+}

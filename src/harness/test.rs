@@ -1,0 +1,92 @@
+//! A test: its options are its fields, and all else about it is declared beside them.
+
+use std::sync::Arc;
+
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::{Bench, Stop};
+use crate::board::restore::{Restored, Unrestored};
+
+/// What a test needs beyond one link to a board.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    Nothing,
+    SecondLink,
+    /// Someone to pull the USB cable.
+    Cable,
+    /// A jumper across a UART.
+    Jumper,
+    /// Consent to arm, in simulation.
+    Arming,
+}
+
+pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
+    const NAME: &str;
+    const ABOUT: &str;
+    const NEEDS: Needs = Needs::Nothing;
+    /// It restarts the board, which would end a log that the user has running.
+    const REBOOTS: bool = false;
+    /// The check that fails when there is no board.
+    const CONNECT_CHECK: &str = "connect";
+
+    /// Whatever this journals is restored by the engine afterwards, however it ends.
+    fn run(&self, bench: &Bench) -> impl Future<Output = Result<(), Stop>> + Send;
+
+    /// Reports that restore as checks, for a test whose verdict includes it.
+    fn judge_restore(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
+}
+
+/// A test with its options set.
+pub trait Job: Send + Sync {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>>;
+    fn finish(&self, bench: &Bench, restore: &Result<Restored, Unrestored>);
+}
+
+impl<T: Test> Job for T {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        self.run(bench).boxed()
+    }
+
+    fn finish(&self, bench: &Bench, restore: &Result<Restored, Unrestored>) {
+        self.judge_restore(bench, restore);
+    }
+}
+
+/// A line of the registry.
+#[derive(Clone, Copy, Debug)]
+pub struct TestKind {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub needs: Needs,
+    pub reboots: bool,
+    pub connect_check: &'static str,
+    augment: fn(Command) -> Command,
+    build: fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>,
+}
+
+impl TestKind {
+    pub const fn of<T: Test>() -> Self {
+        Self {
+            name: T::NAME,
+            about: T::ABOUT,
+            needs: T::NEEDS,
+            reboots: T::REBOOTS,
+            connect_check: T::CONNECT_CHECK,
+            augment: T::augment_args,
+            build: |matches| Ok(Arc::new(T::from_arg_matches(matches)?)),
+        }
+    }
+
+    /// The test's own flags, with their help and defaults.
+    pub fn command(&self) -> Command {
+        (self.augment)(Command::new(self.name)).about(self.about).long_about(None)
+    }
+
+    /// `arguments` are flags of [`Self::command`].
+    pub fn job(&self, arguments: &[String]) -> Result<Arc<dyn Job>, clap::Error> {
+        let command = self.command().no_binary_name(true).disable_help_flag(true);
+        (self.build)(&command.try_get_matches_from(arguments)?)
+    }
+}
