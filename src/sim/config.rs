@@ -42,7 +42,7 @@ impl Default for Config {
             instance: 0,
             seed: 0,
             bootloader_wait: Duration::ZERO,
-            uptime: Duration::from_secs(30),
+            uptime: Duration::from_secs(40),
             boot_time: Duration::from_millis(800),
             mission_limit: 1000,
             usb,

@@ -17,6 +17,8 @@ mod link;
 mod machine;
 mod neighbours;
 mod nsh;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::future::poll_fn;

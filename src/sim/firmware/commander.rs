@@ -173,6 +173,11 @@ impl System {
             for (counter, more) in [("COM_FLIGHT_UUID", 1), ("LND_FLIGHT_T_LO", flown_us)] {
                 self.params.set_int(counter, self.params.int(counter).wrapping_add(more));
             }
+            if self.vehicle.progress.finished
+                || matches!(self.vehicle.mode, Mode::Return | Mode::Land)
+            {
+                self.vehicle.mode = Mode::Hold;
+            }
             self.logger.on_arming(false);
             self.inform("commander", format!("Disarmed by {by}\t"));
         }

@@ -83,7 +83,8 @@ pub fn stored(mut item: Item, strict: bool) -> Result<Item, MavMissionResult> {
         (item.param4, MavMissionResult::MAV_MISSION_INVALID_PARAM4),
     ];
     let unused = match command {
-        WAYPOINT => 2..3,
+        WAYPOINT | LAND => 2..3,
+        TAKEOFF => 1..3,
         RETURN_TO_LAUNCH => 0..4,
         _ => 0..0,
     };

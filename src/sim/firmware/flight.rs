@@ -16,7 +16,7 @@ const CLIMB_M_S: f64 = 2.0;
 const DESCENT_M_S: f64 = 1.5;
 const TOUCHDOWN_M_S: f64 = 0.7;
 const FALL_M_S: f64 = 12.0;
-/// Below this height the vehicle counts as taking off or landing.
+/// A landing slows down at this height.
 const NEAR_GROUND_M: f64 = 4.0;
 /// Long enough at each item for telemetry to show the vehicle there.
 const DWELL: Duration = Duration::from_millis(250);
@@ -93,6 +93,12 @@ impl System {
             self.vehicle.hold_until = self.uptime + DWELL;
             self.vehicle.progress.reached = Some(progress.current);
             self.next_item();
+            // RTL is reached in the same cycle, so the item before it is never reported
+            // (`src/modules/navigator/mission_base.cpp`).
+            let next = self.dataman.mission.items.get(usize::from(self.vehicle.progress.current));
+            if next.is_some_and(|next| next.command as u16 == RETURN_TO_LAUNCH) {
+                self.fly_mission(0.0);
+            }
         }
     }
 
@@ -120,10 +126,12 @@ impl System {
 
 impl Vehicle {
     pub fn landed_state(&self) -> MavLandedState {
-        match (self.position.z, self.velocity.z) {
+        match self.mode {
             _ if !self.is_airborne() => MavLandedState::MAV_LANDED_STATE_ON_GROUND,
-            (..NEAR_GROUND_M, climb) if climb > 0.0 => MavLandedState::MAV_LANDED_STATE_TAKEOFF,
-            (_, climb) if climb < 0.0 && matches!(self.mode, Mode::Return | Mode::Land) => {
+            Mode::Mission if self.progress.reached.is_none() => {
+                MavLandedState::MAV_LANDED_STATE_TAKEOFF
+            }
+            Mode::Return | Mode::Land if self.velocity.z < 0.0 => {
                 MavLandedState::MAV_LANDED_STATE_LANDING
             }
             _ => MavLandedState::MAV_LANDED_STATE_IN_AIR,

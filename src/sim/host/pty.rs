@@ -33,16 +33,26 @@ impl Pty {
         Ok(Self { link: link.to_owned(), terminal, master })
     }
 
+    /// A new terminal behind the same link, which is never missing meanwhile.
+    fn successor(&self) -> io::Result<Self> {
+        let mut next = Self::create(&self.link.with_added_extension("next"))?;
+        std::fs::rename(&next.link, &self.link)?;
+        next.link.clone_from(&self.link);
+        Ok(next)
+    }
+
     pub async fn serve(mut self, board: &VirtualBoard, port: Port) -> io::Result<Infallible> {
         let mut stream = open(board, port).await;
         loop {
-            let gone = self.serve_hosts(&mut stream).await?;
-            let link = self.link.clone();
-            drop(self);
-            if gone == Gone::Board {
-                stream = open(board, port).await;
-            }
-            self = Self::create(&link)?;
+            self = match self.serve_hosts(&mut stream).await? {
+                Gone::Host => self.successor()?,
+                Gone::Board => {
+                    let link = self.link.clone();
+                    drop(self);
+                    stream = open(board, port).await;
+                    Self::create(&link)?
+                }
+            };
         }
     }
 

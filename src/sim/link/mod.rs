@@ -95,7 +95,8 @@ impl Link {
                 self.tx.send(&MavMessage::TIMESYNC(mav::TIMESYNC_DATA {
                     tc1: system.uptime.as_nanos() as i64,
                     ts1: sync.ts1,
-                    ..Default::default()
+                    target_system: sender.system,
+                    target_component: sender.component,
                 }));
             }
             MavMessage::COMMAND_LONG(command) if for_any => self.command(command, sender, system),
