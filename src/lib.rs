@@ -4,11 +4,13 @@
 
 mod board;
 mod cli;
+mod engine;
 mod firmware;
 mod harness;
 mod link;
 mod model;
 mod protocol;
+mod report;
 mod sim;
 mod suite;
 

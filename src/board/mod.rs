@@ -1,6 +1,7 @@
 //! One board across reboots, and what it prints and stores.
 
 mod card;
+mod evidence;
 mod identify;
 mod journal;
 pub mod logger;
@@ -13,13 +14,12 @@ mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use self::card::Space;
 pub use self::identify::ConnectError;
 pub use self::journal::{Journal, ParamScope, ParamUndo};
 pub use self::reboot::REBOOT_LIMIT;
 use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
-pub use self::watch::{Expected, Incident};
+pub use self::watch::Expected;
 use crate::link::Link;
 use crate::model::{Events, Fault, Identity};
 use crate::protocol::shell::Shell;
@@ -73,6 +73,11 @@ impl Board {
     pub fn identity(&self) -> Result<Identity, Fault> {
         let identity = self.known().identity.clone();
         identity.ok_or_else(|| Fault::Host("the board has not been identified".to_owned()))
+    }
+
+    /// The first link's epoch in which the board was last confirmed to be itself.
+    pub fn epoch(&self) -> (u32, u32) {
+        self.known().epoch
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {

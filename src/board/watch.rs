@@ -1,10 +1,9 @@
 //! Notices what no test asked for: a reboot, a lost link, another board, arming, a crash report.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use super::Board;
-use crate::link::{Link, Stage, Status, message_name};
+use crate::link::{Stage, Status};
 use crate::model::{Deadline, Fault};
 
 /// Longer than any fade that a test judges for itself.
@@ -62,7 +61,7 @@ impl Board {
 
     /// What has become of the board since its GUID was last confirmed, if anything.
     pub async fn incident(&self) -> Option<Incident> {
-        let (link, (openings, reboots)) = (&self.link, self.known().epoch);
+        let (link, (openings, reboots)) = (&self.link, self.epoch());
         let incident = |check, detail| Some(Incident { check, detail });
         let was_silent = link.status(|status| status.silence() >= DEAD_LINK);
         let limit = if was_silent { link.patience() * 4 } else { RETURN_LIMIT };
@@ -105,26 +104,4 @@ impl Board {
             .map(|before| now.into_iter().filter(|path| !before.contains(path)).collect())
             .unwrap_or_default())
     }
-
-    /// What each link saw last, for whoever looks into a stall.
-    pub async fn describe_links(&self) -> String {
-        let mut report = String::new();
-        for link in self.links() {
-            describe(link, &mut report).await.ok();
-        }
-        report
-    }
-}
-
-async fn describe(link: &Link, report: &mut String) -> std::fmt::Result {
-    let frames = link.recent_frames().await;
-    let answers = link.round_trip(&Deadline::after(link.patience() * 4)).await.is_ok();
-    let Status { stage, uptime, totals, .. } = link.status(Status::clone);
-    writeln!(report, "{link}: {}", if answers { "answers" } else { "does not answer" })?;
-    writeln!(report, "  {stage:?}, uptime {:.1?}\n  {totals:?}", uptime.unwrap_or_default())?;
-    for (at, frame) in frames {
-        let (age, name) = (at.elapsed().as_secs_f64(), message_name(frame.id));
-        writeln!(report, "  {age:7.3}s ago  seq {:3}  {name}", frame.sequence)?;
-    }
-    Ok(())
 }

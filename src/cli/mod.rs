@@ -1,27 +1,66 @@
 //! The command line: arguments in, lines and an exit code out.
 
+mod connection;
+mod gate;
+mod headless;
+mod restore;
+mod run;
+mod shell;
 mod sim;
+mod terminal;
+mod test;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
+
+use crate::model::Exit;
+
+const EXIT_CODES: &str = "Exit codes: 0 passed, 1 a check failed, 2 usage or set-up, 3 a tool or host error, \
+    4 the board could not be restored, 75 nothing but skips, 130 interrupted.";
 
 /// Qualifies PX4 flight controllers on a desk.
 #[derive(Debug, Parser)]
-#[command(version)]
-enum Cli {
+#[command(version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    job: Job,
+}
+
+#[derive(Debug, Subcommand)]
+enum Job {
+    Run(run::Args),
+    Test(test::Args),
+    Shell(shell::Args),
+    Restore(restore::Args),
     Sim(sim::Args),
 }
 
 /// Runs the program with this process's arguments.
 #[must_use]
 pub fn main() -> ExitCode {
-    let Cli::Sim(args) = Cli::parse();
-    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-        Ok(runtime) => runtime.block_on(sim::run(args)).into(),
-        Err(error) => {
-            eprintln!("error: cannot start: {error}");
-            crate::model::Exit::Error.into()
+    let cli = Cli::parse();
+    // With a second thread, a test that waits for the disk does not keep a link from being read.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = match runtime {
+        Ok(runtime) => runtime,
+        Err(error) => return terminal::refuse(format_args!("cannot start: {error}")).into(),
+    };
+    let exit = runtime.block_on(cli.job.run());
+    // A thread may still be waiting for a line from the terminal.
+    runtime.shutdown_background();
+    exit.into()
+}
+
+impl Job {
+    async fn run(self) -> Exit {
+        match self {
+            Self::Run(args) => run::run(args).await,
+            Self::Test(args) => test::run(args).await,
+            Self::Shell(args) => shell::run(args).await,
+            Self::Restore(args) => restore::run(args).await,
+            Self::Sim(args) => sim::run(args).await,
         }
     }
 }

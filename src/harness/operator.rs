@@ -1,6 +1,6 @@
 //! Questions for whoever is at the bench.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -13,14 +13,14 @@ const PROMPT_LIMIT: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Debug)]
 pub struct Operator {
-    /// Without a terminal there is nobody to ask, and nothing waits.
-    attended: bool,
     events: Events,
     asked: Arc<Asked>,
 }
 
 #[derive(Debug, Default)]
 struct Asked {
+    /// Without a terminal there is nobody to ask, and nothing waits.
+    attended: AtomicBool,
     count: AtomicU64,
     open: Mutex<Option<(PromptId, oneshot::Sender<String>)>>,
 }
@@ -36,16 +36,22 @@ impl Drop for Withdrawal<'_> {
 
 impl Operator {
     pub fn new(attended: bool, events: Events) -> Self {
-        Self { attended, events, asked: Arc::default() }
+        Self { events, asked: Arc::new(Asked { attended: attended.into(), ..Asked::default() }) }
     }
 
     pub fn is_present(&self) -> bool {
-        self.attended
+        self.asked.attended.load(Ordering::Relaxed)
+    }
+
+    /// Dismisses the open question and every later one.
+    pub fn leave(&self) {
+        self.asked.attended.store(false, Ordering::Relaxed);
+        self.asked.open.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
     /// What was typed, trimmed; `None` if nobody answered or the question was dismissed.
     pub async fn ask(&self, title: &str, body: &str, kind: PromptKind) -> Option<String> {
-        if !self.attended {
+        if !self.is_present() {
             return None;
         }
         let id = PromptId(self.asked.count.fetch_add(1, Ordering::Relaxed));

@@ -16,6 +16,7 @@ use crate::model::{EventKind, Events, LinkId, text};
 pub(super) const AUTOPILOT_COMPONENT: u8 = 1;
 const RATE_WINDOW_TICKS: usize = 4;
 const RECENT_FRAMES: usize = 40;
+const RECENT_TEXTS: usize = 20;
 /// No reboot is shorter, so a jump in the sequence after this much silence may be one.
 const SILENCE: Duration = Duration::from_millis(300);
 const MAX_SYSTEMS: usize = 256;
@@ -181,6 +182,10 @@ impl Monitor {
             STATUSTEXT_DATA::ID => {
                 let [severity, bytes @ ..] = frame.payload::<51>();
                 let text = text::one_line(&text::until_nul(&bytes));
+                if status.texts.len() == RECENT_TEXTS {
+                    status.texts.pop_front();
+                }
+                status.texts.push_back((Instant::now(), text.clone()));
                 self.events.emit(EventKind::StatusText { link, severity, text });
                 false
             }

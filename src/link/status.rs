@@ -1,6 +1,6 @@
 //! What is known about a link right now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -131,6 +131,8 @@ pub struct Status {
     pub round_trip: Option<Duration>,
     pub totals: Totals,
     pub rates: Rates,
+    /// The autopilot's last status texts, oldest first.
+    pub texts: VecDeque<(Instant, String)>,
 }
 
 impl Status {

@@ -14,6 +14,9 @@ use super::{
 /// The firmware gate reports like a test of this name, and is not counted as one.
 pub const GATE: &str = "preflight";
 
+/// The event log's name in a run's folder.
+pub const EVENT_LOG: &str = "events.jsonl";
+
 /// Tells apart the boards that one process works on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BoardId(pub u16);
@@ -54,7 +57,8 @@ pub enum EventKind {
     },
     Identified(Identity),
     FirmwareSettled(Firmware),
-    /// The board is gone, or was never reached. The reason names the next step.
+    /// The board is gone, or was never reached, or the run cannot start. The reason names the
+    /// next step.
     Disconnected {
         reason: String,
     },

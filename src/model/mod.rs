@@ -12,7 +12,7 @@ pub mod text;
 mod wait;
 
 pub use crc::PX4_CRC32;
-pub use event::{BoardId, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo};
+pub use event::{BoardId, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo};
 pub use exit::Exit;
 pub use fault::{Fault, Stall};
 pub use finding::{Check, Measurement, Outcome, Progress, TestResult};

@@ -3,6 +3,7 @@
 //! A link has one shell, opened once for each boot and kept: opening and closing it often has
 //! leaked tasks on boards.
 
+mod hazard;
 mod output;
 mod pipe;
 mod running;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
 
+pub use self::hazard::hazard;
 pub use self::output::Output;
 use self::session::{Bound, Session};
 use crate::link::Link;
@@ -47,6 +49,11 @@ impl Shell {
     /// spends on a slow link is added.
     pub async fn run(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
         self.session.lock().await.run(line, Bound::Limit(limit)).await
+    }
+
+    /// As [`Self::run`], but without the mirror.
+    pub async fn run_unseen(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
+        self.session.lock().await.run(line, Bound::Unseen(limit)).await
     }
 
     /// Runs a command for an operator, who ends it with `keys` rather than by a deadline.

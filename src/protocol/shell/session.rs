@@ -23,6 +23,8 @@ const MAX_TYPINGS: usize = 6;
 /// What ends a command that does not end by itself.
 pub(super) enum Bound<'a> {
     Limit(Duration),
+    /// A limit, for a command that is kept from the mirror.
+    Unseen(Duration),
     Operator(&'a mut UnboundedReceiver<u8>),
 }
 
@@ -34,14 +36,23 @@ pub(super) struct Session {
     /// `None` while a command may be running, or half a line waiting.
     at_prompt: Option<(Dialect, (u32, u32))>,
     commands: u16,
+    unseen: bool,
 }
 
 impl Session {
     pub fn new(link: Link, mirror: Option<Events>) -> Self {
-        Self { pipe: Pipe::new(&link), link, mirror, at_prompt: None, commands: rand::random() }
+        Self {
+            pipe: Pipe::new(&link),
+            link,
+            mirror,
+            at_prompt: None,
+            commands: rand::random(),
+            unseen: false,
+        }
     }
 
     pub async fn open(&mut self) -> Result<Dialect, Fault> {
+        self.unseen = false;
         let epoch = self.link.status(Status::epoch);
         if let Some((dialect, _)) = self.at_prompt.filter(|(_, opened_in)| *opened_in == epoch) {
             return Ok(dialect);
@@ -110,6 +121,7 @@ impl Session {
             // If this future is dropped, the next command finds the shell in doubt.
             let at_prompt = self.at_prompt.take();
             self.show_unasked();
+            self.unseen = matches!(bound, Bound::Unseen(_));
             if let Some(mut running) = self.type_line(line, dialect).await {
                 self.finish(line, &mut running, &mut bound).await?;
                 self.at_prompt = at_prompt;
@@ -163,7 +175,7 @@ impl Session {
                     let saw_loss = self.link.status(|status| status.totals.lost != lost);
                     // A nudge would stop an operator's `top`, unless they have asked for that.
                     let (limit, saw_loss) = match bound {
-                        Bound::Limit(limit) => (*limit, saw_loss),
+                        Bound::Limit(limit) | Bound::Unseen(limit) => (*limit, saw_loss),
                         Bound::Operator(_) => (self.link.stall_limit(), saw_loss && key_pressed),
                     };
                     let nudge = running.nudge(last_activity.elapsed(), limit, saw_loss);
@@ -206,7 +218,9 @@ impl Session {
             _ if bytes > MAX_OUTPUT_BYTES => Err(Fault::board(format_args!(
                 "`{line}` floods the shell: over {MAX_OUTPUT_BYTES} B"
             ))),
-            Bound::Limit(limit) if started.elapsed().saturating_sub(on_the_link) > *limit => {
+            Bound::Limit(limit) | Bound::Unseen(limit)
+                if started.elapsed().saturating_sub(on_the_link) > *limit =>
+            {
                 let stall = Stall::new(format_args!("`{line}`"), started.elapsed());
                 Err(stall.on(&self.link).reached(format_args!("{bytes} B of output")).into())
             }
@@ -224,7 +238,7 @@ impl Session {
     }
 
     fn show(&self, text: &str) {
-        if let Some(events) = self.mirror.as_ref().filter(|_| !text.is_empty()) {
+        if let Some(events) = self.mirror.as_ref().filter(|_| !text.is_empty() && !self.unseen) {
             events.emit(EventKind::Shell { text: text.to_owned() });
         }
     }
@@ -233,7 +247,7 @@ impl Session {
 impl Bound<'_> {
     async fn next_key(&mut self) -> Option<u8> {
         match self {
-            Self::Limit(_) => None,
+            Self::Limit(_) | Self::Unseen(_) => None,
             Self::Operator(keys) => keys.recv().await,
         }
     }

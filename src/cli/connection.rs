@@ -1,0 +1,43 @@
+//! The flags that say how to reach a board.
+
+use std::time::Duration;
+
+use clap::value_parser;
+
+use super::terminal;
+use crate::engine::{Connection, Setup};
+use crate::harness::options;
+use crate::link::{DEFAULT_BAUD, Endpoint};
+use crate::model::BoardId;
+
+pub const CONNECTION_HELP: &str = "A serial port (DEVICE or DEVICE,BAUD), udp:IP:PORT, udpout:HOST:PORT, \
+    udpbcast:IP:PORT, tcp:HOST:PORT, tcpin:IP:PORT, or sim:[DEFECT,...] for the virtual board";
+pub const CONNECTION2_HELP: &str = "A second link to the same board, such as a telemetry radio";
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct LinkFlags {
+    /// Baud rate of a serial connection
+    #[arg(short, long, default_value_t = DEFAULT_BAUD, value_parser = value_parser!(u32).range(1..))]
+    baudrate: u32,
+    /// Baud rate of the second connection
+    #[arg(long, default_value_t = DEFAULT_BAUD, value_parser = value_parser!(u32).range(1..))]
+    baudrate2: u32,
+    /// Seconds to wait for the first heartbeat
+    #[arg(long, default_value = "20", value_parser = options::seconds, value_name = "SECONDS")]
+    connect_timeout: Duration,
+}
+
+impl LinkFlags {
+    /// For a headless job.
+    pub fn setup(&self, endpoint: Endpoint, second: Option<Endpoint>) -> Setup {
+        Setup {
+            board: BoardId::default(),
+            connection: Connection { endpoint, baud: self.baudrate },
+            second_connection: second.map(|endpoint| Connection { endpoint, baud: self.baudrate2 }),
+            connect_timeout: self.connect_timeout,
+            attended: terminal::is_attended(),
+            interactive: false,
+        }
+    }
+}

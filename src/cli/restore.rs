@@ -1,0 +1,34 @@
+//! `fmubench restore`.
+
+use super::connection::{CONNECTION_HELP, LinkFlags};
+use super::headless;
+use crate::engine::{Command, Recovery};
+use crate::link::Endpoint;
+use crate::model::Exit;
+use crate::report::Layout;
+
+/// Put back what a killed run left changed
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(help = CONNECTION_HELP)]
+    connection: Endpoint,
+    /// Drop the journal, and leave the board as it is
+    #[arg(long)]
+    discard: bool,
+    /// Go ahead even if the firmware or other parameters have changed since
+    #[arg(short, long, conflicts_with = "discard")]
+    yes: bool,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+pub async fn run(args: Args) -> Exit {
+    let recovery =
+        if args.discard { Recovery::Discard } else { Recovery::Restore { regardless: args.yes } };
+    headless::drive(
+        args.link.setup(args.connection, None),
+        Command::Restore(recovery),
+        Layout::Single,
+    )
+    .await
+}

@@ -1,0 +1,150 @@
+//! `fmubench run`, and the suite's flags, which the console takes too.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
+use super::gate::GateFlags;
+use super::{headless, terminal};
+use crate::engine::{Command, Plan, Shape};
+use crate::harness::{Grants, TestKind, options};
+use crate::link::Endpoint;
+use crate::model::Exit;
+use crate::report::Layout;
+use crate::suite::{self, PlannedTest};
+
+/// Run the suite, headless
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(help = CONNECTION_HELP)]
+    connection: Endpoint,
+    #[arg(help = CONNECTION2_HELP)]
+    connection2: Option<Endpoint>,
+    #[command(flatten)]
+    suite: SuiteFlags,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+/// The flags that a suite and a single test share.
+#[derive(Clone, Debug, clap::Args)]
+pub struct RunFlags {
+    /// Folder under which reports are written
+    #[arg(long, default_value = "bench_reports", value_name = "DIR")]
+    report_dir: PathBuf,
+    /// Fail a test that takes longer [default: fail one that makes no progress for 900]
+    #[arg(long, value_parser = options::seconds, value_name = "SECONDS")]
+    per_test_timeout: Option<Duration>,
+    /// Arm, in simulation, without asking: nothing may be connected to the board's outputs
+    #[arg(long)]
+    allow_arming: bool,
+    /// Start logs even where that makes PX4 delete old ones from a full card
+    #[arg(long)]
+    allow_log_deletion: bool,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct SuiteFlags {
+    /// Tests to skip, separated by commas
+    #[arg(long, value_delimiter = ',', value_name = "TESTS")]
+    skip: Vec<String>,
+    /// Run just these tests, in this order
+    #[arg(long, value_delimiter = ',', value_name = "TESTS")]
+    only: Vec<String>,
+    /// Tests whose skip is a failure
+    #[arg(long, value_delimiter = ',', value_name = "TESTS")]
+    require: Vec<String>,
+    /// Set one of a test's options, as `fmubench test NAME --help` lists them
+    #[arg(long = "set", value_name = "TEST.OPTION=VALUE")]
+    settings: Vec<String>,
+    /// Stop at the first test that fails
+    #[arg(long)]
+    stop_on_fail: bool,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    pub gate: GateFlags,
+}
+
+pub async fn run(args: Args) -> Exit {
+    match args.suite.plan(args.connection2.is_some()) {
+        Ok(plan) => {
+            headless::drive(
+                args.link.setup(args.connection, args.connection2),
+                Command::Run(plan),
+                Layout::Suite,
+            )
+            .await
+        }
+        Err(cause) => terminal::refuse(cause),
+    }
+}
+
+impl RunFlags {
+    pub fn plan(&self, shape: Shape, tests: Vec<PlannedTest>) -> Plan {
+        Plan {
+            shape,
+            tests,
+            profile: None,
+            grants: Grants { arming: self.allow_arming, log_deletion: self.allow_log_deletion },
+            report_dir: self.report_dir.clone(),
+            per_test_timeout: self.per_test_timeout,
+            stop_on_fail: false,
+            repeat_until_failure: false,
+        }
+    }
+}
+
+impl SuiteFlags {
+    pub fn plan(&self, has_second_link: bool) -> Result<Plan, String> {
+        let mut tests = suite::default_suite(has_second_link);
+        let only = named("--only", &self.only)?;
+        if !only.is_empty() {
+            let planned = |kind: &'static TestKind| {
+                tests
+                    .iter()
+                    .find(|test| test.kind.name == kind.name)
+                    .cloned()
+                    .unwrap_or_else(|| PlannedTest::new(kind))
+            };
+            tests = only.into_iter().map(planned).collect();
+        }
+        let (skipped, required) =
+            (named("--skip", &self.skip)?, named("--require", &self.require)?);
+        for test in &mut tests {
+            test.skipped |= skipped.iter().any(|kind| kind.name == test.kind.name);
+            test.required |= required.iter().any(|kind| kind.name == test.kind.name);
+        }
+        if let Some(kind) = required
+            .iter()
+            .find(|kind| !tests.iter().any(|test| test.kind.name == kind.name && !test.skipped))
+        {
+            return Err(format!("--require: {} is not among the tests that will run", kind.name));
+        }
+        for setting in &self.settings {
+            apply(setting, &mut tests).map_err(|cause| format!("--set {setting}: {cause}"))?;
+        }
+        Ok(Plan {
+            stop_on_fail: self.stop_on_fail,
+            ..self.run.plan(Shape::Suite(self.gate.choice()), tests)
+        })
+    }
+}
+
+fn named(flag: &str, names: &[String]) -> Result<Vec<&'static TestKind>, String> {
+    let names = names.iter().filter(|name| !name.trim().is_empty());
+    names.map(|name| suite::find(name).map_err(|unknown| format!("{flag}: {unknown}"))).collect()
+}
+
+/// A setting for a test that is not in the queue is checked all the same.
+fn apply(setting: &str, tests: &mut [PlannedTest]) -> Result<(), Box<dyn std::error::Error>> {
+    let parts =
+        setting.split_once('=').and_then(|(path, value)| Some((path.split_once('.')?, value)));
+    let ((test, option), value) = parts.ok_or("expected TEST.OPTION=VALUE")?;
+    let kind = suite::find(test)?;
+    PlannedTest::new(kind).set(option, value)?;
+    for test in tests.iter_mut().filter(|test| test.kind.name == kind.name) {
+        test.set(option, value)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! `fmubench shell`, for scripts and pipes.
+
+use std::time::Duration;
+
+use super::connection::{CONNECTION_HELP, LinkFlags};
+use super::headless::Dialog;
+use super::terminal;
+use crate::engine::{Command, Engine, ShellMode};
+use crate::harness::options;
+use crate::link::Endpoint;
+use crate::model::{EventKind, Exit, Fault};
+use crate::protocol::shell::Output;
+
+/// Open the board's shell, or run commands in it
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(help = CONNECTION_HELP)]
+    connection: Endpoint,
+    /// Run this command and exit with its status; without it, commands come from standard input
+    #[arg(short, long)]
+    command: Vec<String>,
+    /// Seconds allowed for each command
+    #[arg(long, default_value = "60", value_parser = options::seconds, value_name = "SECONDS")]
+    timeout: Duration,
+    /// Send commands that arm or drive outputs without asking
+    #[arg(long)]
+    allow_arming: bool,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+pub async fn run(args: Args) -> Exit {
+    let mut interruptions = terminal::interruptions();
+    let mut engine = match Engine::start(args.link.setup(args.connection, None)) {
+        Ok(engine) => engine,
+        Err(error) => return terminal::refuse(error),
+    };
+    let mode = ShellMode::Script { limit: args.timeout, allow_arming: args.allow_arming };
+    let exit = tokio::select! {
+        exit = run_lines(&mut engine, args.command, mode) => exit,
+        Some(_) = interruptions.recv() => Exit::Interrupted,
+    };
+    engine.commands.send(Command::Shutdown);
+    while engine.events.recv().await.is_some() {}
+    exit
+}
+
+/// Gives the status of the last command, or stops at one that could not be run.
+async fn run_lines(engine: &mut Engine, commands: Vec<String>, mode: ShellMode) -> Exit {
+    let (from_input, mut commands) = (commands.is_empty(), commands.into_iter());
+    let (mut dialog, mut exit) = (Dialog::default(), Exit::Passed);
+    while let Some(line) = if from_input { dialog.input.line().await } else { commands.next() } {
+        let line = line.trim_start_matches('\u{feff}').replace('\t', " ");
+        if line.trim().is_empty() {
+            continue;
+        }
+        match run_line(engine, &mut dialog, line.trim(), mode).await {
+            Ok(output) => exit = show(&output),
+            Err(fault) => {
+                let refused = terminal::refuse(&fault);
+                return if matches!(fault, Fault::Host(_)) { refused } else { Exit::Failed };
+            }
+        }
+    }
+    exit
+}
+
+async fn run_line(
+    engine: &mut Engine,
+    dialog: &mut Dialog,
+    line: &str,
+    mode: ShellMode,
+) -> Result<Output, Fault> {
+    let mut reply = engine.commands.shell(line, mode);
+    loop {
+        tokio::select! {
+            biased;
+            Some(event) = engine.events.recv() => {
+                dialog.follow(&event.kind);
+                if let EventKind::Warning { text } = event.kind {
+                    terminal::complain(format_args!("warning: {text}"));
+                }
+            }
+            output = &mut reply => return output.map_err(|ended| Fault::cannot("run the command", ended))?,
+            () = dialog.answer(&engine.commands) => {}
+        }
+    }
+}
+
+fn show(output: &Output) -> Exit {
+    terminal::print(output.text().lines());
+    if !output.is_whole() {
+        terminal::complain("warning: the link lost frames, so lines may be missing");
+    }
+    match output.succeeded {
+        Some(true) => Exit::Passed,
+        Some(false) => Exit::Failed,
+        None => Exit::Error,
+    }
+}

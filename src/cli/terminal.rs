@@ -1,0 +1,84 @@
+//! Printing, reading and signals. None of it may stop a restore, so a terminal that has gone is
+//! no error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use tokio::sync::mpsc;
+
+use crate::model::{Exit, text};
+
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal()
+}
+
+pub fn print(lines: impl IntoIterator<Item = impl Display>) {
+    let mut stdout = io::stdout().lock();
+    lines.into_iter().try_for_each(|line| writeln!(stdout, "{line}")).ok();
+}
+
+/// Prints without ending the line.
+pub fn print_open(text: impl Display) {
+    let mut stdout = io::stdout().lock();
+    write!(stdout, "{text}").and_then(|()| stdout.flush()).ok();
+}
+
+pub fn complain(message: impl Display) {
+    writeln!(io::stderr(), "{}", text::plain(&message.to_string())).ok();
+}
+
+/// Says why the job cannot be done.
+pub fn refuse(cause: impl Display) -> Exit {
+    complain(format_args!("error: {cause}"));
+    Exit::Setup
+}
+
+/// Reads standard input one line at a time, and only when a line is wanted: a job in the
+/// background is stopped if it reads the terminal.
+#[derive(Debug, Default)]
+pub struct Input {
+    reading: Option<tokio::task::JoinHandle<Option<String>>>,
+}
+
+impl Input {
+    /// `None` at the end of input. No line is lost if this is cancelled.
+    pub async fn line(&mut self) -> Option<String> {
+        let read = || io::stdin().lines().next()?.ok();
+        let line = self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read)).await;
+        self.reading = None;
+        line.ok().flatten()
+    }
+}
+
+/// One message for each Ctrl-C or SIGTERM, and for a closed terminal.
+pub fn interruptions() -> mpsc::UnboundedReceiver<Interruption> {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [
+            (SignalKind::interrupt(), Interruption::Key),
+            (SignalKind::terminate(), Interruption::System),
+            (SignalKind::hangup(), Interruption::System),
+        ];
+        for (kind, interruption) in kinds {
+            let (Ok(mut signals), sender) = (signal(kind), sender.clone()) else { continue };
+            tokio::spawn(async move {
+                while signals.recv().await.is_some() && sender.send(interruption).is_ok() {}
+            });
+        }
+    }
+    #[cfg(not(unix))]
+    tokio::spawn(async move {
+        while tokio::signal::ctrl_c().await.is_ok() && sender.send(Interruption::Key).is_ok() {}
+    });
+    receiver
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    /// A second one insists. `timeout` and a closing terminal signal twice without meaning that.
+    Key,
+    #[cfg_attr(not(unix), expect(dead_code))]
+    System,
+}

@@ -1,0 +1,92 @@
+//! `fmubench test NAME`: a subcommand for each line of the registry, with that test's own flags.
+
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Command, FromArgMatches};
+
+use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
+use super::run::RunFlags;
+use super::{headless, terminal};
+use crate::engine::{self, Shape};
+use crate::harness::Needs;
+use crate::link::{Endpoint, Transport};
+use crate::model::Exit;
+use crate::report::Layout;
+use crate::suite::{self, PlannedTest};
+
+#[derive(Debug)]
+pub struct Args {
+    test: PlannedTest,
+    common: Common,
+}
+
+#[derive(Debug, clap::Args)]
+struct Common {
+    #[arg(help = CONNECTION_HELP)]
+    connection: Endpoint,
+    #[arg(help = CONNECTION2_HELP)]
+    connection2: Option<Endpoint>,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+pub async fn run(Args { test, common }: Args) -> Exit {
+    let Common { connection, connection2, run, link } = common;
+    let name = test.kind.name;
+    match test.kind.needs {
+        Needs::SecondLink if connection2.is_none() => {
+            terminal::refuse(format_args!("{name} needs CONNECTION2, a second link to the board"))
+        }
+        Needs::Cable if matches!(connection.transport, Transport::Network { .. }) => {
+            terminal::refuse(format_args!(
+                "{name} needs the board's USB serial port, not {connection}"
+            ))
+        }
+        _ => {
+            let job = engine::Command::Run(run.plan(Shape::Single, vec![test]));
+            headless::drive(link.setup(connection, connection2), job, Layout::Single).await
+        }
+    }
+}
+
+impl clap::Args for Args {
+    fn augment_args(command: Command) -> Command {
+        let tests =
+            suite::TESTS.iter().map(|test| Common::augment_args(test.command()).about(test.about));
+        command
+            .about("Run one test, headless")
+            .subcommands(tests)
+            .subcommand_required(true)
+            .arg_required_else_help(true)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Args {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let invalid =
+            |cause: &dyn std::fmt::Display| clap::Error::raw(ErrorKind::InvalidValue, cause);
+        let (name, matches) =
+            matches.subcommand().ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+        let mut test = PlannedTest::new(suite::find(name).map_err(|unknown| invalid(&unknown))?);
+        for option in test.kind.command().get_arguments() {
+            let id = option.get_id().as_str();
+            if matches.value_source(id) == Some(ValueSource::CommandLine) {
+                let values = matches.get_raw(id).into_iter().flatten();
+                let value =
+                    values.map(|value| value.to_string_lossy()).collect::<Vec<_>>().join(",");
+                test.set(option.get_long().unwrap_or(id), &value).map_err(|bad| invalid(&bad))?;
+            }
+        }
+        Ok(Self { test, common: Common::from_arg_matches(matches)? })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|args| *self = args)
+    }
+}

@@ -1,0 +1,127 @@
+//! Turns connection strings into ways to reach a board, starting the virtual one if asked.
+
+use std::io;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::Setup;
+use crate::link::{
+    Dial, DialError, Endpoint, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
+    names_bootloader,
+};
+use crate::model::{Event, EventKind};
+use crate::sim::{self, Port, VirtualBoard};
+
+/// How long the virtual board's cable takes to be pulled or pushed, so that it can be watched.
+const HAND_DELAY: Duration = Duration::from_millis(1500);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Connection {
+    pub endpoint: Endpoint,
+    /// For a serial port whose string names none.
+    pub baud: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("{0}")]
+    UnknownDefect(String),
+    #[error("both connections are {0}; the second is for another link, such as a radio")]
+    SameConnection(Endpoint),
+    #[error("`sim:` cannot be paired with a real connection; use `sim: sim:` for its radio")]
+    HalfVirtual,
+    #[error("cannot use the state folder: {0}")]
+    StateDir(io::Error),
+}
+
+pub(super) struct Wiring {
+    pub first: Box<dyn Dial>,
+    pub second: Option<Box<dyn Dial>>,
+    pub virtual_board: Option<VirtualBoard>,
+}
+
+impl Wiring {
+    pub fn new(setup: &Setup) -> Result<Self, SetupError> {
+        let (first, second) = (&setup.connection, setup.second_connection.as_ref());
+        match (dialer(first), second.map(dialer)) {
+            (Err(defects), None) => Self::simulated(setup, defects, false),
+            (Err(defects), Some(Err(more))) => {
+                Self::simulated(setup, &[defects, more].concat(), true)
+            }
+            (Ok(_), Some(Err(_))) | (Err(_), Some(Ok(_))) => Err(SetupError::HalfVirtual),
+            _ if second.is_some_and(|second| second.endpoint == first.endpoint) => {
+                Err(SetupError::SameConnection(first.endpoint.clone()))
+            }
+            (Ok(first), second) => {
+                Ok(Self { first, second: second.and_then(Result::ok), virtual_board: None })
+            }
+        }
+    }
+
+    fn simulated(setup: &Setup, defects: &[String], with_radio: bool) -> Result<Self, SetupError> {
+        let defects = defects.iter().map(|name| name.parse()).collect::<Result<_, _>>();
+        let config = sim::Config {
+            defects: defects.map_err(SetupError::UnknownDefect)?,
+            instance: (setup.board.0 % 200) as u8,
+            ..sim::Config::default()
+        };
+        Ok(Self::of_virtual(
+            &VirtualBoard::start(config),
+            Port::Usb,
+            with_radio.then_some(Port::Radio),
+        ))
+    }
+
+    pub fn of_virtual(board: &VirtualBoard, first: Port, second: Option<Port>) -> Self {
+        let dialer = |port| Box::new(VirtualDialer { board: board.clone(), port }) as Box<dyn Dial>;
+        Self {
+            first: dialer(first),
+            second: second.map(dialer),
+            virtual_board: Some(board.clone()),
+        }
+    }
+}
+
+/// The dialer of a real connection, or else the virtual board's defects.
+fn dialer(connection: &Connection) -> Result<Box<dyn Dial>, &[String]> {
+    match &connection.endpoint.transport {
+        Transport::Serial { path, baud } => {
+            Ok(Box::new(SerialDialer::new(path, baud.unwrap_or(connection.baud))))
+        }
+        Transport::Network { mode, host, port } => {
+            Ok(Box::new(NetworkDialer::new(*mode, host, *port)))
+        }
+        Transport::Sim { defects } => Err(defects),
+    }
+}
+
+struct VirtualDialer {
+    board: VirtualBoard,
+    port: Port,
+}
+
+impl Dial for VirtualDialer {
+    fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
+        let is_bootloader =
+            self.port == Port::Usb && self.board.usb_product().is_some_and(names_bootloader);
+        let opened = match purpose {
+            Purpose::Mavlink if is_bootloader => Err(DialError::Bootloader),
+            _ => self.board.open(self.port).map_err(|_| DialError::Missing),
+        };
+        std::future::ready(opened.map(|stream| Box::new(stream) as _)).boxed()
+    }
+}
+
+/// Nobody can reach the virtual board's cable, so it follows the operator's instructions itself.
+pub(super) fn lend_a_hand(board: &VirtualBoard, event: &Event) {
+    let EventKind::Instructed(instruction) = &event.kind else { return };
+    let act = match instruction.action.as_str() {
+        "UNPLUG" => VirtualBoard::unplug,
+        "REPLUG" => VirtualBoard::replug,
+        _ => return,
+    };
+    let board = board.clone();
+    tokio::spawn(tokio::time::sleep(HAND_DELAY).map(move |()| act(&board)));
+}

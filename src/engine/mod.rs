@@ -1,0 +1,176 @@
+//! Commands in, events out. One engine works on one board, for either front end.
+
+mod attendant;
+mod control;
+mod dialers;
+mod event_log;
+mod folders;
+mod gate;
+mod plan;
+mod recovery;
+mod run;
+mod supervise;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::Instant;
+
+use self::dialers::Wiring;
+pub use self::dialers::{Connection, SetupError};
+pub use self::gate::Gate;
+pub use self::plan::{Plan, Shape};
+pub use self::recovery::Recovery;
+use self::worker::Worker;
+use crate::board::{Board, StateDir};
+use crate::harness::{Operator, Workplace};
+use crate::link::Link;
+use crate::model::{BoardId, Event, Events, Fault, LinkId, Progress, PromptId};
+use crate::protocol::shell::Output;
+use crate::suite::PlannedTest;
+
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub board: BoardId,
+    pub connection: Connection,
+    pub second_connection: Option<Connection>,
+    pub connect_timeout: Duration,
+    /// Someone can answer prompts.
+    pub attended: bool,
+    /// Between runs, keep finding the board and keep its shell open for the operator.
+    pub interactive: bool,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    /// Ends in `RunFinished`. Ignored while a run or a restore is under way, as is `Restore`.
+    Run(Plan),
+    /// Replaces the tests that the run has not yet started.
+    Requeue(Vec<PlannedTest>),
+    /// Stops the running test, restores the board and goes on.
+    CancelTest,
+    CancelRun,
+    /// Ends in `RunFinished` too.
+    Restore(Recovery),
+    /// `None` dismisses the prompt.
+    Answer {
+        id: PromptId,
+        typed: Option<String>,
+    },
+    /// The shell's commands are dropped while a run holds it.
+    Shell(ShellRequest),
+    /// A key for the operator's running command.
+    ShellKey(u8),
+    /// Cancels, restores, closes the shell, and then ends the stream of events.
+    Shutdown,
+}
+
+#[derive(Debug)]
+pub struct ShellRequest {
+    pub line: String,
+    pub mode: ShellMode,
+    /// Dropped unanswered if the line is never run.
+    pub reply: oneshot::Sender<Result<Output, Fault>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShellMode {
+    /// Typed by the operator, who ends it with keys. A line that can arm asks first.
+    Operator,
+    /// From a script. A line that can arm asks first, unless `allow_arming`.
+    Script { limit: Duration, allow_arming: bool },
+    /// The front end's own question, such as for completion. It is not mirrored.
+    Unseen { limit: Duration },
+}
+
+/// The front end's side of a running engine.
+#[derive(Debug)]
+pub struct Engine {
+    pub commands: Commands,
+    /// Every event, in order. It ends after `Shutdown`.
+    pub events: mpsc::UnboundedReceiver<Event>,
+    pub progress: watch::Receiver<Progress>,
+    /// For sampling health and watching telemetry.
+    pub links: Vec<Link>,
+    /// The instant from which `Event::t` counts.
+    pub origin: Instant,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commands(mpsc::UnboundedSender<Command>);
+
+impl Commands {
+    pub fn send(&self, command: Command) {
+        // After `Shutdown` there is nothing left to command.
+        self.0.send(command).ok();
+    }
+
+    /// Runs a line in the board's shell.
+    pub fn shell(&self, line: &str, mode: ShellMode) -> oneshot::Receiver<Result<Output, Fault>> {
+        let (reply, replied) = oneshot::channel();
+        self.send(Command::Shell(ShellRequest { line: line.to_owned(), mode, reply }));
+        replied
+    }
+}
+
+impl Engine {
+    pub fn start(setup: Setup) -> Result<Self, SetupError> {
+        let wiring = Wiring::new(&setup)?;
+        let state_dir = if wiring.virtual_board.is_some() {
+            StateDir::temporary()
+        } else {
+            StateDir::of_user()
+        };
+        Ok(Self::wired(setup, wiring, state_dir.map_err(SetupError::StateDir)?))
+    }
+
+    fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Self {
+        let (sink, emitted) = Events::channel(setup.board);
+        let link = Link::start(LinkId::Link1, wiring.first, sink.clone());
+        let second_link =
+            wiring.second.map(|dialer| Link::start(LinkId::Link2, dialer, sink.clone()));
+        let board = Board::new(link, second_link, state_dir, sink.clone());
+        let (links, origin) = (board.links().cloned().collect(), sink.origin());
+        let (progress_sender, progress) = watch::channel(Progress::default());
+        let workplace = Workplace {
+            board,
+            operator: Operator::new(setup.attended, sink.clone()),
+            events: sink,
+            progress: progress_sender,
+            connect_timeout: setup.connect_timeout,
+        };
+        let ((commands, commanded), (forward, events)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let mut log = event_log::EventLog::default();
+        let worker = Worker::new(setup, workplace, log.trouble()).serve(commanded);
+        let pass_on = move |event: Event| {
+            log.record(&event);
+            if let Some(board) = &wiring.virtual_board {
+                dialers::lend_a_hand(board, &event);
+            }
+            forward.send(event).ok();
+        };
+        tokio::spawn(relay(worker, emitted, pass_on));
+        Self { commands: Commands(commands), events, progress, links, origin }
+    }
+}
+
+/// Passes on every event for as long as the worker runs.
+async fn relay(
+    worker: impl Future<Output = ()>,
+    mut emitted: mpsc::UnboundedReceiver<Event>,
+    mut pass_on: impl FnMut(Event),
+) {
+    let mut worker = std::pin::pin!(worker);
+    loop {
+        tokio::select! {
+            biased;
+            () = &mut worker => break,
+            Some(event) = emitted.recv() => pass_on(event),
+        }
+    }
+    std::iter::from_fn(|| emitted.try_recv().ok()).for_each(pass_on);
+}

@@ -1,0 +1,30 @@
+//! What a run is to do.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Gate;
+use crate::harness::Grants;
+use crate::suite::PlannedTest;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub shape: Shape,
+    pub tests: Vec<PlannedTest>,
+    pub profile: Option<String>,
+    pub grants: Grants,
+    pub report_dir: PathBuf,
+    /// Without one, a test is stopped only when it makes no progress.
+    pub per_test_timeout: Option<Duration>,
+    pub stop_on_fail: bool,
+    /// Starts the queue again each time that it ends without a failure.
+    pub repeat_until_failure: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    /// The firmware gate, then the queue.
+    Suite(Gate),
+    /// One test, as px4bench's script of that name runs it: no gate, and one folder.
+    Single,
+}

@@ -1,0 +1,296 @@
+//! One run: the gate, then the queue, then the exit code.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::control::Control;
+use super::supervise::{Supervision, Verdict};
+use super::{Gate, Plan, Shape, folders, gate, recovery};
+use crate::board::ConnectError;
+use crate::harness::{Bench, Needs, OrFail, Stop, Workplace};
+use crate::model::{
+    EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, clock,
+};
+use crate::suite::PlannedTest;
+
+pub(super) struct Run {
+    pub workplace: Workplace,
+    pub plan: Plan,
+    pub connections: Vec<String>,
+    pub control: Control,
+    pub log_trouble: watch::Receiver<Option<String>>,
+}
+
+/// What the tests of a run have in common once the gate is passed.
+struct Context {
+    folder: PathBuf,
+    firmware: Option<Firmware>,
+    watch_card: bool,
+}
+
+impl Run {
+    pub async fn execute(self) -> Exit {
+        let folder = match self.begin() {
+            Ok(folder) => folder,
+            Err(reason) => {
+                self.workplace.events.emit(EventKind::Disconnected { reason });
+                return Exit::Setup;
+            }
+        };
+        let exit = match self.admit(&folder).await {
+            Ok(firmware) => {
+                let watch_card = self.workplace.board.new_fault_files().await;
+                let watch_card = watch_card
+                    .inspect_err(|fault| {
+                        self.workplace
+                            .events
+                            .warn(format_args!("crash reports are not watched: {fault}"))
+                    })
+                    .is_ok();
+                self.run_queue(&Context { folder, firmware, watch_card }).await
+            }
+            Err(exit) => exit,
+        };
+        self.workplace.board.links().for_each(|link| link.record(None));
+        exit
+    }
+
+    /// Makes the run's folder and starts its records.
+    fn begin(&self) -> Result<PathBuf, String> {
+        let Plan { shape, tests, report_dir, .. } = &self.plan;
+        for test in tests.iter().filter(|test| !test.skipped) {
+            test.job().map_err(|unset| unset.to_string())?;
+        }
+        let name = tests
+            .first()
+            .filter(|_| matches!(shape, Shape::Single))
+            .map_or("suite", |test| test.kind.name);
+        let make = || -> io::Result<PathBuf> {
+            let folder = folders::create(report_dir, name)?;
+            for link in self.workplace.board.links() {
+                link.record(Some(File::create(folder.join(format!("{link}.tlog")))?));
+            }
+            Ok(folder)
+        };
+        let folder = make().map_err(|error| {
+            format!(
+                "cannot write reports under {}: {error}; choose another --report-dir",
+                report_dir.display()
+            )
+        })?;
+        let planned = |test: &PlannedTest| Planned {
+            test: test.kind.name.to_owned(),
+            skipped: test.skipped,
+            required: test.required,
+        };
+        self.workplace.events.emit(EventKind::RunStarted(RunInfo {
+            started: clock::timestamp(),
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            folder: folder.clone(),
+            connections: self.connections.clone(),
+            profile: self.plan.profile.clone(),
+            queue: tests.iter().map(planned).collect(),
+        }));
+        Ok(folder)
+    }
+
+    async fn admit(&self, folder: &Path) -> Result<Option<Firmware>, Exit> {
+        let bench = Bench::new(&self.workplace, self.plan.grants, folder.to_owned());
+        let (started, cancel) = (Instant::now(), self.control.new_test_token());
+        let name = match &self.plan.shape {
+            Shape::Suite(_) => GATE,
+            Shape::Single => self.plan.tests.first().map_or(GATE, |test| test.kind.name),
+        };
+        if name == GATE {
+            bench.emit(EventKind::TestStarted { test: GATE.to_owned(), arguments: Vec::new() });
+        }
+        let admitted = cancel.run_until_cancelled(self.open_gate(&bench, folder)).await;
+        let admitted = admitted.unwrap_or(Err(Exit::Interrupted));
+        let tally = bench.tally();
+        let (outcome, reason) = match (&admitted, tally.failure, tally.error) {
+            (Ok(_), ..) => (Outcome::Pass, String::new()),
+            (_, Some(failure), _) => (Outcome::Fail, failure),
+            (_, _, Some(error)) => (Outcome::Error, error),
+            _ => (Outcome::Cancelled, "cancelled".to_owned()),
+        };
+        if name == GATE || admitted.is_err() {
+            self.finish(name, outcome, reason, started);
+        }
+        admitted
+    }
+
+    async fn open_gate(&self, bench: &Bench, folder: &Path) -> Result<Option<Firmware>, Exit> {
+        let firmware = match &self.plan.shape {
+            Shape::Suite(choice) => Some(self.pass_gate(bench, choice).await?),
+            Shape::Single => self.connect_alone(bench).await.map(|()| None)?,
+        };
+        self.stamp(folder, firmware.as_ref()).map_err(|cause| {
+            bench.settle::<()>(Err(cause));
+            Exit::Error
+        })?;
+        Ok(firmware)
+    }
+
+    async fn pass_gate(&self, bench: &Bench, choice: &Gate) -> Result<Firmware, Exit> {
+        let firmware = gate::pass(bench, choice).await?;
+        bench.emit(EventKind::FirmwareSettled(firmware.clone()));
+        Ok(firmware)
+    }
+
+    /// To a single test, as to px4bench's scripts, a missing board is a failure.
+    async fn connect_alone(&self, bench: &Bench) -> Result<(), Exit> {
+        let test = self.plan.tests.first().ok_or(Exit::Skipped)?;
+        bench.emit(EventKind::TestStarted {
+            test: test.kind.name.to_owned(),
+            arguments: test.arguments(),
+        });
+        if let Err(error) = bench.board.connect(bench.connect_timeout).await {
+            bench.fail(test.kind.connect_check, &error);
+            return Err(if matches!(error, ConnectError::Claimed(_)) {
+                Exit::Setup
+            } else {
+                Exit::Failed
+            });
+        }
+        recovery::clear_the_way(bench).await
+    }
+
+    fn stamp(&self, folder: &Path, firmware: Option<&Firmware>) -> Result<(), Stop> {
+        let identity = self.workplace.board.identity().or_fail("firmware.json")?;
+        let unwritable =
+            |error| Fault::cannot(format_args!("write to {}", folder.display()), error);
+        folders::stamp(folder, &identity, firmware).map_err(unwritable).or_fail("firmware.json")
+    }
+
+    async fn run_queue(&self, context: &Context) -> Exit {
+        let (mut outcomes, mut restored) = (Vec::new(), true);
+        while let Some(test) = self.control.next_test().or_else(|| self.repeat(&outcomes)) {
+            let started = Instant::now();
+            let verdict = match self.obstacle(&test, restored) {
+                Some((outcome, reason)) => Verdict { outcome, reason, restored },
+                None => self.run_test(&test, context).await,
+            };
+            restored = verdict.restored;
+            if !outcomes.contains(&verdict.outcome) {
+                outcomes.push(verdict.outcome);
+            }
+            self.finish(test.kind.name, verdict.outcome, verdict.reason, started);
+            if verdict.outcome == Outcome::Fail
+                && (self.plan.stop_on_fail || self.plan.repeat_until_failure)
+            {
+                break;
+            }
+        }
+        if let Some(trouble) = self.log_trouble.borrow().as_ref() {
+            self.workplace.events.warn(format_args!("tool error: {trouble}"));
+            outcomes.push(Outcome::Error);
+        }
+        exit_of(&outcomes, restored, self.control.run.is_cancelled())
+    }
+
+    fn repeat(&self, outcomes: &[Outcome]) -> Option<PlannedTest> {
+        let is_clean = outcomes.contains(&Outcome::Pass)
+            && outcomes.iter().all(|o| matches!(o, Outcome::Pass | Outcome::Skip));
+        if !self.plan.repeat_until_failure || !is_clean || self.control.run.is_cancelled() {
+            return None;
+        }
+        self.control.requeue(self.plan.tests.clone());
+        self.control.next_test()
+    }
+
+    /// Why the test is not to be started, and what that makes it.
+    fn obstacle(&self, test: &PlannedTest, restored: bool) -> Option<(Outcome, String)> {
+        let (outcome, reason) = if test.skipped {
+            (Outcome::Skip, "skipped via --skip")
+        } else if self.control.run.is_cancelled() {
+            (Outcome::Cancelled, "not run: cancelled")
+        } else if !restored {
+            (Outcome::Cancelled, "not run: the board is not restored")
+        } else if self.log_trouble.borrow().is_some() {
+            (Outcome::Error, "not run: the event log cannot be written")
+        } else {
+            return None;
+        };
+        Some((outcome, reason.to_owned()))
+    }
+
+    async fn run_test(&self, test: &PlannedTest, context: &Context) -> Verdict {
+        let (kind, is_single) = (test.kind, matches!(self.plan.shape, Shape::Single));
+        let unrun = |outcome, reason: String| Verdict { outcome, reason, restored: true };
+        let folder = if is_single {
+            Ok(context.folder.clone())
+        } else {
+            self.workplace.events.emit(EventKind::TestStarted {
+                test: kind.name.to_owned(),
+                arguments: test.arguments(),
+            });
+            folders::create(&self.plan.report_dir, kind.name)
+        };
+        let (folder, job) = match (folder, test.job()) {
+            (Ok(folder), Ok(job)) => (folder, job),
+            (Err(error), _) => {
+                return unrun(Outcome::Error, format!("cannot make the test's folder: {error}"));
+            }
+            (_, Err(unset)) => return unrun(Outcome::Error, unset.to_string()),
+        };
+        let bench = Bench::new(&self.workplace, self.plan.grants, folder.clone());
+        bench.doing("starting");
+        let mut verdict = if kind.needs == Needs::SecondLink && bench.board.second_link().is_none()
+        {
+            unrun(Outcome::Skip, "it needs a second connection".to_owned())
+        } else {
+            let (limit, progress) =
+                (self.plan.per_test_timeout, self.workplace.progress.subscribe());
+            let (cancel, watch_card) = (self.control.new_test_token(), context.watch_card);
+            Supervision { bench: bench.clone(), kind, job, limit, progress, cancel, watch_card }
+                .run()
+                .await
+        };
+        if verdict.outcome == Outcome::Skip && test.required {
+            verdict.reason = format!("this test may not skip, but {}", verdict.reason);
+            verdict.outcome = Outcome::Fail;
+            bench.fail("required", &verdict.reason);
+        }
+        // A test that saved nothing leaves no folder.
+        if !is_single
+            && fs::remove_dir(&folder).is_err()
+            && let Err(cause) = self.stamp(&folder, context.firmware.as_ref())
+        {
+            bench.settle::<()>(Err(cause));
+        }
+        verdict
+    }
+
+    fn finish(&self, test: &str, outcome: Outcome, reason: String, started: Instant) {
+        let result = TestResult {
+            test: test.to_owned(),
+            outcome,
+            reason,
+            seconds: started.elapsed().as_secs_f64(),
+        };
+        self.workplace.events.emit(EventKind::TestFinished(result));
+    }
+}
+
+fn exit_of(outcomes: &[Outcome], restored: bool, interrupted: bool) -> Exit {
+    let any = |outcome| outcomes.contains(&outcome);
+    if !restored && !any(Outcome::Fail) {
+        Exit::Unrestored
+    } else if interrupted {
+        Exit::Interrupted
+    } else if any(Outcome::Fail) {
+        Exit::Failed
+    } else if any(Outcome::Error) {
+        Exit::Error
+    } else if any(Outcome::Cancelled) {
+        Exit::Interrupted
+    } else if any(Outcome::Pass) {
+        Exit::Passed
+    } else {
+        Exit::Skipped
+    }
+}

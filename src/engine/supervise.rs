@@ -1,0 +1,200 @@
+//! One test from start to verdict: watched while it runs, audited and undone when it has ended.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::recovery;
+use crate::harness::{Bench, Job, OrFail, Stop, TestKind};
+use crate::model::{Deadline, Fault, Outcome, Progress};
+use crate::protocol::ftp::Ftp;
+
+/// px4bench's limit for a whole test is ours for one that makes no progress.
+const IDLE_LIMIT: Duration = Duration::from_mins(15);
+const RETURN_LIMIT: Duration = Duration::from_secs(25);
+
+pub(super) struct Supervision {
+    pub bench: Bench,
+    pub kind: &'static TestKind,
+    pub job: Arc<dyn Job>,
+    pub limit: Option<Duration>,
+    pub progress: watch::Receiver<Progress>,
+    pub cancel: CancellationToken,
+    /// The board's files can be listed, so its crash reports can be watched.
+    pub watch_card: bool,
+}
+
+pub(super) struct Verdict {
+    pub outcome: Outcome,
+    pub reason: String,
+    pub restored: bool,
+}
+
+enum End {
+    Finished(Result<(), Stop>),
+    Amiss,
+    Hung(Duration),
+    Cancelled,
+}
+
+impl Supervision {
+    pub async fn run(mut self) -> Verdict {
+        let retries = |bench: &Bench| {
+            bench.board.links().map(|link| link.status(|s| s.totals.retries)).sum::<u64>()
+        };
+        let retries_before = retries(&self.bench);
+        let (end, bench) = (self.await_end().await, &self.bench);
+        let (mut skipped, cancelled) = (None, matches!(end, End::Cancelled));
+        let is_armed =
+            bench.link().status(|status| status.heartbeat.is_some_and(|beat| beat.armed));
+        let amiss = matches!(end, End::Amiss);
+        let hung = matches!(end, End::Hung(_));
+        match end {
+            End::Finished(Err(Stop::Skip(reason))) => skipped = Some(reason),
+            End::Finished(result) => drop(bench.settle(result)),
+            End::Amiss if is_armed => {
+                bench.fail("disarmed", "the board is armed, and no test armed it")
+            }
+            End::Amiss | End::Cancelled => {}
+            End::Hung(after) => {
+                let doing = self.progress.borrow().label.clone();
+                bench.fail(
+                    "deadline",
+                    format_args!(
+                        "{} hung (killed after {:.0}s), at: {doing}",
+                        self.kind.name,
+                        after.as_secs_f64()
+                    ),
+                );
+            }
+        }
+        bench.cite(None);
+        if cancelled || hung {
+            // It may have been stopped in the middle of its own reboot.
+            bench.board.confirm(bench.link(), RETURN_LIMIT).await.ok();
+        } else {
+            self.audit(amiss).await;
+        }
+        let restored = self.restore(cancelled).await;
+        if let retried @ 1.. = retries(bench) - retries_before {
+            bench.note(format_args!("{retried} requests had to be sent again"));
+        }
+        let tally = bench.tally();
+        let (outcome, reason) = match (tally.failure, tally.error, skipped) {
+            (Some(failure), ..) => (Outcome::Fail, failure),
+            (_, Some(error), _) => (Outcome::Error, error),
+            _ if cancelled => (Outcome::Cancelled, "cancelled".to_owned()),
+            (_, _, Some(reason)) => (Outcome::Skip, reason),
+            _ if tally.passed == 0 => (Outcome::Error, "the test made no check".to_owned()),
+            _ => (Outcome::Pass, String::new()),
+        };
+        Verdict { outcome, reason, restored }
+    }
+
+    /// The test's task has ended when this returns, so it cannot race the restore.
+    async fn await_end(&mut self) -> End {
+        let (bench, job, reboots) = (self.bench.clone(), self.job.clone(), self.kind.reboots);
+        let mut task = tokio::spawn(async move {
+            bench.board.refuse_if_armed().await.or_fail("disarmed")?;
+            if reboots {
+                journal_running_log(&bench).await?;
+            }
+            job.start(&bench).await
+        });
+        let end = tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => End::Cancelled,
+            () = self.bench.board.watch() => End::Amiss,
+            ended = &mut task => return End::Finished(ended.unwrap_or_else(|panic| {
+                Err(Fault::Host(format!("the test broke: {panic}"))).or_fail("tool")
+            })),
+            after = hang(self.limit, &mut self.progress) => End::Hung(after),
+        };
+        task.abort();
+        task.await.ok();
+        end
+    }
+
+    /// Looks for what the test could not see, and keeps evidence before any reboot wipes it.
+    async fn audit(&self, amiss: bool) {
+        let bench = &self.bench;
+        if amiss || bench.tally().stalled {
+            bench.doing("gathering evidence");
+            let evidence = bench.board.describe_evidence().await;
+            if let Some(path) = bench.settle(bench.save("stall.txt", &evidence)) {
+                bench.note(format_args!("evidence: {}", path.display()));
+                bench.cite(Some(path));
+            }
+        }
+        match bench.board.incident().await {
+            Some(incident) => {
+                bench.fail(incident.check, &incident.detail);
+                if incident.check != "unexpected_reboot" {
+                    return;
+                }
+            }
+            None if amiss && bench.tally().failure.is_none() => {
+                bench.fail("link_lost", format_args!("{} dropped out and came back", bench.link()));
+            }
+            None => {}
+        }
+        if self.watch_card {
+            bench.settle(self.fetch_fault_files().await);
+        }
+    }
+
+    async fn fetch_fault_files(&self) -> Result<(), Stop> {
+        let bench = &self.bench;
+        for path in bench.board.new_fault_files().await.or_fail("fault_files")? {
+            let copy = bench.artifact_path(&path)?;
+            bench.cite(Some(copy.clone()));
+            bench.fail("fault_files", format_args!("the board crashed, and left {path}"));
+            Ftp::new(bench.link())
+                .download(&path, &copy, Duration::ZERO, &|_, _| {})
+                .await
+                .or_fail("fault_files")?;
+        }
+        Ok(())
+    }
+
+    /// Whether the board is as it was found.
+    async fn restore(&self, cancelled: bool) -> bool {
+        let bench = &self.bench;
+        bench.cite(None);
+        match bench.settle(bench.board.journal().or_fail("journal")) {
+            Some(Some(journal)) => {
+                let restored = recovery::put_back(bench, &journal).await;
+                if !cancelled {
+                    self.job.finish(bench, &restored);
+                }
+                restored.is_ok()
+            }
+            nothing_open => nothing_open.is_some(),
+        }
+    }
+}
+
+/// A reboot would end a log that the user has started.
+async fn journal_running_log(bench: &Bench) -> Result<(), Stop> {
+    let has_shell = bench.board.identity().is_ok_and(|identity| identity.hw_arch.is_some());
+    if has_shell && bench.board.logger_status().await.is_ok_and(|status| status.log_path.is_some())
+    {
+        bench.board.write_journal(|journal| journal.logging = Some(true)).or_fail("journal")?;
+    }
+    Ok(())
+}
+
+async fn hang(limit: Option<Duration>, progress: &mut watch::Receiver<Progress>) -> Duration {
+    if let Some(limit) = limit {
+        tokio::time::sleep(limit).await;
+        return limit;
+    }
+    while Deadline::after(IDLE_LIMIT)
+        .wait(progress.changed())
+        .await
+        .is_some_and(|changed| changed.is_ok())
+    {}
+    IDLE_LIMIT
+}

@@ -1,0 +1,132 @@
+//! Owns one board: takes commands, and gives the shell to the operator or to a run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, OptionFuture};
+use tokio::sync::{mpsc, watch};
+
+use super::attendant::Attendant;
+use super::control::Control;
+use super::run::Run;
+use super::{Command, Setup, recovery};
+use crate::harness::{Bench, Grants, Workplace};
+use crate::link::Stage;
+use crate::model::{Deadline, EventKind, Exit, Progress};
+
+const FAREWELL_LIMIT: Duration = Duration::from_secs(2);
+
+pub(super) struct Worker {
+    setup: Setup,
+    workplace: Workplace,
+    log_trouble: watch::Receiver<Option<String>>,
+    /// Has the shell whenever there is no job.
+    attendant: Option<Attendant>,
+    job: Option<BoxFuture<'static, Exit>>,
+    control: Control,
+}
+
+impl Worker {
+    pub fn new(
+        setup: Setup,
+        workplace: Workplace,
+        log_trouble: watch::Receiver<Option<String>>,
+    ) -> Self {
+        Self {
+            setup,
+            workplace,
+            log_trouble,
+            attendant: None,
+            job: None,
+            control: Control::default(),
+        }
+    }
+
+    pub async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+        let mut is_open = true;
+        self.attend();
+        while is_open || self.job.is_some() {
+            tokio::select! {
+                biased;
+                command = commands.recv(), if is_open => {
+                    // A front end that has gone still leaves the board restored.
+                    is_open = self.obey(command.unwrap_or(Command::Shutdown));
+                }
+                Some(exit) = OptionFuture::from(self.job.as_mut()) => {
+                    self.job = None;
+                    self.workplace.progress.send_replace(Progress::default());
+                    self.workplace.events.emit(EventKind::RunFinished { exit });
+                    if is_open {
+                        self.attend();
+                    }
+                }
+            }
+        }
+        OptionFuture::from(self.attendant.take().map(Attendant::dismiss)).await;
+        let board = &self.workplace.board;
+        if board.link().status(|status| status.stage == Stage::Live) {
+            Deadline::after(FAREWELL_LIMIT).wait(board.shell().close()).await;
+        }
+    }
+
+    /// Whether to go on taking commands.
+    fn obey(&mut self, command: Command) -> bool {
+        match command {
+            Command::Run(_) | Command::Restore(_) if self.job.is_some() => {}
+            Command::Run(plan) => {
+                self.control = Control::default();
+                self.control.requeue(plan.tests.clone());
+                let connections =
+                    std::iter::once(&self.setup.connection).chain(&self.setup.second_connection);
+                let run = Run {
+                    workplace: self.workplace.clone(),
+                    plan,
+                    connections: connections
+                        .map(|connection| connection.endpoint.to_string())
+                        .collect(),
+                    control: self.control.clone(),
+                    log_trouble: self.log_trouble.clone(),
+                };
+                self.start(run.execute());
+            }
+            Command::Restore(how) => {
+                let bench = self.bench();
+                self.start(async move { recovery::recover(&bench, how).await });
+            }
+            Command::Requeue(tests) => self.control.requeue(tests),
+            Command::CancelTest => self.control.cancel_test(),
+            Command::CancelRun => self.control.run.cancel(),
+            Command::Answer { id, typed } => self.workplace.operator.answer(id, typed),
+            Command::Shell(request) => {
+                if let Some(attendant) = &self.attendant {
+                    attendant.request(request);
+                }
+            }
+            Command::ShellKey(key) => {
+                self.attendant.iter().for_each(|attendant| attendant.press(key))
+            }
+            Command::Shutdown => {
+                self.control.run.cancel();
+                self.workplace.operator.leave();
+                return false;
+            }
+        }
+        true
+    }
+
+    /// A job takes the shell only after the operator's command has been stopped.
+    fn start(&mut self, job: impl Future<Output = Exit> + Send + 'static) {
+        let dismissal = OptionFuture::from(self.attendant.take().map(Attendant::dismiss));
+        self.job = Some(dismissal.then(|_| job).boxed());
+    }
+
+    fn attend(&mut self) {
+        self.attendant = Some(Attendant::start(self.bench(), self.setup.interactive));
+    }
+
+    /// For work outside a run, which saves no artifacts.
+    fn bench(&self) -> Bench {
+        Bench::new(&self.workplace, Grants::default(), PathBuf::new())
+    }
+}

@@ -1,0 +1,220 @@
+//! px4bench's text output. Scripts parse the shape of these lines, so it is stable.
+
+use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult, text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Layout {
+    /// As `run_bench_suite.py` prints.
+    #[default]
+    Suite,
+    /// As one test's script prints.
+    Single,
+}
+
+#[derive(Debug, Default)]
+pub struct Lines {
+    layout: Layout,
+    run: Option<RunInfo>,
+    identity: Option<Identity>,
+    /// Of the running test; `None` between tests.
+    checks: Option<Vec<Check>>,
+    results: Vec<TestResult>,
+    has_passed_gate: bool,
+}
+
+impl Lines {
+    pub fn new(layout: Layout) -> Self {
+        Self { layout, ..Self::default() }
+    }
+
+    /// What to print for an event.
+    pub fn of(&mut self, event: &EventKind) -> Vec<String> {
+        let is_suite = self.layout == Layout::Suite;
+        match event {
+            EventKind::RunStarted(run) => {
+                self.run = Some(run.clone());
+                Vec::from_iter(
+                    is_suite.then(|| format!("suite report dir: {}", run.folder.display())),
+                )
+            }
+            EventKind::Identified(identity) => self.identified(identity),
+            EventKind::TestStarted { test, arguments } => {
+                self.checks = Some(Vec::new());
+                if !is_suite || test == GATE {
+                    return Vec::new();
+                }
+                let connections = self.run.iter().flat_map(|run| &run.connections);
+                let words: Vec<_> = connections.chain(arguments).map(String::as_str).collect();
+                vec![
+                    rule('='),
+                    format!("RUN {test}: fmubench test {test} {}", words.join(" ")),
+                    rule('='),
+                ]
+            }
+            EventKind::Check(check) => {
+                self.checks.iter_mut().for_each(|checks| checks.push(check.clone()));
+                let tag = if check.passed { "PASS" } else { "FAIL" };
+                vec![joined(&format!("[{tag}] {}", check.name), ": ", &check.detail)]
+            }
+            EventKind::Note { text } | EventKind::Detected { text } => {
+                vec![format!("[INFO] {text}")]
+            }
+            EventKind::Warning { text } => vec![format!("[INFO] WARNING: {text}")],
+            EventKind::Output { text } => text::plain(text).lines().map(str::to_owned).collect(),
+            EventKind::Instructed(instruction) => vec![instruction.text.clone()],
+            EventKind::Unrestored { remaining } => {
+                let head =
+                    [rule('!'), "THE BOARD IS NOT AS IT WAS FOUND. Still to put back:".to_owned()];
+                let tail = [
+                    "Reconnect it and run `fmubench restore CONNECTION` before it flies."
+                        .to_owned(),
+                    rule('!'),
+                ];
+                let items = remaining.iter().map(|item| format!("  {}", text::one_line(item)));
+                head.into_iter().chain(items).chain(tail).collect()
+            }
+            EventKind::TestFinished(result) => self.finished(result),
+            EventKind::RunFinished { exit } => self.summary(*exit),
+            _ => Vec::new(),
+        }
+    }
+
+    fn identified(&mut self, identity: &Identity) -> Vec<String> {
+        if self.identity.replace(identity.clone()).as_ref() == Some(identity) {
+            return Vec::new();
+        }
+        let label = identity.is_virtual.then(|| {
+            "[INFO] VIRTUAL BOARD: these results say nothing about any hardware".to_owned()
+        });
+        let Some(connection) = self
+            .run
+            .as_ref()
+            .and_then(|run| run.connections.first())
+            .filter(|_| self.layout == Layout::Suite)
+        else {
+            return Vec::from_iter(label);
+        };
+        let rows = [
+            ("PX4 git-hash:", Some(&identity.git_hash)),
+            ("PX4 version:", identity.version.as_ref()),
+            ("HW arch:", identity.hw_arch.as_ref()),
+            ("OS version:", identity.os_version.as_ref()),
+            ("PX4GUID:", Some(&identity.guid)),
+        ];
+        let rows =
+            rows.into_iter().filter_map(|(label, value)| Some(format!("  {label:<14} {}", value?)));
+        let head = [rule('='), format!("FIRMWARE ON BOARD ({connection})")];
+        head.into_iter().chain(rows).chain([rule('=')]).chain(label).collect()
+    }
+
+    fn finished(&mut self, result: &TestResult) -> Vec<String> {
+        let TestResult { test, outcome, reason, seconds } = result;
+        let checks = self.checks.take();
+        let mut lines =
+            checks.as_deref().map(|checks| test_summary(result, checks)).unwrap_or_default();
+        if test == GATE {
+            self.has_passed_gate = *outcome == Outcome::Pass;
+            lines.extend(self.run.iter().filter(|_| self.has_passed_gate).flat_map(announcement));
+            return lines;
+        }
+        if self.layout == Layout::Suite {
+            match (checks, outcome) {
+                (Some(_), _) => lines.push(joined(
+                    &format!("--> {test} {outcome} ({seconds:.1}s)"),
+                    " - ",
+                    reason,
+                )),
+                (None, Outcome::Skip) => lines.push(format!("SKIP {test}")),
+                (None, _) => {}
+            }
+        }
+        self.results.push(result.clone());
+        lines
+    }
+
+    fn summary(&self, exit: Exit) -> Vec<String> {
+        let Some(run) = &self.run else { return Vec::new() };
+        if self.layout == Layout::Single {
+            return vec![format!("report dir: {}", run.folder.display())];
+        }
+        if !self.has_passed_gate {
+            let cause =
+                if exit == Exit::Interrupted { "interrupted" } else { "firmware gate failed" };
+            return vec![format!("{cause}; no test was run.")];
+        }
+        let width =
+            self.results.iter().map(|result| result.test.len()).fold("TEST".len(), usize::max);
+        let row = |TestResult { test, outcome, reason, seconds }: &TestResult| {
+            format!("{test:<width$}  {outcome:<6}  {seconds:>8.1}  {reason}")
+        };
+        let count =
+            |outcome| self.results.iter().filter(|result| result.outcome == outcome).count();
+        let mut lines = vec![String::new(), rule('='), "BENCH SUITE SUMMARY".to_owned(), rule('=')];
+        lines.extend([
+            format!("{:<width$}  {:<6}  {:>8}  DETAIL", "TEST", "STATUS", "TIME(s)"),
+            rule('-'),
+        ]);
+        lines.extend(self.results.iter().map(row).chain([rule('-')]));
+        if self.identity.as_ref().is_some_and(|identity| identity.is_virtual) {
+            lines.push("on the VIRTUAL board".to_owned());
+        }
+        if let counts @ ((1.., _) | (_, 1..)) = (count(Outcome::Cancelled), count(Outcome::Error)) {
+            lines.push(format!(
+                "without a verdict: {} cancelled, {} tool errors",
+                counts.0, counts.1
+            ));
+        }
+        let [passed, failed, skipped] = [Outcome::Pass, Outcome::Fail, Outcome::Skip].map(count);
+        lines.push(format!("{passed} passed, {failed} failed, {skipped} skipped"));
+        lines
+    }
+}
+
+/// The closing lines of one test.
+pub fn test_summary(result: &TestResult, checks: &[Check]) -> Vec<String> {
+    let TestResult { test, outcome, reason, seconds } = result;
+    let (failed, total): (Vec<_>, _) =
+        (checks.iter().filter(|check| !check.passed).collect(), checks.len());
+    let verdict = match outcome {
+        Outcome::Skip => return vec![format!("[INFO] SKIP: {reason}")],
+        Outcome::Pass => format!("{total} checks"),
+        Outcome::Fail => format!("{}/{total} checks failed", failed.len()),
+        Outcome::Cancelled | Outcome::Error => reason.clone(),
+    };
+    let head = ["-".repeat(60), format!("{test}: {outcome} ({verdict}, {seconds:.1}s)")];
+    let failures = failed
+        .iter()
+        .map(|check| joined(&format!("  FAILED: {}", check.name), " - ", &check.detail));
+    head.into_iter().chain(failures).collect()
+}
+
+fn announcement(run: &RunInfo) -> Vec<String> {
+    let names = |skipped_only: bool| {
+        let tests = run.queue.iter().filter(|planned| planned.skipped || !skipped_only);
+        tests.map(|planned| planned.test.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    let connection = |index: usize| run.connections.get(index).map_or("(none)", String::as_str);
+    let mut lines = vec![
+        String::new(),
+        "PX4 bench-test suite".to_owned(),
+        format!("  connection : {}", connection(0)),
+        format!("  connection2: {}", connection(1)),
+        format!("  sequence   : {}", names(false)),
+    ];
+    lines.extend(
+        Some(names(true))
+            .filter(|names| !names.is_empty())
+            .map(|names| format!("  skipping   : {names}")),
+    );
+    lines.extend(run.profile.iter().map(|profile| format!("  profile    : {profile}")));
+    lines.push(String::new());
+    lines
+}
+
+fn rule(of: char) -> String {
+    of.to_string().repeat(70)
+}
+
+fn joined(head: &str, separator: &str, detail: &str) -> String {
+    if detail.is_empty() { head.to_owned() } else { format!("{head}{separator}{detail}") }
+}
