@@ -3,12 +3,14 @@
 //! The product is the `fmubench` program; `docs/architecture.md` describes its layers.
 
 mod board;
+mod campaign;
 mod cli;
 mod engine;
 mod firmware;
 mod harness;
 mod link;
 mod model;
+mod plant;
 mod protocol;
 mod report;
 mod sim;

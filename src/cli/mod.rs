@@ -1,5 +1,6 @@
 //! The command line: arguments in, lines and an exit code out.
 
+mod campaign;
 mod connection;
 mod gate;
 mod headless;
@@ -33,6 +34,7 @@ enum Job {
     Test(test::Args),
     Shell(shell::Args),
     Restore(restore::Args),
+    Campaign(campaign::Args),
     Sim(sim::Args),
 }
 
@@ -60,6 +62,7 @@ impl Job {
             Self::Test(args) => test::run(args).await,
             Self::Shell(args) => shell::run(args).await,
             Self::Restore(args) => restore::run(args).await,
+            Self::Campaign(args) => campaign::run(args).await,
             Self::Sim(args) => sim::run(args).await,
         }
     }

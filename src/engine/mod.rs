@@ -1,6 +1,7 @@
 //! Commands in, events out. One engine works on one board, for either front end.
 
 mod attendant;
+pub mod campaign;
 mod control;
 mod dialers;
 mod event_log;

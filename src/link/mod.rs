@@ -26,4 +26,5 @@ pub use frame::{Address, Frame, message_name};
 pub use framer::{Framed, Framer};
 pub use handle::Link;
 pub use inbox::{Inbox, Received};
+pub use owner::HOST_HEARTBEAT;
 pub use status::{Heartbeat, Stage, Status, Totals};

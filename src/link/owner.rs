@@ -26,7 +26,7 @@ const REDIAL: Duration = Duration::from_millis(50);
 const MAX_BACKLOG: usize = 256;
 /// A bootloader's commands and their terminator (`platforms/nuttx/src/bootloader/common/bl.c`).
 const BOOTLOADER_BYTES: std::ops::RangeInclusive<u8> = 0x20..=0x40;
-const HOST_HEARTBEAT: HEARTBEAT_DATA = HEARTBEAT_DATA {
+pub const HOST_HEARTBEAT: HEARTBEAT_DATA = HEARTBEAT_DATA {
     custom_mode: 0,
     mavtype: MavType::MAV_TYPE_GCS,
     autopilot: MavAutopilot::MAV_AUTOPILOT_INVALID,

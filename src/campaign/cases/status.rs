@@ -1,0 +1,108 @@
+//! Writing back that a case was flown.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{OpenFlags, TransactionBehavior, params_from_iter};
+
+use super::library::{self, CREATE_RESULTS, Schema};
+use super::spans::Node;
+use super::{CaseId, FINISHED, Format, MAX_BYTES, json};
+use crate::campaign::refusal::{Place, Refusal, refuse};
+use crate::model::text;
+
+const LOCK_ATTEMPTS: u32 = 1500;
+const LOCK_PAUSE: Duration = Duration::from_millis(20);
+
+impl Format {
+    /// Sets a case's `TestStatus`. A library also gains `result` as a row of `TEST_RESULT`.
+    pub fn finish(self, path: &Path, id: CaseId, result: &[String]) -> Result<(), Refusal> {
+        match self {
+            Self::Json(_) => finish_in_json(path, id),
+            Self::Library => finish_in_library(path, id, result),
+        }
+        .in_file(path)
+    }
+}
+
+fn finish_in_library(path: &Path, id: CaseId, result: &[String]) -> Result<(), Refusal> {
+    let mut library = library::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let change = library.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let table = Schema::of(&change)?.table;
+    change
+        .execute(&format!("UPDATE {table} SET TestStatus = ? WHERE CaseID = ?"), (FINISHED, id))?;
+    change.execute_batch(CREATE_RESULTS)?;
+    change.execute(
+        "INSERT INTO TEST_RESULT (CaseID, FaultID, CaseDescription, FaultMode, ControlSequence,
+            TestResult) VALUES (?, ?, ?, ?, ?, ?)",
+        params_from_iter(result),
+    )?;
+    Ok(change.commit()?)
+}
+
+fn finish_in_json(path: &Path, id: CaseId) -> Result<(), Refusal> {
+    // Through a symbolic link, the file is replaced and the link stays.
+    let path = &path.canonicalize().at("cannot find it")?;
+    let edited = || finished(&text::read(path, MAX_BYTES).at("cannot read it")?, id);
+    if edited()?.is_none() {
+        return Ok(());
+    }
+    let permissions = fs::metadata(path).at("cannot read it")?.permissions();
+    if permissions.readonly() {
+        refuse!("it is read-only");
+    }
+    let _lock = lock(path)?;
+    let Some(document) = edited()? else { return Ok(()) };
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        draft.write_all(&encoded_like(&fs::read(path)?, &document))?;
+        draft.as_file().set_permissions(permissions)?;
+        draft.as_file().sync_all()?;
+        std::io::Result::Ok(draft.persist(path).map(drop)?)
+    };
+    write().at("cannot write it")
+}
+
+/// The lock is on a file beside the cases, since replacing them would leave a lock on them behind.
+fn lock(path: &Path) -> Result<File, Refusal> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let lock = File::create(path.with_file_name(format!(".{name}.lock"))).at("cannot lock it")?;
+    for _ in 0..LOCK_ATTEMPTS {
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
+            locked => return locked.map(|()| lock).at("cannot lock it"),
+        }
+    }
+    refuse!("another program has held its lock for {:?}", LOCK_PAUSE * LOCK_ATTEMPTS)
+}
+
+/// `document` with one value changed, or `None` if it says so already.
+fn finished(document: &str, id: CaseId) -> Result<Option<String>, Refusal> {
+    let (_, entries) = json::entries(&Node::root(document)?.object()?)?;
+    let Some(entry) = entries.iter().find(|entry| entry.id == id) else {
+        refuse!("case {id} is no longer in it");
+    };
+    let mut edited = document.to_owned();
+    match (entry.members.get("TestStatus")?, entry.members.0.last()) {
+        (Some(status), _) if status.scalar()? == FINISHED => return Ok(None),
+        (Some(status), _) => edited.replace_range(status.span.clone(), &format!("{FINISHED:?}")),
+        (None, Some((_, last))) => {
+            edited.insert_str(last.span.end, &format!(r#", "TestStatus": {FINISHED:?}"#));
+        }
+        (None, None) => refuse!("case {id} is empty"),
+    }
+    Ok(Some(edited))
+}
+
+/// `document` with the byte order mark and the encoding of `original`.
+fn encoded_like(original: &[u8], document: &str) -> Vec<u8> {
+    let marked = format!("\u{feff}{document}");
+    match original {
+        [0xff, 0xfe, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        [0xfe, 0xff, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        [0xef, 0xbb, 0xbf, ..] => marked.into_bytes(),
+        _ => document.into(),
+    }
+}

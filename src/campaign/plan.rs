@@ -1,0 +1,230 @@
+//! What a run will fly: rounds of flights, each with its vehicle and its folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::assess::Scoring;
+use super::cases::{Case, CaseId, Format};
+use super::fleet::Fleet;
+use super::refusal::{Place, Refusal, refuse};
+use super::script::{Frame, Script};
+use super::vision::Mounted;
+use super::{FlightId, Selection, Source};
+use crate::plant::Vehicle;
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    pub selection: Selection,
+    pub setting: Setting,
+    pub shard: Option<Shard>,
+    /// Descriptions that take the place of the built-in vehicle of their airframe.
+    pub vehicle_files: Vec<PathBuf>,
+    pub scoring: Scoring,
+    pub seed: u64,
+    pub vision_rate_hz: f64,
+}
+
+/// Where the autopilot runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Setting {
+    #[default]
+    Sitl,
+    Hitl,
+}
+
+/// Every `count`th round, starting from round `number`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    number: usize,
+    count: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub rounds: Vec<Round>,
+    pub setting: Setting,
+    pub scoring: Scoring,
+    pub seed: u64,
+}
+
+/// Flights that start and end together.
+#[derive(Clone, Debug)]
+pub struct Round {
+    /// From 1, and the same in every shard.
+    pub number: usize,
+    pub flights: Vec<Flight>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Flight {
+    pub id: FlightId,
+    /// "case 3", with its round and vehicle where the plan flies several cases of that ID.
+    pub name: String,
+    pub file: PathBuf,
+    pub format: Format,
+    pub case: Case,
+    pub script: Script,
+    pub frame: Frame,
+    pub vehicle: Vehicle,
+    pub cameras: Vec<Mounted>,
+    /// Within the run's folder.
+    pub folder: PathBuf,
+}
+
+impl Plan {
+    /// Round n of the plan is round n of each file, flown together.
+    pub fn new(sources: &[Source], options: PlanOptions) -> Result<Self, Refusal> {
+        let mut rounds: Vec<Round> = Vec::new();
+        let mut frames = Vec::new();
+        let mut fleet = Fleet::read(&options.vehicle_files)?;
+        for source in sources {
+            let (path, frame) = (&source.file.path, source.reading.frame);
+            if frames.contains(&frame) {
+                refuse!(
+                    "two files are for a {frame}; give one file, and one --frame, for each airframe"
+                );
+            }
+            frames.push(frame);
+            let vehicle = fleet.take(frame)?;
+            let cases: BTreeMap<_, _> = source.file.cases.iter().map(|c| (c.id, c)).collect();
+            for (index, ids) in source.rounds(&options.selection).in_file(path)?.iter().enumerate()
+            {
+                if index == rounds.len() {
+                    rounds.push(Round { number: index + 1, flights: Vec::new() });
+                }
+                let Some(round) = rounds.get_mut(index) else { continue };
+                for (case, seat) in ids.iter().filter_map(|id| cases.get(id)).zip(1..) {
+                    let id = FlightId { round: round.number, vehicle: round.flights.len() + 1 };
+                    let flight = Flight::new(id, source, case, seat, vehicle.clone(), &options);
+                    round.flights.push(flight.in_file(path)?);
+                }
+            }
+        }
+        fleet.all_used()?;
+        let mut taken = BTreeSet::new();
+        for round in &mut rounds {
+            round.assign_folders(options.setting, sources.len() > 1, &mut taken);
+        }
+        tell_apart(&mut rounds);
+        if let Some(Shard { number, count }) = options.shard {
+            rounds.retain(|round| (round.number - 1) % count == number - 1);
+        }
+        Ok(Self { rounds, setting: options.setting, scoring: options.scoring, seed: options.seed })
+    }
+
+    pub fn flights(&self) -> impl Iterator<Item = &Flight> {
+        self.rounds.iter().flat_map(|round| &round.flights)
+    }
+
+    /// Differs between plans that would not give the same results. Labels and statuses are left out.
+    pub fn fingerprint(&self) -> String {
+        let mut digest = Sha256::new_with_prefix(format!("{:?}", (self.seed, &self.scoring)));
+        for Flight { id, script, vehicle, cameras, folder, .. } in self.flights() {
+            digest.update(format!("{:?}", (id, &script.steps, vehicle, cameras, folder)));
+        }
+        hex::encode(digest.finalize())
+    }
+}
+
+impl Flight {
+    /// `seat` counts the vehicles of this file within the round, from 1.
+    fn new(
+        id: FlightId,
+        source: &Source,
+        case: &Case,
+        seat: usize,
+        vehicle: Vehicle,
+        options: &PlanOptions,
+    ) -> Result<Self, Refusal> {
+        let script = source.script(case)?;
+        let own = source.cameras.iter().filter(|camera| camera.vehicle == seat);
+        let cameras: Vec<_> = own.map(|own| own.no_faster_than(options.vision_rate_hz)).collect();
+        if cameras.is_empty() && script.needs_camera() {
+            refuse!(
+                "case {}: it has a camera fault, but no camera has TargetCopter {seat}",
+                case.id
+            );
+        }
+        if options.setting == Setting::Hitl && vehicle.px4.hitl_airframe.is_none() {
+            refuse!("case {}: its vehicle has no hitl_airframe, so fly it with --px4", case.id);
+        }
+        Ok(Self {
+            id,
+            name: format!("case {}", case.id),
+            file: source.file.path.clone(),
+            format: source.file.format,
+            case: case.clone(),
+            script,
+            frame: source.reading.frame,
+            vehicle,
+            cameras,
+            folder: PathBuf::new(),
+        })
+    }
+}
+
+impl Round {
+    /// RflySim's layout, except that a repeated round does not replace the first one's data.
+    fn assign_folders(&mut self, setting: Setting, mixed: bool, taken: &mut BTreeSet<String>) {
+        let ids: Vec<CaseId> = self.flights.iter().map(|flight| flight.case.id).collect();
+        let mut name = ids.iter().fold("TestCase".to_owned(), |name, id| format!("{name}_{id}"));
+        if !taken.insert(name.clone()) {
+            name = format!("{name}-round{}", self.number);
+        }
+        let mut fleets: Vec<_> = self.flights.chunk_by_mut(|a, b| a.frame == b.frame).collect();
+        let several = fleets.iter().any(|fleet| fleet.len() > 1);
+        let instances = if several { "mInstance" } else { "sInstance" };
+        for (flight, seat) in fleets.iter_mut().flat_map(|fleet| fleet.iter_mut().zip(1..)) {
+            let frame = flight.frame.to_string();
+            let parts = if mixed {
+                ["multi", instances, &name, &frame]
+            } else {
+                ["single", instances, &frame, &name]
+            };
+            flight.folder = ["data", &setting.to_string()].iter().chain(&parts).collect();
+            if several {
+                flight.folder.push(format!("mav{seat}"));
+            }
+        }
+    }
+}
+
+fn tell_apart(rounds: &mut [Round]) {
+    let mut uses = BTreeMap::<CaseId, usize>::new();
+    for flight in rounds.iter().flat_map(|round| &round.flights) {
+        *uses.entry(flight.case.id).or_default() += 1;
+    }
+    for Flight { id, name, case, .. } in rounds.iter_mut().flat_map(|round| &mut round.flights) {
+        if uses.get(&case.id) > Some(&1) {
+            *name = format!("{name} (round {}, vehicle {})", id.round, id.vehicle);
+        }
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        match text.split_once('/').map(|(k, n)| (k.trim().parse(), n.trim().parse())) {
+            Some((Ok(number), Ok(count))) if (1..=count).contains(&number) => {
+                Ok(Self { number, count })
+            }
+            _ => refuse!("a shard is K/N with K from 1 to N, such as 2/4"),
+        }
+    }
+}
+
+impl Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sitl => "SITL",
+            Self::Hitl => "HITL",
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! What became of one case.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Flight;
+use super::assess::{Assessment, Level, Scoring};
+use super::cases::{CaseId, Labels};
+use super::script::Frame;
+use super::sortie::{Moment, Pose, Recording};
+use crate::model::{Fault, Outcome, clock};
+
+/// A place in the plan. Both count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FlightId {
+    pub round: usize,
+    pub vehicle: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CaseResult {
+    #[serde(flatten)]
+    pub id: FlightId,
+    pub name: String,
+    pub case: CaseId,
+    pub frame: Frame,
+    pub labels: Labels,
+    pub sequence: String,
+    /// The fault IDs that the sequence injects.
+    pub faults: Vec<u32>,
+    pub finished: String,
+    /// A pass means that the case was flown to its end, or to a crash.
+    pub outcome: Outcome,
+    /// Why it did not pass; empty if it did.
+    pub reason: String,
+    pub assessment: Option<Assessment>,
+    pub flight_seconds: f64,
+    pub wall_seconds: f64,
+    /// The plant's clock when the timeline starts. On SITL it is the ULog's clock too.
+    pub start_seconds: f64,
+    /// These paths are within the run's folder.
+    pub folder: PathBuf,
+    pub ulog: Option<PathBuf>,
+    pub camera_frames: usize,
+    pub warnings: Vec<String>,
+    pub timeline: Vec<Moment>,
+    pub trace: Vec<Pose>,
+}
+
+impl CaseResult {
+    pub fn new(flight: &Flight, recording: &Recording, scoring: &Scoring) -> Self {
+        Self {
+            id: flight.id,
+            name: flight.name.clone(),
+            case: flight.case.id,
+            frame: flight.frame,
+            labels: flight.case.labels.clone(),
+            sequence: flight.case.sequence.clone(),
+            faults: flight.script.injections().iter().map(|injection| injection.id).collect(),
+            finished: clock::timestamp(),
+            outcome: Outcome::Pass,
+            reason: String::new(),
+            assessment: Assessment::of(recording, scoring),
+            flight_seconds: recording.seconds(),
+            wall_seconds: 0.0,
+            start_seconds: recording.start_seconds,
+            folder: flight.folder.clone(),
+            ulog: None,
+            camera_frames: 0,
+            warnings: flight.script.warnings.clone(),
+            timeline: recording.timeline.clone(),
+            trace: recording.trace(),
+        }
+    }
+
+    /// Keeps the first fault, which the others tend to follow from.
+    pub fn blame(&mut self, fault: &Fault) {
+        if self.outcome == Outcome::Pass {
+            let host = matches!(fault, Fault::Host(_));
+            self.outcome = if host { Outcome::Error } else { Outcome::Fail };
+            self.reason = fault.to_string();
+        }
+    }
+
+    /// The result as `--fail-at` has it. Without a level it cannot be shown to be under the limit.
+    #[must_use]
+    pub fn held_to(mut self, limit: Option<Level>) -> Self {
+        let level = self.assessment.as_ref().map(|assessment| assessment.level);
+        if let Some(limit) = limit.filter(|&limit| level.is_none_or(|level| level >= limit)) {
+            let level = level.map_or("unknown".to_owned(), |level| level.to_string());
+            self.blame(&Fault::board(format_args!(
+                "its level is {level}, and --fail-at is {limit}"
+            )));
+        }
+        self
+    }
+
+    /// The assessment in a line.
+    pub fn summary(&self) -> String {
+        let Some(Assessment { score, level, crash, failsafe, flight_status, .. }) =
+            &self.assessment
+        else {
+            return "too short to score".to_owned();
+        };
+        let what = crash.map_or(flight_status.to_lowercase(), |crash| {
+            format!("crashed after {:.1} s at {:.1} m/s", crash.seconds, crash.speed)
+        });
+        format!("{level}, score {score:.3}, {what}{}", if *failsafe { ", failsafe" } else { "" })
+    }
+}

@@ -1,0 +1,146 @@
+//! The arguments of `2,6`: which values belong to which fault, and in which layout.
+
+use clap::ValueEnum;
+
+use super::catalogue::Kind;
+use super::step::{Injection, whole};
+use super::values::{self, Mode};
+use super::{Layout, Numbering, Reading};
+use crate::campaign::refusal::{Place, Refusal, refuse};
+
+/// An argument from here up is a fault ID.
+const FIRST_ID: f64 = 123_450.0;
+/// The size of RflySim's fault packet.
+const MAX_IDS: usize = 8;
+const MAX_VALUES: usize = 20;
+
+/// Each mention of an ID owns the next two values, so n values need the ID n/2 times.
+pub fn unpack(
+    arguments: &[f64],
+    reading: Reading,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Injection>, Refusal> {
+    let (ids, values): (Vec<f64>, Vec<f64>) = arguments.iter().partition(|&&a| a >= FIRST_ID);
+    if ids.is_empty() {
+        refuse!("it names no fault ID (in RflySimDT's files, which are not flown, `2,6` is hover)");
+    }
+    if ids.len() > MAX_IDS || values.len() > MAX_VALUES {
+        refuse!("one injection holds at most {MAX_IDS} IDs and {MAX_VALUES} values");
+    }
+    let mut pairs = values.chunks(2);
+    let mut faults: Vec<Gathered> = Vec::new();
+    for id in ids {
+        let Some(id) = whole(id) else { refuse!("{id} is not a fault ID") };
+        let pair = pairs.next().unwrap_or_default();
+        match faults.iter_mut().find(|fault| fault.id == id) {
+            Some(fault) => {
+                fault.values.extend(pair);
+                fault.slots += 1;
+            }
+            None => faults.push(Gathered { id, values: pair.to_vec(), slots: 1 }),
+        }
+    }
+    let surplus: Vec<f64> = pairs.flatten().copied().collect();
+    match faults.as_mut_slice() {
+        _ if surplus.is_empty() => {}
+        // RflyMAD's cases give the ID once, whatever follows it.
+        [only] => {
+            only.values.extend(surplus);
+            warnings.push(format!(
+                "all {} values go to {}; RflySim's models take two for each mention of the ID",
+                values.len(),
+                only.id
+            ));
+        }
+        _ => refuse!("no ID owns the values {surplus:?}: each mention of an ID takes two"),
+    }
+    let read = |fault: &Gathered| {
+        let read = fault.read(reading, warnings);
+        read.map_err(|refusal| fault.with_hint(&refusal, reading)).at(format!("fault {}", fault.id))
+    };
+    faults.iter().map(read).collect()
+}
+
+struct Gathered {
+    id: u32,
+    values: Vec<f64>,
+    slots: usize,
+}
+
+impl Gathered {
+    /// Names another numbering, if it is the only thing in the way.
+    fn with_hint(&self, refusal: &Refusal, reading: Reading) -> String {
+        let others = Numbering::value_variants().iter().filter_map(|&numbering| {
+            let mut warnings = Vec::new();
+            let injection = self.read(Reading { numbering, ..reading }, &mut warnings).ok()?;
+            warnings.is_empty().then(|| {
+                format!("; --numbering {numbering:?} reads it as {}", injection.kind.part())
+            })
+        });
+        format!("{refusal}{}", others.take(1).collect::<String>())
+    }
+
+    fn read(&self, reading: Reading, warnings: &mut Vec<String>) -> Result<Injection, Refusal> {
+        let Reading { frame, numbering, layout } = reading;
+        let Some(kind) = Kind::of(self.id, numbering, frame) else {
+            refuse!("numbering {numbering:?} has no such fault");
+        };
+        let parameters = kind.parameters(frame);
+        let mode = kind
+            .channels(frame)
+            .zip(self.values.first())
+            .and_then(|(channels, &first)| Mode::new(first, kind, channels));
+        let layout = kind.channels(frame).map(|_| {
+            layout.unwrap_or_else(|| implied_layout(kind, self.values.len(), parameters, mode))
+        });
+        let mode = match (layout, mode) {
+            (Some(Layout::Mode), None) => {
+                refuse!("the mode layout starts with 1, 2, 3 or 4, or for GPS also 5 or 6")
+            }
+            (Some(Layout::Mode), mode) => mode,
+            _ => None,
+        };
+        let wanted = mode.map_or(parameters, Mode::parameters);
+        let unused = self.values.get(wanted..).unwrap_or_default();
+        if unused.iter().any(|&value| value != 0.0) {
+            if self.values.len() > wanted.next_multiple_of(2).max(2) {
+                refuse!("it takes {wanted} values here, not {}", self.values.len());
+            }
+            warnings.push(format!("fault {} has no use for the values {unused:?}", self.id));
+        }
+
+        // The packet starts as zeros, so a value left out of a pair is 0.
+        let mut values = self.values.clone();
+        let filled = match kind {
+            // But a motor that no pair reaches keeps running, and R23's GPS takes only its gain.
+            Kind::Motor | Kind::Propeller | Kind::Servo if mode.is_none() => {
+                wanted.min(values.len().max(2 * self.slots))
+            }
+            Kind::Sensor(_) if mode.is_none() => values.len().clamp(1, wanted),
+            _ => wanted,
+        };
+        if values.len() < filled {
+            let given = values.len();
+            warnings
+                .push(format!("fault {} has {given} of {filled} values; the rest are 0", self.id));
+        }
+        values.resize(filled, 0.0);
+        let impairments = match mode {
+            Some(mode) => vec![mode.impairment(kind, values.get(1..).unwrap_or_default())?],
+            None => values::plain(kind, &values)?,
+        };
+        Ok(Injection { id: self.id, impairments, kind, layout, slots: self.slots })
+    }
+}
+
+/// The mode layout needs a mode in front, and either exactly its values or more than the plain
+/// layout could hold with a 0 to fill its last pair.
+fn implied_layout(kind: Kind, given: usize, plain: usize, mode: Option<Mode>) -> Layout {
+    match mode {
+        // No fixed-wing model of RflySim's has modes, and its five factors come padded to six.
+        _ if kind == Kind::Servo && given <= 6 => Layout::Plain,
+        Some(mode) if given != plain && given == mode.parameters() => Layout::Mode,
+        Some(_) if given > plain.next_multiple_of(2) => Layout::Mode,
+        _ => Layout::Plain,
+    }
+}

@@ -1,0 +1,75 @@
+//! What is kept of a flight.
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use crate::plant::{Optics, STEPS_PER_SECOND, Truth};
+
+/// Near the 130 Hz of RflySim's recordings. The `Ang` indicator depends on it.
+pub const SAMPLE_RATE_HZ: f64 = (STEPS_PER_SECOND / STEPS_PER_SAMPLE) as f64;
+pub(super) const STEPS_PER_SAMPLE: u64 = 2;
+
+#[derive(Clone, Debug, Default)]
+pub struct Recording {
+    pub samples: Vec<Truth>,
+    pub timeline: Vec<Moment>,
+    /// The camera faults in force from each of these samples on.
+    pub optics: Vec<(usize, Optics)>,
+    /// The sample that follows the first injection.
+    pub injected_at: Option<usize>,
+    /// The plant's clock at the first sample. In lockstep that is the ULog's clock too.
+    pub start_seconds: f64,
+    pub failsafe: bool,
+    pub last_position: Option<DVec3>,
+    pub last_velocity: Option<DVec3>,
+}
+
+/// Something that happened, in seconds from the start of the recording.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moment {
+    pub seconds: f64,
+    pub kind: MomentKind,
+    /// The step that began, from 1.
+    pub step: Option<usize>,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MomentKind {
+    Step,
+    Injection,
+    /// A warning from the autopilot, or its disarming unasked.
+    Notice,
+    Crash,
+}
+
+/// A point of the plots: metres above the ground, and degrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pose {
+    pub seconds: f32,
+    pub height: f32,
+    pub roll: f32,
+    pub pitch: f32,
+    pub yaw: f32,
+}
+
+impl Recording {
+    pub fn seconds(&self) -> f64 {
+        self.samples.len() as f64 / SAMPLE_RATE_HZ
+    }
+
+    pub fn pose(&self, sample: usize) -> Option<Pose> {
+        let truth = self.samples.get(sample)?;
+        let [roll, pitch, yaw] = truth.euler().to_array().map(|angle| angle.to_degrees() as f32);
+        let seconds = (sample as f64 / SAMPLE_RATE_HZ) as f32;
+        Some(Pose { seconds, height: truth.height().max(0.0) as f32, roll, pitch, yaw })
+    }
+
+    /// The whole flight in a few hundred points, the last sample among them.
+    pub fn trace(&self) -> Vec<Pose> {
+        let last = self.samples.len().saturating_sub(1);
+        let picked = (0..last).step_by(last / 300 + 1).chain([last]);
+        picked.filter_map(|sample| self.pose(sample)).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! `fmubench campaign import` and `export`.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::say;
+use crate::campaign::cases::{CaseFile, Dialect, Format, Imported};
+use crate::campaign::{Place, Refusal, counted};
+use crate::model::Exit;
+
+/// Adds a file's cases to a SQLite library, or updates them there by CaseID
+#[derive(Debug, clap::Args)]
+pub struct Import {
+    /// A case file in any format
+    file: PathBuf,
+    /// The library; it is created if it is missing
+    library: PathBuf,
+}
+
+/// Writes the cases of a library, or of another JSON file, as JSON
+#[derive(Debug, clap::Args)]
+pub struct Export {
+    /// A case file in any format
+    file: PathBuf,
+    /// The JSON file to write
+    out: PathBuf,
+    /// The dialect to write
+    #[arg(long, value_enum, default_value = "current", ignore_case = true)]
+    dialect: Dialect,
+    /// Replace OUT if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn import(args: &Import) -> Result<Exit, Refusal> {
+    let file = CaseFile::read(&args.file)?;
+    let Imported { added, updated } = file.import_into(&args.library)?;
+    say(format_args!("{}: {added} added, {updated} updated", args.library.display()));
+    note_losses(&file, Format::Library);
+    Ok(Exit::Passed)
+}
+
+pub fn export(args: &Export) -> Result<Exit, Refusal> {
+    let file = CaseFile::read(&args.file)?;
+    write(&args.out, &file.export(args.dialect), args.force).in_file(&args.out)?;
+    let (count, format) = (counted(file.cases.len(), "case"), Format::Json(args.dialect));
+    say(format_args!("{}: {count} in the {format}", args.out.display()));
+    note_losses(&file, format);
+    Ok(Exit::Passed)
+}
+
+fn write(path: &Path, json: &str, replace: bool) -> Result<(), Refusal> {
+    match if replace { File::create(path) } else { File::create_new(path) } {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            Err(Refusal::new("it exists; add --force to replace it"))
+        }
+        file => file.and_then(|mut file| file.write_all(json.as_bytes())).at("cannot write it"),
+    }
+}
+
+fn note_losses(file: &CaseFile, format: Format) {
+    let lost = file.lost_in(format);
+    if !lost.is_empty() {
+        say(format_args!("warning: the {format} has no place for {}", lost.join(", ")));
+    }
+}

@@ -1,0 +1,51 @@
+//! `fmubench campaign`: fault campaigns in RflySim's protocol.
+
+mod assess;
+mod check;
+mod convert;
+mod files;
+mod run;
+
+use std::fmt::Display;
+
+use super::terminal;
+use crate::model::{Exit, text};
+
+/// Checks, flies and scores fault cases in RflySim's formats
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    job: Job,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Job {
+    Check(check::Args),
+    Run(Box<run::Args>),
+    Assess(assess::Args),
+    Import(convert::Import),
+    Export(convert::Export),
+}
+
+pub async fn run(args: Args) -> Exit {
+    let ended = match args.job {
+        Job::Check(args) => check::run(&args),
+        Job::Run(args) => run::run(*args).await,
+        Job::Assess(args) => assess::run(&args),
+        Job::Import(args) => convert::import(&args),
+        Job::Export(args) => convert::export(&args),
+    };
+    ended.unwrap_or_else(terminal::refuse)
+}
+
+fn say(line: impl Display) {
+    terminal::print([text::plain(&line.to_string())]);
+}
+
+fn number(typed: &str) -> Result<f64, &'static str> {
+    typed.trim().parse().ok().filter(|value: &f64| value.is_finite()).ok_or("it is not a number")
+}
+
+fn rate(typed: &str) -> Result<f64, &'static str> {
+    Some(number(typed)?).filter(|&hertz| hertz > 0.0).ok_or("a rate must be above 0")
+}

@@ -1,0 +1,146 @@
+//! Vehicle physics, sensors and faults, with no I/O.
+
+mod actuators;
+mod battery;
+mod body;
+mod camera;
+mod dice;
+mod impairment;
+mod multirotor;
+mod payload;
+mod sensors;
+#[cfg(test)]
+pub mod tests;
+mod vehicle;
+mod wind;
+mod wing;
+pub mod world;
+
+use glam::DVec3;
+
+use self::actuators::{Actuators, Drive};
+use self::battery::Battery;
+pub use self::battery::BatteryReading;
+pub use self::body::Truth;
+pub use self::camera::{Camera, Optics, Picture};
+use self::dice::Dice;
+pub use self::impairment::{
+    BatteryFault, CameraFault, Change, Distortion, Impairment, LoadFault, Sensor, SensorFault,
+    WindFault,
+};
+use self::payload::Payload;
+use self::sensors::Sensors;
+pub use self::sensors::{GpsFix, Readings};
+use self::vehicle::Airframe;
+pub use self::vehicle::Vehicle;
+use self::wind::Wind;
+
+/// PX4 answers every step at this rate and no faster (`IMU_INTEG_RATE` in `px4-rc.simulator`).
+pub const STEPS_PER_SECOND: u64 = 250;
+pub const STEP_SECONDS: f64 = 1.0 / STEPS_PER_SECOND as f64;
+
+/// The autopilot's outputs: motors from 0 to 1, servos from -1 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Controls {
+    pub channels: [f32; 16],
+    pub armed: bool,
+}
+
+impl Controls {
+    fn channel(&self, channel: u8) -> f64 {
+        let value = self.channels.get(usize::from(channel)).filter(|value| value.is_finite());
+        value.map_or(0.0, |&value| f64::from(value).clamp(-1.0, 1.0))
+    }
+}
+
+/// A vehicle and its surroundings. The same seed, controls and faults give the same flight.
+#[derive(Clone, Debug)]
+pub struct Plant {
+    vehicle: Vehicle,
+    seed: u64,
+    dice: Dice,
+    steps: u64,
+    injections: u64,
+    truth: Truth,
+    actuators: Actuators,
+    battery: Battery,
+    payload: Payload,
+    wind: Wind,
+    sensors: Sensors,
+    optics: Optics,
+}
+
+impl Plant {
+    /// At rest on the ground, facing north.
+    pub fn new(vehicle: Vehicle, seed: u64) -> Self {
+        Self {
+            seed,
+            dice: Dice::new(seed, 0),
+            steps: 0,
+            injections: 0,
+            truth: Truth::at_rest(),
+            actuators: Actuators::default(),
+            battery: Battery::new(vehicle.battery),
+            payload: Payload::default(),
+            wind: Wind::default(),
+            sensors: Sensors::new(vehicle.noise),
+            optics: Optics::default(),
+            vehicle,
+        }
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub fn truth(&self) -> &Truth {
+        &self.truth
+    }
+
+    pub fn battery(&self) -> BatteryReading {
+        self.battery.reading()
+    }
+
+    pub fn optics(&self) -> Optics {
+        self.optics
+    }
+
+    pub fn inject(&mut self, impairment: &Impairment) {
+        // So that a fault's noise does not depend on how long the autopilot took to boot.
+        self.injections += 1;
+        self.dice = Dice::new(self.seed, self.injections);
+        match impairment.clone() {
+            Impairment::Motors(distortion) => self.actuators.motor_fault = distortion,
+            Impairment::Propellers(distortion) => self.actuators.propeller_fault = distortion,
+            Impairment::Servos(distortion) => self.actuators.servo_fault = distortion,
+            Impairment::Battery(fault) => self.battery.impair(fault),
+            Impairment::Load(fault) => self.payload.impair(fault),
+            Impairment::Wind(fault) => self.wind.impair(fault),
+            Impairment::Sensor(sensor, fault) => drop(self.sensors.faults.insert(sensor, fault)),
+            Impairment::GpsFix(fix) => self.sensors.fix = fix,
+            Impairment::GpsSatellites(count) => self.sensors.satellites = count,
+            Impairment::Camera(fault) => self.optics.impair(fault),
+        }
+    }
+
+    /// Moves on by one step, and gives what the sensors then read.
+    pub fn step(&mut self, controls: &Controls) -> Readings {
+        let Self { vehicle, truth, dice, .. } = self;
+        if controls.armed {
+            self.battery.drain();
+        }
+        let air = self.wind.advance(truth.height(), dice);
+        let airflow = truth.attitude.inverse() * (truth.velocity - air);
+        let supply = self.battery.supply();
+        let mut drive = Drive { actuators: &mut self.actuators, controls, supply, dice };
+        let mut loads = match &vehicle.airframe {
+            Airframe::Multirotor(multirotor) => multirotor.loads(&mut drive, airflow),
+            Airframe::Wing(wing) => wing.loads(&mut drive, airflow, truth.rates),
+        };
+        let (mass_share, centre) = self.payload.advance();
+        loads.torque -= (centre * vehicle.arm).cross(loads.force);
+        truth.advance(&loads, mass_share * vehicle.mass, DVec3::from(vehicle.inertia));
+        self.steps += 1;
+        self.sensors.sample(self.steps, truth, airflow, dice)
+    }
+}

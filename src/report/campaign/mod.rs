@@ -1,0 +1,5 @@
+//! A campaign as text, JSON, JUnit and HTML.
+
+mod text;
+
+pub use self::text::Transcript;
