@@ -3,7 +3,7 @@
 use super::terminal::{self, Input, Interruption};
 use crate::engine::{Command, Commands, Engine, Setup};
 use crate::model::{EventKind, Exit, Prompt, PromptId, PromptKind, text};
-use crate::report::{Layout, Lines};
+use crate::report::{Layout, Lines, Recorder};
 
 /// Prints the job's events until it has finished and the engine has let go of the board.
 pub async fn drive(setup: Setup, job: Command, layout: Layout) -> Exit {
@@ -14,17 +14,21 @@ pub async fn drive(setup: Setup, job: Command, layout: Layout) -> Exit {
     };
     engine.commands.send(job);
     let (mut lines, mut dialog) = (Lines::new(layout), Dialog::default());
+    let mut recorder = Recorder::default();
     let (mut exit, mut is_stopping) = (Exit::Error, false);
     loop {
         tokio::select! {
             event = engine.events.recv() => {
                 let Some(event) = event else { return exit };
+                if let Err(unwritable) = recorder.record(&event) {
+                    terminal::complain(format_args!("error: {unwritable}"));
+                }
                 terminal::print(lines.of(&event.kind));
                 dialog.follow(&event.kind);
                 match event.kind {
                     EventKind::Disconnected { reason } => drop(terminal::refuse(reason)),
                     EventKind::RunFinished { exit: finished } => {
-                        exit = finished;
+                        exit = recorder.settle(finished);
                         engine.commands.send(Command::Shutdown);
                     }
                     _ => {}

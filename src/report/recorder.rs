@@ -1,0 +1,115 @@
+//! Keeps a run's reports on disk up to date, so that a killed run leaves readable ones.
+
+use std::error::Error;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::fold::Fold;
+use super::results::{RESULTS, Results};
+use super::{html, junit};
+use crate::model::{Event, EventKind, Exit, Identity};
+
+pub const PAGE: &str = "report.html";
+const JUNIT: &str = "junit.xml";
+/// During a long test.
+const SECONDS_BETWEEN_SAVES: f64 = 15.0;
+
+type Cause = Box<dyn Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {cause}", path.display())]
+pub struct Unwritable {
+    path: PathBuf,
+    cause: Cause,
+}
+
+/// Takes every event of one board, over any number of runs.
+#[derive(Debug, Default)]
+pub struct Recorder {
+    run: Option<Fold>,
+    /// In the console a board is identified before its run starts.
+    identity: Option<Identity>,
+    saved_at: f64,
+    is_failing: bool,
+}
+
+impl Recorder {
+    /// An error is for the user to see; go on recording. It is given once, and again at the end
+    /// of the run if the trouble lasts.
+    pub fn record(&mut self, event: &Event) -> Result<(), Unwritable> {
+        match &event.kind {
+            EventKind::Identified(identity) => self.identity = Some(identity.clone()),
+            EventKind::RunStarted(info) => {
+                self.run.insert(Fold::new(info, event.t)).results.identity = self.identity.clone();
+                self.is_failing = false;
+            }
+            _ => {}
+        }
+        let Some(run) = self.run.as_mut().filter(|run| run.results.exit.is_none()) else {
+            if matches!(event.kind, EventKind::RunFinished { .. }) {
+                // That was a job without reports.
+                (self.run, self.is_failing) = (None, false);
+            }
+            return Ok(());
+        };
+        run.apply(event);
+        if !is_milestone(&event.kind) && event.t < self.saved_at + SECONDS_BETWEEN_SAVES {
+            return Ok(());
+        }
+        self.saved_at = event.t;
+        let saved = save(&run.folder, &run.results);
+        let was_failing = std::mem::replace(&mut self.is_failing, saved.is_err());
+        match run.results.exit {
+            Some(exit) if self.is_failing => {
+                // Whichever files can be written must not claim a pass.
+                run.results.exit = Some(unreported(exit));
+                save(&run.folder, &run.results).ok();
+                saved
+            }
+            None if was_failing => Ok(()),
+            _ => saved,
+        }
+    }
+
+    /// The exit code of the job that has just finished: a pass without its reports is no pass.
+    pub fn settle(&self, exit: Exit) -> Exit {
+        if self.is_failing { unreported(exit) } else { exit }
+    }
+}
+
+fn unreported(exit: Exit) -> Exit {
+    if matches!(exit, Exit::Passed | Exit::Skipped) { Exit::Error } else { exit }
+}
+
+fn is_milestone(event: &EventKind) -> bool {
+    matches!(
+        event,
+        EventKind::RunStarted(_)
+            | EventKind::TestStarted { .. }
+            | EventKind::TestFinished(_)
+            | EventKind::RunFinished { .. }
+    )
+}
+
+/// Tries every file, and gives the first error.
+fn save(folder: &Path, results: &Results) -> Result<(), Unwritable> {
+    let saved = [
+        replace(&folder.join(RESULTS), serde_json::to_string_pretty(results)),
+        replace(&folder.join(JUNIT), junit::render(results)),
+        replace(&folder.join(PAGE), html::render(results)),
+    ];
+    saved.into_iter().collect()
+}
+
+/// Writes a rendered report so that a reader finds the old file or the new one, never half.
+pub fn replace(path: &Path, rendered: Result<String, impl Into<Cause>>) -> Result<(), Unwritable> {
+    let unwritable = |cause: Cause| Unwritable { path: path.to_owned(), cause };
+    let contents = rendered.map_err(|error| unwritable(error.into()))?;
+    let draft = path.with_added_extension("part");
+    let written = fs::write(&draft, contents).and_then(|()| fs::rename(&draft, path));
+    written.map_err(|error: io::Error| {
+        fs::remove_file(&draft).ok();
+        unwritable(error.into())
+    })
+}
