@@ -1,7 +1,14 @@
 //! The flags that say which firmware is being tested.
 
-use crate::engine::Gate;
-use crate::firmware::GitHash;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::engine::{Gate, Source, Supply};
+use crate::firmware::release::{Api, Repository};
+use crate::firmware::{GitHash, Target};
+use crate::harness::options;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Firmware")]
@@ -12,14 +19,75 @@ pub struct GateFlags {
     /// Test only if the board runs this git hash (7 digits or more)
     #[arg(long, group = "gate", value_name = "PREFIX")]
     expect_hash: Option<GitHash>,
+    /// Flash this .px4 file first
+    #[arg(long, group = "gate", value_name = "FILE")]
+    firmware: Option<PathBuf>,
+    /// Build a PX4 checkout, and flash that first
+    #[arg(long, group = "gate")]
+    build: bool,
+    /// Download this release, or `latest`, and flash it first
+    #[arg(long, group = "gate", value_name = "TAG", value_parser = NonEmptyStringValueParser::new())]
+    release: Option<String>,
+    #[command(flatten)]
+    flash: FlashFlags,
+    /// The checkout to build [default: the one that holds the working folder]
+    #[arg(long, value_name = "DIR")]
+    px4_dir: Option<PathBuf>,
+    /// Seconds that a build may take
+    #[arg(long, default_value = seconds(Supply::default().build_timeout))]
+    #[arg(value_parser = options::seconds, value_name = "SECONDS")]
+    build_timeout: Duration,
+    /// The repository that has the release
+    #[arg(long, default_value_t, value_name = "OWNER/NAME")]
+    release_repo: Repository,
+    /// A server that answers like GitHub's API. `GITHUB_TOKEN` goes to GitHub alone
+    #[arg(long, default_value_t, value_name = "URL")]
+    release_mirror: Api,
+}
+
+/// The flags that `fmubench flash` takes too.
+#[derive(Clone, Debug, clap::Args)]
+pub struct FlashFlags {
+    /// The board's build target, such as px4_fmu-v6x or px4_fmu-v6x_rover [default: inferred]
+    #[arg(long)]
+    target: Option<Target>,
+    /// Seconds that erasing, programming and verifying may take
+    #[arg(long, default_value = seconds(Supply::default().flash_timeout))]
+    #[arg(value_parser = options::seconds, value_name = "SECONDS")]
+    flash_timeout: Duration,
 }
 
 impl GateFlags {
     pub fn choice(&self) -> Gate {
-        match &self.expect_hash {
-            Some(hash) => Gate::Expect(hash.clone()),
-            None if self.any_firmware => Gate::Any,
-            None => Gate::Ask,
+        let usual = self.flash.supply();
+        let supply = Supply {
+            px4_dir: self.px4_dir.clone().unwrap_or(usual.px4_dir),
+            repository: self.release_repo.clone(),
+            api: self.release_mirror.clone(),
+            build_timeout: self.build_timeout,
+            ..usual
+        };
+        match self {
+            Self { any_firmware: true, .. } => Gate::Any,
+            Self { expect_hash: Some(hash), .. } => Gate::Expect(hash.clone()),
+            Self { firmware: Some(file), .. } => Gate::Flash(Source::File(file.clone()), supply),
+            Self { build: true, .. } => Gate::Flash(Source::Build, supply),
+            Self { release: Some(tag), .. } => Gate::Flash(Source::Release(tag.clone()), supply),
+            _ => Gate::Ask(supply),
         }
     }
+}
+
+impl FlashFlags {
+    pub fn supply(&self) -> Supply {
+        Supply {
+            target: self.target.clone(),
+            flash_timeout: self.flash_timeout,
+            ..Supply::default()
+        }
+    }
+}
+
+fn seconds(duration: Duration) -> String {
+    duration.as_secs().to_string()
 }

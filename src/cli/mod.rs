@@ -2,6 +2,7 @@
 
 mod campaign;
 mod connection;
+mod flash;
 mod gate;
 mod headless;
 mod restore;
@@ -33,6 +34,7 @@ enum Job {
     Run(run::Args),
     Test(test::Args),
     Shell(shell::Args),
+    Flash(flash::Args),
     Restore(restore::Args),
     Campaign(campaign::Args),
     Sim(sim::Args),
@@ -61,6 +63,7 @@ impl Job {
             Self::Run(args) => run::run(args).await,
             Self::Test(args) => test::run(args).await,
             Self::Shell(args) => shell::run(args).await,
+            Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
             Self::Campaign(args) => campaign::run(args).await,
             Self::Sim(args) => sim::run(args).await,

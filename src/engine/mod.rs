@@ -15,6 +15,7 @@ mod supervise;
 mod tests;
 mod worker;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
@@ -22,7 +23,7 @@ use tokio::time::Instant;
 
 use self::dialers::Wiring;
 pub use self::dialers::{Connection, SetupError};
-pub use self::gate::Gate;
+pub use self::gate::{Gate, Source, Supply};
 pub use self::plan::{Plan, Shape};
 pub use self::recovery::Recovery;
 use self::worker::Worker;
@@ -56,6 +57,8 @@ pub enum Command {
     CancelRun,
     /// Ends in `RunFinished` too.
     Restore(Recovery),
+    /// Flashes a file, outside a run. Ends in `RunFinished` too.
+    Flash(PathBuf, Supply),
     /// `None` dismisses the prompt.
     Answer {
         id: PromptId,

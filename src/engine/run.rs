@@ -136,7 +136,7 @@ impl Run {
     }
 
     async fn pass_gate(&self, bench: &Bench, choice: &Gate) -> Result<Firmware, Exit> {
-        let firmware = gate::pass(bench, choice).await?;
+        let firmware = Box::pin(gate::pass(bench, choice)).await?;
         bench.emit(EventKind::FirmwareSettled(firmware.clone()));
         Ok(firmware)
     }

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 use super::attendant::Attendant;
 use super::control::Control;
 use super::run::Run;
-use super::{Command, Setup, recovery};
+use super::{Command, Setup, gate, recovery};
 use crate::harness::{Bench, Grants, Workplace};
 use crate::link::Stage;
 use crate::model::{Deadline, EventKind, Exit, Progress};
@@ -73,7 +73,7 @@ impl Worker {
     /// Whether to go on taking commands.
     fn obey(&mut self, command: Command) -> bool {
         match command {
-            Command::Run(_) | Command::Restore(_) if self.job.is_some() => {}
+            Command::Run(_) | Command::Restore(_) | Command::Flash(..) if self.job.is_some() => {}
             Command::Run(plan) => {
                 self.control = Control::default();
                 self.control.requeue(plan.tests.clone());
@@ -93,6 +93,14 @@ impl Worker {
             Command::Restore(how) => {
                 let bench = self.bench();
                 self.start(async move { recovery::recover(&bench, how).await });
+            }
+            Command::Flash(file, supply) => {
+                self.control = Control::default();
+                let (bench, cancel) = (self.bench(), self.control.new_test_token());
+                self.start(async move {
+                    let flashed = cancel.run_until_cancelled(gate::flash(&bench, &file, &supply));
+                    flashed.await.map_or(Exit::Interrupted, |end| end.err().unwrap_or(Exit::Passed))
+                });
             }
             Command::Requeue(tests) => self.control.requeue(tests),
             Command::CancelTest => self.control.cancel_test(),

@@ -140,7 +140,7 @@ pub mod sample {
 
     use super::*;
 
-    pub const HASH: &str = "0123456789abcdef0123456789abcdef01234567";
+    pub const HASH: &str = "012345678abcdef9876543210abcdef987654321";
 
     pub fn packed(flash: &[u8]) -> String {
         let mut packed = Vec::new();

@@ -180,6 +180,10 @@ impl Link {
         Deadline::after(MIN_PATIENCE).wait(replied).await.and_then(Result::ok).unwrap_or_default()
     }
 
+    pub fn reaches_bootloader(&self) -> bool {
+        self.shared.dialer.reaches_bootloader()
+    }
+
     /// Closes the port and stops the heartbeats, until the loan is dropped.
     pub async fn lend(&self) -> Loan {
         let ((closed, was_closed), (held, returned)) = (oneshot::channel(), oneshot::channel());

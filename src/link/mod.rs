@@ -24,7 +24,7 @@ pub use dial::{
 pub use endpoint::{DEFAULT_BAUD, Endpoint, Transport};
 pub use frame::{Address, Frame, message_name};
 pub use framer::{Framed, Framer};
-pub use handle::Link;
+pub use handle::{Link, Loan};
 pub use inbox::{Inbox, Received};
 pub use owner::HOST_HEARTBEAT;
 pub use status::{Heartbeat, Stage, Status, Totals};

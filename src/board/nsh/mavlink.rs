@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Unreadable, scan};
 
+const GCS_VALID: &str = "GCS heartbeat valid";
 /// The labels that are read, in the order in which an instance prints them.
-const LABELS: [&str; 5] = ["mavlink chan", "tx", "txerr", "Forwarding", "transport protocol"];
+const LABELS: [&str; 6] =
+    [GCS_VALID, "mavlink chan", "tx", "txerr", "Forwarding", "transport protocol"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MavlinkStatus {
@@ -22,6 +24,8 @@ pub struct Instance {
     pub tx_error_bytes_per_s: Option<f64>,
     /// Old firmware does not say.
     pub forwarding: Option<bool>,
+    /// Within the last 2.5 s. Old firmware does not say.
+    pub hears_ground_station: bool,
 }
 
 impl MavlinkStatus {
@@ -30,7 +34,8 @@ impl MavlinkStatus {
         // The instance being listed, and the position in `LABELS` of its latest line.
         let mut current = None;
         for line in scan::lines(text) {
-            let Some((label, value)) = line.trim_start().split_once(':') else { continue };
+            let line = line.trim_start();
+            let (label, value) = line.split_once(':').unwrap_or((line, ""));
             if let Some(Ok(number)) = label.strip_prefix("instance #").map(str::parse) {
                 instances.entry(number).or_insert(Instance { number, ..Instance::default() });
                 current = Some((number, None));
@@ -53,6 +58,7 @@ impl MavlinkStatus {
 impl Instance {
     fn set(&mut self, label: &str, value: &str) {
         match label {
+            GCS_VALID => self.hears_ground_station = true,
             "tx" => self.tx_bytes_per_s = bytes_per_s(value),
             "txerr" => self.tx_error_bytes_per_s = bytes_per_s(value),
             "Forwarding" => self.forwarding = Some(value == "On"),

@@ -29,7 +29,7 @@ pub use free::Memory;
 pub use help::Help;
 pub use listener::Listener;
 pub use logger::LoggerStatus;
-pub use mavlink::MavlinkStatus;
+pub use mavlink::{Instance, MavlinkStatus};
 pub use mount::Mounts;
 pub use param::ParamShow;
 pub use perf::Perf;

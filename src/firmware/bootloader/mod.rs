@@ -55,6 +55,10 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         Ok(Self { exchange, protocol, board_id, flash_bytes })
     }
 
+    pub fn board_id(&self) -> u32 {
+        self.board_id
+    }
+
     /// Why this board cannot take `image`, if it cannot.
     pub fn objection(&self, image: &Image) -> Option<String> {
         let Self { protocol, board_id, .. } = *self;

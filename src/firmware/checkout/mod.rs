@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-pub use capabilities::Capabilities;
 use tokio::process::Command;
 
 use super::{GitHash, Target};

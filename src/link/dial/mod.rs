@@ -27,6 +27,11 @@ pub enum Purpose {
 
 pub trait Dial: Send + Sync {
     fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>>;
+
+    /// Whether a bootloader could answer at the other end.
+    fn reaches_bootloader(&self) -> bool {
+        true
+    }
 }
 
 /// Why there is no stream, and what to do about it.

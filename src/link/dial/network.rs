@@ -71,6 +71,10 @@ impl NetworkDialer {
 }
 
 impl Dial for NetworkDialer {
+    fn reaches_bootloader(&self) -> bool {
+        false
+    }
+
     fn dial(&self, _: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
         self.open().map(|opened| opened.map_err(|error| DialError::network(&error))).boxed()
     }

@@ -1,0 +1,29 @@
+//! `fmubench flash`.
+
+use std::path::PathBuf;
+
+use super::connection::LinkFlags;
+use super::gate::FlashFlags;
+use super::headless;
+use crate::engine::Command;
+use crate::link::Endpoint;
+use crate::model::Exit;
+use crate::report::Layout;
+
+/// Flash a .px4 file, and verify that the board runs it
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The firmware
+    file: PathBuf,
+    /// The board's USB serial port, or sim:[DEFECT,...] for the virtual board
+    connection: Endpoint,
+    #[command(flatten)]
+    flash: FlashFlags,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+pub async fn run(Args { file, connection, flash, link }: Args) -> Exit {
+    let job = Command::Flash(file, flash.supply());
+    headless::drive(link.setup(connection, None), job, Layout::Single).await
+}

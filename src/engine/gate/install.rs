@@ -1,0 +1,212 @@
+//! Puts an image on a board, and proves that it runs.
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::search::{self, Caught, Found};
+use super::source::Delivery;
+use super::{OrExit, Supply, compared};
+use crate::board::nsh::{Instance, MavlinkStatus};
+use crate::firmware::boards::{self, Model};
+use crate::firmware::{Image, Step};
+use crate::harness::Bench;
+use crate::model::{Deadline, EventKind, Exit, Fault, Identity, within};
+use crate::protocol::command::{self, RebootInto};
+
+const FLASH: &str = "firmware_flash";
+const BOARD_ID: &str = "firmware_board_id";
+/// The logger or a save can hold up a reset for 5 s (`platforms/common/shutdown.cpp`).
+const RESET_LIMIT: Duration = Duration::from_secs(12);
+const REBOOT_REQUESTS: usize = 3;
+/// A first boot may flash the I/O processor as well.
+const RETURN_LIMIT: Duration = Duration::from_secs(90);
+const STATUS_LIMIT: Duration = Duration::from_secs(10);
+/// How long a heartbeat counts (`msg/TelemetryStatus.msg`), and a little more.
+const GROUND_STATION_MEMORY: Duration = Duration::from_secs(3);
+const NOTHING_ERASED: &str = "nothing was erased; if the board stays in its bootloader, a power cycle starts the old firmware";
+const HOW_TO_FINISH: &str = "the board waits in its bootloader; to finish, run the same command again (replug it if silent)";
+
+/// Says where the board was left if the flash is cancelled.
+struct Parting<'a>(&'a Bench, Option<&'static str>);
+
+impl Drop for Parting<'_> {
+    fn drop(&mut self) {
+        if let Some(advice) = self.1 {
+            self.0.warn(format_args!("the flash was interrupted: {advice}"));
+        }
+    }
+}
+
+/// Gives `advice` with the step's failure, or alone if the step is dropped.
+async fn advising<T>(
+    bench: &Bench,
+    advice: &'static str,
+    step: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Exit> {
+    let mut parting = Parting(bench, Some(advice));
+    let outcome = step.await;
+    parting.1 = None;
+    outcome.map_err(|fault| format!("{fault}; {advice}")).or_exit(bench, FLASH, Exit::Failed)
+}
+
+pub fn require_bootloader_port(bench: &Bench) -> Result<(), Exit> {
+    let is_serial = bench.link().reaches_bootloader().then_some(());
+    let refusal = "flashing requires a serial device connection; use the board's USB port";
+    is_serial.ok_or(refusal).or_exit(bench, FLASH, Exit::Failed)
+}
+
+pub async fn install(
+    bench: &Bench,
+    found: Found,
+    delivery: &Delivery,
+    supply: &Supply,
+) -> Result<(), Exit> {
+    let image = &delivery.image;
+    require_bootloader_port(bench)?;
+    let (before, caught) = match found {
+        Found::Bootloader(caught) => (None, caught),
+        Found::Firmware(identity) => {
+            let caught = enter_bootloader(bench, &identity, image, supply).await?;
+            (Some(identity), caught)
+        }
+    };
+    let Caught { bootloader, loan } = vet(bench, caught, image).await?;
+    let mut tenths_noted = 0;
+    let flashing = bootloader.flash(image, |step| show(bench, step, &mut tenths_noted));
+    let flashing =
+        async { within(supply.flash_timeout, "flashing (--flash-timeout)", flashing).await? };
+    advising(bench, HOW_TO_FINISH, flashing).await?;
+    drop(loan);
+
+    let after = meet_again(bench, before).await.or_exit(bench, FLASH, Exit::Failed)?;
+    bench.pass(FLASH, &delivery.deed);
+    let expected =
+        image.git_hash.as_ref().map_or("one in the image".to_owned(), ToString::to_string);
+    let is_running = image.is_built_from(&after.git_hash);
+    let passed = bench.check("firmware_identity", is_running, compared(&after.git_hash, expected));
+    passed.then_some(()).ok_or(Exit::Failed)
+}
+
+/// Makes every refusal that needs no reboot, and then reboots.
+async fn enter_bootloader(
+    bench: &Bench,
+    identity: &Identity,
+    image: &Image,
+    supply: &Supply,
+) -> Result<Caught, Exit> {
+    let model = match &supply.target {
+        Some(target) => target.model(),
+        None => identity.hw_arch.as_deref().and_then(boards::by_hw_arch),
+    };
+    if let Some(Model { target, board_id, .. }) = model.filter(|m| m.board_id != image.board_id) {
+        let found = image.board_id;
+        let mismatch =
+            format!("firmware board_id {found} does not match {target} (board_id {board_id})");
+        return Err(mismatch).or_exit(bench, BOARD_ID, Exit::Failed);
+    }
+    let has_shell = identity.hw_arch.is_some();
+    if has_shell && is_on_slow_uart(bench).await {
+        let refusal = "this is a UART or a radio, and a bootloader speaks only on USB or at \
+                       115200 baud; use the board's USB port";
+        return Err(refusal).or_exit(bench, FLASH, Exit::Failed);
+    }
+    bench.board.refuse_if_armed().await.or_exit(bench, FLASH, Exit::Failed)?;
+    advising(bench, NOTHING_ERASED, reboot_and_catch(bench)).await
+}
+
+/// From a radio the board could be sent into its bootloader, but never brought out again.
+async fn is_on_slow_uart(bench: &Bench) -> bool {
+    let mut links = links_with_ground_station(bench).await;
+    // One of them may have been this program, a moment ago.
+    if links.len() > bench.board.links().count() && links.iter().any(is_slow_uart) {
+        sleep(GROUND_STATION_MEMORY).await;
+        links = links_with_ground_station(bench).await;
+    }
+    !links.is_empty() && links.iter().all(is_slow_uart)
+}
+
+/// Ours is among them, if the board says.
+async fn links_with_ground_station(bench: &Bench) -> Vec<Instance> {
+    let output = bench.shell().query("mavlink status", STATUS_LIMIT).await.ok();
+    let status = output.and_then(|output| MavlinkStatus::parse(&output.raw).ok());
+    let instances = status.unwrap_or_default().instances.into_iter();
+    instances.filter(|instance| instance.hears_ground_station).collect()
+}
+
+fn is_slow_uart(instance: &Instance) -> bool {
+    instance.device().is_some_and(|device| !device.contains("ACM"))
+        && instance.transport.as_ref().is_some_and(|port| !port.ends_with("@115200)"))
+}
+
+async fn reboot_and_catch(bench: &Bench) -> Result<Caught, Fault> {
+    let link = bench.link();
+    bench.doing("rebooting into the bootloader");
+    // No acknowledgement proves nothing: the reset may have overtaken it.
+    for _ in 0..REBOOT_REQUESTS {
+        if command::request_reboot(link, RebootInto::Bootloader).await? {
+            break;
+        }
+    }
+    let (loan, deadline) = (link.lend().await, Deadline::after(RESET_LIMIT));
+    let mut bootloader = search::catch(&loan, deadline).await;
+    if bootloader.is_none() {
+        bootloader = search::catch(&loan, search::ask_for_replug(bench)).await;
+    }
+    let stall = || deadline.stall("the reboot into the bootloader").on(link);
+    Ok(Caught { bootloader: bootloader.ok_or_else(stall)?, loan })
+}
+
+/// The bootloader has the last word on what fits. After a refusal the old firmware is started.
+async fn vet(bench: &Bench, caught: Caught, image: &Image) -> Result<Caught, Exit> {
+    bench.emit(EventKind::Detected { text: format!("bootloader: {}", caught.bootloader) });
+    let is_same_board = caught.bootloader.board_id() == image.board_id;
+    if is_same_board {
+        bench.pass(BOARD_ID, format_args!("board_id {} matches the bootloader's", image.board_id));
+    }
+    let Some(objection) = caught.bootloader.objection(image) else { return Ok(caught) };
+    bench.fail(if is_same_board { FLASH } else { BOARD_ID }, objection);
+    let is_booting = caught.bootloader.leave().await.is_ok();
+    drop(caught.loan);
+    if is_booting && search::speaks_within(bench.link(), bench.connect_timeout).await {
+        bench.note("nothing was erased, and the old firmware is running again");
+    } else {
+        bench.warn("nothing was erased, but no firmware started; flash one that fits this board");
+    }
+    Err(Exit::Failed)
+}
+
+fn show(bench: &Bench, step: Step, tenths_noted: &mut usize) {
+    match step {
+        Step::Erasing => {
+            bench.doing("erasing");
+            bench.note("erasing; if the flash is cut off, run the same command again");
+        }
+        Step::Programming { done, total } => {
+            bench.advance("programming, KiB", done / 1024, total / 1024);
+            let tenths = done * 10 / total.max(1);
+            if std::mem::replace(tenths_noted, tenths) != tenths {
+                bench.note(format_args!("programming: {}%", tenths * 10));
+            }
+        }
+        Step::Verifying => bench.doing("comparing the CRC"),
+    }
+}
+
+async fn meet_again(bench: &Bench, before: Option<Identity>) -> Result<Identity, String> {
+    bench.note("the CRC matches; waiting for the board to boot");
+    bench.doing("waiting for the board to boot");
+    let (link, deadline) = (bench.link(), Deadline::after(RETURN_LIMIT));
+    if !search::speaks_within(link, RETURN_LIMIT).await {
+        let stage = link.status(|status| status.stage.diagnosis());
+        return Err(deadline.stall("the boot after flashing").on(link).reached(stage).to_string());
+    }
+    let after =
+        bench.board.connect(bench.connect_timeout).await.map_err(|error| error.to_string())?;
+    match before.filter(|before| before.guid != after.guid) {
+        Some(before) => {
+            Err(format!("another board came back: GUID {}, not {}", after.guid, before.guid))
+        }
+        None => Ok(after),
+    }
+}
