@@ -7,6 +7,7 @@ mod campaign;
 mod cli;
 mod engine;
 mod firmware;
+mod flight;
 mod harness;
 mod link;
 mod model;

@@ -47,6 +47,16 @@ impl Board {
         }
     }
 
+    /// Remembers that a test made this log, which a profile may want removed.
+    pub fn own_log(&self, path: &str) {
+        self.known().our_logs.push(path.to_owned());
+    }
+
+    /// The logs that tests have made since the last call.
+    pub fn take_own_logs(&self) -> Vec<String> {
+        std::mem::take(&mut self.known().our_logs)
+    }
+
     /// Why starting a log would delete older ones, if it would (`src/modules/logger/util.cpp`).
     pub async fn log_rotation(&self) -> Result<Option<String>, Fault> {
         let logs = format!("{}/log", self.card_root().await?);

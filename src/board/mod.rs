@@ -44,6 +44,8 @@ struct Known {
     expected: Vec<Expected>,
     /// The crash reports on the card when it was last looked at.
     fault_files: Option<Vec<String>>,
+    /// The logs that tests have made on it.
+    our_logs: Vec<String>,
 }
 
 impl Board {

@@ -1,4 +1,4 @@
-//! Saving parameters, and a reboot that is proved rather than assumed.
+//! A reboot that is proved rather than assumed, and what must come before one.
 
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ pub const REBOOT_LIMIT: Duration = Duration::from_mins(1);
 /// it up (`platforms/common/shutdown.cpp`).
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
+const DISARM_LIMIT: Duration = Duration::from_secs(20);
 const SAVE_LIMIT: Duration = Duration::from_secs(10);
 /// Autosave runs 300 ms after a change and at most every 2 s (`src/lib/parameters/autosave.cpp`).
 const AUTOSAVE: Duration = Duration::from_secs(3);
@@ -66,6 +67,22 @@ impl Board {
             return Err(Fault::board("the board is armed; disarm it first"));
         }
         Ok(())
+    }
+
+    /// Disarms by force, but never a real flight. Gives whether the board was armed.
+    pub async fn end_simulated_flight(&self) -> Result<bool, Fault> {
+        let (link, deadline) = (&self.link, Deadline::after(DISARM_LIMIT));
+        if !command::fresh_heartbeat(link).await?.armed {
+            return Ok(false);
+        }
+        command::force_disarm(link).await?;
+        while command::fresh_heartbeat(link).await?.armed {
+            if deadline.has_passed() {
+                return Err(deadline.stall("disarming").on(link).into());
+            }
+            sleep(link.patience()).await;
+        }
+        Ok(true)
     }
 
     /// A reboot does not wait for a pending autosave, so this comes before one.

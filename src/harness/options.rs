@@ -18,6 +18,14 @@ pub fn amount(text: &str) -> Result<f64, String> {
     amount.ok_or_else(|| "expected a number, 0 or above".to_owned())
 }
 
+/// A name that is typed into the board's shell, and so may hold none of its syntax.
+pub fn identifier_or_empty(text: &str) -> Result<String, String> {
+    let name = text.trim();
+    let is_plain =
+        name.len() <= 64 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_plain.then(|| name.to_owned()).ok_or_else(|| "expected letters, digits and `_`".to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

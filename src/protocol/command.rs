@@ -1,7 +1,7 @@
 //! Commands and their acknowledgements. There is no way to send an arbitrary one, so that
 //! arming cannot get round its [`Permit`].
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,10 +24,22 @@ pub struct Mode(pub u8, pub u8);
 impl Mode {
     pub const MISSION: Self = Self(4, 4);
     pub const RETURN: Self = Self(4, 5);
+    pub const LAND: Self = Self(4, 6);
 
     pub fn of(heartbeat: &Heartbeat) -> Self {
         let [_, _, main, sub] = heartbeat.custom_mode.to_le_bytes();
         Self(main, sub)
+    }
+}
+
+impl Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::MISSION => f.write_str("Mission mode"),
+            Self::RETURN => f.write_str("Return mode"),
+            Self::LAND => f.write_str("Land mode"),
+            Self(main, sub) => write!(f, "mode {main}.{sub}"),
+        }
     }
 }
 
@@ -55,9 +67,9 @@ pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
     run(link, "the change of mode", MavCmd::MAV_CMD_DO_SET_MODE, params).await
 }
 
-/// Streams a message at this rate; at the link's own rate for `None`, and not at all for 0.
-pub async fn set_rate(link: &Link, id: u32, hertz: Option<f32>) -> Result<(), Fault> {
-    let interval_us = hertz.map_or(0.0, |hertz| if hertz > 0.0 { 1e6 / hertz } else { -1.0 });
+/// Streams a message at this rate, or not at all for 0, until the next boot.
+pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), Fault> {
+    let interval_us = if hertz > 0.0 { 1e6 / hertz } else { -1.0 };
     let operation = format!("the rate of message {id}");
     run(link, operation, MavCmd::MAV_CMD_SET_MESSAGE_INTERVAL, [id as f32, interval_us, 0.0]).await
 }

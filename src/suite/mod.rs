@@ -1,17 +1,42 @@
 //! The tests, a file each.
 
 mod bench;
+mod fitted;
+mod log_file;
 mod planned;
+mod sih;
 
+pub use self::bench::boot_health::{BootHealth, baseline};
 pub use self::planned::{BadSetting, PlannedTest};
 use crate::harness::{Needs, TestKind};
 use crate::model::text;
 
 /// Every test. The default suite is in px4bench's order.
-pub static TESTS: &[TestKind] = &[TestKind::of::<bench::RebootLoop>()];
+pub static TESTS: &[TestKind] = &[
+    TestKind::of::<BootHealth>(),
+    TestKind::of::<bench::ParamStress>(),
+    TestKind::of::<bench::MissionStress>(),
+    TestKind::of::<bench::LinkForwarding>(),
+    TestKind::of::<bench::StorageStress>(),
+    TestKind::of::<bench::LogTransfer>(),
+    TestKind::of::<bench::RebootLoop>(),
+    TestKind::of::<sih::FlightMission>(),
+    TestKind::of::<bench::UsbReplug>(),
+    TestKind::of::<bench::SerialLoopback>(),
+    TestKind::of::<bench::Soak>(),
+];
 
 /// Runs when no tests are named.
-pub const DEFAULT_SUITE: &[&str] = &["reboot_loop"];
+pub const DEFAULT_SUITE: &[&str] = &[
+    "boot_health",
+    "param_stress",
+    "mission_stress",
+    "link_forwarding",
+    "storage_stress",
+    "log_transfer",
+    "reboot_loop",
+    "flight_mission",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("there is no test `{typed}`; the nearest is `{nearest}`")]

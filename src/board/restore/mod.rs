@@ -4,17 +4,14 @@ mod parameters;
 
 use std::time::Duration;
 
-use tokio::time::sleep;
-
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
-use crate::model::{Deadline, Fault};
+use crate::model::Fault;
 use crate::protocol::command;
 use crate::protocol::mission::{self, Item};
 use crate::protocol::params::{self, Params};
 
 /// Long enough for a reboot that was under way when the test ended.
 const REACH_LIMIT: Duration = Duration::from_secs(25);
-const DISARM_LIMIT: Duration = Duration::from_secs(10);
 
 /// What was put back, and proved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -88,8 +85,8 @@ impl Job<'_> {
         let board = self.board;
         board.confirm(board.link(), REACH_LIMIT).await?;
         params::wait_for_boot(board.link()).await?;
-        if self.left.simulated_flight {
-            self.disarm().await?;
+        if self.left.simulated_flight && board.end_simulated_flight().await? {
+            self.done.steps.push("disarmed".to_owned());
         }
         board.refuse_if_armed().await?;
 
@@ -107,9 +104,7 @@ impl Job<'_> {
             self.left.mission = None;
         }
         if let Some(logging) = self.left.logging {
-            if board.logger_status().await?.log_path.is_some() != logging {
-                board.set_logging(logging).await?;
-            }
+            self.put_logger(logging).await?;
             self.done.steps.push(format!("the logger {}", if logging { "on" } else { "off" }));
             self.left.logging = None;
         }
@@ -121,20 +116,19 @@ impl Job<'_> {
         Ok(())
     }
 
-    async fn disarm(&mut self) -> Result<(), Fault> {
-        let (link, deadline) = (self.board.link(), Deadline::after(DISARM_LIMIT));
-        if !command::fresh_heartbeat(link).await?.armed {
+    async fn put_logger(&mut self, logging: bool) -> Result<(), Fault> {
+        let board = self.board;
+        if board.logger_status().await?.log_path.is_some() == logging {
             return Ok(());
         }
-        command::force_disarm(link).await?;
-        while command::fresh_heartbeat(link).await?.armed {
-            if deadline.has_passed() {
-                return Err(deadline.stall("disarming").on(link).into());
+        match board.set_logging(logging).await {
+            // With `SDLOG_MODE` 4, only a reboot ends a log.
+            Err(Fault::Stall(_)) if !logging => {
+                self.reboot().await?;
+                board.await_logging(false, "stopping the logger").await.map(drop)
             }
-            sleep(link.patience()).await;
+            switched => switched.map(drop),
         }
-        self.done.steps.push("disarmed".to_owned());
-        Ok(())
     }
 
     async fn reboot(&mut self) -> Result<(), Fault> {

@@ -1,0 +1,12 @@
+//! Simulated flight on a real board: consent, proof of simulation, and the flight itself.
+
+mod consent;
+mod permit;
+pub mod readiness;
+pub mod route;
+mod simulation;
+pub mod tracker;
+
+pub use consent::Consent;
+pub use permit::{arm, io_functions};
+pub use simulation::{Simulation, enter};
