@@ -12,6 +12,7 @@ mod harness;
 mod link;
 mod model;
 mod plant;
+mod profile;
 mod protocol;
 mod report;
 mod sim;

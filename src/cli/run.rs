@@ -10,6 +10,7 @@ use crate::engine::{Command, Plan, Shape};
 use crate::harness::{Grants, TestKind, options};
 use crate::link::Endpoint;
 use crate::model::Exit;
+use crate::profile::Profile;
 use crate::report::Layout;
 use crate::suite::{self, PlannedTest};
 
@@ -45,6 +46,9 @@ pub struct RunFlags {
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct SuiteFlags {
+    /// quick, release, end-of-line, soak, or a RON file; the other flags override it
+    #[arg(long, value_name = "NAME|FILE")]
+    profile: Option<PathBuf>,
     /// Tests to skip, separated by commas
     #[arg(long, value_delimiter = ',', value_name = "TESTS")]
     skip: Vec<String>,
@@ -60,6 +64,9 @@ pub struct SuiteFlags {
     /// Stop at the first test that fails
     #[arg(long)]
     stop_on_fail: bool,
+    /// Go on after a failure, even if the profile says to stop
+    #[arg(long, conflicts_with = "stop_on_fail")]
+    keep_going: bool,
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
@@ -97,18 +104,15 @@ impl RunFlags {
 
 impl SuiteFlags {
     pub fn plan(&self, has_second_link: bool) -> Result<Plan, String> {
-        let mut tests = suite::default_suite(has_second_link);
+        let profile = self.profile.as_deref().map(Profile::load).transpose();
+        let profile = profile.map_err(|bad| bad.to_string())?;
         let only = named("--only", &self.only)?;
-        if !only.is_empty() {
-            let planned = |kind: &'static TestKind| {
-                tests
-                    .iter()
-                    .find(|test| test.kind.name == kind.name)
-                    .cloned()
-                    .unwrap_or_else(|| PlannedTest::new(kind))
-            };
-            tests = only.into_iter().map(planned).collect();
-        }
+        let mut tests = match &profile {
+            Some(profile) if only.is_empty() => profile.queue(has_second_link),
+            Some(profile) => picked(&only, &profile.tests),
+            None if only.is_empty() => suite::default_suite(has_second_link),
+            None => picked(&only, &[]),
+        };
         let (skipped, required) =
             (named("--skip", &self.skip)?, named("--require", &self.require)?);
         for test in &mut tests {
@@ -124,11 +128,23 @@ impl SuiteFlags {
         for setting in &self.settings {
             apply(setting, &mut tests).map_err(|cause| format!("--set {setting}: {cause}"))?;
         }
+        let profile_stops = profile.as_ref().is_some_and(|profile| profile.stop_on_fail);
         Ok(Plan {
-            stop_on_fail: self.stop_on_fail,
+            stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
+            profile: profile.map(|profile| profile.name),
             ..self.run.plan(Shape::Suite(self.gate.choice()), tests)
         })
     }
+}
+
+/// The tests of these kinds, as `planned` has them if it has them at all.
+fn picked(kinds: &[&'static TestKind], planned: &[PlannedTest]) -> Vec<PlannedTest> {
+    let of_kind = |kind: &&'static TestKind| {
+        let found: Vec<_> =
+            planned.iter().filter(|it| it.kind.name == kind.name).cloned().collect();
+        if found.is_empty() { vec![PlannedTest::new(kind)] } else { found }
+    };
+    kinds.iter().flat_map(of_kind).collect()
 }
 
 fn named(flag: &str, names: &[String]) -> Result<Vec<&'static TestKind>, String> {
@@ -147,4 +163,38 @@ fn apply(setting: &str, tests: &mut [PlannedTest]) -> Result<(), Box<dyn std::er
         test.set(option, value)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    fn plan(flags: &str) -> Plan {
+        #[derive(Parser)]
+        struct Line {
+            #[command(flatten)]
+            suite: SuiteFlags,
+        }
+        Line::parse_from(flags.split(' ')).suite.plan(false).unwrap()
+    }
+
+    #[test]
+    fn a_profile_sets_the_plan_but_grants_nothing() {
+        let Plan { tests, profile, stop_on_fail, grants, .. } = plan("run --profile end-of-line");
+        assert!(stop_on_fail && tests.iter().all(|test| test.required));
+        assert_eq!((profile.as_deref(), grants), (Some("end-of-line"), Grants::default()));
+    }
+
+    #[test]
+    fn flags_override_a_profile() {
+        let Plan { tests, stop_on_fail, .. } = plan(
+            "run --profile end-of-line --keep-going --only reboot_loop,param_stress,soak \
+             --skip soak --set reboot_loop.iterations=7",
+        );
+        let arguments: Vec<_> = tests.iter().map(|test| test.arguments().join(" ")).collect();
+        assert_eq!(arguments, ["--iterations=7", "--iterations=5", ""]);
+        assert!(!stop_on_fail && tests[2].skipped);
+    }
 }

@@ -2,6 +2,7 @@
 
 pub mod clock;
 mod crc;
+mod document;
 mod event;
 mod exit;
 mod fault;
@@ -12,6 +13,7 @@ pub mod text;
 mod wait;
 
 pub use crc::PX4_CRC32;
+pub use document::{Document, Mistake};
 pub use event::{BoardId, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo};
 pub use exit::Exit;
 pub use fault::{Fault, Stall};

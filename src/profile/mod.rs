@@ -1,0 +1,67 @@
+//! Profiles: which tests run, in what order, with which options, and which may not skip.
+//!
+//! Consent to arm or to delete logs is given on the command line, and has no place in a profile.
+
+mod file;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use crate::harness::Needs;
+use crate::model::{Document, Mistake, text};
+use crate::suite::PlannedTest;
+
+/// Each one's name and text.
+pub const BUILT_IN: [(&str, &str); 4] = [
+    ("quick", include_str!("../../profiles/quick.ron")),
+    ("release", include_str!("../../profiles/release.ron")),
+    ("end-of-line", include_str!("../../profiles/end-of-line.ron")),
+    ("soak", include_str!("../../profiles/soak.ron")),
+];
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// Of a built-in profile, or the path of a file.
+    pub name: String,
+    pub tests: Vec<PlannedTest>,
+    pub stop_on_fail: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadProfile {
+    #[error("`{typed}` is neither a file nor a built-in profile; the nearest is `{nearest}`")]
+    Unknown { typed: String, nearest: &'static str },
+    #[error(transparent)]
+    Mistake(#[from] Mistake),
+}
+
+impl Profile {
+    /// A built-in name comes first, so it means the same in every folder.
+    pub fn load(name_or_file: &Path) -> Result<Self, BadProfile> {
+        let typed = name_or_file.to_string_lossy();
+        if let Some(profile) = Self::built_in(&typed) {
+            return Ok(profile?);
+        }
+        let is_bare_name = !typed.contains(['.', '/', '\\']);
+        if is_bare_name && !name_or_file.exists() {
+            let nearest = text::nearest(&typed, BUILT_IN.map(|(name, _)| name)).unwrap_or_default();
+            return Err(BadProfile::Unknown { typed: text::one_line(&typed), nearest });
+        }
+        Ok(file::parse(&typed, &Document::read(name_or_file)?)?)
+    }
+
+    pub fn built_in(name: &str) -> Option<Result<Self, Mistake>> {
+        let wanted = name.trim().to_lowercase().replace('_', "-");
+        let (name, text) = BUILT_IN.into_iter().find(|(name, _)| *name == wanted)?;
+        Some(file::parse(name, &Document::new(name, text)))
+    }
+
+    /// A test that needs a second link drops out when there is none, unless it is required.
+    pub fn queue(&self, has_second_link: bool) -> Vec<PlannedTest> {
+        let stays = |test: &&PlannedTest| {
+            has_second_link || test.required || test.kind.needs != Needs::SecondLink
+        };
+        self.tests.iter().filter(stays).cloned().collect()
+    }
+}

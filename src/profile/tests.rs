@@ -1,0 +1,90 @@
+use proptest::prelude::*;
+
+use super::*;
+
+fn parsed(text: &str) -> Result<Profile, String> {
+    file::parse("p", &Document::new("p.ron", text)).map_err(|mistake| mistake.to_string())
+}
+
+fn with_entry(entry: &str) -> Result<Profile, String> {
+    parsed(&format!("(\n version: 1,\n tests: [(\n{entry}\n\n)],\n)"))
+}
+
+fn names(tests: &[PlannedTest]) -> Vec<&str> {
+    tests.iter().map(|test| test.kind.name).collect()
+}
+
+#[test]
+fn every_built_in_profile_is_ready_to_run() {
+    for (name, _) in BUILT_IN {
+        let profile = Profile::load(Path::new(&name.to_uppercase())).unwrap();
+        assert_eq!(profile.name, name);
+        assert!(profile.tests.iter().all(|test| test.job().is_ok()), "{name}");
+    }
+}
+
+#[test]
+fn options_become_the_tests_own_flags() {
+    let entry =
+        r#"test: "Reboot-Loop", options: {"iterations": 3 /* few */, "cycle_timeout": "7.5"}"#;
+    let arguments = with_entry(entry).unwrap().tests[0].arguments();
+    assert_eq!(arguments, ["--iterations=3", "--cycle-timeout=7.5"]);
+}
+
+#[test]
+fn a_mistake_names_file_line_and_nearest_name() {
+    let cases = [
+        (r#"test: "rebot_loop""#, "the nearest is `reboot_loop`"),
+        (r#"test: "reboot_loop", requierd: true"#, "the nearest is `required`"),
+        (r#"test: "reboot_loop", options: {"iteration": 1}"#, "the nearest is `iterations`"),
+        (r#"test: "reboot_loop", options: {"iterations": 0}"#, "invalid value '0'"),
+        (r#"test: "reboot_loop", options: {"iterations": 1, "Iterations": 2}"#, "set twice"),
+        (r#"test: "reboot_loop" required: true"#, "comma"),
+    ];
+    for (entry, wanted) in cases {
+        let mistake = with_entry(entry).unwrap_err();
+        assert!(mistake.starts_with("p.ron:4: ") && mistake.contains(wanted), "{mistake}");
+    }
+    let unknown = Profile::load(Path::new("relase")).unwrap_err().to_string();
+    assert!(unknown.ends_with("the nearest is `release`"), "{unknown}");
+}
+
+#[test]
+fn a_newer_version_is_named_before_its_unknown_fields() {
+    assert!(parsed("Profile(new: 1, version: 2)").unwrap_err().contains("it is version 2"));
+    assert!(parsed("(tests: [])").unwrap_err().contains("`version`"));
+    assert!(parsed("(version: 1, tests: [])").unwrap_err().contains("is empty"));
+}
+
+#[test]
+fn a_profile_cannot_grant_consent() {
+    assert!(parsed(r#"(version: 1, allow_arming: true, tests: [(test: "soak")])"#).is_err());
+    assert!(with_entry(r#"test: "flight_mission", options: {"allow-arming": true}"#).is_err());
+}
+
+#[test]
+fn without_a_second_link_its_test_stays_only_if_required() {
+    let mut profile =
+        parsed(r#"(version: 1, tests: [(test: "link_forwarding"), (test: "soak")])"#).unwrap();
+    assert_eq!(names(&profile.queue(true)), ["link_forwarding", "soak"]);
+    assert_eq!(names(&profile.queue(false)), ["soak"]);
+    profile.tests[0].required = true;
+    assert_eq!(names(&profile.queue(false)), ["link_forwarding", "soak"]);
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_like_a_clean_one() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("\u{feff}{}", BUILT_IN[0].1.replace('\n', "\r\n"))).unwrap();
+    let (saved, clean) = (Profile::load(file.path()), Profile::load(Path::new(BUILT_IN[0].0)));
+    assert_eq!(names(&saved.unwrap().tests), names(&clean.unwrap().tests));
+}
+
+proptest! {
+    #![proptest_config(crate::model::seeded())]
+    #[test]
+    fn a_profile_cut_short_is_refused(length in 0..BUILT_IN[1].1.trim_end().len()) {
+        let text: String = BUILT_IN[1].1.chars().take(length).collect();
+        prop_assert!(parsed(&text).unwrap_err().starts_with("p.ron"));
+    }
+}
