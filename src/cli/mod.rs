@@ -1,6 +1,7 @@
 //! The command line: arguments in, lines and an exit code out.
 
 mod campaign;
+mod compare;
 mod connection;
 mod flash;
 mod gate;
@@ -8,6 +9,7 @@ mod headless;
 mod restore;
 mod run;
 mod shell;
+mod signoff;
 mod sim;
 mod terminal;
 mod test;
@@ -37,6 +39,8 @@ enum Job {
     Flash(flash::Args),
     Restore(restore::Args),
     Campaign(campaign::Args),
+    Compare(compare::Args),
+    Signoff(signoff::Args),
     Sim(sim::Args),
 }
 
@@ -66,6 +70,8 @@ impl Job {
             Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
             Self::Campaign(args) => campaign::run(args).await,
+            Self::Compare(args) => compare::run(&args),
+            Self::Signoff(args) => signoff::run(&args),
             Self::Sim(args) => sim::run(args).await,
         }
     }

@@ -2,6 +2,7 @@
 
 mod bounded;
 pub mod campaign;
+mod compare;
 mod fold;
 mod html;
 mod junit;
@@ -10,7 +11,13 @@ mod plot;
 mod recorder;
 mod results;
 #[cfg(test)]
+mod samples;
+mod signoff;
+#[cfg(test)]
 mod tests;
 
+pub use compare::Comparison;
 pub use lines::{Layout, Lines};
 pub use recorder::Recorder;
+pub use results::Results;
+pub use signoff::{Signoff, Terms, Waiver};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bounded::{Capped, Series};
 use crate::model::{
-    Check, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome, Planned, text,
+    Check, EVENT_LOG, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome, Planned, text,
 };
 
 pub const RESULTS: &str = "results.json";
@@ -103,6 +103,17 @@ impl Results {
         serde_json::from_str(&json).map_err(malformed)
     }
 
+    /// The runs in a folder of reports, oldest first; or else `path` itself.
+    pub fn folders_in(path: &Path) -> Vec<PathBuf> {
+        let entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        // A run that lost its results is an error to report, not a run to leave out.
+        let is_run =
+            |folder: &PathBuf| [RESULTS, EVENT_LOG].iter().any(|f| folder.join(f).exists());
+        let mut runs: Vec<_> = entries.filter(is_run).collect();
+        runs.sort();
+        if runs.is_empty() { vec![path.to_owned()] } else { runs }
+    }
+
     pub fn is_virtual(&self) -> bool {
         self.identity.as_ref().is_some_and(|identity| identity.is_virtual)
     }
@@ -159,6 +170,15 @@ impl Results {
 impl TestRecord {
     pub fn status(&self) -> String {
         self.outcome.map_or_else(|| "UNFINISHED".to_owned(), |outcome| outcome.to_string())
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.outcome == Some(Outcome::Pass)
+    }
+
+    /// A failed check counts even if the test never ended.
+    pub fn has_failed(&self) -> bool {
+        self.outcome == Some(Outcome::Fail) || self.failures().next().is_some()
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &Check> {

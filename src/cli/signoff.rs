@@ -1,0 +1,74 @@
+//! `fmubench signoff`.
+
+use std::error::Error;
+use std::fs;
+use std::path::PathBuf;
+
+use super::terminal;
+use crate::firmware::GitHash;
+use crate::model::{Document, Exit, clock};
+use crate::profile::Profile;
+use crate::report::{Results, Signoff, Terms, Waiver};
+use crate::suite;
+
+/// Make a matrix of boards by tests for one firmware; exit 1 if it cannot be released
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Runs' `_suite` folders, or folders that hold them
+    #[arg(required = true)]
+    reports: Vec<PathBuf>,
+    /// The firmware to sign off [default: that of the newest run]
+    #[arg(long, value_name = "PREFIX")]
+    expect_hash: Option<GitHash>,
+    /// Require what this profile requires, besides what the runs did
+    #[arg(long, value_name = "NAME|FILE")]
+    profile: Option<PathBuf>,
+    /// Require these tests too. If nothing is required, every test is
+    #[arg(long, value_delimiter = ',', value_name = "TESTS")]
+    require: Vec<String>,
+    /// A RON file of faults that are accepted for a time
+    #[arg(long, value_name = "FILE")]
+    waivers: Option<PathBuf>,
+    /// Folder for signoff.html and signoff.md
+    #[arg(long, default_value = ".", value_name = "DIR")]
+    out: PathBuf,
+}
+
+pub fn run(args: &Args) -> Exit {
+    let signoff = match judge(args) {
+        Ok(signoff) => signoff,
+        Err(cause) => return terminal::refuse(cause),
+    };
+    // If the folder cannot be made, saving says so.
+    fs::create_dir_all(&args.out).ok();
+    let saved = signoff.save(&args.out);
+    terminal::print(saved.iter().flatten().map(|path| format!("wrote {}", path.display())));
+    terminal::print(signoff.lines());
+    let saved = saved.map_err(|cause| terminal::complain(format_args!("error: {cause}")));
+    match (signoff.is_granted(), saved) {
+        (false, _) => Exit::Failed,
+        (true, Ok(_)) => Exit::Passed,
+        (true, Err(())) => Exit::Error,
+    }
+}
+
+fn judge(args: &Args) -> Result<Signoff, Box<dyn Error>> {
+    let mut runs = Vec::new();
+    for folder in args.reports.iter().flat_map(|path| Results::folders_in(path)) {
+        runs.push((folder.display().to_string(), Results::load(&folder)?));
+    }
+    // `--only` can cut a required test from a run's queue, but not from its profile.
+    let named = runs.iter().filter_map(|(_, run)| Profile::built_in(run.profile.as_ref()?)?.ok());
+    let profiles = args.profile.as_deref().map(Profile::load).transpose()?.into_iter().chain(named);
+    let required = profiles.flat_map(|profile| profile.tests).filter(|test| test.required);
+    let mut required: Vec<_> = required.map(|test| test.kind.name.to_owned()).collect();
+    for name in &args.require {
+        required.push(suite::find(name)?.name.to_owned());
+    }
+    let waivers = match &args.waivers {
+        Some(path) => Waiver::all_in(&Document::read(path)?)?,
+        None => Vec::new(),
+    };
+    let firmware = args.expect_hash.clone();
+    Ok(Signoff::of(&runs, &Terms { firmware, required, waivers, today: clock::today() }))
+}

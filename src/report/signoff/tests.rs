@@ -1,0 +1,112 @@
+use super::*;
+use crate::model::{Document, Outcome};
+use crate::report::samples::{record, run};
+
+fn passed(test: &str) -> TestRecord {
+    record(test, Some(Outcome::Pass), &[])
+}
+
+fn slow_card() -> Results {
+    run("B", vec![passed("soak"), record("storage", Some(Outcome::Fail), &["write", "fsync"])])
+}
+
+fn waivers(entries: &str) -> Result<Vec<Waiver>, String> {
+    let document = Document::new("w.ron", format!("(version: 1, waivers: [\n{entries}\n])"));
+    Waiver::all_in(&document).map_err(|mistake| mistake.to_string())
+}
+
+fn waiver(board: &str, check: &str, expires: &str) -> String {
+    format!(r#"(board: "{board}", check: "{check}", reason: "old card", expires: "{expires}"),"#)
+}
+
+fn judged(runs: Vec<Results>, entries: &[String]) -> Signoff {
+    let waivers = waivers(&entries.concat()).unwrap();
+    let terms = Terms { waivers, today: "2026-08-10".to_owned(), ..Terms::default() };
+    let named: Vec<_> = (1..).zip(runs).map(|(n, run)| (format!("run{n}"), run)).collect();
+    Signoff::of(&named, &terms)
+}
+
+#[test]
+fn a_boards_runs_add_up() {
+    let runs = vec![
+        run("A", vec![passed("soak"), record("flight", Some(Outcome::Skip), &[])]),
+        run("A", vec![passed("flight")]),
+    ];
+    let signoff = judged(runs, &[]);
+    assert!(signoff.is_granted());
+    assert_eq!(signoff.rows[0].cells, ["PASS", "PASS"]);
+}
+
+#[test]
+fn whatever_is_not_a_pass_on_this_firmware_blocks() {
+    let changed = |change: fn(&mut Identity)| {
+        let mut results = run("B", vec![passed("soak")]);
+        change(results.identity.as_mut().unwrap());
+        results
+    };
+    let cases = [
+        (run("A", vec![record("soak", Some(Outcome::Fail), &["uptime"])]), "soak/uptime"),
+        (run("A", vec![record("soak", None, &["uptime"])]), "soak/uptime"),
+        (run("B", vec![record("soak", Some(Outcome::Skip), &[])]), "but SKIP"),
+        (run("B", vec![record("soak", None, &[])]), "but UNFINISHED"),
+        (run("B", vec![]), "but MISSING"),
+        (changed(|board| board.is_virtual = true), "VIRTUAL"),
+        (changed(|board| board.git_hash = "1234567".to_owned()), "other firmware"),
+        (changed(|board| board.variant = Some("rover".to_owned())), "another build"),
+        (Results::default(), "never reached a board"),
+    ];
+    for (second, wanted) in cases {
+        let mut first = run("A", vec![passed("soak")]);
+        first.identity.as_mut().unwrap().variant = Some("default".to_owned());
+        let Signoff { blockers, .. } = judged(vec![first, second], &[]);
+        assert!(blockers.len() == 1 && blockers[0].contains(wanted), "{wanted}: {blockers:?}");
+    }
+}
+
+#[test]
+fn an_optional_test_may_skip_but_not_fail() {
+    for (outcome, granted) in [(Outcome::Skip, true), (Outcome::Fail, false)] {
+        let mut results = run("A", vec![passed("soak"), record("radio", Some(outcome), &[])]);
+        results.queue[0].required = true;
+        assert_eq!(judged(vec![results], &[]).is_granted(), granted);
+    }
+}
+
+#[test]
+fn a_waiver_covers_only_its_board_check_and_days() {
+    let write = waiver("b", "storage/write", "2026-08-10");
+    let cases = [
+        (waiver("px4_fmu_v6x", "storage / fsync", "2026-8-10"), "WAIVED"),
+        (waiver("B", "storage", "2027-01-01"), "WAIVED"),
+        (waiver("B", "storage/fsync", "2026-08-09"), "FAIL"),
+        (waiver("A", "storage/fsync", "2027-01-01"), "FAIL"),
+        (waiver("B", "soak/fsync", "2027-01-01"), "FAIL"),
+    ];
+    for (second, wanted) in cases {
+        let signoff = judged(vec![slow_card()], &[write.clone(), second]);
+        assert_eq!(signoff.rows[0].cells, ["PASS", wanted]);
+        assert_eq!(signoff.is_granted(), wanted == "WAIVED");
+    }
+}
+
+#[test]
+fn a_waiver_without_a_real_date_or_a_reason_is_refused() {
+    for date in ["01/02/2027", "2027-02-30", "27-01-02", ""] {
+        let mistake = waivers(&waiver("B", "soak", date)).unwrap_err();
+        assert!(mistake.starts_with("w.ron:2: `expires`"), "{mistake}");
+    }
+    let unreasoned = waiver("B", "soak", "2027-01-01").replace("old card", " ");
+    assert!(waivers(&unreasoned).unwrap_err().contains("reason"));
+}
+
+#[test]
+fn the_matrix_keeps_a_boards_words_as_text() {
+    let hostile = run("<img src=x>|[a](b)\x1b[2J", vec![passed("soak")]);
+    let entries = [waiver("B", "storage", "2027-01-01"), waiver("B", "soak", "2020-01-01")];
+    let (signoff, folder) =
+        (judged(vec![slow_card(), hostile], &entries), tempfile::tempdir().unwrap());
+    let [page, markdown] =
+        signoff.save(folder.path()).unwrap().map(|path| std::fs::read_to_string(path).unwrap());
+    assert!(page.contains(">WAIVED<") && !page.contains("<img") && !page.contains('\x1b'));
+    insta::assert_snapshot!(markdown);
+}
