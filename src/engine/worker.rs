@@ -98,7 +98,8 @@ impl Worker {
                 self.control = Control::default();
                 let (bench, cancel) = (self.bench(), self.control.new_test_token());
                 self.start(async move {
-                    let flashed = cancel.run_until_cancelled(gate::flash(&bench, &file, &supply));
+                    let flashing = Box::pin(gate::flash(&bench, &file, &supply));
+                    let flashed = cancel.run_until_cancelled(flashing);
                     flashed.await.map_or(Exit::Interrupted, |end| end.err().unwrap_or(Exit::Passed))
                 });
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
-use crate::model::{Deadline, Stall, within};
+use crate::model::{Stall, within};
 
 const END_OF_COMMAND: u8 = 0x20;
 const IN_SYNC: u8 = 0x12;
@@ -15,13 +15,12 @@ const OK: u8 = 0x10;
 pub const BLOCK_BYTES: usize = 252;
 /// Input that pauses this long has ended.
 const QUIET: Duration = Duration::from_millis(40);
-/// Running firmware never falls quiet.
-const DRAIN_LIMIT: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Request<'a> {
     Sync,
     Device(Property),
+    Chip,
     Erase,
     Program(&'a [u8]),
     Crc,
@@ -43,6 +42,7 @@ impl Request<'_> {
         let mut bytes = match self {
             Self::Sync => vec![0x21],
             Self::Device(property) => vec![0x22, property as u8],
+            Self::Chip => vec![0x2c],
             Self::Erase => vec![0x23],
             Self::Program(block) => [&[0x27, block.len() as u8], block].concat(),
             Self::Crc => vec![0x29],
@@ -55,7 +55,7 @@ impl Request<'_> {
 
     fn activity(self) -> &'static str {
         match self {
-            Self::Sync | Self::Device(_) => "identifying the bootloader",
+            Self::Sync | Self::Device(_) | Self::Chip => "identifying the bootloader",
             Self::Erase => "erasing",
             Self::Program(_) => "programming",
             Self::Crc => "reading the CRC",
@@ -64,10 +64,15 @@ impl Request<'_> {
         }
     }
 
+    async fn step<T>(self, io: impl Future<Output = io::Result<T>>) -> Result<T, Failure> {
+        let done = within(self.limit(), self.activity(), io).await?;
+        done.map_err(|error| Failure::Lost(self.activity(), error))
+    }
+
     fn limit(self) -> Duration {
         Duration::from_millis(match self {
             // These are also how a port is probed, so silence must not cost much.
-            Self::Sync | Self::Device(_) => 500,
+            Self::Sync | Self::Device(_) | Self::Chip => 500,
             Self::Boot => 1000,
             Self::VerifySignature => 3000,
             Self::Program(_) => 5000,
@@ -94,7 +99,6 @@ pub struct Exchange<W>(pub W);
 impl<W: AsyncRead + AsyncWrite + Unpin> Exchange<W> {
     /// Gets both ends to the start of a command, whatever an earlier host left half done.
     pub async fn settle(&mut self) -> Result<(), Failure> {
-        let activity = Request::Sync.activity();
         let drain = async {
             // Zeros fill up a block that was cut off, and are no command themselves.
             self.0.write_all(&[0; BLOCK_BYTES + 4]).await?;
@@ -105,30 +109,34 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Exchange<W> {
             }
             Ok(())
         };
-        within(DRAIN_LIMIT, activity, drain).await?.map_err(|error| Failure::Lost(activity, error))
+        // Running firmware never falls quiet, and so runs into the limit.
+        Request::Sync.step(drain).await
     }
 
     pub async fn command(&mut self, request: Request<'_>) -> Result<(), Failure> {
-        self.ask(request, &mut []).await
+        self.send(request).await?;
+        self.reply(request, &mut []).await
     }
 
     pub async fn word(&mut self, request: Request<'_>) -> Result<u32, Failure> {
         let mut word = [0; 4];
-        self.ask(request, &mut word).await?;
+        self.send(request).await?;
+        self.reply(request, &mut word).await?;
         Ok(u32::from_le_bytes(word))
     }
 
-    async fn ask(&mut self, request: Request<'_>, data: &mut [u8]) -> Result<(), Failure> {
-        let (activity, deadline) = (request.activity(), Deadline::after(request.limit()));
+    pub async fn send(&mut self, request: Request<'_>) -> Result<(), Failure> {
+        // In one write: the terminator has only 2 ms to follow.
+        request.step(self.0.write_all(&request.bytes())).await
+    }
+
+    pub async fn reply(&mut self, request: Request<'_>, data: &mut [u8]) -> Result<(), Failure> {
         let mut status = [0; 2];
-        let exchange = async {
-            // In one write: the terminator has only 2 ms to follow.
-            self.0.write_all(&request.bytes()).await?;
+        let read = async {
             self.0.read_exact(data).await?;
             self.0.read_exact(&mut status).await
         };
-        let answered = deadline.wait(exchange).await.ok_or_else(|| deadline.stall(activity))?;
-        answered.map_err(|error| Failure::Lost(activity, error))?;
+        request.step(read).await?;
         let objection = match status {
             [IN_SYNC, OK] => return Ok(()),
             [IN_SYNC, 0x11] => "reports that it did not work",
@@ -136,6 +144,6 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Exchange<W> {
             [IN_SYNC, 0x14] => "does not support this revision of the chip",
             _ => "is out of sync",
         };
-        Err(Failure::Refused(activity, objection))
+        Err(Failure::Refused(request.activity(), objection))
     }
 }

@@ -20,6 +20,8 @@ const MAX_FLASH_BYTES: usize = 64 << 20;
 /// tell which chip they run on (`Tools/px4_uploader.py`).
 const FMU_V2: u32 = 9;
 const FMU_V2_SAFE_BYTES: usize = 1_032_192;
+/// The low 12 bits of an STM32H74x's or H75x's id code.
+const STM32H7: u32 = 0x450;
 const BOOT_ATTEMPTS: usize = 3;
 
 /// What a flash is doing.
@@ -36,15 +38,23 @@ pub struct Bootloader<W> {
     protocol: u32,
     board_id: u32,
     flash_bytes: usize,
+    /// How many blocks may await their reply at once.
+    window: usize,
 }
 
 impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
-    /// Fails within a second if there is no bootloader on `wire`. Running firmware takes no harm.
+    /// Fails in about a second if there is no bootloader on `wire`. Running firmware takes no harm.
     pub async fn greet(wire: W) -> Result<Self, Fault> {
         let mut exchange = Exchange(wire);
         exchange.settle().await?;
         exchange.command(Request::Sync).await?;
         let protocol = exchange.word(Request::Device(Property::Protocol)).await?;
+        let chip = if protocol >= 5 { exchange.word(Request::Chip).await.ok() } else { None };
+        // On USB, H7 bootloaders buffer two whole requests (each board's
+        // `nuttx-config/bootloader/defconfig`). Others may buffer one, and drop the rest.
+        let window = if chip.is_some_and(|id| id & 0xfff == STM32H7) { 2 } else { 1 };
+        // A refusal of that question would have undone the first sync.
+        exchange.command(Request::Sync).await?;
         let board_id = exchange.word(Request::Device(Property::BoardId)).await?;
         let flash_bytes = exchange.word(Request::Device(Property::FlashSize)).await? as usize;
         if flash_bytes > MAX_FLASH_BYTES {
@@ -52,7 +62,7 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
                 "the bootloader claims {flash_bytes} bytes of flash"
             )));
         }
-        Ok(Self { exchange, protocol, board_id, flash_bytes })
+        Ok(Self { exchange, protocol, board_id, flash_bytes, window })
     }
 
     pub fn board_id(&self) -> u32 {
@@ -93,18 +103,14 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         report(Step::Erasing);
         self.exchange.command(Request::Erase).await?;
         let (mut done, total) = (0, image.flash.len());
-        // A block is never sent twice: the address moves on by itself.
-        for block in image.flash.chunks(BLOCK_BYTES) {
-            self.exchange.command(Request::Program(block)).await.map_err(|failure| {
-                let progress = format!("{done} of {total} bytes");
-                match failure {
-                    Failure::Silent(stall) => stall.reached(progress).into(),
-                    _ => Fault::Board(format!("{failure} after {progress}")),
-                }
-            })?;
-            done += block.len();
+        let programmed = self.program(&image.flash, |bytes| {
+            done += bytes;
             report(Step::Programming { done, total });
-        }
+        });
+        programmed.await.map_err(|failure| match failure {
+            Failure::Silent(stall) => stall.reached(format!("{done} of {total} bytes")).into(),
+            _ => Fault::Board(format!("{failure} after {done} of {total} bytes")),
+        })?;
         report(Step::Verifying);
         self.verify(image).await?;
         self.boot().await
@@ -116,6 +122,23 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         // it would now commit that image, even one that failed its CRC.
         self.exchange.command(Request::Device(Property::Undefined)).await.ok();
         self.boot().await
+    }
+
+    /// A block is never sent twice: the address moves on by itself.
+    async fn program(
+        &mut self,
+        flash: &[u8],
+        mut stored: impl FnMut(usize),
+    ) -> Result<(), Failure> {
+        let mut unsent = flash.chunks(BLOCK_BYTES);
+        for (index, block) in flash.chunks(BLOCK_BYTES).enumerate() {
+            for ahead in unsent.by_ref().take(if index == 0 { self.window } else { 1 }) {
+                self.exchange.send(Request::Program(ahead)).await?;
+            }
+            self.exchange.reply(Request::Program(block), &mut []).await?;
+            stored(block.len());
+        }
+        Ok(())
     }
 
     async fn verify(&mut self, image: &Image) -> Result<(), Fault> {

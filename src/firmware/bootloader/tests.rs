@@ -11,6 +11,7 @@ const OK: &[u8] = b"\x12\x10";
 const FLASH_BYTES: u32 = 140_000;
 const ERASE: u8 = 0x23;
 const PROGRAM: u8 = 0x27;
+const CHIP: u8 = 0x2c;
 const CRC: u8 = 0x29;
 const BOOT: u8 = 0x30;
 const SIGNATURE: u8 = 0x39;
@@ -36,6 +37,7 @@ fn peer(quirks: Quirks) -> (DuplexStream, JoinHandle<Vec<u8>>) {
                 (0x22, 1) => word(5),
                 (0x22, 2) => word(53),
                 (0x22, 4) => word(FLASH_BYTES),
+                (CHIP, _) => word(0x2003_6450),
                 (0x22, _) => b"\x12\x13".to_vec(),
                 (PROGRAM, length) => {
                     (&mut wire).take(length.into()).read_to_end(&mut flash).await.unwrap();
@@ -50,7 +52,7 @@ fn peer(quirks: Quirks) -> (DuplexStream, JoinHandle<Vec<u8>>) {
             assert_eq!(wire.read_u8().await.unwrap(), 0x20);
             opcodes.push(opcode);
             let quirk = quirks.iter().find(|(odd, _)| *odd == opcode);
-            wire.write_all(quirk.map_or(&reply, |(_, reply)| reply)).await.unwrap();
+            wire.write_all(quirk.map_or(&reply, |(_, reply)| reply)).await.ok();
         }
         opcodes
     };
@@ -71,7 +73,7 @@ async fn flash(image: &Image, quirks: Quirks) -> (Result<(), String>, Vec<u8>) {
 
 #[tokio::test(start_paused = true)]
 async fn a_flash_is_verified_before_it_boots_despite_a_stale_reply() {
-    let expected = vec![0x21, 0x22, ERASE, PROGRAM, CRC, BOOT];
+    let expected = vec![0x21, 0x22, CHIP, 0x21, 0x22, ERASE, PROGRAM, CRC, BOOT];
     assert_eq!(flash(&image(&json!({})), &[]).await, (Ok(()), expected));
 }
 
@@ -119,7 +121,26 @@ async fn an_image_for_another_board_erases_nothing() {
 async fn leaving_first_makes_the_bootloader_forget_an_earlier_flash() {
     let (wire, opcodes) = peer(&[]);
     Bootloader::greet(wire).await.unwrap().leave().await.unwrap();
-    assert_eq!(opcodes.await.unwrap(), [0x21, 0x22, 0x22, 0x22, 0x22, BOOT]);
+    assert!(opcodes.await.unwrap().ends_with(&[0x21, 0x22, 0x22, 0x22, BOOT]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_an_h7_is_sent_a_second_block_before_it_has_answered_the_first() {
+    let cases: [(Quirks, usize); 3] = [
+        (&[(PROGRAM, b"")], 2),
+        (&[(PROGRAM, b""), (CHIP, b"\x51\x64\x01\x10\x12\x10")], 1),
+        (&[(PROGRAM, b""), (CHIP, b"\x12\x13")], 1),
+    ];
+    for (quirks, expected) in cases {
+        let (wire, opcodes) = peer(quirks);
+        let bootloader = Bootloader::greet(wire).await.unwrap();
+        bootloader.flash(&image(&json!({})), |_| {}).await.unwrap_err();
+        let opcodes = opcodes.await.unwrap();
+        assert!(
+            opcodes.ends_with(&[vec![ERASE], vec![PROGRAM; expected]].concat()),
+            "{opcodes:x?}"
+        );
+    }
 }
 
 #[test]
@@ -127,7 +148,8 @@ fn size_and_protocol_are_checked() {
     let image = Image { board_id: FMU_V2, flash: vec![0; 1_500_000], ..image(&json!({})) };
     let objection = |protocol, flash_bytes| {
         let exchange = Exchange(duplex(1).0);
-        Bootloader { exchange, protocol, board_id: FMU_V2, flash_bytes }.objection(&image)
+        Bootloader { exchange, protocol, board_id: FMU_V2, flash_bytes, window: 1 }
+            .objection(&image)
     };
     assert_eq!(objection(5, 1_500_000), None);
     assert!(objection(5, 1_499_996).unwrap().contains("room for 1499996"));
