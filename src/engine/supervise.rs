@@ -106,10 +106,10 @@ impl Supervision {
         let end = tokio::select! {
             biased;
             () = self.cancel.cancelled() => End::Cancelled,
-            () = self.bench.board.watch() => End::Amiss,
             ended = &mut task => return End::Finished(ended.unwrap_or_else(|panic| {
                 Err(Fault::Host(format!("the test broke: {panic}"))).or_fail("tool")
             })),
+            () = self.bench.board.watch() => End::Amiss,
             after = hang(self.limit, &mut self.progress) => End::Hung(after),
         };
         task.abort();

@@ -12,6 +12,8 @@ use crate::protocol::command::{self, Mode};
 
 const POSITION_LIMIT: Duration = Duration::from_secs(90);
 const READY_LIMIT: Duration = Duration::from_mins(1);
+/// Status texts are a stream, and follow the acknowledgement at their own pace.
+const REPORT_DELAY: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
 
 /// The estimator's first global position, as latitude and longitude in 1e-7 degrees.
@@ -24,7 +26,7 @@ pub async fn position(link: &Link) -> Result<(i32, i32), Stall> {
             return Ok((lat, lon));
         }
     }
-    Err(deadline.stall("the estimator's position").on(link).reached(objections(link)))
+    Err(deadline.stall("the estimator's position").on(link).reached(objections(link).await))
 }
 
 /// Commander refuses Mission mode until navigator has checked the mission, so this insists.
@@ -42,7 +44,7 @@ pub async fn enter_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
             return Err(deadline
                 .stall(format_args!("the change to {mode}"))
                 .on(link)
-                .reached(objections(link))
+                .reached(objections(link).await)
                 .into());
         }
         sleep(POLL).await;
@@ -67,11 +69,14 @@ pub async fn prearm(link: &Link) -> Result<(), Stall> {
         }
         sleep(POLL).await;
     }
-    Err(deadline.stall("the pre-arm checks").on(link).reached(objections(link)))
+    Err(deadline.stall("the pre-arm checks").on(link).reached(objections(link).await))
 }
 
 /// The board's latest reasons for not arming, in its own words.
-pub fn objections(link: &Link) -> String {
+pub async fn objections(link: &Link) -> String {
+    if command::run_prearm_checks(link).await.is_ok() {
+        sleep(REPORT_DELAY).await;
+    }
     let mut reasons: Vec<String> = Vec::new();
     link.status(|status| {
         for (_, text) in status.texts.iter().rev() {

@@ -156,10 +156,10 @@ impl Link {
 
     /// Makes a round trip. Once it is back, the uptime is fresh and so is every later frame.
     pub async fn round_trip(&self, deadline: &Deadline) -> Result<(), Stall> {
-        let start = Instant::now();
+        let begun = self.status(|status| status.probes_sent);
         while !deadline.has_passed() {
             self.order(Order::Probe);
-            let answered = self.until(|status| status.answered.filter(|&asked| asked >= start));
+            let answered = self.until(|status| (status.probe_answered > begun).then_some(()));
             let patience = Deadline::after(self.patience().min(deadline.remaining()));
             if patience.wait(answered).await.is_some() {
                 return Ok(());

@@ -176,7 +176,7 @@ impl Monitor {
                 let smoothed = status.round_trip.unwrap_or(reading.round_trip);
                 status.round_trip = Some((smoothed * 3 + reading.round_trip) / 4);
                 status.uptime = Some(reading.uptime);
-                status.answered = Some(reading.asked);
+                status.probe_answered = reading.number;
                 true
             }
             STATUSTEXT_DATA::ID => {

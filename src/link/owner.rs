@@ -219,7 +219,13 @@ impl Owner {
 
     fn probe(&mut self) {
         let (system, component) = self.shared.target();
-        let request = self.monitor.probe.request(system, component);
+        let mut number = 0;
+        self.shared.status.send_if_modified(|status| {
+            status.probes_sent += 1;
+            number = status.probes_sent;
+            false
+        });
+        let request = self.monitor.probe.request(number, system, component);
         self.send(TIMESYNC_DATA::ID, &payload_of(&request));
     }
 

@@ -126,8 +126,9 @@ pub struct Status {
     pub signed: bool,
     /// As the board last reported it.
     pub uptime: Option<Duration>,
-    /// When the latest answered round trip began. Whatever arrives after the answer is newer.
-    pub answered: Option<Instant>,
+    pub(super) probes_sent: u64,
+    /// The number of the latest probe to be answered.
+    pub(super) probe_answered: u64,
     pub round_trip: Option<Duration>,
     pub totals: Totals,
     pub rates: Rates,

@@ -13,7 +13,7 @@ const MAX_UNANSWERED: usize = 64;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Reading {
-    pub asked: Instant,
+    pub number: u64,
     pub round_trip: Duration,
     pub uptime: Duration,
     pub rebooted: bool,
@@ -21,28 +21,27 @@ pub struct Reading {
 
 #[derive(Debug)]
 pub struct UptimeProbe {
-    next_token: i64,
-    unanswered: VecDeque<(i64, Instant)>,
+    /// Makes our tokens differ from those of the other link and of an earlier process.
+    first_token: u64,
+    unanswered: VecDeque<(u64, Instant)>,
     /// The last uptime, and when it arrived.
     last: Option<(Duration, Instant)>,
 }
 
 impl UptimeProbe {
     pub fn new() -> Self {
-        // Tokens differ from those of the other link and of an earlier process.
-        let next_token = i64::from(rand::random::<u32>()) << 24 | 1;
-        Self { next_token, unanswered: VecDeque::new(), last: None }
+        let first_token = u64::from(rand::random::<u32>()) << 24;
+        Self { first_token, unanswered: VecDeque::new(), last: None }
     }
 
-    pub fn request(&mut self, system: u8, component: u8) -> TIMESYNC_DATA {
-        self.next_token += 1;
+    pub fn request(&mut self, number: u64, system: u8, component: u8) -> TIMESYNC_DATA {
         if self.unanswered.len() == MAX_UNANSWERED {
             self.unanswered.pop_front();
         }
-        self.unanswered.push_back((self.next_token, Instant::now()));
+        self.unanswered.push_back((number, Instant::now()));
         TIMESYNC_DATA {
             tc1: 0,
-            ts1: self.next_token,
+            ts1: (self.first_token + number).cast_signed(),
             target_system: system,
             target_component: component,
         }
@@ -50,14 +49,15 @@ impl UptimeProbe {
 
     pub fn read(&mut self, answer: &TIMESYNC_DATA) -> Option<Reading> {
         let uptime = Duration::from_nanos(u64::try_from(answer.tc1).ok().filter(|&ns| ns > 0)?);
-        let position = self.unanswered.iter().position(|(token, _)| *token == answer.ts1)?;
+        let number = answer.ts1.cast_unsigned().checked_sub(self.first_token)?;
+        let position = self.unanswered.iter().position(|(asked, _)| *asked == number)?;
         let (_, asked) = self.unanswered.drain(..=position).next_back()?;
         let rebooted = self.last.replace((uptime, Instant::now())).is_some_and(|(before, at)| {
             // A board that restarts soon after a boot can come back with a greater uptime, but
             // never with one that reaches back to the last answer.
             uptime < before || uptime < asked.saturating_duration_since(at)
         });
-        Some(Reading { asked, round_trip: asked.elapsed(), uptime, rebooted })
+        Some(Reading { number, round_trip: asked.elapsed(), uptime, rebooted })
     }
 }
 
@@ -69,7 +69,7 @@ mod tests {
 
     async fn rebooted_after(probe: &mut UptimeProbe, wait_s: u64, uptime_s: i64) -> bool {
         advance(Duration::from_secs(wait_s)).await;
-        let answer = TIMESYNC_DATA { tc1: uptime_s * 1_000_000_000, ..probe.request(1, 1) };
+        let answer = TIMESYNC_DATA { tc1: uptime_s * 1_000_000_000, ..probe.request(1, 1, 1) };
         let reading = probe.read(&answer).unwrap();
         assert_eq!(probe.read(&answer), None, "a duplicate is not read twice");
         reading.rebooted

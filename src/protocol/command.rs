@@ -74,6 +74,11 @@ pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), Fault> {
     run(link, operation, MavCmd::MAV_CMD_SET_MESSAGE_INTERVAL, [id as f32, interval_us, 0.0]).await
 }
 
+/// Has commander say again, in status texts, what keeps it from arming.
+pub async fn run_prearm_checks(link: &Link) -> Result<(), Fault> {
+    run(link, "the pre-arm checks", MavCmd::MAV_CMD_RUN_PREARM_CHECKS, [0.0; 3]).await
+}
+
 /// Arms, never by force. The permit is checked again before each repeat.
 pub async fn arm(permit: Permit) -> Result<(), Fault> {
     let (link, command) = (permit.link()?, MavCmd::MAV_CMD_COMPONENT_ARM_DISARM);

@@ -8,8 +8,6 @@ pub mod mission;
 pub mod params;
 mod permit;
 pub mod shell;
-#[cfg(test)]
-mod tests;
 
 pub use permit::Permit;
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+pub const BLOCK_BYTES: u64 = 32_768;
+pub const BLOCKS: u64 = 973_584;
 pub const ROOT: &str = "/fs/microsd";
 pub const LOG_ROOT: &str = "/fs/microsd/log";
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::board::nsh::Help;
+use crate::board::nsh::{Help, Mounts};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::protocol::shell::Output;
 
@@ -49,7 +49,14 @@ fn name(line: &str) -> &str {
 /// Skips if no card is mounted. Listing its folder proves nothing: the logger makes that folder
 /// even without a card.
 pub async fn require_card(bench: &Bench) -> Result<(), Stop> {
-    if bench.board.card_space().await.is_some_and(|space| space.total_mib <= 0.0) {
+    let output = bench.shell().query("mount", COMMAND_LIMIT).await.or_fail("card")?;
+    let is_mounted = match Mounts::parse(&output.raw) {
+        Ok(mounts) => {
+            mounts.types.iter().any(|(path, kind)| path.starts_with("/fs/") && kind != "tmpfs")
+        }
+        Err(_) => bench.board.card_space().await.is_none_or(|space| space.total_mib > 0.0),
+    };
+    if !is_mounted {
         return Err(Stop::Skip(
             "no SD card is mounted; `--require` makes that a failure".to_owned(),
         ));

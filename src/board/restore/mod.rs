@@ -43,7 +43,8 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
     if !git_hash.starts_with(&journal.git_hash) && !journal.git_hash.starts_with(&git_hash) {
         preview.drift.push(format!("the firmware was {} and is now {git_hash}", journal.git_hash));
     }
-    if journal.simulated_flight && command::fresh_heartbeat(board.link()).await?.armed {
+    let heartbeat = command::fresh_heartbeat(board.link()).await?;
+    if journal.simulated_flight && heartbeat.armed && heartbeat.hil {
         preview.changes.push("disarm the simulated flight".to_owned());
     }
     if let Some(undo) = &journal.params {

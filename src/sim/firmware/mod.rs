@@ -122,6 +122,15 @@ impl System {
         system
     }
 
+    /// The card's size and how much of it is used, in blocks.
+    pub fn card_blocks(&self) -> (u64, u64) {
+        match self.card.condition {
+            Condition::Absent => (0, 0),
+            _ if self.has(Defect::CardNearlyFull) => (card::BLOCKS, card::BLOCKS - 9000),
+            _ => (card::BLOCKS, 4210),
+        }
+    }
+
     pub fn has(&self, defect: Defect) -> bool {
         self.config.defects.contains(&defect)
     }

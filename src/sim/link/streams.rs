@@ -6,6 +6,7 @@ use mavlink::MessageData;
 use mavlink::dialects::common::{self as mav, MavMessage, MavModeFlag, MavSysStatusSensor};
 
 use super::Tx;
+use crate::sim::card::BLOCK_BYTES;
 use crate::sim::firmware::System;
 use crate::sim::firmware::commander::Trouble;
 use crate::sim::{Defect, Port};
@@ -76,6 +77,16 @@ pub fn message(id: u32, system: &mut System) -> Option<MavMessage> {
         mav::SYS_STATUS_DATA::ID => MavMessage::SYS_STATUS(sys_status(system)),
         mav::AUTOPILOT_VERSION_DATA::ID => {
             MavMessage::AUTOPILOT_VERSION(system.autopilot_version())
+        }
+        mav::STORAGE_INFORMATION_DATA::ID => {
+            let (blocks, used) = system.card_blocks();
+            let mib = |blocks: u64| (blocks * BLOCK_BYTES) as f32 / 1024.0 / 1024.0;
+            MavMessage::STORAGE_INFORMATION(mav::STORAGE_INFORMATION_DATA {
+                total_capacity: mib(blocks),
+                used_capacity: mib(used),
+                available_capacity: mib(blocks - used),
+                ..Default::default()
+            })
         }
         mav::SYSTEM_TIME_DATA::ID => {
             MavMessage::SYSTEM_TIME(mav::SYSTEM_TIME_DATA { time_unix_usec: 0, time_boot_ms })

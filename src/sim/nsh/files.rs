@@ -2,12 +2,9 @@
 
 use super::job::Job;
 use super::lines;
-use crate::sim::Defect;
-use crate::sim::card::{Condition, Errno, Node, ROOT};
+use super::serial_test::PORTS;
+use crate::sim::card::{BLOCK_BYTES, Condition, Errno, Node, ROOT};
 use crate::sim::firmware::System;
-
-const BLOCK_BYTES: u64 = 32_768;
-const CARD_BLOCKS: u64 = 973_584;
 
 pub fn mount(_: &[&str], system: &mut System) -> Job {
     let is_mounted = system.card.condition != Condition::Absent;
@@ -16,10 +13,9 @@ pub fn mount(_: &[&str], system: &mut System) -> Job {
 }
 
 pub fn df(arguments: &[&str], system: &mut System) -> Job {
-    let used = if system.has(Defect::CardNearlyFull) { CARD_BLOCKS - 9000 } else { 4210 };
     let mut mounts = vec![("binfs", 0, 0, 0, "/bin"), ("cromfs", 512, 140, 140, "/etc")];
-    if system.card.condition != Condition::Absent {
-        mounts.push(("vfat", BLOCK_BYTES, CARD_BLOCKS, used, ROOT));
+    if let (blocks @ 1.., used) = system.card_blocks() {
+        mounts.push(("vfat", BLOCK_BYTES, blocks, used, ROOT));
     }
     let in_units = arguments == ["-h"];
     let rows = lines(mounts.into_iter().map(|(kind, block, blocks, used, path)| {
@@ -49,6 +45,10 @@ fn with_unit(bytes: u64) -> String {
 
 pub fn ls(arguments: &[&str], system: &mut System) -> Job {
     let path = arguments.iter().find(|word| !word.starts_with('-')).unwrap_or(&"/");
+    if *path == "/dev" {
+        let names = PORTS.map(|port| port.replace("/dev/", " "));
+        return Job::prints(format!("/dev:\n console\n ttyACM0\n{}", lines(names)));
+    }
     let is_long = arguments.contains(&"-l");
     let row = |(name, node): (&str, &Node)| match node {
         Node::Folder if is_long => format!(" drw-rw-rw-       0 {name}/"),

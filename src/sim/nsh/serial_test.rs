@@ -10,7 +10,7 @@ use crate::sim::firmware::System;
 const TITLE: &str = "serial test app\n";
 const JUMPERED: &str = "/dev/ttyS2";
 /// The radio's port opens like any other, though MAVLink holds it.
-const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, "/dev/ttyS3"];
+pub const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, "/dev/ttyS3"];
 /// What is still on its way when the receiver stops with the transmitter.
 const IN_FLIGHT_BYTES: u64 = 256;
 

@@ -212,10 +212,8 @@ async fn arm(bench: &Bench, consent: &Consent) -> Result<(), Stop> {
         if matches!(refusal, Fault::Stall(_)) {
             return Err(refusal).or_fail("arm_cmd");
         } else if tries == ARMING_TRIES {
-            return Err(Stop::fail(
-                "armed",
-                format_args!("{refusal}: {}", readiness::objections(link)),
-            ));
+            let objections = readiness::objections(link).await;
+            return Err(Stop::fail("armed", format_args!("{refusal}: {objections}")));
         }
     }
     let deadline = Deadline::after(link.stall_limit());

@@ -1,0 +1,94 @@
+//! Each way of being broken fails the check that is there for it, and says what was seen.
+
+use super::desk::Desk;
+use crate::engine::Command;
+use crate::model::Exit;
+use crate::sim::{Defect, Port};
+
+/// One test for each line: the defect, the run, and the check that fails with these words.
+macro_rules! fails {
+    ($($name:ident: $defect:ident, $tests:literal => $check:literal, $words:literal;)*) => {$(
+        #[tokio::test(start_paused = true)]
+        async fn $name() {
+            let mut desk = Desk::with(&[Defect::$defect]);
+            desk.ports.1 = $tests.starts_with("link_forwarding").then_some(Port::Radio);
+            desk.run($tests).await.assert_failed($check, $words);
+        }
+    )*};
+}
+
+fails! {
+    a_reboot_that_never_happens: RebootIgnored, "reboot_loop" => "cycle 1", "kept running";
+    persistence_without_a_reboot: RebootIgnored, "param_stress" => "persistence_reboot", "kept running";
+    a_boot_that_hangs: ThirdBootHangs, "reboot_loop" => "cycle 2", "did not come back";
+    a_heartbeat_without_a_shell: NoShell, "boot_health" => "shell open", "heartbeats, but no prompt";
+    a_command_that_never_returns: ShellHangs, "boot_health" => "cmd perf", "`perf` stalled";
+    a_listed_command_that_is_not_found: PerfNotFound, "boot_health" => "cmd perf", "`help` lists it";
+    a_task_in_error: TaskInError, "boot_health" => "top no ERROR task", "navigator";
+    a_stack_about_to_overflow: StackLow, "boot_health" => "stack margin", "navigator has 60 B";
+    a_cpu_without_rest: CpuOverloaded, "boot_health" => "cpu load", "1.0% idle";
+    ram_that_has_run_out: RamLow, "boot_health" => "free ram", "limit 5%";
+    bus_errors_that_keep_coming: ErrorsGrowing, "boot_health" => "error counters", "bad transfer";
+    a_silent_estimator: TopicMissing, "boot_health" => "estimator", "vehicle_attitude";
+    a_dead_barometer: BaroDead, "boot_health" => "sensors", "barometer";
+    an_old_crash_report: FaultFile, "boot_health" => "fault files", "fault_";
+    a_boot_log_of_card_errors: CardDead, "boot_health" => "boot log", "";
+    parameters_that_do_not_last: ParamsForgotten, "param_stress" => "persistence", "is 0 after a reboot";
+    an_echo_that_lies: ParamSetIgnored, "param_stress" => "param_readback", "reads 0";
+    a_list_one_short: ParamListShort, "param_stress" => "param_download", "parameters)";
+    a_moved_waypoint: MissionCorrupt, "mission_stress iterations=1" => "iter0_compare", "item 137: x";
+    a_changed_item_parameter: MissionParamCorrupt, "mission_stress iterations=1" => "iter0_compare", "item 7: param2";
+    an_upload_accepted_half_way: MissionEarlyAck, "mission_stress iterations=1" => "iter0_upload", "item 1";
+    a_radio_that_drops_out: RadioGap, "link_forwarding" => "phase2_gap_link2", "no frame from the autopilot";
+    links_that_do_not_forward: NoForwarding, "link_forwarding duration=5" => "phase2_forwarding", "0 of";
+    a_card_that_mounts_but_is_dead: CardDead, "storage_stress" => "sd_bench", "mounted, but";
+    a_card_with_slow_writes: CardSlowWrite, "storage_stress" => "sd_bench latency", "900 ms";
+    a_logger_that_starts_no_log: LoggerWontStart, "log_transfer" => "logger_on", "no log was opened";
+    a_log_with_a_cut_tail: LogTruncated, "log_transfer log-duration=1" => "pyulog_parse", "cut off";
+    a_download_that_stalls: FtpStalls, "log_transfer" => "ftp_download", "stalled";
+    a_download_with_a_wrong_bit: FtpCorrupt, "log_transfer" => "log_crc", "corrupt";
+    a_leak_on_replug: ReplugLeak, "usb_replug cycles=1" => "cycle 1 ram", "16384 B";
+    an_instance_left_on_replug: ReplugGhost, "usb_replug cycles=1" => "cycle 1 instances", "3 instance";
+    a_uart_that_loses_a_few_bytes: UartLossy, "serial_loopback device=ttyS2" => "rx/tx balance", "lost";
+    a_uart_at_the_wrong_rate: UartSlow, "serial_loopback device=ttyS2" => "byte rate", "carries 11520";
+    a_refusal_to_arm: ArmingRefused, "flight_mission" => "armed", "Preflight Fail";
+    a_crash_is_no_landing: FlightCrashes, "flight_mission" => "waypoints", "crashed";
+    a_waypoint_left_out: FlightSkipsWaypoint, "flight_mission" => "waypoints", "without passing waypoint 2";
+    a_failsafe_in_flight: FlightFailsafe, "flight_mission" => "waypoints", "Return mode";
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_shell_serves_again_after_a_command_that_hangs() {
+    let ran = Desk::with(&[Defect::ShellHangs]).run("boot_health").await;
+    ran.assert(Exit::Failed, "[PASS] cmd uorb top -1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_needs_no_shell_runs_without_one() {
+    let ran = Desk::with(&[Defect::NoShell]).run("mission_stress iterations=1").await;
+    ran.assert(Exit::Passed, "the identity is from AUTOPILOT_VERSION");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_missing_command_skips_and_names_its_option() {
+    for (defects, test, option) in [
+        (&[Defect::NoSih][..], "flight_mission", "CONFIG_MODULES_SIMULATION_SIMULATOR_SIH"),
+        (&[Defect::NoSdBench, Defect::NoSdStress], "storage_stress", "CONFIG_SYSTEMCMDS_SD_BENCH"),
+        (&[Defect::NoSerialTest], "serial_loopback device=ttyS2", "CONFIG_SYSTEMCMDS_SERIAL_TEST"),
+    ] {
+        let desk = Desk::with(defects);
+        desk.run(test).await.assert(Exit::Skipped, option);
+        assert_eq!(desk.board.state().boots, 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_card_is_a_skip_unless_the_test_is_required() {
+    let desk = Desk::with(&[Defect::NoCard]);
+    desk.run("storage_stress; log_transfer")
+        .await
+        .assert(Exit::Skipped, "0 passed, 0 failed, 2 skipped");
+    let mut plan = desk.plan("storage_stress");
+    plan.tests[0].required = true;
+    desk.drive(Command::Run(plan), |_, _| {}).await.assert_failed("required", "no SD card");
+}

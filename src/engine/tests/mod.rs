@@ -1,0 +1,10 @@
+//! The whole engine against the virtual board, on paused time.
+
+mod abuse;
+mod broken_boards;
+mod consent;
+pub mod desk;
+mod fixtures;
+mod healthy_boards;
+mod restoring;
+mod watching;

@@ -1,0 +1,126 @@
+//! What no test asked for fails the test that is running.
+
+use std::time::Duration;
+
+use super::desk::Desk;
+use crate::engine::Command;
+use crate::model::{EventKind, Exit, TestResult};
+use crate::sim::{Defect, Port};
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_fails_the_test_on_either_link_and_its_report_is_fetched() {
+    for port in [Port::Usb, Port::Radio] {
+        let desk = Desk { ports: (port, None), ..Desk::with(&[]) };
+        let ran = desk
+            .run_and_after("log_transfer log-duration=20", "logger_on", |_| {
+                desk.board.inject(Defect::CrashesInRun)
+            })
+            .await;
+        ran.assert_failed("unexpected_reboot", "restarted by itself");
+        ran.assert_failed("fault_files", "fault_");
+        let cited = ran.events.iter().find_map(|event| match event {
+            EventKind::Check(check) if check.name == "fault_files" => check.evidence.as_ref(),
+            _ => None,
+        });
+        assert!(cited.unwrap().metadata().unwrap().len() > 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_board_after_a_reboot_fails() {
+    let desk = Desk::with(&[]);
+    let ran = desk.run_and_after("reboot_loop", "cycle 1", |_| desk.board.swap_guid(3)).await;
+    ran.assert_failed("cycle 2", "another board");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_armed_board_is_neither_written_to_nor_rebooted() {
+    let desk = Desk::with(&[]).furnished();
+    desk.board.arm_by_rc();
+    let found = desk.board.state();
+    desk.run("param_stress; mission_stress; reboot_loop")
+        .await
+        .assert(Exit::Failed, "0 passed, 3 failed");
+    let now = desk.board.state();
+    assert_eq!(
+        (now.params, now.mission, now.boots, now.armed),
+        (found.params, found.mission, 1, true)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn arming_in_mid_test_fails_it() {
+    let desk = Desk::with(&[]);
+    let ran = desk
+        .run_and_after("soak duration=60 no-log=true", "connect", |_| desk.board.arm_by_rc())
+        .await;
+    ran.assert_failed("disarmed", "no test armed it");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_radio_is_named_within_seconds() {
+    let desk = Desk { ports: (Port::Radio, None), ..Desk::with(&[]) };
+    let ran = desk
+        .run_and_after("storage_stress bench-runs=100", "connect", |_| desk.board.power_off())
+        .await;
+    ran.assert_failed("link_lost", "link1 does not answer");
+    let seconds = ran.events.iter().rev().find_map(|event| match event {
+        EventKind::TestFinished(TestResult { seconds, .. }) => Some(*seconds),
+        _ => None,
+    });
+    assert!(seconds.unwrap() < 15.0, "{seconds:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stall_leaves_evidence_from_both_links() {
+    let desk = Desk { ports: (Port::Usb, Some(Port::Radio)), ..Desk::with(&[]) };
+    let ran = desk.run_and_after("boot_health", "shell open", |_| desk.board.unplug()).await;
+    let path = ran.text.lines().find_map(|line| line.strip_prefix("[INFO] evidence: ")).unwrap();
+    let evidence = std::fs::read_to_string(path).unwrap();
+    for expected in
+        ["link1: does not answer", "link2: answers", "HEARTBEAT", "mavlink status, through link2:"]
+    {
+        assert!(evidence.contains(expected), "{expected} is not in {evidence}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_test_past_its_time_fails_is_restored_and_can_stop_the_suite() {
+    let desk = Desk::with(&[]).furnished();
+    let (found, mut plan) =
+        (desk.board.state(), desk.plan("log_transfer log-duration=60; boot_health"));
+    (plan.per_test_timeout, plan.stop_on_fail) = (Some(Duration::from_secs(5)), true);
+    let ran = desk.drive(Command::Run(plan), |_, _| {}).await;
+    ran.assert_failed("deadline", "log_transfer hung (killed after 5s), at: recording");
+    ran.assert(Exit::Failed, "0 passed, 1 failed, 0 skipped");
+    desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_report_folder_that_goes_away_is_the_hosts_fault() {
+    let desk = Desk::with(&[]).furnished();
+    let found = desk.board.state();
+    let ran = desk.run_and_after("log_transfer log-duration=1", "logger_on", |_| {
+        std::fs::remove_dir_all(desk.reports.path()).unwrap();
+        std::fs::write(desk.reports.path(), "in the way").unwrap();
+    });
+    let ran = ran.await;
+    std::fs::remove_file(desk.reports.path()).unwrap();
+    ran.assert(Exit::Error, "--> log_transfer ERROR");
+    desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_board_has_one_engine_at_a_time() {
+    let desk = Desk::with(&[]);
+    let holder = desk.engine();
+    holder.commands.send(Command::Run(desk.plan("soak")));
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    let second = Desk {
+        board: desk.board.clone(),
+        state_dir: desk.state_dir.clone(),
+        ports: (Port::Radio, None),
+        ..Desk::with(&[])
+    };
+    second.run("boot_health").await.assert(Exit::Setup, "another fmubench");
+}
