@@ -41,11 +41,8 @@ pub async fn enter_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
             return Err(stall);
         }
         if deadline.has_passed() {
-            return Err(deadline
-                .stall(format_args!("the change to {mode}"))
-                .on(link)
-                .reached(objections(link).await)
-                .into());
+            let stall = deadline.stall(format!("the change to {mode}")).on(link);
+            return Err(stall.reached(objections(link).await).into());
         }
         sleep(POLL).await;
     }
