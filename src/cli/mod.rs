@@ -3,9 +3,11 @@
 mod campaign;
 mod compare;
 mod connection;
+mod doctor;
 mod flash;
 mod gate;
 mod headless;
+mod install;
 mod restore;
 mod run;
 mod shell;
@@ -16,7 +18,7 @@ mod test;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::model::Exit;
 
@@ -38,10 +40,13 @@ enum Job {
     Shell(shell::Args),
     Flash(flash::Args),
     Restore(restore::Args),
+    Doctor(doctor::Args),
     Campaign(campaign::Args),
     Compare(compare::Args),
     Signoff(signoff::Args),
     Sim(sim::Args),
+    #[command(flatten)]
+    Install(install::Job),
 }
 
 /// Runs the program with this process's arguments.
@@ -72,6 +77,8 @@ impl Job {
             Self::Campaign(args) => campaign::run(args).await,
             Self::Compare(args) => compare::run(&args),
             Self::Signoff(args) => signoff::run(&args),
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Install(job) => install::run(job, Cli::command()),
             Self::Sim(args) => sim::run(args).await,
         }
     }

@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::Setup;
+use crate::board::StateDir;
 use crate::link::{
     Dial, DialError, Endpoint, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
     names_bootloader,
@@ -58,6 +59,12 @@ impl Wiring {
                 Ok(Self { first, second: second.and_then(Result::ok), virtual_board: None })
             }
         }
+    }
+
+    pub fn state_dir(&self) -> Result<StateDir, SetupError> {
+        let is_ours = self.virtual_board.is_some();
+        if is_ours { StateDir::temporary() } else { StateDir::of_user() }
+            .map_err(SetupError::StateDir)
     }
 
     fn simulated(setup: &Setup, defects: &[String], with_radio: bool) -> Result<Self, SetupError> {

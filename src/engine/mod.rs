@@ -4,6 +4,7 @@ mod attendant;
 pub mod campaign;
 mod control;
 mod dialers;
+pub mod doctor;
 mod event_log;
 mod folders;
 mod gate;
@@ -123,12 +124,8 @@ impl Commands {
 impl Engine {
     pub fn start(setup: Setup) -> Result<Self, SetupError> {
         let wiring = Wiring::new(&setup)?;
-        let state_dir = if wiring.virtual_board.is_some() {
-            StateDir::temporary()
-        } else {
-            StateDir::of_user()
-        };
-        Ok(Self::wired(setup, wiring, state_dir.map_err(SetupError::StateDir)?))
+        let state_dir = wiring.state_dir()?;
+        Ok(Self::wired(setup, wiring, state_dir))
     }
 
     fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Self {
