@@ -4,6 +4,7 @@ use super::params::{Param, Params, Values};
 use crate::sim::{Config, Defect, Quirk};
 
 const BUILD: &str = include_str!("defaults.txt");
+const HITL_QUAD: i32 = 1001;
 const SIH_QUAD: i32 = 1100;
 pub const SIMULATED_IMU_ID: i32 = 1_310_988;
 
@@ -37,6 +38,12 @@ pub fn start(params: &mut Params, config: &Config) -> bool {
     let has_sih = !config.defects.contains(&Defect::NoSih);
     match params.int("SYS_AUTOSTART") {
         0 => {}
+        HITL_QUAD => {
+            set_defaults(params, MULTICOPTER_DEFAULTS);
+            set_defaults(params, SIH_DEFAULTS);
+            params.set_int("UAVCAN_ENABLE", 0);
+            params.set_int("SYS_HITL", 1);
+        }
         SIH_QUAD if has_sih => {
             set_defaults(params, MULTICOPTER_DEFAULTS);
             set_defaults(params, SIH_DEFAULTS);

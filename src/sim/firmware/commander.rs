@@ -7,6 +7,7 @@ use mavlink::dialects::common::MavResult;
 
 use super::System;
 use super::dataman::Plan;
+use super::hitl::Hitl;
 use crate::sim::Defect;
 
 /// The uptime at which the estimator has a position, and the later one at which it is trusted.
@@ -22,6 +23,7 @@ pub enum Mode {
     Mission,
     Return,
     Land,
+    Offboard,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,8 +56,15 @@ pub struct Progress {
 }
 
 impl Mode {
-    pub const ALL: [Self; 6] =
-        [Self::Manual, Self::Position, Self::Hold, Self::Mission, Self::Return, Self::Land];
+    pub const ALL: [Self; 7] = [
+        Self::Manual,
+        Self::Position,
+        Self::Hold,
+        Self::Mission,
+        Self::Return,
+        Self::Land,
+        Self::Offboard,
+    ];
 
     /// The main mode and the sub-mode of `px4_custom_mode.h`.
     pub fn custom(self) -> (u8, u8) {
@@ -66,6 +75,7 @@ impl Mode {
             Self::Mission => (4, 4),
             Self::Return => (4, 5),
             Self::Land => (4, 6),
+            Self::Offboard => (6, 0),
         }
     }
 
@@ -77,6 +87,7 @@ impl Mode {
             Self::Mission => 3,
             Self::Hold => 4,
             Self::Return => 5,
+            Self::Offboard => 14,
             Self::Land => 18,
         }
     }
@@ -99,11 +110,16 @@ impl Vehicle {
 impl System {
     /// Whether commander was started in simulation mode, which the heartbeat reports.
     pub fn hil(&self) -> bool {
-        self.sih && !self.has(Defect::OutputsLive)
+        self.is_simulating() && !self.has(Defect::OutputsLive)
+    }
+
+    /// Whether this boot left out the real sensors and outputs.
+    pub fn is_simulating(&self) -> bool {
+        self.sih || self.hitl.is_some()
     }
 
     pub fn has_gps(&self) -> bool {
-        self.sih || self.params.int("GPS_1_CONFIG") != 0
+        self.is_simulating() || self.params.int("GPS_1_CONFIG") != 0
     }
 
     pub fn has_baro(&self) -> bool {
@@ -115,7 +131,7 @@ impl System {
     }
 
     pub fn has_position(&self) -> bool {
-        self.has_gps() && self.uptime >= POSITION_AT
+        self.hitl.as_ref().map_or(self.has_gps(), Hitl::has_position) && self.uptime >= POSITION_AT
     }
 
     /// Why the current mode cannot arm.
@@ -201,6 +217,7 @@ impl System {
         if self.sih {
             self.fly(elapsed);
         }
+        self.follow_estimate();
         match (was_airborne, self.vehicle.is_airborne()) {
             (false, true) => self.inform("commander", "Takeoff detected\t"),
             (true, false) => {

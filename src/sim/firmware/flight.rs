@@ -61,7 +61,7 @@ impl System {
             Mode::Mission => self.fly_mission(seconds),
             Mode::Return => _ = vehicle.land_at(DVec2::ZERO, seconds),
             Mode::Land => _ = vehicle.land_at(vehicle.position.truncate(), seconds),
-            Mode::Manual | Mode::Position | Mode::Hold => {}
+            Mode::Manual | Mode::Position | Mode::Hold | Mode::Offboard => {}
         }
     }
 

@@ -4,6 +4,7 @@ pub mod airframe;
 pub mod commander;
 pub mod dataman;
 mod flight;
+mod hitl;
 pub mod identity;
 pub mod logger;
 pub mod params;
@@ -21,6 +22,7 @@ use super::wire::Address;
 use super::{Config, Defect, Port, Quirk};
 use commander::Vehicle;
 use dataman::Dataman;
+use hitl::Hitl;
 use identity::Flash;
 use logger::Logger;
 use params::Params;
@@ -52,6 +54,8 @@ pub struct System {
     pub uptime: Duration,
     /// Whether this boot started the simulator in place of the sensors.
     pub sih: bool,
+    /// Set if this boot takes its sensors from the host.
+    pub hitl: Option<Hitl>,
     pub vehicle: Vehicle,
     pub logger: Logger,
     pub instances: BTreeMap<Port, Instance>,
@@ -101,6 +105,7 @@ impl System {
             noise: Xoshiro256PlusPlus::seed_from_u64(config.seed),
             uptime,
             sih: false,
+            hitl: None,
             vehicle: Vehicle::default(),
             logger: Logger::default(),
             instances: BTreeMap::new(),
@@ -162,7 +167,7 @@ impl System {
         self.logger = Logger::default();
         self.notices.clear();
         self.dataman.upload = None;
-        (self.sih, self.replugs) = (false, 0);
+        (self.sih, self.hitl, self.replugs) = (false, None, 0);
         (self.perf_reset_at, self.shutdown, self.crash_at) = (None, None, None);
     }
 
@@ -174,6 +179,7 @@ impl System {
             self.params.saved = airframe::as_delivered(&self.config);
         }
         self.sih = airframe::start(&mut self.params, &self.config);
+        self.hitl = (self.params.int("SYS_HITL") == 1).then(Hitl::default);
         self.logger = Logger::start(&self.params);
     }
 

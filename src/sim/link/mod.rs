@@ -99,6 +99,15 @@ impl Link {
                     target_component: sender.component,
                 }));
             }
+            MavMessage::HIL_SENSOR(_)
+            | MavMessage::HIL_GPS(_)
+            | MavMessage::SET_POSITION_TARGET_LOCAL_NED(_)
+                if for_any =>
+            {
+                for answer in system.simulate(message) {
+                    self.tx.send(&answer);
+                }
+            }
             MavMessage::COMMAND_LONG(command) if for_any => self.command(command, sender, system),
             MavMessage::SERIAL_CONTROL(control) if for_any => self.serial_control(control, system),
             MavMessage::FILE_TRANSFER_PROTOCOL(request) if for_any => {

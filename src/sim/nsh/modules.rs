@@ -48,6 +48,7 @@ fn names(mode: Mode) -> (&'static str, &'static str) {
         Mode::Mission => ("auto:mission", "Mission"),
         Mode::Return => ("auto:rtl", "Return"),
         Mode::Land => ("auto:land", "Land"),
+        Mode::Offboard => ("offboard", "Offboard"),
     }
 }
 
@@ -97,7 +98,7 @@ pub fn pwm_out_sim(arguments: &[&str], system: &mut System) -> Job {
 }
 
 pub fn pwm_out(arguments: &[&str], system: &mut System) -> Job {
-    let runs = !system.sih || system.has(Defect::PwmOutLive);
+    let runs = !system.is_simulating() || system.has(Defect::PwmOutLive);
     status("pwm_out", arguments, runs.then(|| channels("PWM_AUX", system)), system)
 }
 
@@ -115,7 +116,7 @@ pub fn px4io(_: &[&str], system: &mut System) -> Job {
 }
 
 pub fn uavcan(_: &[&str], system: &mut System) -> Job {
-    if system.params.int("UAVCAN_ENABLE") > 0 && !system.sih {
+    if system.params.int("UAVCAN_ENABLE") > 0 && !system.is_simulating() {
         Job::prints("Pool allocator status:\n\tCapacity hard/soft: 500/250 blocks\n")
     } else {
         Job::fails("ERROR [uavcan] application not running\n")
