@@ -3,7 +3,7 @@
 pub mod assess;
 pub mod cases;
 mod fleet;
-mod plan;
+pub mod plan;
 mod refusal;
 mod result;
 pub mod script;

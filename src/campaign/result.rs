@@ -98,14 +98,9 @@ impl CaseResult {
 
     /// The assessment in a line.
     pub fn summary(&self) -> String {
-        let Some(Assessment { score, level, crash, failsafe, flight_status, .. }) =
-            &self.assessment
-        else {
-            return "too short to score".to_owned();
-        };
-        let what = crash.map_or(flight_status.to_lowercase(), |crash| {
-            format!("crashed after {:.1} s at {:.1} m/s", crash.seconds, crash.speed)
-        });
-        format!("{level}, score {score:.3}, {what}{}", if *failsafe { ", failsafe" } else { "" })
+        self.assessment.as_ref().map_or("too short to score".to_owned(), |assessment| {
+            let Assessment { level, score, .. } = assessment;
+            format!("{level}, score {score:.3}, {}", assessment.in_words())
+        })
     }
 }

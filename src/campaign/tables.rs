@@ -40,7 +40,7 @@ pub const TEST_RESULT: Table = Table {
     ],
     row: |result, setting| {
         let faults: Vec<_> = result.faults.iter().map(u32::to_string).collect();
-        let moments = result.timeline.iter().map(|m| format!("{:.1}s: {}", m.seconds, m.text));
+        let moments = result.timeline.iter().map(ToString::to_string);
         let findings = result.assessment.iter().flat_map(findings);
         let stopped = (!result.reason.is_empty()).then(|| ("Stopped", result.reason.clone()));
         let lines = findings.chain(stopped).map(|(key, value)| format!("{key}: {value}"));

@@ -77,7 +77,7 @@ impl Dialog {
     }
 }
 
-fn question(Prompt { title, body, kind }: &Prompt) -> String {
+pub fn question(Prompt { title, body, kind }: &Prompt) -> String {
     let request = match kind {
         PromptKind::Word(word) => format!("Type '{word}' to continue, anything else to skip: "),
         PromptKind::YesNo => "[y/N] ".to_owned(),

@@ -16,12 +16,15 @@ const EXPORT_LIMIT: Duration = Duration::from_secs(15);
 pub enum Simulation {
     /// On the board itself.
     Sih,
+    /// On this host, which sends the sensors.
+    Hitl,
 }
 
 impl Simulation {
     pub(super) fn sys_hitl(self) -> Value {
         match self {
             Self::Sih => Value::Int(2),
+            Self::Hitl => Value::Int(1),
         }
     }
 
@@ -29,6 +32,7 @@ impl Simulation {
     pub(super) fn modules(self) -> &'static [&'static str] {
         match self {
             Self::Sih => &["simulator_sih", "pwm_out_sim"],
+            Self::Hitl => &["pwm_out_sim"],
         }
     }
 }

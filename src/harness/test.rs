@@ -79,6 +79,19 @@ impl TestKind {
         }
     }
 
+    /// For a job that is made in code and has no flags. It restarts the board.
+    pub const fn unlisted(name: &'static str, needs: Needs) -> Self {
+        Self {
+            name,
+            about: "",
+            needs,
+            reboots: true,
+            connect_check: "connect",
+            augment: |command| command,
+            build: |_| Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand)),
+        }
+    }
+
     /// The test's own flags, with their help and defaults.
     pub fn command(&self) -> Command {
         (self.augment)(Command::new(self.name)).about(self.about).long_about(None)

@@ -95,7 +95,7 @@ fn limits(figure: &Measurement) -> String {
     }
 }
 
-fn href(path: &Path) -> String {
+pub(super) fn href(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 

@@ -1,8 +1,8 @@
 //! The tests, a file each.
 
 mod bench;
-mod fitted;
-mod log_file;
+pub mod fitted;
+pub mod log_file;
 mod planned;
 mod sih;
 

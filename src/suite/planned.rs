@@ -16,6 +16,17 @@ pub struct PlannedTest {
     pub required: bool,
     /// By the flag's name, without its dashes. A switch is `true` or `false`.
     settings: BTreeMap<String, String>,
+    /// Takes the place of the job that the settings would make.
+    given: Option<Given>,
+}
+
+#[derive(Clone)]
+struct Given(Arc<dyn Job>);
+
+impl std::fmt::Debug for Given {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Given").finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,7 +38,11 @@ pub struct BadSetting {
 
 impl PlannedTest {
     pub fn new(kind: &'static TestKind) -> Self {
-        Self { kind, skipped: false, required: false, settings: BTreeMap::new() }
+        Self { kind, skipped: false, required: false, settings: BTreeMap::new(), given: None }
+    }
+
+    pub fn of_job(kind: &'static TestKind, job: Arc<dyn Job>) -> Self {
+        Self { given: Some(Given(job)), ..Self::new(kind) }
     }
 
     pub fn settings(&self) -> &BTreeMap<String, String> {
@@ -80,7 +95,10 @@ impl PlannedTest {
 
     /// Fails only if an option that has no default is unset.
     pub fn job(&self) -> Result<Arc<dyn Job>, BadSetting> {
-        self.kind.job(&self.arguments()).map_err(|error| self.explain(&error))
+        match &self.given {
+            Some(Given(job)) => Ok(job.clone()),
+            None => self.kind.job(&self.arguments()).map_err(|error| self.explain(&error)),
+        }
     }
 
     fn explain(&self, error: &clap::Error) -> BadSetting {

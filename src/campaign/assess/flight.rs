@@ -65,6 +65,14 @@ impl Assessment {
             velocity_deviation: deviation(Quantity::Vel, recording.last_velocity),
         })
     }
+
+    /// Such as "smooth flight, failsafe".
+    pub fn in_words(&self) -> String {
+        let what = self.crash.map_or(self.flight_status.to_lowercase(), |crash| {
+            format!("crashed after {:.1} s at {:.1} m/s", crash.seconds, crash.speed)
+        });
+        what + if self.failsafe { ", failsafe" } else { "" }
+    }
 }
 
 fn value(quantity: Quantity, truth: &Truth) -> DVec3 {

@@ -9,7 +9,7 @@ use crate::plant::{STEPS_PER_SECOND, Truth};
 
 /// RflySim's height for having landed, in metres.
 pub const LANDED_HEIGHT: f64 = 1.5;
-const HEIGHT_TOLERANCE: f64 = 2.0;
+const HEIGHT_TOLERANCE: f64 = 1.0;
 /// Every sensor is sampled on a step that is a multiple of this.
 const SENSOR_CYCLE: u64 = 50;
 /// A deadline allows for travel at this many m/s, across and up or down.

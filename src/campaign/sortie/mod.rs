@@ -115,6 +115,20 @@ impl Sortie {
         matches!(self.phase, Phase::Over(_))
     }
 
+    pub fn is_armed(&self) -> bool {
+        self.telemetry.controls.armed
+    }
+
+    /// Whether the autopilot takes its clock from the sensors.
+    pub fn is_in_lockstep(&self) -> bool {
+        self.telemetry.answered_usec.is_some()
+    }
+
+    /// Whether an autopilot in lockstep has answered the latest step.
+    pub fn is_answered(&self) -> bool {
+        self.telemetry.answered_usec >= Some(self.time_usec())
+    }
+
     pub fn recording(&self) -> &Recording {
         &self.recording
     }
@@ -137,11 +151,12 @@ impl Sortie {
     }
 
     /// A crash is a result like any other. The error is what kept the sequence from its end.
-    pub fn finish(self) -> (Recording, Result<(), Fault>) {
-        match self.phase {
-            Phase::Over(ending) => (self.recording, ending),
-            _ => (self.recording, Err(Fault::Host("the flight was cut short".to_owned()))),
-        }
+    pub fn finish(&mut self) -> (Recording, Result<(), Fault>) {
+        let ending = match &self.phase {
+            Phase::Over(ending) => ending.clone(),
+            _ => Err(Fault::Host("the flight was cut short".to_owned())),
+        };
+        (std::mem::take(&mut self.recording), ending)
     }
 
     pub fn hear(&mut self, frame: &Frame) {
@@ -177,7 +192,7 @@ impl Sortie {
             }
         }
 
-        let time_usec = step * (1_000_000 / STEPS_PER_SECOND);
+        let time_usec = self.time_usec();
         out.extend(readings.gps.map(|fix| Request::Gps(wire::gps(time_usec, &fix))));
         if step.is_multiple_of(BATTERY_PERIOD) {
             out.push(Request::Battery(wire::battery(self.plant.battery())));
@@ -187,6 +202,10 @@ impl Sortie {
         }
         out.push(Request::Sensors(wire::sensors(time_usec, &readings, self.has_pitot)));
         out
+    }
+
+    fn time_usec(&self) -> u64 {
+        self.plant.steps() * (1_000_000 / STEPS_PER_SECOND)
     }
 
     /// Works through every step that needs no more time.

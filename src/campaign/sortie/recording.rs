@@ -1,5 +1,7 @@
 //! What is kept of a flight.
 
+use std::fmt::{self, Display};
+
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
@@ -44,14 +46,22 @@ pub enum MomentKind {
     Crash,
 }
 
-/// A point of the plots: metres above the ground, and degrees.
+/// A point of the plots, in metres and degrees.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pose {
     pub seconds: f32,
+    pub north: f32,
+    pub east: f32,
     pub height: f32,
     pub roll: f32,
     pub pitch: f32,
     pub yaw: f32,
+}
+
+impl Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1}s: {}", self.seconds, self.text)
+    }
 }
 
 impl Recording {
@@ -63,7 +73,16 @@ impl Recording {
         let truth = self.samples.get(sample)?;
         let [roll, pitch, yaw] = truth.euler().to_array().map(|angle| angle.to_degrees() as f32);
         let seconds = (sample as f64 / SAMPLE_RATE_HZ) as f32;
-        Some(Pose { seconds, height: truth.height().max(0.0) as f32, roll, pitch, yaw })
+        let [north, east, _] = truth.position.as_vec3().into();
+        Some(Pose {
+            seconds,
+            north,
+            east,
+            height: truth.height().max(0.0) as f32,
+            roll,
+            pitch,
+            yaw,
+        })
     }
 
     /// The whole flight in a few hundred points, the last sample among them.

@@ -2,8 +2,8 @@
 
 use glam::{DVec3, Vec3};
 use mavlink::dialects::common::{
-    HEARTBEAT_DATA, HIL_ACTUATOR_CONTROLS_DATA, LOCAL_POSITION_NED_DATA, MavModeFlag, MavSeverity,
-    MavState, MavSysStatusSensor, STATUSTEXT_DATA, SYS_STATUS_DATA,
+    HEARTBEAT_DATA, HIL_ACTUATOR_CONTROLS_DATA, HilActuatorControlsFlags, LOCAL_POSITION_NED_DATA,
+    MavModeFlag, MavSeverity, MavState, MavSysStatusSensor, STATUSTEXT_DATA, SYS_STATUS_DATA,
 };
 
 use crate::link::Frame;
@@ -13,6 +13,8 @@ use crate::plant::Controls;
 #[derive(Debug, Default)]
 pub struct Telemetry {
     pub controls: Controls,
+    /// The time of the sensors that these controls answer, if the autopilot is in lockstep.
+    pub answered_usec: Option<u64>,
     /// The estimate, which a sensor fault can pull away from the truth.
     pub position: Option<DVec3>,
     /// In the current mode.
@@ -27,6 +29,8 @@ impl Telemetry {
         if let Some(outputs) = frame.decode::<HIL_ACTUATOR_CONTROLS_DATA>() {
             let armed = outputs.mode.contains(MavModeFlag::MAV_MODE_FLAG_SAFETY_ARMED);
             self.controls = Controls { channels: outputs.controls, armed };
+            let lockstep = HilActuatorControlsFlags::HIL_ACTUATOR_CONTROLS_FLAGS_LOCKSTEP;
+            self.answered_usec = outputs.flags.contains(lockstep).then_some(outputs.time_usec);
         } else if let Some(at) = frame.decode::<LOCAL_POSITION_NED_DATA>() {
             self.position = Some(Vec3::new(at.x, at.y, at.z).as_dvec3()).filter(|p| p.is_finite());
         } else if let Some(status) = frame.decode::<SYS_STATUS_DATA>() {

@@ -1,6 +1,7 @@
 //! `fmubench campaign`: fault campaigns in RflySim's protocol.
 
 mod assess;
+mod attend;
 mod check;
 mod convert;
 mod files;

@@ -2,29 +2,29 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
-
+use super::attend::attend;
 use super::files::ReadingArgs;
-use super::{rate, say};
+use super::rate;
 use crate::campaign::assess::{Level, Scoring};
-use crate::campaign::{Plan, PlanOptions, Refusal, Setting, Shard};
-use crate::cli::terminal;
-use crate::engine::campaign::{Build, Campaign, Folder, Header, LAST_INSTANCE, Sitl, Target};
+use crate::campaign::{Plan, PlanOptions, Refusal, Shard};
+use crate::cli::connection::LinkFlags;
+use crate::engine::campaign::{Build, Campaign, Folder, Header, Hitl, LAST_INSTANCE, Sitl, Target};
+use crate::harness::Grants;
+use crate::link::Endpoint;
 use crate::model::Exit;
-use crate::report::campaign::Transcript;
 
 /// Flies, records and scores the selected cases
 #[derive(Debug, clap::Args)]
+#[command(override_usage = "fmubench campaign run [OPTIONS] <FILE>... <CONNECTION | --px4 BUILD>")]
 pub struct Args {
-    /// Case files, one for each airframe
+    /// Case files, one for each airframe; then, unless --px4 is given, the CONNECTION of a board to
+    /// fly in HITL, or sim: for the virtual one
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Fly on this PX4 SITL build, such as PX4-Autopilot/build/px4_sitl_default
     #[arg(long, value_name = "BUILD")]
-    px4: PathBuf,
+    px4: Option<PathBuf>,
     /// The lowest SITL instance number to use; numbers in use are passed over
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u8).range(..=i64::from(LAST_INSTANCE)))]
     first_instance: u8,
@@ -52,17 +52,29 @@ pub struct Args {
     /// With VISION on, keep at most this many frames of each simulated second
     #[arg(long, value_name = "HZ", default_value_t = 2.0, value_parser = rate)]
     vision_rate: f64,
+    /// Arm a board, in simulation, without asking: nothing may be connected to its outputs
+    #[arg(long)]
+    allow_arming: bool,
+    /// Start logs even where that makes a board delete old ones from a full card
+    #[arg(long)]
+    allow_log_deletion: bool,
+    /// Take the functions off px4io's outputs for each flight; they are put back afterwards
+    #[arg(long)]
+    zero_outputs: bool,
     #[command(flatten)]
     reading: ReadingArgs,
+    #[command(flatten)]
+    link: LinkFlags,
 }
 
 pub async fn run(args: Args) -> Result<Exit, Refusal> {
-    let sources = args.reading.sources(&args.files)?;
+    let (files, target) = args.target()?;
+    let sources = args.reading.sources(&files)?;
     let selection = args.reading.selection();
-    let readings: Vec<_> = sources.iter().flat_map(|source| source.account(&selection)).collect();
+    let readings = sources.iter().flat_map(|source| source.account(&selection)).collect();
     let options = PlanOptions {
         selection,
-        setting: Setting::Sitl,
+        setting: target.setting(),
         shard: args.shard,
         vehicle_files: args.reading.vehicle_files.clone(),
         scoring: args.scoring.as_deref().map(Scoring::read).transpose()?.unwrap_or_default(),
@@ -70,28 +82,31 @@ pub async fn run(args: Args) -> Result<Exit, Refusal> {
         vision_rate_hz: args.vision_rate,
     };
     let plan = Plan::new(&sources, options)?;
-    let build = Build::find(&args.px4)?;
-    let target = Arc::new(Target::Sitl(Sitl { build, first_instance: args.first_instance }));
-    let header = Header::new(&plan, args.px4.display().to_string(), readings);
+    target.admit(&plan, args.jobs)?;
+    let header = Header::new(&plan, &target, readings);
     let folder = args.resume.as_deref().map_or(Folder::NewUnder(&args.report_dir), Folder::Resumed);
     let campaign = Campaign::open(plan, header, folder, args.fail_at)?;
+    Ok(attend(campaign, target, args.jobs).await)
+}
 
-    let transcript = Transcript::new(&campaign.plan);
-    Transcript::opening(&campaign.run).iter().for_each(say);
-    let (cancel, (news, mut heard)) = (CancellationToken::new(), mpsc::unbounded_channel());
-    let mut interruptions = terminal::interruptions();
-    let printing = async {
-        loop {
-            tokio::select! {
-                news = heard.recv() => match news {
-                    Some(news) => transcript.lines(&news).iter().for_each(say),
-                    None => break,
-                },
-                Some(_) = interruptions.recv() => cancel.cancel(),
+impl Args {
+    /// The case files, and where they fly.
+    fn target(&self) -> Result<(Vec<PathBuf>, Target), Refusal> {
+        let (last, before) = match (&self.px4, self.files.split_last()) {
+            (Some(build), _) => {
+                let sitl = Sitl { build: Build::find(build)?, first_instance: self.first_instance };
+                return Ok((self.files.clone(), Target::Sitl(sitl)));
             }
-        }
-    };
-    let (run, ()) = tokio::join!(campaign.fly(&target, args.jobs, news, &cancel), printing);
-    Transcript::closing(&run).iter().for_each(say);
-    Ok(run.exit())
+            (None, Some((last, before))) if !before.is_empty() && !last.is_file() => (last, before),
+            (None, _) => {
+                return Err(Refusal::new(
+                    "say where to fly: --px4 BUILD, or after the files a CONNECTION such as sim:",
+                ));
+            }
+        };
+        let endpoint: Endpoint = last.to_string_lossy().parse().map_err(Refusal::new)?;
+        let grants = Grants { arming: self.allow_arming, log_deletion: self.allow_log_deletion };
+        let hitl = Hitl::new(self.link.setup(endpoint, None), grants, self.zero_outputs);
+        Ok((before.to_vec(), Target::Hitl(Box::new(hitl))))
+    }
 }

@@ -67,3 +67,13 @@ fn inert(cell: &str) -> String {
     let cell = text::plain(cell);
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_cannot_become_a_formula() {
+        assert_eq!(["=1+1", " @x", "\x1b[2Jfine"].map(inert), ["'=1+1", "' @x", "fine"]);
+    }
+}

@@ -1,25 +1,31 @@
 //! What a front end hears of a campaign while it runs.
 
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 
 use crate::campaign::sortie::{Moment, Pose, Recording};
 use crate::campaign::{CaseResult, FlightId};
+use crate::model::Prompt;
 
 /// Five poses for each simulated second.
 const SAMPLES_PER_POSE: usize = 25;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum News {
     Began(FlightId),
     Moment(FlightId, Moment),
     Pose(FlightId, Pose),
+    /// From the work on a board around the flight.
+    Note(FlightId, String),
+    /// Dropping the reply declines.
+    Asked(Prompt, oneshot::Sender<Option<String>>),
     Ended(Box<CaseResult>),
     /// Something that went wrong and changes no result.
     Warning(String),
 }
 
 /// Passes on what is new in one flight's recording.
-pub(super) struct Feed {
+pub struct Feed {
     flight: FlightId,
     news: UnboundedSender<News>,
     moments: usize,

@@ -2,14 +2,18 @@
 
 mod archive;
 mod feed;
+mod hitl;
 mod record;
 mod sitl;
+mod target;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::BTreeSet;
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -18,9 +22,11 @@ use tokio_util::sync::CancellationToken;
 
 use self::feed::Feed;
 pub use self::feed::News;
+pub use self::hitl::Hitl;
 pub use self::record::Header;
 use self::record::Record;
 pub use self::sitl::{Build, LAST_INSTANCE, Sitl};
+pub use self::target::Target;
 use super::folders;
 use crate::campaign::assess::Level;
 use crate::campaign::sortie::{Recording, Sortie};
@@ -28,17 +34,11 @@ use crate::campaign::tables::TEST_RESULT;
 use crate::campaign::{CaseResult, Flight, Place, Plan, Refusal, Round};
 use crate::model::{Exit, Fault, Outcome};
 
-/// Where the cases fly.
-pub enum Target {
-    Sitl(Sitl),
-}
-
 /// A run that has its folder, and has not flown yet.
 pub struct Campaign {
     pub plan: Plan,
     pub run: Run,
     record: Record,
-    fail_at: Option<Level>,
 }
 
 /// A run as far as it has got.
@@ -46,12 +46,13 @@ pub struct Campaign {
 pub struct Run {
     pub folder: PathBuf,
     pub header: Header,
-    /// Held to `--fail-at`.
+    pub fail_at: Option<Level>,
+    /// Held to `fail_at`.
     pub results: Vec<CaseResult>,
     /// The names of the cases with no result.
     pub unflown: Vec<String>,
     /// What stopped the run, if it was not the operator.
-    pub error: Option<String>,
+    pub trouble: Option<(Exit, String)>,
 }
 
 /// Where a run is kept.
@@ -67,6 +68,8 @@ struct Context {
     folder: PathBuf,
     news: UnboundedSender<News>,
     cancel: CancellationToken,
+    /// Once this is set, no further round starts.
+    trouble: OnceLock<(Exit, String)>,
 }
 
 /// A flight as its target left it.
@@ -94,8 +97,8 @@ impl Campaign {
         };
         let results: Vec<_> = results.into_iter().map(|result| result.held_to(fail_at)).collect();
         archive::start_tables(&folder, &results, plan.setting).in_file(&folder)?;
-        let run = Run { folder, header, results, unflown: Vec::new(), error: None };
-        Ok(Self { plan, run, record, fail_at })
+        let run = Run { folder, header, results, fail_at, unflown: Vec::new(), trouble: None };
+        Ok(Self { plan, run, record })
     }
 
     /// Flies every round that has no result yet, `jobs` of them at a time.
@@ -107,13 +110,20 @@ impl Campaign {
         cancel: &CancellationToken,
     ) -> Run {
         let (plan, folder) = (self.plan.clone(), self.run.folder.clone());
-        let context = Arc::new(Context { plan, folder, news, cancel: cancel.child_token() });
+        let context = Arc::new(Context {
+            plan,
+            folder,
+            news,
+            cancel: cancel.clone(),
+            trouble: OnceLock::new(),
+        });
         let done: BTreeSet<_> = self.run.results.iter().map(|result| result.id.round).collect();
         let mut waiting = context.plan.rounds.iter().filter(|round| !done.contains(&round.number));
         let mut flying = JoinSet::new();
         loop {
             while flying.len() < jobs.get()
                 && !context.cancel.is_cancelled()
+                && context.trouble.get().is_none()
                 && let Some(round) = waiting.next()
             {
                 flying.spawn(context.clone().fly(round.clone(), target.clone()));
@@ -121,10 +131,10 @@ impl Campaign {
             let Some(landed) = flying.join_next().await else { break };
             let results = landed.map_err(io::Error::other).flatten();
             if let Err(error) = results.and_then(|results| self.keep(results, &context)) {
-                self.run.error.get_or_insert(format!("cannot keep a round's results: {error}"));
-                context.cancel.cancel();
+                context.halt(Exit::Error, format!("cannot keep a round's results: {error}"));
             }
         }
+        self.run.trouble = context.trouble.get().cloned();
         self.run.results.sort_by_key(|result| result.id);
         let flown: BTreeSet<_> = self.run.results.iter().map(|result| result.id).collect();
         let unflown = self.plan.flights().filter(|flight| !flown.contains(&flight.id));
@@ -137,7 +147,7 @@ impl Campaign {
         }
         self.record.append(&results)?;
         let results: Vec<_> =
-            results.into_iter().map(|result| result.held_to(self.fail_at)).collect();
+            results.into_iter().map(|result| result.held_to(self.run.fail_at)).collect();
         archive::append_tables(&self.run.folder, &results, self.plan.setting)?;
         for result in results {
             context.tell(News::Ended(Box::new(result.clone())));
@@ -161,6 +171,7 @@ impl Context {
         }
         let flown = match &*target {
             Target::Sitl(sitl) => sitl.fly(&round, &self).await,
+            Target::Hitl(hitl) => hitl.fly(&round, &self).await,
         };
         let wall_seconds = started.elapsed().as_secs_f64();
         let conclude = move || {
@@ -218,6 +229,10 @@ impl Context {
         Feed::new(flight.id, self.news.clone())
     }
 
+    fn halt(&self, exit: Exit, why: String) {
+        self.trouble.set((exit, why)).ok();
+    }
+
     fn tell(&self, news: News) {
         self.news.send(news).ok();
     }
@@ -229,16 +244,13 @@ impl Run {
     }
 
     pub fn exit(&self) -> Exit {
-        if self.error.is_none() && !self.unflown.is_empty() {
-            Exit::Interrupted
-        } else if self.count(Outcome::Fail) > 0 {
-            Exit::Failed
-        } else if self.error.is_some() || self.count(Outcome::Error) > 0 {
-            Exit::Error
-        } else if self.results.is_empty() {
-            Exit::Skipped
-        } else {
-            Exit::Passed
+        match self.trouble {
+            None if !self.unflown.is_empty() => Exit::Interrupted,
+            _ if self.count(Outcome::Fail) > 0 => Exit::Failed,
+            Some((exit, _)) => exit,
+            None if self.count(Outcome::Error) > 0 => Exit::Error,
+            None if self.results.is_empty() => Exit::Skipped,
+            None => Exit::Passed,
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Target;
 use crate::campaign::{CaseResult, Place, Plan, Refusal, Setting};
 use crate::model::{Outcome, clock};
 
@@ -21,6 +22,8 @@ pub struct Header {
     pub setting: Setting,
     /// The PX4 build or the connection.
     pub target: String,
+    /// The autopilot is the virtual board, so the results say nothing about PX4.
+    pub is_virtual: bool,
     pub seed: u64,
     /// How the case files were read.
     pub readings: Vec<String>,
@@ -32,13 +35,14 @@ pub struct Header {
 pub struct Record(File);
 
 impl Header {
-    pub fn new(plan: &Plan, target: String, readings: Vec<String>) -> Self {
+    pub fn new(plan: &Plan, target: &Target, readings: Vec<String>) -> Self {
         Self {
             version: VERSION,
             tool: concat!("fmubench ", env!("CARGO_PKG_VERSION")).to_owned(),
             started: clock::timestamp(),
             setting: plan.setting,
-            target,
+            target: target.to_string(),
+            is_virtual: target.is_virtual(),
             seed: plan.seed,
             readings,
             fingerprint: plan.fingerprint(),
@@ -73,9 +77,9 @@ impl Record {
                 header.version
             )));
         }
-        if header.fingerprint != now.fingerprint {
+        if (&header.fingerprint, header.is_virtual) != (&now.fingerprint, now.is_virtual) {
             return Err(io::Error::other(
-                "that run had other cases, or another vehicle, seed, scoring or shard; \
+                "that run had other cases, or another target, vehicle, seed, scoring or shard; \
                  repeat its command line with --resume added",
             ));
         }

@@ -21,37 +21,47 @@ impl Transcript {
             "Flying in {} on {}, seed {}",
             header.setting, header.target, header.seed
         ));
+        if header.is_virtual {
+            lines.push(
+                "VIRTUAL BOARD: these results say nothing about PX4 or any hardware".to_owned(),
+            );
+        }
         lines.push(format!("Report folder: {}", run.folder.display()));
         if !run.results.is_empty() {
             lines.push(format!(
                 "Resuming, with {} already flown",
                 counted(run.results.len(), "case")
             ));
-            lines.extend(run.results.iter().map(verdict));
+            lines.extend(Self::verdicts(run));
         }
         lines
     }
 
     /// Every line names its case, since those of cases that fly at once are mixed.
     pub fn lines(&self, news: &News) -> Vec<String> {
+        let name = |id| self.0.get(id).map_or("", |(name, _)| name);
         match news {
             News::Began(id) => self.0.get(id).map_or_else(Vec::new, |(name, warnings)| {
                 let warnings = warnings.iter().map(|warning| format!("warning: {name}: {warning}"));
                 [format!("{name}: starting")].into_iter().chain(warnings).collect()
             }),
             News::Moment(id, moment) => {
-                let name = self.0.get(id).map_or("", |(name, _)| name);
-                vec![format!("{name}: {:6.1} s  {}", moment.seconds, moment.text)]
+                vec![format!("{}: {:6.1} s  {}", name(id), moment.seconds, moment.text)]
             }
-            News::Pose(..) => Vec::new(),
+            News::Note(id, note) => vec![format!("{}: {note}", name(id))],
+            News::Pose(..) | News::Asked(..) => Vec::new(),
             News::Ended(result) => vec![verdict(result)],
             News::Warning(warning) => vec![format!("warning: {warning}")],
         }
     }
 
+    pub fn verdicts(run: &Run) -> Vec<String> {
+        run.results.iter().map(verdict).collect()
+    }
+
     pub fn closing(run: &Run) -> Vec<String> {
         let mut lines = vec![String::new(), tally(run)];
-        lines.extend(run.error.iter().map(|error| format!("error: {error}")));
+        lines.push(format!("Report: {}", run.folder.join("report.html").display()));
         if !run.unflown.is_empty() || run.count(Outcome::Error) > 0 {
             lines.push(format!(
                 "To go on, repeat the command with --resume {}",

@@ -33,7 +33,7 @@ const PARAMETERS: &[(&str, f64)] = &[
 
 /// A SITL build folder, such as `build/px4_sitl_default`.
 #[derive(Clone, Debug)]
-pub struct Build(PathBuf);
+pub struct Build(pub(in crate::engine::campaign) PathBuf);
 
 impl Build {
     pub fn find(path: &Path) -> Result<Self, Refusal> {

@@ -1,5 +1,8 @@
 //! What a run will fly: rounds of flights, each with its vehicle and its folder.
 
+#[cfg(test)]
+pub mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::path::PathBuf;

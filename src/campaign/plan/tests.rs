@@ -1,0 +1,88 @@
+use std::path::Path;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::*;
+use crate::campaign::script::Reading;
+
+/// Writes a case file whose cases count from 1.
+pub fn saved(folder: &Path, name: &str, sequences: &[&str], selection: &str) -> PathBuf {
+    let case = |(id, sequence)| json!({"CaseID": id, "ControlSequence": sequence});
+    let cases: Vec<_> = (1..).zip(sequences).map(case).collect();
+    let path = folder.join(name);
+    std::fs::write(&path, json!({"FAULT_CASE": cases, "TEST_CASE": selection}).to_string())
+        .unwrap();
+    path
+}
+
+pub fn plan_of(files: &[(&Path, Frame)], options: PlanOptions) -> Result<Plan, Refusal> {
+    let source = |&(path, frame)| Source::read(path, Reading { frame, ..Reading::default() });
+    Plan::new(&files.iter().map(source).collect::<Result<Vec<_>, _>>()?, options)
+}
+
+/// A file for each selection: the first for a quadcopter, the second for a fixed-wing.
+fn plan(selections: &[&str], options: PlanOptions) -> Result<Plan, Refusal> {
+    let folder = TempDir::new().unwrap();
+    let file =
+        |selection: &&str| saved(folder.path(), selection, &["2,1", "2,1", "2,7"], selection);
+    let paths: Vec<_> = selections.iter().map(file).collect();
+    let frames = [Frame::Quadcopter, Frame::Fixedwing];
+    plan_of(&paths.iter().map(PathBuf::as_path).zip(frames).collect::<Vec<_>>(), options)
+}
+
+fn folders(selections: &[&str]) -> Vec<String> {
+    let plan = plan(selections, PlanOptions::default()).unwrap();
+    let within = |flight: &Flight| flight.folder.strip_prefix("data/SITL").unwrap().to_owned();
+    plan.flights().map(|flight| within(flight).display().to_string().replace('\\', "/")).collect()
+}
+
+#[test]
+fn folders_are_rflysims_and_no_two_flights_share_one() {
+    assert_eq!(
+        folders(&["1;1,2;1"]),
+        [
+            "single/sInstance/Quadcopter/TestCase_1",
+            "single/mInstance/Quadcopter/TestCase_1_2/mav1",
+            "single/mInstance/Quadcopter/TestCase_1_2/mav2",
+            "single/sInstance/Quadcopter/TestCase_1-round3",
+        ]
+    );
+    assert_eq!(
+        folders(&["1;1,2", "2,2"]),
+        [
+            "multi/sInstance/TestCase_1_2/Quadcopter",
+            "multi/sInstance/TestCase_1_2/Fixedwing",
+            "multi/mInstance/TestCase_1_2_2/Quadcopter/mav1",
+            "multi/mInstance/TestCase_1_2_2/Quadcopter/mav2",
+            "multi/mInstance/TestCase_1_2_2/Fixedwing/mav1",
+        ]
+    );
+}
+
+#[test]
+fn shards_share_out_the_rounds() {
+    let numbers = |shard: &str| {
+        let options = PlanOptions { shard: shard.parse().ok(), ..PlanOptions::default() };
+        plan(&["1,2,1,2,1"], options).unwrap().rounds.iter().map(|r| r.number).collect::<Vec<_>>()
+    };
+    assert_eq!([numbers("1/2"), numbers("2/2")], [vec![1, 3, 5], vec![2, 4]]);
+    assert!(["0/2", "3/2", "1"].iter().all(|shard| shard.parse::<Shard>().is_err()));
+}
+
+#[test]
+fn only_a_selected_case_has_to_be_flyable() {
+    assert!(plan(&["1,2"], PlanOptions::default()).is_ok());
+    let refusal = plan(&["1,3"], PlanOptions::default()).unwrap_err().to_string();
+    assert!(refusal.contains("case 3: step 1 (`2,7`)"), "{refusal}");
+}
+
+#[test]
+fn a_users_vehicle_flies_only_its_own_airframe() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, Vehicle::FIXEDWING.replace("radius: 50", "radius: 70")).unwrap();
+    let options = PlanOptions { vehicle_files: vec![file.path().into()], ..PlanOptions::default() };
+    let mixed = plan(&["1", "2"], options.clone()).unwrap();
+    assert_eq!(mixed.flights().map(|f| f.vehicle.arrival_radius).collect::<Vec<_>>(), [5.0, 70.0]);
+    assert!(plan(&["1"], options).unwrap_err().to_string().contains("no case file is flown"));
+}

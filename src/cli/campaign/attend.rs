@@ -1,0 +1,75 @@
+//! Sees a campaign through, in the console or as lines.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio_util::sync::CancellationToken;
+
+use super::say;
+use crate::cli::headless;
+use crate::cli::terminal::{self, Input, Interruption};
+use crate::engine::campaign::{Campaign, News, Run, Target};
+use crate::model::{Exit, text};
+use crate::report::campaign::{self as report, Transcript};
+
+pub async fn attend(campaign: Campaign, target: Target, jobs: NonZeroUsize) -> Exit {
+    let on_board = matches!(target, Target::Hitl(_));
+    let transcript = Transcript::new(&campaign.plan);
+    Transcript::opening(&campaign.run).iter().for_each(say);
+    let (stop, (news, heard)) = (CancellationToken::new(), mpsc::unbounded_channel());
+    let insisted = insistence(terminal::interruptions(), &stop);
+    let flying = async {
+        let mut run = campaign.fly(&Arc::new(target), jobs, news, &stop).await;
+        if let Err(error) = report::write(&run) {
+            run.trouble.get_or_insert((Exit::Error, format!("cannot write the reports: {error}")));
+        }
+        run
+    };
+    let following = async { Some(tokio::join!(flying, print(&transcript, heard, &stop)).0) };
+    let run: Option<Run> = tokio::select! {
+        run = following => run,
+        () = insisted => None,
+    };
+    let Some(run) = run else {
+        if on_board {
+            terminal::complain("stopped; run `fmubench restore CONNECTION` before the board flies");
+        }
+        return Exit::Interrupted;
+    };
+    Transcript::closing(&run).iter().for_each(say);
+    if let Some((exit, why)) = &run.trouble {
+        terminal::complain(format_args!(
+            "{}: {why}",
+            if *exit == Exit::Skipped { "skipped" } else { "error" }
+        ));
+    }
+    run.exit()
+}
+
+/// The first interruption stops the run in good order. This ends at a Ctrl-C after that.
+async fn insistence(mut interruptions: UnboundedReceiver<Interruption>, stop: &CancellationToken) {
+    while let Some(interruption) = interruptions.recv().await {
+        if stop.is_cancelled() && interruption == Interruption::Key {
+            return;
+        }
+        stop.cancel();
+    }
+    std::future::pending::<()>().await;
+}
+
+async fn print(
+    transcript: &Transcript,
+    mut heard: UnboundedReceiver<News>,
+    stop: &CancellationToken,
+) {
+    let mut input = Input::default();
+    while let Some(news) = heard.recv().await {
+        if let News::Asked(prompt, reply) = news {
+            terminal::print_open(text::plain(&headless::question(&prompt)));
+            reply.send(stop.run_until_cancelled(input.line()).await.flatten()).ok();
+        } else {
+            transcript.lines(&news).iter().for_each(say);
+        }
+    }
+}

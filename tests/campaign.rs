@@ -1,0 +1,124 @@
+//! `fmubench campaign`, as a user runs it.
+#![cfg(test)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::cargo::cargo_bin_cmd;
+use tempfile::TempDir;
+
+struct Ran {
+    code: i32,
+    /// Standard output, then standard error.
+    said: String,
+}
+
+fn campaign(folder: &Path, arguments: &str) -> Ran {
+    let mut command = cargo_bin_cmd!("fmubench");
+    command.current_dir(folder).env("FMUBENCH_STATE_DIR", folder).arg("campaign");
+    let output = command.args(arguments.split(' ')).output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    Ran { code: output.status.code().unwrap(), said }
+}
+
+/// A folder that holds the examples.
+fn examples() -> TempDir {
+    let folder = TempDir::with_prefix("a space").unwrap();
+    for name in ["db.json", "scoring.ron"] {
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/campaign").join(name);
+        fs::copy(example, folder.path().join(name)).unwrap();
+    }
+    folder
+}
+
+fn corpus() -> Option<PathBuf> {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/autotest");
+    corpus.canonicalize().inspect_err(|_| eprintln!("skipped: there is no corpus")).ok()
+}
+
+#[test]
+fn cases_read_the_same_after_a_round_trip_through_a_library() {
+    let folder = examples();
+    let run = |arguments| campaign(folder.path(), arguments);
+    assert_eq!(run("import db.json case.db").code, 0);
+    assert_eq!(run("export case.db keyed.json --dialect keyed").code, 0);
+    let [before, after] = ["check db.json", "check keyed.json"].map(|check| run(check).said);
+    assert_eq!(before.split_once('\n').unwrap().1, after.split_once('\n').unwrap().1);
+    assert!(before.ends_with("3 of 3 cases can be flown.\n"), "{before}");
+
+    let again = run("export case.db keyed.json");
+    assert!(again.code == 2 && again.said.contains("--force"), "{}", again.said);
+}
+
+#[test]
+fn a_scoring_file_sets_the_bounds() {
+    let folder = examples();
+    fs::write(folder.path().join("height.csv"), "0,0,0.4\n".repeat(40)).unwrap();
+    let assess = "assess height.csv --indicator pos --column 2 --rate 10 --fail-at medium";
+    assert_eq!(campaign(folder.path(), assess).code, 1);
+    let lenient = campaign(folder.path(), &format!("{assess} --scoring scoring.ron"));
+    assert!(lenient.code == 0 && lenient.said.contains("Score: 0.780"), "{}", lenient.said);
+}
+
+#[test]
+fn a_folder_that_is_no_px4_build_is_refused_before_anything_is_written() {
+    let folder = examples();
+    let ran = campaign(folder.path(), "run db.json --px4 .");
+    assert!(ran.code == 2 && ran.said.contains("not a built PX4 SITL folder"), "{}", ran.said);
+    assert!(!folder.path().join("bench_reports").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_px4_that_cannot_start_is_an_error_and_finishes_no_case() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = examples();
+    let at = |name: &str| folder.path().join(name);
+    for (name, text) in [("bin/px4", "#!/bin/sh\necho no airframe\n"), ("etc/init.d-posix/rcS", "")]
+    {
+        fs::create_dir_all(at(name).parent().unwrap()).unwrap();
+        fs::write(at(name), text).unwrap();
+        fs::set_permissions(at(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let ran = campaign(folder.path(), "run db.json --px4 . --shard 2/2");
+    assert_eq!(ran.code, 3, "{}", ran.said);
+    assert!(ran.said.contains("[ERROR] case 2: cannot start PX4: no airframe"), "{}", ran.said);
+    assert!(ran.said.contains("1 case: 0 passed"), "{}", ran.said);
+    assert!(!fs::read_to_string(at("db.json")).unwrap().contains("\"Finished"));
+}
+
+#[test]
+fn every_real_case_file_is_read_or_refused_by_case_and_step() {
+    let Some(corpus) = corpus() else { return };
+    let mut codes = Vec::new();
+    for kind in ["current", "keyed", "legacy", "sqlite", "text-tokens", "twin"] {
+        for file in fs::read_dir(corpus.join(kind)).unwrap() {
+            let name = file.unwrap().file_name().into_string().unwrap();
+            let Ran { code, said } = campaign(&corpus.join(kind), &format!("check {name}"));
+            let last = said.lines().last().unwrap();
+            let is_placed =
+                last.starts_with(&format!("error: {name}: case ")) && last.contains(": step ");
+            assert!(code == 0 || (code == 2 && is_placed), "{said}");
+            codes.push(code);
+        }
+    }
+    assert!(codes.contains(&0) && codes.contains(&2));
+    let generated = "check sqlite/generated-Quadcopter.db --frame fixedwing --numbering b";
+    assert!(campaign(&corpus, generated).said.ends_with("175 of 175 cases can be flown.\n"));
+}
+
+#[test]
+fn the_published_health_values_are_reproduced() {
+    let Some(corpus) = corpus() else { return };
+    let read = |name| fs::read_to_string(corpus.join("profust/method").join(name)).unwrap();
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("ang.csv"), format!("0,0,0\n{}", read("truedata_ang.csv")))
+        .unwrap();
+    let ran =
+        campaign(folder.path(), "assess ang.csv --indicator ang --column 0 --rate 130 --series");
+    let numbers = |text: &str| text.lines().map(|line| line.parse().unwrap()).collect::<Vec<f64>>();
+    let (ours, published) = (numbers(&ran.said), numbers(&read("ProfustSafety_Ang.csv")));
+    assert_eq!((ours.len(), published.len()), (225, 225));
+    assert!(ours.iter().zip(published).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9));
+}
