@@ -1,5 +1,6 @@
 //! The command line: arguments in, lines and an exit code out.
 
+mod baseline;
 mod campaign;
 mod compare;
 mod connection;

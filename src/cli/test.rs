@@ -2,26 +2,26 @@
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::run::RunFlags;
-use super::{headless, terminal};
+use super::{baseline, headless, terminal};
 use crate::engine::{self, Shape};
-use crate::harness::Needs;
+use crate::harness::{Needs, Test};
 use crate::link::{Endpoint, Transport};
 use crate::model::Exit;
 use crate::report::Layout;
-use crate::suite::{self, PlannedTest};
+use crate::suite::{self, BootHealth, PlannedTest};
 
 #[derive(Debug)]
-pub struct Args {
-    test: PlannedTest,
-    common: Common,
+pub enum Args {
+    OnBoard(Box<(PlannedTest, Common)>),
+    Baseline(baseline::Flags),
 }
 
 #[derive(Debug, clap::Args)]
-struct Common {
+pub struct Common {
     #[arg(help = CONNECTION_HELP)]
     connection: Endpoint,
     #[arg(help = CONNECTION2_HELP)]
@@ -32,8 +32,11 @@ struct Common {
     link: LinkFlags,
 }
 
-pub async fn run(Args { test, common }: Args) -> Exit {
-    let Common { connection, connection2, run, link } = common;
+pub async fn run(args: Args) -> Exit {
+    let (test, Common { connection, connection2, run, link }) = match args {
+        Args::OnBoard(on_board) => *on_board,
+        Args::Baseline(flags) => return baseline::run(&flags),
+    };
     let name = test.kind.name;
     match test.kind.needs {
         Needs::SecondLink if connection2.is_none() => {
@@ -53,8 +56,21 @@ pub async fn run(Args { test, common }: Args) -> Exit {
 
 impl clap::Args for Args {
     fn augment_args(command: Command) -> Command {
-        let tests =
-            suite::TESTS.iter().map(|test| Common::augment_args(test.command()).about(test.about));
+        let tests = suite::TESTS.iter().map(|test| {
+            let mut command = Common::augment_args(test.command());
+            if test.name == BootHealth::NAME {
+                let optional = |argument: Arg| {
+                    if argument.is_required_set() {
+                        argument.required(false).required_unless_present("baseline")
+                    } else {
+                        argument
+                    }
+                };
+                // `mut_arg` would move the argument behind CONNECTION2.
+                command = baseline::Flags::augment_args(command).mut_args(optional);
+            }
+            command.about(test.about)
+        });
         command
             .about("Run one test, headless")
             .subcommands(tests)
@@ -73,6 +89,9 @@ impl FromArgMatches for Args {
             |cause: &dyn std::fmt::Display| clap::Error::raw(ErrorKind::InvalidValue, cause);
         let (name, matches) =
             matches.subcommand().ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+        if name == BootHealth::NAME && matches.contains_id("baseline") {
+            return baseline::Flags::from_arg_matches(matches).map(Self::Baseline);
+        }
         let mut test = PlannedTest::new(suite::find(name).map_err(|unknown| invalid(&unknown))?);
         for option in test.kind.command().get_arguments() {
             let id = option.get_id().as_str();
@@ -83,7 +102,7 @@ impl FromArgMatches for Args {
                 test.set(option.get_long().unwrap_or(id), &value).map_err(|bad| invalid(&bad))?;
             }
         }
-        Ok(Self { test, common: Common::from_arg_matches(matches)? })
+        Ok(Self::OnBoard(Box::new((test, Common::from_arg_matches(matches)?))))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

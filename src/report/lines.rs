@@ -1,6 +1,8 @@
 //! px4bench's text output. Scripts parse the shape of these lines, so it is stable.
 
+use crate::harness::Test;
 use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult, text};
+use crate::suite::BootHealth;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {
@@ -33,9 +35,8 @@ impl Lines {
         match event {
             EventKind::RunStarted(run) => {
                 self.run = Some(run.clone());
-                Vec::from_iter(
-                    is_suite.then(|| format!("suite report dir: {}", run.folder.display())),
-                )
+                let label = if is_suite { "suite report dir" } else { "[INFO] report dir" };
+                vec![format!("{label}: {}", run.folder.display())]
             }
             EventKind::Identified(identity) => self.identified(identity),
             EventKind::TestStarted { test, arguments } => {
@@ -135,7 +136,17 @@ impl Lines {
     fn summary(&self, exit: Exit) -> Vec<String> {
         let Some(run) = &self.run else { return Vec::new() };
         if self.layout == Layout::Single {
-            return vec![format!("report dir: {}", run.folder.display())];
+            // The other scripts end on their summary.
+            let is_boot_health = run.queue.iter().any(|planned| planned.test == BootHealth::NAME);
+            let folder = run.folder.display();
+            let hint = format!(
+                "baseline later with: fmubench test boot_health --baseline {folder} <NEWDIR>"
+            );
+            return if is_boot_health {
+                vec![format!("report dir: {folder}"), hint]
+            } else {
+                Vec::new()
+            };
         }
         if !self.has_passed_gate {
             let cause =

@@ -12,6 +12,7 @@ use crate::protocol::params::{self, Params};
 
 /// Long enough for a reboot that was under way when the test ended.
 const REACH_LIMIT: Duration = Duration::from_secs(25);
+const MAX_AIMS: usize = 4;
 
 /// What was put back, and proved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -166,9 +167,28 @@ impl Job<'_> {
     }
 }
 
+/// PX4 rounds a yaw on its way in and again on its way out
+/// (`src/modules/mavlink/mavlink_mission.cpp`), so that every restore would shift it a little. It is
+/// aimed off until it reads back to the bit.
 async fn put_mission(board: &Board, items: Option<&[Item]>) -> Result<(), Fault> {
-    let Some(items) = items else { return Ok(()) };
-    Ok(mission::upload(board.link(), items, &|_, _| {}).await?)
+    let Some(wanted) = items else { return Ok(()) };
+    let (link, mut aimed) = (board.link(), wanted.to_vec());
+    mission::upload(link, &aimed, &|_, _| {}).await?;
+    for _ in (0..MAX_AIMS).filter(|_| wanted.iter().any(Item::has_yaw)) {
+        let read = mission::download(link, &|_, _| {}).await?;
+        let corrected: Vec<_> = aimed
+            .iter()
+            .zip(wanted)
+            .zip(&read)
+            .map(|((sent, wanted), read)| sent.aimed(wanted, read))
+            .collect();
+        if corrected == aimed || mission::difference(wanted, &read).is_some() {
+            break;
+        }
+        aimed = corrected;
+        mission::upload(link, &aimed, &|_, _| {}).await?;
+    }
+    Ok(())
 }
 
 fn other_changes(journal: &Journal) -> Vec<String> {

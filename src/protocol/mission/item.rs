@@ -65,6 +65,23 @@ impl Item {
         })
     }
 
+    pub fn has_yaw(&self) -> bool {
+        self.yaw().is_normal()
+    }
+
+    /// This item with its yaw moved by as much as `read` missed `wanted`.
+    #[must_use]
+    pub fn aimed(mut self, wanted: &Self, read: &Self) -> Self {
+        if wanted.has_yaw() {
+            self.param_bits[3] = (self.yaw() + (wanted.yaw() - read.yaw())).to_bits();
+        }
+        self
+    }
+
+    fn yaw(&self) -> f32 {
+        f32::from_bits(self.param_bits[3])
+    }
+
     /// The payload of a MISSION_ITEM_INT.
     pub(super) fn encode(&self, seq: u16, (system, component): (u8, u8)) -> Vec<u8> {
         let position = [self.x.cast_unsigned(), self.y.cast_unsigned(), self.z_bits];
@@ -127,6 +144,13 @@ mod tests {
         let item = Item::new(61_234, 2, [f32::NAN; 4], (0, 0, 0.0));
         assert_eq!(Item::decode(&framed(&item)), Some((9, item)));
         assert_eq!(item.difference(&item), None);
+    }
+
+    #[test]
+    fn a_yaw_that_reads_back_low_is_aimed_high() {
+        let item = |yaw| Item::new(WAYPOINT, 6, [0.0, 0.0, 0.0, yaw], (0, 0, 0.0));
+        let wanted = item(37.3);
+        assert_eq!(wanted.aimed(&wanted, &item(37.3_f32.next_down())), item(37.3_f32.next_up()));
     }
 
     #[test]

@@ -1,20 +1,22 @@
 //! Parameters (`src/modules/mavlink/mavlink_parameters.cpp`).
 
+mod list;
+
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::time::Duration;
 
 use mavlink::MessageData;
 use mavlink::dialects::common::{
-    MavParamType, PARAM_ERROR_DATA, PARAM_REQUEST_LIST_DATA, PARAM_REQUEST_READ_DATA,
-    PARAM_SET_DATA, PARAM_VALUE_DATA, TIMESYNC_DATA,
+    MavParamType, PARAM_ERROR_DATA, PARAM_REQUEST_READ_DATA, PARAM_SET_DATA, PARAM_VALUE_DATA,
+    TIMESYNC_DATA,
 };
 use serde::{Deserialize, Serialize};
 
-use super::OnProgress;
-use super::exchange::exchange;
+pub use self::list::download;
 use crate::link::{Frame, Link};
 use crate::model::{Deadline, Fault, Stall, text};
+use crate::protocol::exchange::exchange;
 
 pub const MAX_NAME_BYTES: usize = 16;
 /// PX4 ignores every parameter message until its start script ends, or for 20 s
@@ -23,10 +25,6 @@ const BOOT_LIMIT: Duration = Duration::from_secs(30);
 const BOOT_POLL: Duration = Duration::from_millis(50);
 /// A parameter that every PX4 has.
 const ALWAYS_THERE: &str = "SYS_AUTOSTART";
-/// Requests by index that are in flight at once: their answers must fit a UART's buffer.
-const BATCH: usize = 12;
-/// The list grows as modules start, which shifts every index.
-const MAX_RESTARTS: u32 = 5;
 /// Enough that loss alone does not explain a value that will not stick.
 const MAX_SETS: u32 = 8;
 /// Likewise for a name that gets no answer.
@@ -144,76 +142,6 @@ pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), Fault> {
             }
             _ => link.count_retry(),
         }
-    }
-}
-
-/// Every parameter that the board lists. Those that no module uses are not listed.
-pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Params, Fault> {
-    let (target_system, target_component) = link.target();
-    let mut inbox = link.subscribe(&[PARAM_VALUE_DATA::ID]);
-    let mut list = List::default();
-    let ask = |_| link.send(&PARAM_REQUEST_LIST_DATA { target_system, target_component });
-    // Unsaved values are sent unasked, so only the head of the list shows that it has begun.
-    let head = async {
-        while list.slots.iter().take(BATCH).all(Option::is_none) {
-            list.take(&inbox.message().await);
-        }
-    };
-    exchange(link, "the parameter list", BOOT_LIMIT, ask, head).await?;
-
-    let mut progress = Deadline::after(link.stall_limit() * 2);
-    let mut awaited = list.slots.len().saturating_sub(1);
-    while list.filled < list.slots.len() {
-        let message = Deadline::after(link.patience()).wait(inbox.message()).await;
-        if message.as_ref().is_some_and(|message| list.take(message)) {
-            progress = Deadline::after(link.stall_limit() * 2);
-            on_progress(list.filled, list.slots.len());
-        }
-        if progress.has_passed() || list.restarts > MAX_RESTARTS {
-            let reached = format!("{} of {} parameters", list.filled, list.slots.len());
-            return Err(progress.stall("the parameter list").on(link).reached(reached).into());
-        }
-        if message.is_none_or(|message| usize::from(message.param_index) == awaited) {
-            for index in list.missing().take(BATCH) {
-                link.count_retry();
-                request(link, "", i16::try_from(index).unwrap_or(i16::MAX));
-                awaited = index;
-            }
-        }
-    }
-    let count = list.slots.len();
-    let params: Params = list.slots.into_iter().flatten().collect();
-    if params.len() < count {
-        return Err(Fault::board(format_args!("{count} indices hold only {} names", params.len())));
-    }
-    Ok(params)
-}
-
-#[derive(Debug, Default)]
-struct List {
-    slots: Vec<Option<(String, Value)>>,
-    filled: usize,
-    restarts: u32,
-}
-
-impl List {
-    /// Whether the message filled a slot. `_HASH_CHECK` and unused parameters have none.
-    fn take(&mut self, message: &PARAM_VALUE_DATA) -> bool {
-        let (index, count) = (usize::from(message.param_index), usize::from(message.param_count));
-        if index >= count {
-            return false;
-        }
-        if count != self.slots.len() {
-            *self = Self { slots: vec![None; count], filled: 0, restarts: self.restarts + 1 };
-        }
-        let entry = (text::until_nul(&*message.param_id), Value::of(message));
-        let is_new = self.slots.get_mut(index).is_some_and(|slot| slot.replace(entry).is_none());
-        self.filled += usize::from(is_new);
-        is_new
-    }
-
-    fn missing(&self) -> impl Iterator<Item = usize> {
-        self.slots.iter().enumerate().filter(|(_, slot)| slot.is_none()).map(|(index, _)| index)
     }
 }
 

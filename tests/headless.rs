@@ -1,0 +1,194 @@
+//! The built program without a terminal, as a script would use it.
+
+use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, UdpSocket};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+/// A working folder and a state folder of its own.
+struct Home(TempDir);
+
+/// A process of ours, which ends with the test.
+struct Background(Child);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+impl Home {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fmubench"));
+        command
+            .args(arguments)
+            .current_dir(&self.0)
+            .env("FMUBENCH_STATE_DIR", self.0.path().join("state"));
+        command.stdin(Stdio::null());
+        command
+    }
+
+    #[track_caller]
+    fn expect(&self, arguments: &[&str], code: i32, printed: &str) {
+        let output = self.command(arguments).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(
+            output.status.code() == Some(code) && text.contains(printed),
+            "{arguments:?} gave {}:\n{text}",
+            output.status
+        );
+    }
+
+    /// Starts the program, and lets it run until it has printed a line with these words.
+    fn start(&self, arguments: &[&str], awaited: &str) -> Background {
+        let mut child = Background(self.command(arguments).stdout(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(child.0.stdout.as_mut().unwrap()).lines();
+        assert!(
+            lines.any(|line| line.unwrap().contains(awaited)),
+            "{arguments:?} never printed {awaited}"
+        );
+        child
+    }
+}
+
+#[test]
+fn a_mistake_on_the_command_line_is_named_before_any_board_is_touched() {
+    let home = Home::new();
+    for (arguments, printed) in [
+        (&["run", "udp:14550", "--any-firmware"][..], "`14550` is not HOST:PORT"),
+        (&["run", "sim:"], "--any-firmware"),
+        (&["run", "sim:", "--expect-hash", "a"], "7 to 40 hex digits"),
+        (&["run", "sim:baro-daed", "--any-firmware"], "baro-dead"),
+        (
+            &["run", "sim:", "--any-firmware", "--skip", "reboot_lop"],
+            "the nearest is `reboot_loop`",
+        ),
+        (
+            &["run", "sim:", "--any-firmware", "--set", "reboot_loop.iteration=2"],
+            "the nearest is `iterations`",
+        ),
+        (&["run", "sim:", "--any-firmware", "--only", "serial_loopback"], "--device"),
+        (&["test", "link_forwarding", "sim:"], "needs CONNECTION2"),
+        (&["test", "usb_replug", "udp:127.0.0.1:1"], "USB serial port"),
+    ] {
+        home.expect(arguments, 2, printed);
+    }
+}
+
+#[test]
+fn exit_codes_tell_a_pass_a_failure_and_a_skip_apart() {
+    let home = Home::new();
+    home.expect(
+        &["test", "mission_stress", "sim:", "--iterations", "1"],
+        0,
+        "mission_stress: PASS (4 checks",
+    );
+    home.expect(
+        &["run", "sim:", "--expect-hash", "fffffff"],
+        1,
+        "firmware gate failed; no test was run.",
+    );
+    home.expect(&["test", "flight_mission", "sim:"], 75, "--allow-arming");
+}
+
+#[test]
+fn no_board_is_set_up_to_the_suite_and_a_failure_to_one_test() {
+    let home = Home::new();
+    home.expect(
+        &["run", "./ttyACM9", "--any-firmware", "--connect-timeout", "0.5"],
+        2,
+        "no such device; plug the board in",
+    );
+    home.expect(
+        &["test", "reboot_loop", "./ttyACM9", "--connect-timeout", "0.5"],
+        1,
+        "[FAIL] initial connect: ",
+    );
+}
+
+#[test]
+fn a_silent_port_and_a_busy_one_are_told_apart() {
+    let (home, listener, socket) = (
+        Home::new(),
+        TcpListener::bind("127.0.0.1:0").unwrap(),
+        UdpSocket::bind("127.0.0.1:0").unwrap(),
+    );
+    for (connection, printed) in [
+        (format!("tcp:{}", listener.local_addr().unwrap()), "the port is open but silent"),
+        (format!("udp:{}", socket.local_addr().unwrap()), "the port is busy; close the program"),
+    ] {
+        home.expect(
+            &["run", &connection, "--any-firmware", "--connect-timeout", "0.5"],
+            2,
+            printed,
+        );
+    }
+}
+
+#[test]
+fn an_unwritable_report_folder_is_refused() {
+    let home = Home::new();
+    std::fs::write(home.0.path().join("file"), "").unwrap();
+    home.expect(
+        &["run", "sim:", "--any-firmware", "--report-dir", "file/reports"],
+        2,
+        "choose another --report-dir",
+    );
+}
+
+#[test]
+fn the_shell_gives_a_commands_output_and_status() {
+    let home = Home::new();
+    home.expect(&["shell", "sim:", "-c", "ver all"], 0, "HW arch: FMUBENCH_VIRTUAL");
+    home.expect(&["shell", "sim:", "-c", "nonsense"], 1, "command not found");
+    home.expect(&["shell", "sim:", "-c", "commander arm"], 2, "not sent without consent");
+}
+
+#[test]
+fn a_baseline_needs_no_board() {
+    let home = Home::new();
+    for (folder, rate) in [("old", 800), ("new", 400)] {
+        std::fs::create_dir(home.0.path().join(folder)).unwrap();
+        let capture = format!("TOPIC NAME  INST #SUB RATE #Q SIZE\nsensor_gyro 0 1 {rate} 8 48\n");
+        std::fs::write(home.0.path().join(folder).join("uorb_top_1.txt"), capture).unwrap();
+    }
+    home.expect(
+        &["test", "boot_health", "--baseline", "old", "new"],
+        1,
+        "[FAIL] uorb rate sensor_gyro#0",
+    );
+    home.expect(
+        &["test", "boot_health", "--baseline", "old", "new", "--tolerance", "60"],
+        0,
+        "boot_health_baseline: PASS",
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn sigterm_restores_at_once_and_sigkill_leaves_it_to_restore() {
+    let home = Home::new();
+    let _board = home.start(&["sim", "--pty", "port"], "port");
+    let logging = ["test", "log_transfer", "./port", "--log-duration", "600"];
+
+    let mut terminated = home.start(&logging, "[PASS] logger_on");
+    home.expect(
+        &["run", "./port", "--any-firmware", "--connect-timeout", "0.5"],
+        2,
+        "the port is busy",
+    );
+    assert!(Command::new("kill").arg(terminated.0.id().to_string()).status().unwrap().success());
+    assert_eq!(terminated.0.wait().unwrap().code(), Some(130));
+    home.expect(&["shell", "./port", "-c", "logger status"], 0, "Not logging");
+
+    drop(home.start(&logging, "[PASS] logger_on"));
+    home.expect(&["run", "./port", "--any-firmware"], 2, "fmubench restore");
+    home.expect(&["restore", "./port"], 0, "the logger off");
+    home.expect(&["shell", "./port", "-c", "logger status"], 0, "Not logging");
+}
