@@ -17,5 +17,6 @@ mod protocol;
 mod report;
 mod sim;
 mod suite;
+mod tui;
 
 pub use cli::main;

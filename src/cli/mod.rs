@@ -4,6 +4,7 @@ mod baseline;
 mod campaign;
 mod compare;
 mod connection;
+mod console;
 mod doctor;
 mod flash;
 mod gate;
@@ -27,11 +28,15 @@ const EXIT_CODES: &str = "Exit codes: 0 passed, 1 a check failed, 2 usage or set
     4 the board could not be restored, 75 nothing but skips, 130 interrupted.";
 
 /// Qualifies PX4 flight controllers on a desk.
+///
+/// Without a command it opens the console, and finds the board if none is named.
 #[derive(Debug, Parser)]
-#[command(version, after_help = EXIT_CODES)]
+#[command(version, after_help = EXIT_CODES, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    job: Job,
+    job: Option<Job>,
+    #[command(flatten)]
+    console: console::Args,
 }
 
 #[derive(Debug, Subcommand)]
@@ -61,7 +66,10 @@ pub fn main() -> ExitCode {
         Ok(runtime) => runtime,
         Err(error) => return terminal::refuse(format_args!("cannot start: {error}")).into(),
     };
-    let exit = runtime.block_on(cli.job.run());
+    let exit = match cli.job {
+        Some(job) => runtime.block_on(job.run()),
+        None => runtime.block_on(console::run(cli.console, Cli::command())),
+    };
     // A thread may still be waiting for a line from the terminal.
     runtime.shutdown_background();
     exit.into()

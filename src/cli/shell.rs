@@ -1,22 +1,23 @@
-//! `fmubench shell`, for scripts and pipes.
+//! `fmubench shell`: the nsh pane on a terminal, and plain lines for scripts and pipes.
 
 use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
 use super::headless::Dialog;
-use super::terminal;
+use super::{console, terminal};
 use crate::engine::{Command, Engine, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
 use crate::model::{EventKind, Exit, Fault};
 use crate::protocol::shell::Output;
+use crate::tui::Screen;
 
 /// Open the board's shell, or run commands in it
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(help = CONNECTION_HELP)]
     connection: Endpoint,
-    /// Run this command and exit with its status; without it, commands come from standard input
+    /// Run this command and exit with its status; without it, commands are typed or piped in
     #[arg(short, long)]
     command: Vec<String>,
     /// Seconds allowed for each command
@@ -30,6 +31,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Exit {
+    if args.command.is_empty() && Screen::is_available() {
+        return console::shell(args.link.setup(args.connection, None)).await;
+    }
     let mut interruptions = terminal::interruptions();
     let mut engine = match Engine::start(args.link.setup(args.connection, None)) {
         Ok(engine) => engine,

@@ -82,12 +82,14 @@ impl Desk {
                 biased;
                 () = dismissed.cancelled() => {}
                 () = lose_board(&bench, found), if interactive => found = None,
-                Some(ShellRequest { line, mode, reply }) = self.requests.recv() => {
+                Some(ShellRequest { line, mode, mut reply }) = self.requests.recv() => {
                     let stopping = async {
                         dismissed.cancelled().await;
                         sleep(STOP_LIMIT).await;
                     };
                     tokio::select! {
+                        biased;
+                        () = reply.closed() => {}
                         output = self.run(&line, mode, interactive) => drop(reply.send(output)),
                         () = stopping => {}
                     }

@@ -113,7 +113,7 @@ impl Commands {
         self.0.send(command).ok();
     }
 
-    /// Runs a line in the board's shell.
+    /// Runs a line in the board's shell. Dropping the receiver gives up on it.
     pub fn shell(&self, line: &str, mode: ShellMode) -> oneshot::Receiver<Result<Output, Fault>> {
         let (reply, replied) = oneshot::channel();
         self.send(Command::Shell(ShellRequest { line: line.to_owned(), mode, reply }));

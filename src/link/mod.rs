@@ -27,4 +27,4 @@ pub use framer::{Framed, Framer};
 pub use handle::{Link, Loan};
 pub use inbox::{Inbox, Received};
 pub use owner::HOST_HEARTBEAT;
-pub use status::{Heartbeat, Stage, Status, Totals};
+pub use status::{Heartbeat, Rates, Stage, Status, Totals};

@@ -79,6 +79,11 @@ impl PlannedTest {
         Ok(())
     }
 
+    /// Puts an option, by its flag's name, back to its default.
+    pub fn unset(&mut self, option: &str) {
+        self.settings.remove(option);
+    }
+
     /// The settings as the test's own flags.
     pub fn arguments(&self) -> Vec<String> {
         let command = self.kind.command();

@@ -1,0 +1,174 @@
+//! Bare `fmubench`: the console.
+
+use std::path::Path;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
+use super::run::SuiteFlags;
+use super::terminal::{self, Interruption};
+use crate::board::StateDir;
+use crate::engine::{Engine, Gate, Plan, Setup, Shape};
+use crate::link::{Endpoint, Transport};
+use crate::model::{Event, EventKind, Exit, text};
+use crate::report::{Layout, Lines, Recorder};
+use crate::tui::start::{self, Choice};
+use crate::tui::{Screen, console};
+
+const NO_TERMINAL: &str =
+    "the console needs a terminal; without one, use `fmubench run CONNECTION` (see --help)";
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(help = CONNECTION_HELP)]
+    connection: Option<Endpoint>,
+    #[arg(help = CONNECTION2_HELP)]
+    connection2: Option<Endpoint>,
+    /// Open the console on the virtual board, with a radio
+    #[arg(long, conflicts_with = "connection")]
+    demo: bool,
+    #[command(flatten)]
+    suite: SuiteFlags,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+/// What is printed once the screen has closed, so that it stays in the terminal.
+#[derive(Debug, Default)]
+struct Record {
+    recorder: Recorder,
+    lines: Lines,
+    is_mid_run: bool,
+    summary: Vec<String>,
+    unrestored: Vec<String>,
+}
+
+pub async fn run(args: Args, program: clap::Command) -> Exit {
+    if let Some(typo) = args.connection.as_ref().and_then(|typed| mistyped_command(typed, &program))
+    {
+        return terminal::refuse(typo);
+    }
+    // Bad flags are refused before anyone is asked to choose a board.
+    if let Err(cause) = args.suite.plan(true) {
+        return terminal::refuse(cause);
+    }
+    if !Screen::is_available() {
+        return terminal::refuse(NO_TERMINAL);
+    }
+    on_screen(async |screen, interruptions, record| {
+        let choice = match &args.connection {
+            Some(first) => Choice::Board(first.clone(), args.connection2.clone()),
+            None if args.demo => Choice::Demo,
+            None => tokio::select! {
+                choice = start::choose(screen) => choice,
+                _ = interruptions.recv() => return Ok(Exit::Interrupted),
+            },
+        };
+        let (is_demo, simulated) = (choice == Choice::Demo, "sim:".parse::<Endpoint>());
+        let (first, second) = match choice {
+            Choice::Board(first, second) => (first, second),
+            Choice::Demo => {
+                simulated.map(|sim| (sim.clone(), Some(sim))).map_err(|bad| bad.to_string())?
+            }
+            Choice::Quit => return Ok(Exit::Passed),
+        };
+        let mut plan = args.suite.plan(second.is_some())?;
+        if is_demo && matches!(plan.shape, Shape::Suite(Gate::Ask(_))) {
+            plan.shape = Shape::Suite(Gate::Any);
+        }
+        attend(screen, interruptions, record, args.link.setup(first, second), Some(plan)).await
+    })
+    .await
+}
+
+/// The nsh pane alone.
+pub async fn shell(setup: Setup) -> Exit {
+    on_screen(async |screen, interruptions, record| {
+        attend(screen, interruptions, record, setup, None).await
+    })
+    .await
+}
+
+/// Gives the terminal back before anything is printed.
+async fn on_screen(
+    work: impl AsyncFnOnce(
+        &mut Screen,
+        &mut UnboundedReceiver<Interruption>,
+        &mut Record,
+    ) -> Result<Exit, String>,
+) -> Exit {
+    let (mut interruptions, mut record) = (terminal::interruptions(), Record::default());
+    let ended = match Screen::open() {
+        Ok(mut screen) => work(&mut screen, &mut interruptions, &mut record).await,
+        Err(error) => Err(format!("cannot use the terminal: {error}")),
+    };
+    record.print();
+    ended.unwrap_or_else(terminal::refuse)
+}
+
+async fn attend(
+    screen: &mut Screen,
+    interruptions: &mut UnboundedReceiver<Interruption>,
+    record: &mut Record,
+    setup: Setup,
+    plan: Option<Plan>,
+) -> Result<Exit, String> {
+    let connections = std::iter::once(&setup.connection).chain(&setup.second_connection);
+    let named =
+        connections.zip(["usb", "radio"]).map(|(it, virtually)| link_name(&it.endpoint, virtually));
+    let state_dir = StateDir::of_user().ok().map(|state| state.path().to_owned());
+    let options = console::Options { plan, link_names: named.collect(), state_dir };
+    let engine = Engine::start(Setup { attended: true, interactive: true, ..setup });
+    let engine = engine.map_err(|error| error.to_string())?;
+    Ok(console::run(screen, engine, options, interruptions.recv(), |event| record.take(event))
+        .await)
+}
+
+impl Record {
+    /// A run whose reports could not be written ends with another exit code.
+    fn take(&mut self, event: &mut Event) -> Result<(), String> {
+        let recorded = self.recorder.record(event).map_err(|unwritable| unwritable.to_string());
+        if matches!(event.kind, EventKind::RunStarted(_)) {
+            self.lines = Lines::new(Layout::Suite);
+        }
+        let lines = self.lines.of(&event.kind);
+        match &mut event.kind {
+            EventKind::RunStarted(_) => (self.summary, self.is_mid_run) = (lines, true),
+            EventKind::Unrestored { .. } => self.unrestored = lines,
+            EventKind::RunFinished { exit } if std::mem::take(&mut self.is_mid_run) => {
+                *exit = self.recorder.settle(*exit);
+                self.summary.extend(lines);
+            }
+            _ => {}
+        }
+        recorded
+    }
+
+    fn print(&self) {
+        terminal::print(self.summary.iter().chain(&self.unrestored));
+        if self.is_mid_run {
+            terminal::complain("stopped; run `fmubench restore CONNECTION` before the board flies");
+        }
+    }
+}
+
+fn link_name(endpoint: &Endpoint, virtually: &str) -> String {
+    match &endpoint.transport {
+        Transport::Serial { path, .. } => {
+            path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned()
+        }
+        Transport::Network { port, .. } => format!(":{port}"),
+        Transport::Sim { .. } => virtually.to_owned(),
+    }
+}
+
+/// A bare word that names no file was meant as a command, and must not be waited for as a port.
+fn mistyped_command(typed: &Endpoint, program: &clap::Command) -> Option<String> {
+    let word = typed.to_string();
+    let is_word =
+        word.chars().all(|c| c.is_ascii_alphabetic() || c == '-') && !Path::new(&word).exists();
+    let nearest = text::nearest(&word, program.get_subcommands().map(clap::Command::get_name))?;
+    is_word.then(|| {
+        format!("`{word}` is neither a command nor a port; the nearest command is `{nearest}`")
+    })
+}

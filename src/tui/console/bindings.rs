@@ -1,0 +1,58 @@
+//! The console's keys. The shell's are in `shell::KEYS`.
+
+use ratatui::text::Line;
+
+use super::queue::Selection;
+use super::shell;
+use crate::tui::keys::{self, Binding};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Run(Selection),
+    Repeat,
+    Select,
+    SelectAll,
+    Move(isize),
+    Options,
+    CancelTest,
+    CancelRun,
+    Open,
+    Back,
+    Shell,
+    ZoomedShell,
+    Health,
+    Help,
+    Quit,
+}
+
+pub const QUEUE: &[Binding<Action>] = &[
+    ("r", Action::Run(Selection::Selected), "run", "run the selected tests"),
+    ("space", Action::Select, "select", "select or skip this test, even during a run"),
+    ("x", Action::CancelTest, "cancel", "cancel the running test, and go on"),
+    ("s", Action::Shell, "shell", "enter the shell"),
+    ("o", Action::Options, "options", "change this test's options"),
+    ("t", Action::Run(Selection::AtCursor), "run this", "run just this test"),
+    ("Enter →", Action::Open, "checks", "go to this test's checks; there, open one"),
+    ("l", Action::Health, "links", "link health, message rates, status texts, plots"),
+    ("f", Action::Run(Selection::Failed), "run failed", "run the failures again"),
+    ("R", Action::Repeat, "repeat", "repeat the selected tests until one fails"),
+    ("X", Action::CancelRun, "cancel run", "cancel the whole run"),
+    ("K Shift-↑", Action::Move(-1), "", "move this test up the queue"),
+    ("J Shift-↓", Action::Move(1), "", "move it down"),
+    ("A", Action::SelectAll, "", "select no test, or the usual ones"),
+    ("z", Action::ZoomedShell, "", "enter the shell, full screen"),
+    ("Esc ←", Action::Back, "", "back to the queue"),
+    ("? F1", Action::Help, "", "list the keys"),
+    ("q", Action::Quit, "", "quit; during a run, ask and restore the board first"),
+];
+
+pub fn help(is_shell_only: bool) -> Vec<Line<'static>> {
+    let mut lines = keys::help("In the shell", shell::KEYS);
+    if !is_shell_only {
+        lines = [keys::help("In the queue", QUEUE), lines, keys::help("In any list", keys::STEPS)]
+            .concat();
+        lines.push(Line::raw("✓ passed   ✗ failed   ○ skipped   ■ cancelled   ! tool error"));
+    }
+    lines.push(Line::raw("To select text with the mouse, hold Shift."));
+    lines
+}

@@ -1,0 +1,77 @@
+//! What passes between the console's state and its driver.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use crossterm::event::Event as Input;
+use ratatui::style::Style;
+
+use super::health::{Reading, Sample};
+use super::shell::Vocabulary;
+use crate::engine::Command;
+use crate::model::{Check, Event, Fault};
+use crate::tui::theme;
+
+/// Something that has happened.
+#[derive(Debug)]
+pub enum Message {
+    Input(Input),
+    Event(Event),
+    /// Comes before each frame.
+    Sampled(Sample),
+    /// A signal, or the end of the terminal.
+    Interrupted,
+    LineEnded(Option<Fault>),
+    Learnt(Vocabulary, Result<Vec<String>, Fault>),
+    FreeMemory(Result<u64, Fault>),
+    Read(Reading),
+    Evidence(Check, Result<String, String>),
+    Saved(Result<PathBuf, Fault>),
+    /// The reports cannot be written.
+    Troubled(String),
+}
+
+/// Something to be done. Most are answered by a message.
+#[derive(Debug)]
+pub enum Effect {
+    Engine(Command),
+    /// Runs the operator's line.
+    Send(String),
+    /// Stops waiting for that line.
+    Abandon,
+    Remember(String),
+    Learn(Vocabulary),
+    AskFreeMemory,
+    /// Reads every message with this id from now on.
+    Watch(Option<u32>),
+    OpenEvidence(Check, PathBuf),
+    SaveTranscript(String),
+    Bell,
+    /// Ends at once, without waiting for the board to be restored.
+    Abort,
+}
+
+#[derive(Debug, Default)]
+pub struct Outbox {
+    pub effects: Vec<Effect>,
+    /// For the operator to read, until the next key.
+    pub notice: Option<(String, Style)>,
+}
+
+impl Outbox {
+    pub fn push(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub fn command(&mut self, command: Command) {
+        self.push(Effect::Engine(command));
+    }
+
+    pub fn say(&mut self, text: impl Display) {
+        self.notice = Some((text.to_string(), theme::ACCENT));
+    }
+
+    pub fn warn(&mut self, text: impl Display) {
+        self.notice = Some((text.to_string(), theme::CAUTION));
+    }
+}

@@ -1,0 +1,95 @@
+//! Folds the engine's events into the console's state.
+
+use super::effect::Effect;
+use super::fixture::Fixture;
+use super::{App, Focus, Overlay};
+use crate::model::{Event, EventKind, Exit, Identity, LinkId};
+use crate::tui::theme;
+use crate::tui::widgets::{Dialog, Pager};
+
+impl App {
+    pub(super) fn follow(&mut self, Event { t, kind, .. }: Event) {
+        self.health.follow(t, &kind);
+        let is_of_a_test = self.queue.follow(t, &kind);
+        match kind {
+            EventKind::Shell { text } => self.shell.print(&text),
+            EventKind::Identified(identity) => self.identified(identity),
+            EventKind::Disconnected { reason } => {
+                if self.runs.is_running() {
+                    self.outbox.warn(&reason);
+                }
+                self.trouble = Some(reason);
+            }
+            EventKind::Rebooted { link: LinkId::Link1 } => {
+                self.shell.remark("the board has restarted");
+            }
+            EventKind::LinkDown { link: LinkId::Link1, .. } => {
+                self.shell.remark("the port has gone");
+            }
+            EventKind::RunStarted(run) => self.runs.folder = Some(run.folder),
+            EventKind::FirmwareSettled(_) => self.runs.settle(self.identity.as_ref()),
+            EventKind::RunFinished { exit } => self.finished(t, exit),
+            EventKind::Asked { id, prompt } if self.leaving.is_none() => {
+                self.question = Some((id, Dialog::new(prompt)));
+                self.outbox.push(Effect::Bell);
+            }
+            EventKind::PromptClosed { id } => drop(self.question.take_if(|(open, _)| *open == id)),
+            EventKind::Instructed(instruction) => {
+                let detected = self.fixture.take().and_then(|fixture| fixture.detected);
+                self.fixture = Some(Fixture { instruction, since: t, is_done: false, detected });
+                self.outbox.push(Effect::Bell);
+            }
+            EventKind::Detected { text } => {
+                if let Some(fixture) = &mut self.fixture {
+                    (fixture.is_done, fixture.detected) = (true, Some(text));
+                }
+            }
+            EventKind::TestFinished(_) => self.fixture = None,
+            EventKind::Unrestored { remaining } => self.unrestored(&remaining),
+            EventKind::Note { text } if !is_of_a_test => self.outbox.say(text),
+            EventKind::Warning { text } if !is_of_a_test => self.outbox.warn(text),
+            EventKind::Check(check) if !is_of_a_test && !check.passed => {
+                self.outbox.warn(check.detail);
+            }
+            _ => {}
+        }
+    }
+
+    /// Results on the screen are always those of the board and the firmware in its header.
+    fn identified(&mut self, identity: Identity) {
+        self.trouble = None;
+        let before = self.identity.replace(identity.clone());
+        if before.is_some_and(|before| !super::runs::is_same(&before, &identity)) {
+            self.shell.forget_board();
+            self.health.memory = super::health::Memory::default();
+            self.queue.forget_results();
+            self.runs.forget_results();
+            if !self.runs.is_running() {
+                self.outbox
+                    .warn("This is another board, or other firmware. The results are cleared.");
+            }
+        }
+    }
+
+    fn finished(&mut self, t: f64, exit: Exit) {
+        self.runs.finish(exit, t);
+        self.shell.set_held(false);
+        self.overlay.take_if(|overlay| matches!(overlay, Overlay::Quit(_)));
+        self.outbox.push(Effect::Bell);
+        if self.focus == Focus::Queue {
+            self.queue.go_to_failure();
+        }
+        if let Some(folder) = &self.runs.folder {
+            let (verdict, style) = super::runs::verdict(exit);
+            self.outbox.notice = Some((format!("{verdict}. Reports: {}", folder.display()), style));
+        }
+    }
+
+    fn unrestored(&mut self, remaining: &[String]) {
+        let mut pager = Pager::new("The board is not as it was found", theme::BAD, Vec::new());
+        let advice = "Run `fmubench restore CONNECTION` before it flies. Still to put back:";
+        pager.append(advice, theme::STRONG, self.screen);
+        pager.append(&remaining.join("\n"), theme::PLAIN, self.screen);
+        self.overlay = Some(Overlay::Text(pager));
+    }
+}

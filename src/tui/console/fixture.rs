@@ -1,0 +1,60 @@
+//! A fixture's instruction, large enough to follow with both hands on the cable.
+
+use ratatui::Frame;
+use ratatui::layout::Size;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
+
+use crate::model::{Instruction, text};
+use crate::tui::theme;
+use crate::tui::widgets::{self, Popup};
+
+/// The lines under the large word.
+const SMALL_PRINT: u16 = 7;
+
+#[derive(Clone, Debug)]
+pub struct Fixture {
+    pub instruction: Instruction,
+    pub since: f64,
+    pub is_done: bool,
+    /// What the test saw last. It stays up through the next instruction.
+    pub detected: Option<String>,
+}
+
+pub fn render(frame: &mut Frame, fixture: &Fixture, now: f64) {
+    let Instruction { text, action, cycle: (cycle, cycles), seconds_allowed } =
+        &fixture.instruction;
+    let (word, style) =
+        if fixture.is_done { ("OK", theme::GOOD) } else { (action.as_str(), theme::CAUTION) };
+    let (title, screen) = (format!("Cycle {cycle} of {cycles}"), frame.area());
+    let popup = Popup {
+        title: &title,
+        style,
+        hints: &[("x", "cancel")],
+        width: (screen.width / 2).max(64),
+    };
+    let width = popup.room(screen);
+    let word_height = if width >= 96 && screen.height >= 30 { 8 } else { 4 };
+
+    let mut lines = widgets::big_text(word, Size::new(width, word_height));
+    lines = lines.into_iter().map(|line| line.style(style)).chain([Line::default()]).collect();
+    if fixture.is_done {
+        lines.push(Line::styled("Wait while the board is checked.", theme::STRONG));
+    } else {
+        lines.extend(widgets::wrapped(text, width, theme::STRONG));
+        let left = (seconds_allowed - (now - fixture.since)).clamp(0.0, seconds_allowed.max(0.0));
+        let bar = widgets::bar(left / seconds_allowed, usize::from(width / 2), style);
+        lines.extend([
+            Line::default(),
+            Line::from_iter(bar) + Span::raw(format!(" {:>3.0}s left", left.ceil())),
+        ]);
+    }
+    if let Some(detected) = &fixture.detected {
+        lines.extend([
+            Line::default(),
+            Line::raw(format!("Detected: {}", text::one_line(detected))),
+        ]);
+    }
+    let area = popup.open(frame, usize::from(word_height + SMALL_PRINT));
+    frame.render_widget(Paragraph::new(lines).centered(), area);
+}

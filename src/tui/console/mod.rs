@@ -1,0 +1,168 @@
+//! The console: one board's links, shell and queue on one screen.
+//!
+//! [`App`] is the whole state. It takes messages (`input`, `events`), leaves effects in its outbox,
+//! and is drawn by `view`. `driver` alone touches the terminal, the engine and the disk.
+
+mod bindings;
+mod driver;
+mod effect;
+mod errands;
+mod events;
+mod fixture;
+mod header;
+mod health;
+mod input;
+mod layout;
+mod queue;
+mod runs;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use ratatui::layout::Rect;
+
+pub use self::driver::{Options, run};
+use self::effect::{Effect, Message, Outbox};
+use self::fixture::Fixture;
+use self::health::{Health, Sample};
+use self::queue::{OptionsForm, Queue};
+use self::runs::Runs;
+use self::shell::{History, Shell};
+use super::theme;
+use super::widgets::{Dialog, Pager};
+use crate::engine::{Command, Plan};
+use crate::model::{Check, Exit, Identity, Progress, PromptId};
+
+struct App {
+    screen: Rect,
+    /// Seconds, on the clock of the engine's events.
+    now: f64,
+    /// As `fmubench shell` opens it: there is no queue.
+    is_shell_only: bool,
+    focus: Focus,
+    identity: Option<Identity>,
+    /// Why the board cannot be reached.
+    trouble: Option<String>,
+    health: Health,
+    shell: Shell,
+    queue: Queue,
+    runs: Runs,
+    progress: Progress,
+    fixture: Option<Fixture>,
+    overlay: Option<Overlay>,
+    /// The engine's question, which lies over everything else.
+    question: Option<(PromptId, Dialog)>,
+    /// The last key was a Ctrl-C in the shell with nothing to stop.
+    was_interrupted: bool,
+    /// The engine has been told to shut down. This is the exit code if nothing has run.
+    leaving: Option<Exit>,
+    outbox: Outbox,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Focus {
+    Queue,
+    Findings,
+    Shell,
+    ZoomedShell,
+    Health,
+}
+
+enum Overlay {
+    Text(Pager),
+    Options(OptionsForm),
+    Quit(Dialog),
+}
+
+impl App {
+    fn new(plan: Option<Plan>, link_names: Vec<String>, history: History) -> Self {
+        let has_second_link = link_names.len() > 1;
+        Self {
+            screen: Rect::default(),
+            now: 0.0,
+            is_shell_only: plan.is_none(),
+            focus: if plan.is_some() { Focus::Queue } else { Focus::ZoomedShell },
+            identity: None,
+            trouble: None,
+            health: Health::new(link_names),
+            shell: Shell::new(history),
+            queue: plan
+                .as_ref()
+                .map(|plan| Queue::new(&plan.tests, has_second_link))
+                .unwrap_or_default(),
+            runs: Runs::new(plan),
+            progress: Progress::default(),
+            fixture: None,
+            overlay: None,
+            question: None,
+            was_interrupted: false,
+            leaving: None,
+            outbox: Outbox::default(),
+        }
+    }
+
+    fn update(&mut self, message: Message) {
+        match message {
+            Message::Input(input) => self.input(input),
+            Message::Event(event) => self.follow(event),
+            Message::Sampled(sample) => self.sample(sample),
+            Message::Interrupted => self.leave(Exit::Interrupted),
+            Message::LineEnded(fault) => self.shell.ended(fault.as_ref(), &mut self.outbox),
+            Message::Learnt(vocabulary, names) => {
+                self.shell.learnt(vocabulary, names, &mut self.outbox);
+            }
+            Message::FreeMemory(free) => self.health.memory.answered(free.ok(), self.now),
+            Message::Read(reading) => {
+                self.health.inspector.iter_mut().for_each(|it| it.read(&reading));
+            }
+            Message::Evidence(check, text) => self.show_check(&check, Some(text)),
+            Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
+            Message::Saved(Err(fault)) => self.outbox.warn(fault),
+            Message::Troubled(trouble) => self.outbox.warn(trouble),
+        }
+    }
+
+    fn sample(&mut self, sample: Sample) {
+        (self.now, self.progress) = (sample.now, sample.progress.clone());
+        self.health.sample(sample);
+        let is_at_leisure = self.shell.is_idle() && self.health.is_live() && self.trouble.is_none();
+        let has_shell = self.identity.as_ref().is_some_and(|identity| identity.hw_arch.is_some());
+        if is_at_leisure && has_shell && !self.is_shell_only && self.health.memory.ask(self.now) {
+            self.outbox.push(Effect::AskFreeMemory);
+        }
+    }
+
+    /// Cancels, restores and ends. The driver goes on drawing until the engine has let go.
+    fn leave(&mut self, exit: Exit) {
+        self.leaving.get_or_insert(exit);
+        (self.overlay, self.question) = (None, None);
+        self.outbox.command(Command::Shutdown);
+    }
+
+    fn exit(&self) -> Exit {
+        match (self.runs.is_running(), self.runs.last_exit()) {
+            (true, _) => Exit::Interrupted,
+            (false, last) => last.or(self.leaving).unwrap_or(Exit::Error),
+        }
+    }
+
+    fn show_check(&mut self, check: &Check, evidence: Option<Result<String, String>>) {
+        let (verdict, style) =
+            if check.passed { ("PASS", theme::GOOD) } else { ("FAIL", theme::BAD) };
+        let mut pager = Pager::new(&format!("{verdict} {}", check.name), style, Vec::new());
+        pager.append(&check.detail, theme::STRONG, self.screen);
+        if let Some((path, text)) = check.evidence.as_ref().zip(evidence) {
+            pager.append(&format!("\n{}", path.display()), theme::ACCENT, self.screen);
+            match text {
+                Ok(text) => pager.append(text.trim_end(), theme::PLAIN, self.screen),
+                Err(cause) => pager.append(
+                    &format!("cannot be shown here: {cause}"),
+                    theme::CAUTION,
+                    self.screen,
+                ),
+            }
+        }
+        self.overlay = Some(Overlay::Text(pager));
+    }
+}

@@ -1,0 +1,115 @@
+//! Draws the queue.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::row::{Finding, Row, State};
+use crate::harness::Needs;
+use crate::model::{Outcome, text};
+use crate::tui::console::{App, Focus, runs};
+use crate::tui::theme;
+use crate::tui::widgets::{self, format};
+
+const MAX_NAME_WIDTH: usize = 24;
+/// Less than this beside a name is left empty.
+const MIN_REMARK_WIDTH: usize = 12;
+
+pub fn render(frame: &mut Frame, area: Rect, app: &App) {
+    let (queue, has_focus) = (&app.queue, app.focus == Focus::Queue);
+    let title =
+        app.runs.profile().map_or("Queue".to_owned(), |profile| format!("Queue: {profile}"));
+    let status = match app.runs.state() {
+        runs::State::NotRun => {
+            let selected = queue.rows.iter().filter(|row| row.is_selected()).count();
+            widgets::aside(&format!("{selected} selected"), theme::FAINT)
+        }
+        runs::State::Running { repeats: true, .. } => {
+            widgets::aside(&format!("round {}", queue.round), theme::ACCENT)
+        }
+        runs::State::Running { .. } => widgets::aside("running", theme::ACCENT),
+        // A test that passes when it is run again does not speak for the others.
+        runs::State::Finished { .. } if queue.count(Outcome::Fail) > 0 => {
+            Line::from(theme::badge("FAIL", theme::BAD)).right_aligned()
+        }
+        runs::State::Finished { exit, .. } => {
+            let (verdict, style) = runs::verdict(exit);
+            Line::from(theme::badge(verdict, style.not_dim())).right_aligned()
+        }
+    };
+    let inner = widgets::framed(frame, area, widgets::pane(&title, has_focus).title(status));
+    let name_width =
+        queue.rows.iter().map(|row| row.name().len()).max().unwrap_or(0).min(MAX_NAME_WIDTH);
+    let rows = queue.rows.iter().map(|row| line(row, name_width, inner.width.into(), app));
+    widgets::list(frame, inner, rows.collect(), queue.cursor, has_focus);
+}
+
+fn line(row: &Row, name_width: usize, width: usize, app: &App) -> Line<'static> {
+    let tick = match &row.test {
+        None => "   ",
+        Some(test) if test.skipped => "[ ]",
+        Some(_) => "[x]",
+    };
+    let (sign, seconds) = match &row.state {
+        State::Idle => (Span::raw(" "), None),
+        State::Waiting => (Span::raw("·"), None),
+        State::Running { since } => {
+            (Span::styled("▶", theme::ACCENT), Some((app.now - since).max(0.0)))
+        }
+        State::Done(result) => (theme::sign(result.outcome), Some(result.seconds)),
+    };
+    let style = match row.outcome() {
+        _ if row.is_running() => theme::ACCENT,
+        Some(outcome) if outcome != Outcome::Pass => theme::of_outcome(outcome),
+        None if !row.is_selected() => theme::FAINT,
+        _ => theme::PLAIN,
+    };
+    let mut line = Line::from(vec![
+        Span::styled(format!("{tick} "), theme::FAINT),
+        sign,
+        Span::styled(format!(" {:name_width$.name_width$}", row.name()), style),
+        Span::raw(format!(" {:>6}  ", seconds.map(format::duration).unwrap_or_default())),
+    ]);
+    if let room @ MIN_REMARK_WIDTH.. = width.saturating_sub(line.width()) {
+        line.extend(if row.is_running() { progress(app, room) } else { Line::from(remark(row)) });
+    }
+    line
+}
+
+/// How far the running test has got.
+pub(super) fn progress(app: &App, width: usize) -> Line<'static> {
+    let bar =
+        app.progress.fraction.map(|done| widgets::bar(done, (width / 3).min(24), theme::ACCENT));
+    let bar = bar.into_iter().flat_map(|[done, left]| [done, left, Span::raw(" ")]);
+    bar.chain([Span::raw(text::one_line(&app.progress.label))]).collect()
+}
+
+fn remark(row: &Row) -> Span<'static> {
+    let remark = match (&row.state, &row.test) {
+        (State::Done(result), _) if result.outcome != Outcome::Pass => {
+            return Span::styled(
+                text::one_line(&result.reason),
+                theme::of_outcome(result.outcome).not_bold(),
+            );
+        }
+        (State::Done(_), _) => {
+            match row.findings.iter().filter(|found| matches!(found, Finding::Check(_))).count() {
+                1 => "1 check".to_owned(),
+                checks => format!("{checks} checks"),
+            }
+        }
+        (_, Some(test)) => [need(test.kind.needs).to_owned(), test.arguments().join(" ")].join(" "),
+        (_, None) => "which firmware is tested".to_owned(),
+    };
+    Span::styled(text::one_line(&remark), theme::FAINT)
+}
+
+pub(super) fn need(needs: Needs) -> &'static str {
+    match needs {
+        Needs::Nothing => "",
+        Needs::SecondLink => "uses both links",
+        Needs::Cable => "needs a hand on the cable",
+        Needs::Jumper => "needs a jumper",
+        Needs::Arming => "arms, in simulation",
+    }
+}
