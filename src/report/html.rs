@@ -34,7 +34,7 @@ impl Page<'_> {
                 title: format!("Heartbeat gaps on {link}"),
                 x_label: "seconds into the run".to_owned(),
                 y_label: "s".to_owned(),
-                lines: vec![(String::new(), record.heartbeat_gaps.points.clone())],
+                lines: vec![(String::new(), stems(&record.heartbeat_gaps))],
                 marks: marks.map(|(label, times)| (label.to_owned(), times.clone())).into(),
                 scale: Scale::FromZero,
             }
@@ -57,13 +57,18 @@ impl TestRecord {
     }
 }
 
+/// Each gap stands alone: a line from one to the next would suggest gaps that never were.
+fn stems(gaps: &Series) -> Vec<[f64; 2]> {
+    gaps.points.iter().flat_map(|&[t, gap]| [[t, 0.0], [t, gap], [t, 0.0]]).collect()
+}
+
 fn series_plot(name: &str, series: &Series) -> Plot {
     let (title, x_label, y_label, scale) = match name {
         "reboot time" => ("Reboot times", "reboot", "s", Scale::FromZero),
         "sd write latency" => ("SD write latency", "run", "ms", Scale::FromZero),
         "track" => ("Track", "metres east", "metres north", Scale::Map),
         "altitude" => ("Altitude", "seconds", "m", Scale::FromZero),
-        "soak ram" => ("Free RAM", "seconds", "B", Scale::Fitted),
+        "soak ram" => ("RAM in use", "seconds", "B", Scale::Fitted),
         "soak load" => ("CPU load", "seconds", "%", Scale::FromZero),
         _ => (name, "", "", Scale::Fitted),
     };

@@ -27,7 +27,7 @@ pub fn survey_host() -> (Vec<Finding>, Vec<String>) {
 
 /// Names the other programs that have the port open.
 pub(super) fn held(port: &str) -> Option<Finding> {
-    holders(&processes(), &fs::canonicalize(port).ok()?)
+    holders(&processes(), &fs::canonicalize(port).ok().filter(|device| !device.is_file())?)
 }
 
 #[derive(Debug)]

@@ -24,6 +24,7 @@ fn each_figure_is_judged_by_its_own_noise() {
         ("topic cpuload#0", Some(1.0), None, None),
         ("advertised cpuload#0", Some(1.0), None, Some(Trend::Worse)),
         ("advertised cpuload#0", None, Some(1.0), Some(Trend::Changed)),
+        ("advertised logger_status#1", Some(1.0), None, Some(Trend::Changed)),
         ("stack navigator", Some(900.0), None, Some(Trend::Worse)),
         ("sensor baro", Some(1.0), Some(0.0), Some(Trend::Worse)),
         ("ram free", Some(646_000.0), Some(645_000.0), None),
