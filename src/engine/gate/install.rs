@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
-
 use super::search::{self, Caught, Found};
 use super::source::Delivery;
-use super::{OrExit, Supply, compared};
-use crate::board::nsh::{Instance, MavlinkStatus};
+use super::{OrExit, Supply, compared, port};
 use crate::firmware::boards::{self, Model};
 use crate::firmware::{Image, Step};
 use crate::harness::Bench;
@@ -21,9 +18,6 @@ const RESET_LIMIT: Duration = Duration::from_secs(12);
 const REBOOT_REQUESTS: usize = 3;
 /// A first boot may flash the I/O processor as well.
 const RETURN_LIMIT: Duration = Duration::from_secs(90);
-const STATUS_LIMIT: Duration = Duration::from_secs(10);
-/// How long a heartbeat counts (`msg/TelemetryStatus.msg`), and a little more.
-const GROUND_STATION_MEMORY: Duration = Duration::from_secs(3);
 const NOTHING_ERASED: &str = "nothing was erased; if the board stays in its bootloader, a power cycle starts the old firmware";
 const HOW_TO_FINISH: &str = "the board waits in its bootloader; to finish, run the same command again (replug it if silent)";
 
@@ -106,37 +100,13 @@ async fn enter_bootloader(
         return Err(mismatch).or_exit(bench, BOARD_ID, Exit::Failed);
     }
     let has_shell = identity.hw_arch.is_some();
-    if has_shell && is_on_slow_uart(bench).await {
+    if has_shell && port::is_slow_uart(bench).await {
         let refusal = "this is a UART or a radio, and a bootloader speaks only on USB or at \
                        115200 baud; use the board's USB port";
         return Err(refusal).or_exit(bench, FLASH, Exit::Failed);
     }
     bench.board.refuse_if_armed().await.or_exit(bench, FLASH, Exit::Failed)?;
     advising(bench, NOTHING_ERASED, reboot_and_catch(bench)).await
-}
-
-/// From a radio the board could be sent into its bootloader, but never brought out again.
-async fn is_on_slow_uart(bench: &Bench) -> bool {
-    let mut links = links_with_ground_station(bench).await;
-    // One of them may have been this program, a moment ago.
-    if links.len() > bench.board.links().count() && links.iter().any(is_slow_uart) {
-        sleep(GROUND_STATION_MEMORY).await;
-        links = links_with_ground_station(bench).await;
-    }
-    !links.is_empty() && links.iter().all(is_slow_uart)
-}
-
-/// Ours is among them, if the board says.
-async fn links_with_ground_station(bench: &Bench) -> Vec<Instance> {
-    let output = bench.shell().query("mavlink status", STATUS_LIMIT).await.ok();
-    let status = output.and_then(|output| MavlinkStatus::parse(&output.raw).ok());
-    let instances = status.unwrap_or_default().instances.into_iter();
-    instances.filter(|instance| instance.hears_ground_station).collect()
-}
-
-fn is_slow_uart(instance: &Instance) -> bool {
-    instance.device().is_some_and(|device| !device.contains("ACM"))
-        && instance.transport.as_ref().is_some_and(|port| !port.ends_with("@115200)"))
 }
 
 async fn reboot_and_catch(bench: &Bench) -> Result<Caught, Fault> {

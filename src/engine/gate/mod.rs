@@ -5,6 +5,7 @@
 
 mod install;
 mod menu;
+mod port;
 mod search;
 mod source;
 #[cfg(test)]
