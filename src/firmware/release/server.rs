@@ -14,6 +14,7 @@ use ureq::tls::TlsConfig;
 use ureq::{Agent, Body};
 
 use super::ReleaseError;
+use crate::model::clock;
 
 const GITHUB: &str = "https://api.github.com";
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
@@ -158,7 +159,7 @@ fn rate_limit(response: &mut Response<Body>) -> Option<u64> {
         return Some(seconds);
     }
     if header("x-ratelimit-remaining") == Some(0) {
-        let now = chrono::Utc::now().timestamp().unsigned_abs();
+        let now = clock::unix_micros().unsigned_abs() / 1_000_000;
         return Some(header("x-ratelimit-reset").unwrap_or(now).saturating_sub(now));
     }
     let message = io::read_to_string(response.body_mut().as_reader().take(4096));
