@@ -7,7 +7,7 @@ use clap::value_parser;
 use super::terminal;
 use crate::engine::{Connection, Setup};
 use crate::harness::options;
-use crate::link::{DEFAULT_BAUD, Endpoint};
+use crate::link::{DEFAULT_BAUD, Endpoint, GroundStation};
 use crate::model::BoardId;
 
 pub const CONNECTION_HELP: &str = "A serial port (DEVICE or DEVICE,BAUD), udp:IP:PORT, udpout:HOST:PORT, \
@@ -26,6 +26,9 @@ pub struct LinkFlags {
     /// Seconds to wait for the first heartbeat
     #[arg(long, default_value = "20", value_parser = options::seconds, value_name = "SECONDS")]
     connect_timeout: Duration,
+    /// Share the board with the ground station at this address; read-only while a test runs
+    #[arg(long, value_name = "udp:HOST:PORT")]
+    forward: Option<GroundStation>,
 }
 
 impl LinkFlags {
@@ -36,6 +39,7 @@ impl LinkFlags {
             connection: Connection { endpoint, baud: self.baudrate },
             second_connection: second.map(|endpoint| Connection { endpoint, baud: self.baudrate2 }),
             connect_timeout: self.connect_timeout,
+            forward: self.forward,
             attended: terminal::is_attended(),
             interactive: false,
         }

@@ -8,6 +8,7 @@ mod console;
 mod doctor;
 mod flash;
 mod gate;
+mod get;
 mod headless;
 mod install;
 mod restore;
@@ -44,6 +45,7 @@ enum Job {
     Run(run::Args),
     Test(test::Args),
     Shell(shell::Args),
+    Get(get::Args),
     Flash(flash::Args),
     Restore(restore::Args),
     Doctor(doctor::Args),
@@ -81,6 +83,7 @@ impl Job {
             Self::Run(args) => run::run(args).await,
             Self::Test(args) => test::run(args).await,
             Self::Shell(args) => shell::run(args).await,
+            Self::Get(args) => get::run(args).await,
             Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
             Self::Campaign(args) => campaign::run(args).await,

@@ -3,7 +3,12 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use crossterm::cursor::MoveToColumn;
+use crossterm::execute;
+use crossterm::style::Print;
+use crossterm::terminal::{Clear, ClearType};
 use tokio::sync::mpsc;
 
 use crate::model::{Exit, text};
@@ -25,6 +30,16 @@ pub fn print_open(text: impl Display) {
 
 pub fn complain(message: impl Display) {
     writeln!(io::stderr(), "{}", text::plain(&message.to_string())).ok();
+}
+
+/// Shows passing news in place of the last, if standard error is a terminal.
+pub fn status(news: &str) {
+    static IS_SHOWN: AtomicBool = AtomicBool::new(false);
+    let was_shown = IS_SHOWN.swap(!news.is_empty(), Ordering::Relaxed);
+    if (was_shown || !news.is_empty()) && io::stderr().is_terminal() {
+        let rest = Clear(ClearType::UntilNewLine);
+        execute!(io::stderr(), MoveToColumn(0), Print(news), rest).ok();
+    }
 }
 
 /// Says why the job cannot be done.

@@ -124,6 +124,7 @@ impl Desk {
             return;
         }
         if self.bench.board.journal().is_ok_and(|journal| journal.is_some()) {
+            let _reservation = self.bench.link().reserve();
             recovery::clear_the_way(&self.bench).await.ok();
             self.bench.doing("");
         }

@@ -35,6 +35,8 @@ pub enum SetupError {
     HalfVirtual,
     #[error("cannot use the state folder: {0}")]
     StateDir(io::Error),
+    #[error("cannot reach the address of --forward: {0}")]
+    Forward(io::Error),
 }
 
 pub(super) struct Wiring {

@@ -8,6 +8,7 @@ pub mod doctor;
 mod event_log;
 mod folders;
 mod gate;
+mod get;
 mod plan;
 mod recovery;
 mod run;
@@ -19,18 +20,20 @@ mod worker;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
 use self::dialers::Wiring;
 pub use self::dialers::{Connection, SetupError};
 pub use self::gate::{Gate, Source, Supply};
+pub use self::get::Get;
 pub use self::plan::{Plan, Shape};
 pub use self::recovery::Recovery;
 use self::worker::Worker;
 use crate::board::{Board, StateDir};
 use crate::harness::{Operator, Workplace};
-use crate::link::Link;
+use crate::link::{GroundStation, Link};
 use crate::model::{BoardId, Event, Events, Fault, LinkId, Progress, PromptId};
 use crate::protocol::shell::Output;
 use crate::suite::PlannedTest;
@@ -41,6 +44,8 @@ pub struct Setup {
     pub connection: Connection,
     pub second_connection: Option<Connection>,
     pub connect_timeout: Duration,
+    /// Shares the first link. It is read-only during every job that ends in `RunFinished`.
+    pub forward: Option<GroundStation>,
     /// Someone can answer prompts.
     pub attended: bool,
     /// Between runs, keep finding the board and keep its shell open for the operator.
@@ -60,6 +65,8 @@ pub enum Command {
     Restore(Recovery),
     /// Flashes a file, outside a run. Ends in `RunFinished` too.
     Flash(PathBuf, Supply),
+    /// Copies a file from the board, or lists a folder. Ends in `RunFinished` too.
+    Get(Get),
     /// `None` dismisses the prompt.
     Answer {
         id: PromptId,
@@ -125,14 +132,16 @@ impl Engine {
     pub fn start(setup: Setup) -> Result<Self, SetupError> {
         let wiring = Wiring::new(&setup)?;
         let state_dir = wiring.state_dir()?;
-        Ok(Self::wired(setup, wiring, state_dir))
+        Self::wired(setup, wiring, state_dir)
     }
 
-    fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Self {
+    fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Result<Self, SetupError> {
         let (sink, emitted) = Events::channel(setup.board);
         let link = Link::start(LinkId::Link1, wiring.first, sink.clone());
         let second_link =
             wiring.second.map(|dialer| Link::start(LinkId::Link2, dialer, sink.clone()));
+        let sharing = setup.forward.map(|station| station.share(&link, sink.clone()));
+        let sharing = sharing.transpose().map_err(SetupError::Forward)?;
         let board = Board::new(link, second_link, state_dir, sink.clone());
         let (links, origin) = (board.links().cloned().collect(), sink.origin());
         let (progress_sender, progress) = watch::channel(Progress::default());
@@ -154,8 +163,8 @@ impl Engine {
             }
             forward.send(event).ok();
         };
-        tokio::spawn(relay(worker, emitted, pass_on));
-        Self { commands: Commands(commands), events, progress, links, origin }
+        tokio::spawn(relay(worker, emitted, pass_on).inspect(|()| drop(sharing)));
+        Ok(Self { commands: Commands(commands), events, progress, links, origin })
     }
 }
 

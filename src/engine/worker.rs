@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 use super::attendant::Attendant;
 use super::control::Control;
 use super::run::Run;
-use super::{Command, Setup, gate, recovery};
+use super::{Command, Setup, gate, get, recovery};
 use crate::harness::{Bench, Grants, Workplace};
 use crate::link::Stage;
 use crate::model::{Deadline, EventKind, Exit, Progress};
@@ -73,7 +73,8 @@ impl Worker {
     /// Whether to go on taking commands.
     fn obey(&mut self, command: Command) -> bool {
         match command {
-            Command::Run(_) | Command::Restore(_) | Command::Flash(..) if self.job.is_some() => {}
+            Command::Run(_) | Command::Restore(_) | Command::Flash(..) | Command::Get(_)
+                if self.job.is_some() => {}
             Command::Run(plan) => {
                 self.control = Control::default();
                 self.control.requeue(plan.tests.clone());
@@ -103,6 +104,14 @@ impl Worker {
                     flashed.await.map_or(Exit::Interrupted, |end| end.err().unwrap_or(Exit::Passed))
                 });
             }
+            Command::Get(wanted) => {
+                self.control = Control::default();
+                let (bench, cancel) = (self.bench(), self.control.new_test_token());
+                self.start(async move {
+                    let got = cancel.run_until_cancelled(Box::pin(get::get(&bench, &wanted)));
+                    got.await.unwrap_or(Exit::Interrupted)
+                });
+            }
             Command::Requeue(tests) => self.control.requeue(tests),
             Command::CancelTest => self.control.cancel_test(),
             Command::CancelRun => self.control.run.cancel(),
@@ -127,7 +136,8 @@ impl Worker {
     /// A job takes the shell only after the operator's command has been stopped.
     fn start(&mut self, job: impl Future<Output = Exit> + Send + 'static) {
         let dismissal = OptionFuture::from(self.attendant.take().map(Attendant::dismiss));
-        self.job = Some(dismissal.then(|_| job).boxed());
+        let reservation = self.workplace.board.link().reserve();
+        self.job = Some(dismissal.then(|_| job).inspect(|_| drop(reservation)).boxed());
     }
 
     fn attend(&mut self) {

@@ -182,9 +182,7 @@ impl Bench {
     /// Where a file of this test's goes. `name` may come from the board, so only its harmless
     /// characters are kept.
     pub fn artifact_path(&self, name: &str) -> Result<PathBuf, Stop> {
-        let harmless = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        let name = name.rsplit('/').next().unwrap_or(name).replace(|c| !harmless(c), "_");
-        let path = self.folder.join(name.trim_start_matches('.'));
+        let path = self.folder.join(text::file_name(name));
         fs::create_dir_all(&self.folder).map_err(|error| unwritable(&self.folder, &error))?;
         self.events.emit(EventKind::Artifact { path: path.clone() });
         Ok(path)

@@ -30,6 +30,7 @@ pub(super) struct Shared {
     pub dialer: Box<dyn Dial>,
     pub status: watch::Sender<Status>,
     subscribers: Mutex<Subscribers>,
+    reservation: Reservation,
 }
 
 impl Shared {
@@ -64,6 +65,7 @@ impl Link {
             dialer,
             status: watch::Sender::default(),
             subscribers: Mutex::default(),
+            reservation: Reservation::default(),
         });
         let (orders, obeyed) = mpsc::unbounded_channel();
         tokio::spawn(Owner::new(shared.clone(), obeyed, events).run());
@@ -134,6 +136,15 @@ impl Link {
     /// Passes on another sender's frame unchanged.
     pub fn relay(&self, frame: Frame) {
         self.order(Order::Relay(frame));
+    }
+
+    /// Keeps a ground station that shares the link to watching, until this is dropped.
+    pub fn reserve(&self) -> Reservation {
+        self.shared.reservation.clone()
+    }
+
+    pub(super) fn is_reserved(&self) -> bool {
+        Arc::strong_count(&self.shared.reservation.0) > 1
     }
 
     /// How long to wait for an answer before asking again.
@@ -209,6 +220,10 @@ impl Display for Link {
         self.id().fmt(f)
     }
 }
+
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Reservation(Arc<()>);
 
 /// The use of a link's port for raw bytes.
 pub struct Loan {

@@ -5,6 +5,7 @@
 
 mod dial;
 mod endpoint;
+mod forward;
 mod frame;
 mod framer;
 mod handle;
@@ -22,6 +23,7 @@ pub use dial::{
     usb_ports,
 };
 pub use endpoint::{DEFAULT_BAUD, Endpoint, Transport};
+pub use forward::GroundStation;
 pub use frame::{Address, Frame, message_name};
 pub use framer::{Framed, Framer};
 pub use handle::{Link, Loan};

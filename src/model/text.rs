@@ -18,6 +18,13 @@ pub fn one_line(text: &str) -> String {
     plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The last part of a board's path, as a name that is harmless on this computer.
+pub fn file_name(path: &str) -> String {
+    let is_harmless = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let name = path.rsplit('/').next().unwrap_or(path).replace(|c| !is_harmless(c), "_");
+    name.trim_start_matches(['.', '-']).to_owned()
+}
+
 /// The text in a fixed-size field of a message, which has no terminator when it is full.
 pub fn until_nul(field: &[u8]) -> String {
     String::from_utf8_lossy(field.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
@@ -54,6 +61,12 @@ mod tests {
     #[test]
     fn a_second_line_is_folded_into_the_first() {
         assert_eq!(one_line("bad\n[PASS] forged\t"), "bad [PASS] forged");
+    }
+
+    #[test]
+    fn a_name_from_the_board_leads_nowhere_else() {
+        assert_eq!(file_name("/log/..\\..\\a b\x1b.ulg"), "_.._a_b_.ulg");
+        assert_eq!(file_name("/.bashrc"), "bashrc");
     }
 
     #[test]

@@ -53,6 +53,7 @@ impl Trial {
             connection: Connection { endpoint: self.connection.parse().unwrap(), baud: 1 },
             second_connection: None,
             connect_timeout: Duration::from_secs(5),
+            forward: None,
             attended: self.typed.is_some(),
             interactive: false,
         };

@@ -64,11 +64,12 @@ impl Desk {
             connection: Connection { endpoint: "sim:".parse().unwrap(), baud: 57_600 },
             second_connection: None,
             connect_timeout: Duration::from_secs(20),
+            forward: None,
             attended: !self.answers.is_empty(),
             interactive: false,
         };
         let wiring = Wiring::of_virtual(&self.board, self.port, None);
-        let mut engine = Engine::wired(setup, wiring, StateDir::temporary().unwrap());
+        let mut engine = Engine::wired(setup, wiring, StateDir::temporary().unwrap()).unwrap();
         engine.commands.send(Command::Run(Plan {
             shape: Shape::Suite(gate),
             tests: Vec::new(),

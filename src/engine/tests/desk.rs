@@ -10,6 +10,7 @@ use crate::board::StateDir;
 use crate::engine::dialers::Wiring;
 use crate::engine::{Command, Commands, Connection, Engine, Gate, Plan, Setup, Shape};
 use crate::harness::Grants;
+use crate::link::GroundStation;
 use crate::model::{BoardId, EventKind, Exit, within};
 use crate::report::{Layout, Lines};
 use crate::sim::{Config, Defect, Port, State, VirtualBoard};
@@ -25,6 +26,7 @@ pub struct Desk {
     pub grants: Grants,
     /// What the operator types at every prompt; without it there is no operator.
     pub answer: Option<&'static str>,
+    pub forward: Option<GroundStation>,
     pub state_dir: StateDir,
     pub reports: TempDir,
 }
@@ -43,6 +45,7 @@ impl Desk {
             ports: (Port::Usb, None),
             grants: Grants { arming: true, ..Grants::default() },
             answer: None,
+            forward: None,
             state_dir: StateDir::temporary().unwrap(),
             reports: tempfile::tempdir().unwrap(),
         }
@@ -127,6 +130,7 @@ impl Desk {
             connection: connection(),
             second_connection: self.ports.1.map(|_| connection()),
             connect_timeout: Duration::from_secs(20),
+            forward: self.forward,
             attended: self.answer.is_some(),
             interactive: false,
         };
@@ -135,6 +139,7 @@ impl Desk {
             Wiring::of_virtual(&self.board, self.ports.0, self.ports.1),
             self.state_dir.clone(),
         )
+        .unwrap()
     }
 
     /// Sees one job through an engine of its own, as one invocation of the program would.

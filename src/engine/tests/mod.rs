@@ -5,6 +5,8 @@ mod broken_boards;
 mod consent;
 pub mod desk;
 mod fixtures;
+mod forwarding;
+mod getting;
 mod healthy_boards;
 mod restoring;
 mod watching;

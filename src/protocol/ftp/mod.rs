@@ -51,7 +51,7 @@ impl<'a> Ftp<'a> {
             let page = match self.call(Opcode::List, path, counted, Duration::ZERO).await? {
                 Ok(page) if !page.is_empty() => page,
                 Ok(_) | Err(Nak { code: Nak::END_OF_FILE, .. }) => return Ok(Some(entries)),
-                Err(nak) if nak.is_not_found() => return Ok(None),
+                Err(nak) if nak.is_not_found() || nak == Nak::NOT_A_FOLDER => return Ok(None),
                 Err(nak) => return Err(refused(Opcode::List, path, nak)),
             };
             // Skipped entries (`S`) count towards the offset too.
@@ -67,6 +67,12 @@ impl<'a> Ftp<'a> {
     pub async fn crc(&mut self, path: &str, size: u32) -> Result<u32, Fault> {
         let reading = Duration::from_secs((size / CRC_BYTES_PER_S).into());
         word(Opcode::Crc, path, self.call(Opcode::Crc, path, 0, reading).await?)
+    }
+
+    /// A file's size at this moment.
+    pub async fn size(&mut self, path: &str) -> Result<u32, Fault> {
+        let size = self.open(path).await?;
+        self.close().await.map(|()| size)
     }
 
     /// Removes a file or an empty folder. One that is already gone is no fault.

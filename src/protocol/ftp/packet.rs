@@ -31,6 +31,7 @@ impl Nak {
     pub const NO_SESSION_FREE: u8 = 5;
     pub const END_OF_FILE: u8 = 6;
     pub const NOT_FOUND: u8 = 10;
+    pub const NOT_A_FOLDER: Self = Self { code: 2, errno: 20 };
 
     pub fn is_not_found(self) -> bool {
         const ENOENT: u8 = 2;
