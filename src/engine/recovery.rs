@@ -52,6 +52,12 @@ pub(super) async fn clear_the_way(bench: &Bench) -> Result<(), Exit> {
     else {
         return Ok(());
     };
+    if restore::is_undone(&bench.board, &journal).await == Ok(true)
+        && bench.board.save_params().await.and_then(|()| bench.board.close_journal()).is_ok()
+    {
+        bench.note("an earlier run left its journal open, but the board is as it was found");
+        return Ok(());
+    }
     if bench.operator.is_present() && finish(bench, &journal, true, true).await == Exit::Passed {
         return Ok(());
     }

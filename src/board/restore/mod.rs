@@ -57,6 +57,29 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
     Ok(preview)
 }
 
+/// Whether the board already holds all that the journal does, as when only the reboot that
+/// should have proved a restore went wrong.
+pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, Fault> {
+    if journal.simulated_flight || !journal.litter.is_empty() {
+        return Ok(false);
+    }
+    let mut is_undone = true;
+    if let Some(undo) = &journal.params {
+        for (name, was) in undo.before.iter().filter(|(name, _)| undo.scope.covers(name)) {
+            is_undone &= params::read(board.link(), name).await? == *was;
+        }
+    }
+    if let Some(items) = &journal.mission {
+        is_undone &=
+            mission::difference(items, &mission::download(board.link(), &|_, _| {}).await?)
+                .is_none();
+    }
+    if let Some(logging) = journal.logging {
+        is_undone &= board.logger_status().await?.log_path.is_some() == logging;
+    }
+    Ok(is_undone)
+}
+
 /// Closes the journal if all of it could be undone.
 pub async fn restore(board: &Board, journal: &Journal) -> Result<Restored, Unrestored> {
     let _expected = (board.expect(Expected::Absence), board.expect(Expected::Arming));
@@ -139,13 +162,25 @@ impl Job<'_> {
         Ok(())
     }
 
+    /// For a reboot that is only proof: a board that refuses it can still be restored.
+    async fn reboot_if_it_will(&mut self) -> Result<(), Fault> {
+        let board = self.board;
+        match self.reboot().await {
+            Err(Fault::Board(refusal)) => {
+                board.confirm(board.link(), REACH_LIMIT).await?;
+                board.events.warn(format_args!("the restore is not proved by a reboot: {refusal}"));
+                Ok(())
+            }
+            rebooted => rebooted,
+        }
+    }
+
     async fn prove_mission(&mut self, items: &[Item]) -> Result<(), Fault> {
         let board = self.board;
-        let may_reboot = !self.done.rebooted && !items.is_empty();
-        // Storing it did not need a reboot, so a board that refuses one is still restored.
-        if may_reboot && let Err(fault) = self.reboot().await {
-            board.events.warn(format_args!("the mission is read back without a reboot: {fault}"));
+        if !self.done.rebooted && !items.is_empty() {
+            self.reboot_if_it_will().await?;
         }
+
         let read_back = async || {
             mission::download(board.link(), &|_, _| {})
                 .await

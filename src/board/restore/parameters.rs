@@ -76,19 +76,17 @@ pub(super) fn remaining(undo: &ParamUndo, last_read: Option<&Params>) -> Vec<Str
 
 impl Job<'_> {
     pub(super) async fn put_params(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
-        let reboot = match &undo.scope {
-            ParamScope::Named { reboot, .. } => *reboot,
-            ParamScope::All { export, .. } => {
-                self.put_airframe(undo).await?;
-                self.load(export.as_deref()).await?;
-                true
-            }
-        };
+        if let ParamScope::All { export, .. } = &undo.scope {
+            self.put_airframe(undo).await?;
+            self.load(export.as_deref()).await?;
+        }
         let mut wrong = self.read_wrong(undo).await?;
         for _ in 0..MAX_PASSES {
             self.put(&wrong).await?;
-            if reboot {
-                self.reboot().await?;
+            match undo.scope {
+                ParamScope::All { .. } => self.reboot().await?,
+                ParamScope::Named { reboot: true, .. } => self.reboot_if_it_will().await?,
+                ParamScope::Named { reboot: false, .. } => {}
             }
             wrong = self.read_wrong(undo).await?;
             if wrong.keys().all(|name| is_self_tuned(name)) {

@@ -158,3 +158,21 @@ async fn the_leftovers_of_sd_stress_are_removed_but_a_users_folder_is_not() {
         assert_eq!(desk.board.file(file).is_some(), stays);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_board_that_will_not_reboot_is_restored_all_the_same() {
+    let desk = Desk::with(&[Defect::RebootIgnored]).furnished();
+    let found = desk.board.state();
+    let ran = desk.run("param_stress iterations=1; mission_stress iterations=1").await;
+    ran.assert(Exit::Failed, "1 passed, 1 failed");
+    desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_journal_with_nothing_left_to_undo_stops_no_run() {
+    let desk = Desk::with(&[]);
+    desk.run_and_after("log_transfer", "logger_on", |_| desk.board.power_off()).await;
+    desk.board.power_on();
+    assert!(desk.has_journal());
+    desk.run("storage_stress").await.assert(Exit::Passed, "the board is as it was found");
+}
