@@ -92,7 +92,7 @@ impl Board {
         });
         if deadline.wait(heard).await != Some(true) {
             let (diagnosis, waited) = (link.status(|s| s.stage.diagnosis()), deadline.elapsed());
-            let waited = waited.as_secs_f64();
+            let (link, waited) = (link.full_name(), waited.as_secs_f64());
             return Err(ConnectError::NoHeartbeat(format!(
                 "no heartbeat on {link} in {waited:.0}s: {diagnosis}"
             )));

@@ -76,6 +76,14 @@ impl Link {
         self.shared.id
     }
 
+    /// Its name with its port, for someone who has to go and look at it.
+    pub fn full_name(&self) -> String {
+        self.shared
+            .dialer
+            .address()
+            .map_or_else(|| self.to_string(), |address| format!("{self} ({address})"))
+    }
+
     /// Our own address on this link.
     pub fn host(&self) -> Address {
         self.shared.host

@@ -137,6 +137,13 @@ pub struct Status {
 }
 
 impl Status {
+    /// How long the autopilot's other frames have been coming without a heartbeat among them.
+    pub fn heartbeat_gap(&self) -> Duration {
+        self.heard
+            .zip(self.heartbeat)
+            .map_or(Duration::ZERO, |(heard, beat)| heard.saturating_duration_since(beat.at))
+    }
+
     /// How long the autopilot has sent nothing.
     pub fn silence(&self) -> Duration {
         self.heard.map_or(Duration::MAX, |heard| heard.elapsed())

@@ -2,9 +2,10 @@
 
 use super::{Unreadable, scan};
 
-/// What drivers call a failed or corrupt exchange with their device, in lower case and with `_`
-/// as a blank. Resets, data gaps and missed messages are not here: healthy boards count those.
-const ERROR_NAMES: [&str; 11] = [
+/// What drivers call a failed or corrupt exchange with their device, or lost samples, in lower
+/// case and with `_` as a blank. Resets and missed messages are not here: on healthy boards those
+/// can grow for ever.
+const ERROR_NAMES: [&str; 13] = [
     "bad register",
     "bad transfer",
     "com err",
@@ -12,8 +13,10 @@ const ERROR_NAMES: [&str; 11] = [
     "comms err",
     "communication err",
     "crcerr",
+    "data gap",
     "dma err",
     "eeprom err",
+    "fifo overflow",
     "protoerr",
     "uarterr",
 ];

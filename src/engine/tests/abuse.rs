@@ -52,7 +52,7 @@ async fn abuse(seed: u64) {
     let mut random = SmallRng::seed_from_u64(seed);
     let usb = Channel {
         loss: random.random_range(0.0..0.06),
-        duplication: random.random_range(0.0..0.05),
+        duplication: random.random_range(-0.05..0.05_f64).max(0.0),
         delay: Duration::from_millis(random.random_range(0..150)),
         ..Config::default().usb
     };

@@ -10,12 +10,7 @@ use crate::model::Exit;
 use crate::sim::{Channel, Config, Port, Quirk};
 
 fn radio(loss: f64, delay_ms: u64) -> Config {
-    let radio = Channel {
-        loss,
-        delay: Duration::from_millis(delay_ms),
-        duplication: 0.02,
-        ..Config::default().radio
-    };
+    let radio = Channel { loss, delay: Duration::from_millis(delay_ms), ..Config::default().radio };
     Config { radio, ..Config::default() }
 }
 

@@ -26,6 +26,11 @@ pub enum Purpose {
 }
 
 pub trait Dial: Send + Sync {
+    /// The port or address, where there is one to name in a message.
+    fn address(&self) -> Option<String> {
+        None
+    }
+
     fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>>;
 
     /// Whether a bootloader could answer at the other end.

@@ -71,6 +71,10 @@ impl NetworkDialer {
 }
 
 impl Dial for NetworkDialer {
+    fn address(&self) -> Option<String> {
+        Some(format!("{}:{}", self.host, self.port))
+    }
+
     fn reaches_bootloader(&self) -> bool {
         false
     }

@@ -70,6 +70,10 @@ impl SerialDialer {
 }
 
 impl Dial for SerialDialer {
+    fn address(&self) -> Option<String> {
+        Some(self.path.clone())
+    }
+
     fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
         let dialer = self.clone();
         tokio::task::spawn_blocking(move || dialer.open(purpose))

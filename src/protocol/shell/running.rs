@@ -8,7 +8,7 @@
 use std::time::Duration;
 
 use super::pipe::{PIPE_BYTES, Piece};
-use super::transcript::{Dialect, Transcript};
+use super::transcript::{Answer, Dialect, Transcript};
 use super::{CTRL_C, Output};
 
 /// With the longest piece of a line, this many fill the pipe.
@@ -107,10 +107,15 @@ impl Running {
 
     /// `None` if the line never reached the shell. Only the first marker's `$?` is the command's.
     pub fn output(&self, line: &str) -> Option<Output> {
-        self.transcript.output(line, self.dialect, &self.stem, self.answer(0))
+        self.transcript.output(
+            line,
+            self.dialect,
+            &self.stem,
+            self.answer(0).and_then(|answer| answer.succeeded),
+        )
     }
 
-    fn answer(&self, index: usize) -> Option<bool> {
+    fn answer(&self, index: usize) -> Option<Answer> {
         self.transcript.answer_to(&self.marker(index), self.marked_at?)
     }
 

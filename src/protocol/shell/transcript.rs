@@ -31,6 +31,11 @@ impl Dialect {
     }
 }
 
+pub(super) struct Answer {
+    /// `None` if an earlier answer may have been lost.
+    pub succeeded: Option<bool>,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Transcript {
     text: String,
@@ -73,15 +78,20 @@ impl Transcript {
         self.text.get(position..).unwrap_or_default()
     }
 
-    /// `Some` once the marker has been answered, with the exit status that the answer holds.
-    pub fn answer_to(&self, marker: &str, from: usize) -> Option<bool> {
+    /// `Some` once the marker has been answered. A link may repeat the marker, and only
+    /// the first answer is about the command.
+    pub fn answer_to(&self, marker: &str, from: usize) -> Option<Answer> {
         let stream = self.since(from);
-        let says = |answer: String| stream.contains(&answer);
-        if says(format!("{marker} 0\n")) || says(format!("Invalid command: {marker}\n")) {
-            Some(true)
-        } else {
-            says(format!("{marker} 1\n")).then_some(false)
-        }
+        let answers = [
+            (format!("{marker} 0\n"), true),
+            (format!("{marker} 1\n"), false),
+            (format!("Invalid command: {marker}\n"), true),
+        ];
+        let (at, status) = answers
+            .iter()
+            .filter_map(|(answer, status)| Some((stream.find(answer)?, *status)))
+            .min()?;
+        Some(Answer { succeeded: stream.find(HOLE).is_none_or(|hole| hole > at).then_some(status) })
     }
 
     /// What `line` printed before the first trace of a marker that starts with `stem`. `None` if
@@ -134,7 +144,12 @@ mod tests {
         for (index, piece) in stream.replace('$', "nsh> \x1b[K").split('|').enumerate() {
             transcript.push(piece, index > 0);
         }
-        transcript.output(line, Dialect::Nsh, "@7", transcript.answer_to("@7a", 0))
+        transcript.output(
+            line,
+            Dialect::Nsh,
+            "@7",
+            transcript.answer_to("@7a", 0).and_then(|answer| answer.succeeded),
+        )
     }
 
     #[test]
@@ -154,6 +169,12 @@ mod tests {
     fn a_line_spliced_by_loss_is_dropped() {
         let output = output("perf\na: 1\nb: 2|00\nd: 4\n$echo @7a ?\n@7a 0\n$", "perf").unwrap();
         assert_eq!((output.raw.as_str(), output.is_whole()), ("a: 1\nd: 4\n", false));
+    }
+
+    #[test]
+    fn a_repeated_marker_does_not_turn_a_failure_into_a_success() {
+        let output = output("x\n$echo @7a ?\n@7a 1\n$echo @7a ?\n@7a 0\n$", "x").unwrap();
+        assert_eq!(output.succeeded, Some(false));
     }
 
     #[test]

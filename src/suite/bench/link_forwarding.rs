@@ -8,12 +8,13 @@ use tokio::time::{Instant, interval, sleep};
 
 use crate::board::nsh::MavlinkStatus;
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::link::Link;
+use crate::link::{Link, Status};
 use crate::model::{Deadline, Measurement};
 use crate::protocol::params;
 use crate::suite::fitted::COMMAND_LIMIT;
 
 const CROSSING_PERIOD: Duration = Duration::from_millis(200);
+const HEARTBEAT_SLACK: Duration = Duration::from_millis(1500);
 const STATUS_PERIOD: Duration = Duration::from_secs(5);
 /// Fewer than this prove nothing on a lossy link.
 const FEWEST_CROSSINGS: u32 = 15;
@@ -89,6 +90,13 @@ impl LinkForwarding {
                     .or_fail(format_args!("phase2_gap_{link}"));
             }
             longest = longest.max(gap.elapsed());
+            // Heartbeats are few, so loss alone takes several in a row.
+            if self.max_gap + HEARTBEAT_SLACK < link.status(Status::heartbeat_gap) {
+                return Err(Stop::fail(
+                    format_args!("phase2_gap_{link}"),
+                    format_args!("telemetry flows on {link}, but the heartbeats have stopped"),
+                ));
+            }
         }
         let totals = link.status(|status| status.totals);
         let (frames, loss) = (totals.frames - before.frames, 100.0 * totals.loss_since(&before));
