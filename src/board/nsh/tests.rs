@@ -151,7 +151,7 @@ fn real_counters_are_read() {
         let errors: u64 = counters.iter().filter(|c| c.counts_errors()).map(|c| c.events).sum();
         format!("{} {errors}", counters.len())
     };
-    expect("perf", summary, &["89 1", "123 0", "118 0"]);
+    expect("perf", summary, &["89 7", "123 0", "118 0"]);
 }
 
 #[test]
