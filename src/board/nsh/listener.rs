@@ -68,27 +68,17 @@ fn field(line: &str) -> Option<(&str, &str)> {
 impl Sample {
     /// The field as a finite number; `True` is 1 and `False` is 0.
     pub fn number(&self, field: &str) -> Option<f64> {
-        number(self.fields.get(field)?.split_whitespace().next()?)
-    }
-
-    /// The field as an array, if all of its elements are finite.
-    pub fn numbers(&self, field: &str) -> Option<Vec<f64>> {
-        let (elements, _) = self.fields.get(field)?.strip_prefix('[')?.split_once(']')?;
-        elements.split(',').map(|element| number(element.trim())).collect()
+        match self.fields.get(field)?.split_whitespace().next()? {
+            "True" => Some(1.),
+            "False" => Some(0.),
+            word => scan::finite(word),
+        }
     }
 
     /// How long before the command the message was published.
     pub fn age_s(&self) -> Option<f64> {
         let (_, remark) = self.fields.get("timestamp")?.split_once('(')?;
         scan::finite(remark.strip_suffix(" seconds ago)")?)
-    }
-}
-
-fn number(word: &str) -> Option<f64> {
-    match word {
-        "True" => Some(1.),
-        "False" => Some(0.),
-        _ => scan::finite(word),
     }
 }
 
@@ -109,7 +99,7 @@ mod tests {
         .unwrap();
         let (first, second) = (&heard.instances[&0], &heard.instances[&1]);
         assert_eq!((first.age_s(), first.number("device_id")), (Some(0.0025), Some(1_310_988.)));
-        assert_eq!((first.numbers("q"), first.number("t")), (Some(vec![1., -0.5]), None));
+        assert_eq!((first.number("q"), first.number("t")), (None, None));
         assert_eq!((second.number("valid"), second.number("esc[0].valid")), (Some(1.), Some(0.)));
     }
 

@@ -21,11 +21,11 @@ pub async fn choose(bench: &Bench, survey: &Survey, supply: &Supply) -> Option<C
     let target = infer_target(supply, survey, checkout.as_ref().ok());
     let target = target.map_or("a target".to_owned(), |target| target.to_string());
     let running = match survey {
-        Survey::Running(identity) => Some(&identity.git_hash),
-        Survey::WithoutFirmware { .. } => None,
+        Survey::Running(identity) => format!("{:.12}", identity.git_hash),
+        Survey::InBootloader { .. } => "none is running; replug the board first".to_owned(),
     };
     let entries = vec![
-        format!("continue on the current firmware ({:.12})", running.map_or("none", |hash| hash)),
+        format!("continue on the current firmware ({running})"),
         "flash a local .px4 file".to_owned(),
         format!("build {target} from a PX4 checkout and flash"),
         "download a GitHub release and flash".to_owned(),
@@ -40,8 +40,7 @@ pub async fn choose(bench: &Bench, survey: &Survey, supply: &Supply) -> Option<C
         let answer =
             bench.operator.ask("Firmware", &body, PromptKind::Menu(entries.clone())).await?;
         let slip = match (answer.as_str(), &checkout) {
-            ("1", _) if running.is_some() => return Some(Choice::Keep),
-            ("1", _) => "The board has no firmware that starts".to_owned(),
+            ("1", _) => return Some(Choice::Keep),
             ("2", _) => match text("Firmware file", "The path of a .px4 file:", "").await {
                 Some(typed) if path_of(&typed).is_file() => {
                     return Some(Choice::Flash(Source::File(path_of(&typed))));

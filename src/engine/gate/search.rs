@@ -19,7 +19,8 @@ const POLL: Duration = Duration::from_millis(20);
 /// A board that has been silent for this long is not just booting.
 const WEDGED: Duration = Duration::from_secs(8);
 const REPLUG_LIMIT: Duration = Duration::from_mins(1);
-const BOOT_LIMIT: Duration = Duration::from_secs(15);
+/// A bootloader that is still there after this is not going to start the firmware.
+const BOOTLOADER_WAIT: Duration = Duration::from_secs(6);
 
 /// A bootloader that has answered. The link is quiet for as long as the loan lasts.
 pub struct Caught {
@@ -35,25 +36,26 @@ pub enum Found {
 /// What is known of a board before its firmware is chosen.
 pub enum Survey {
     Running(Identity),
-    WithoutFirmware { board_id: u32 },
+    InBootloader { board_id: u32 },
 }
 
-/// Leaves the board running, if it can run.
+/// Lets a board that is starting finish, and leaves one that waits in its bootloader there: it
+/// may hold half an image.
 pub async fn survey(bench: &Bench) -> Result<Survey, Exit> {
-    let Caught { bootloader, loan } = match find(bench).await? {
-        Found::Firmware(identity) => return Ok(Survey::Running(identity)),
-        Found::Bootloader(caught) => caught,
-    };
-    let board_id = bootloader.board_id();
-    let is_booting = bootloader.leave().await.is_ok();
-    drop(loan);
-    if is_booting && speaks_within(bench.link(), BOOT_LIMIT).await {
-        return connect(bench).await.map(Survey::Running);
-    }
-    Ok(Survey::WithoutFirmware { board_id })
+    Ok(match search(bench, Deadline::after(BOOTLOADER_WAIT.min(bench.connect_timeout))).await? {
+        Found::Firmware(identity) => Survey::Running(identity),
+        Found::Bootloader(caught) => {
+            Survey::InBootloader { board_id: caught.bootloader.board_id() }
+        }
+    })
 }
 
 pub async fn find(bench: &Bench) -> Result<Found, Exit> {
+    search(bench, Deadline::after(Duration::ZERO)).await
+}
+
+/// A bootloader that is greeted waits for good, so none is until `grace` has passed.
+async fn search(bench: &Bench, grace: Deadline) -> Result<Found, Exit> {
     let link = bench.link();
     if !link.reaches_bootloader() {
         return connect(bench).await.map(Found::Firmware);
@@ -66,7 +68,9 @@ pub async fn find(bench: &Bench) -> Result<Found, Exit> {
         let stirs = link.until(|status| (speaks(status) || is_bootloader(status)).then_some(()));
         Deadline::after(LISTEN).wait(stirs).await;
         let status = link.status(Status::clone);
-        if !speaks(&status) {
+        if !speaks(&status) && !grace.has_passed() {
+            sleep(POLL).await;
+        } else if !speaks(&status) {
             if let Some(caught) = probe(link).await {
                 bench.note("the board is in its bootloader");
                 return Ok(Found::Bootloader(caught));

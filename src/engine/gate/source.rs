@@ -200,8 +200,10 @@ pub fn infer_target(
             let known = listed.or_else(|| checkout?.target_of(hw_arch));
             known.ok_or_else(|| format!("no known target has the HW arch {hw_arch}"))
         }
-        (None, Survey::WithoutFirmware { board_id }) => {
-            let models = boards::all().iter().filter(|model| model.board_id == *board_id);
+        (None, Survey::InBootloader { board_id }) => {
+            // A few boards without USB borrow the id of the Pixhawk that they are modelled on.
+            let models =
+                boards::all().iter().filter(|m| m.board_id == *board_id && !m.usb.is_empty());
             match &models.map(|model| model.target.as_str()).collect::<Vec<_>>()[..] {
                 [] => Err(format!("no known target has the bootloader's board_id {board_id}")),
                 [only] => only.parse(),

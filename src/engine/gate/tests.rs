@@ -129,6 +129,12 @@ impl Ending {
     }
 }
 
+fn interrupt_half_way(line: &str, engine: &Engine) {
+    if line.ends_with("programming: 50%") {
+        engine.commands.send(Command::CancelRun);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_file_is_flashed_and_recorded() {
     let desk = Desk::new(&[]);
@@ -221,12 +227,7 @@ async fn a_refusal_does_not_start_an_image_that_failed_its_crc() {
 async fn an_interrupted_flash_is_finished_by_the_same_command() {
     let desk = Desk::new(&[]);
     let gate = desk.flashing(&json!({}));
-    let interrupt = |line: &str, engine: &Engine| {
-        if line.ends_with("programming: 50%") {
-            engine.commands.send(Command::CancelRun);
-        }
-    };
-    let ending = desk.run_watching(gate.clone(), interrupt).await;
+    let ending = desk.run_watching(gate.clone(), interrupt_half_way).await;
     ending.stopped(Exit::Interrupted, "interrupted: the board waits in its bootloader; to finish");
     desk.run(gate).await.has("the board is in its bootloader").flashed();
 }
@@ -273,6 +274,17 @@ async fn the_menu_keeps_flashes_or_aborts_and_forgives_slips() {
     desk.run(ask).await.has("\"7\" is not on the menu").has("No such file").flashed();
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_menu_lets_a_starting_board_start_and_finishes_a_half_flashed_one() {
+    let (mut desk, ask) = (Desk::new(&[]), Gate::Ask(Supply::default()));
+    desk.board.reset();
+    desk.answers = vec!["1".into()];
+    desk.run(ask.clone()).await.settled();
+    desk.run_watching(desk.flashing(&json!({})), interrupt_half_way).await.has("interrupted");
+    desk.answers = vec!["2".into(), desk.file(&json!({})).display().to_string()];
+    desk.run(ask).await.flashed();
+}
+
 #[cfg(unix)]
 #[tokio::test(start_paused = true)]
 async fn a_board_known_only_to_the_checkout_is_built_and_flashed() {
@@ -305,7 +317,7 @@ fn a_target_is_inferred_only_where_there_is_no_doubt() {
     };
     assert_eq!(infer(running("PX4_FMU_V6XRT")).unwrap(), "px4_fmu-v6xrt");
     assert!(infer(running("ACME_FC")).is_err());
-    assert_eq!(infer(Survey::WithoutFirmware { board_id: 56 }).unwrap(), "px4_fmu-v6c");
-    let shared = infer(Survey::WithoutFirmware { board_id: 9 }).unwrap_err();
+    assert_eq!(infer(Survey::InBootloader { board_id: 53 }).unwrap(), "px4_fmu-v6x");
+    let shared = infer(Survey::InBootloader { board_id: 9 }).unwrap_err();
     assert_eq!(shared, "board_id 9 is that of px4_fmu-v2 and px4_fmu-v3");
 }
