@@ -1,7 +1,7 @@
 //! `fmubench compare`.
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::terminal;
 use crate::model::Exit;
@@ -27,5 +27,10 @@ pub fn run(args: &Args) -> Exit {
 }
 
 fn compare(Args { old, new }: &Args) -> Result<Comparison, Box<dyn Error>> {
-    Ok(Comparison::of(&Results::load(old)?, &Results::load(new)?)?)
+    // A report folder with one run in it stands for that run.
+    let load = |path: &Path| match Results::folders_in(path).as_slice() {
+        [only] => Results::load(only),
+        _ => Results::load(path),
+    };
+    Ok(Comparison::of(&load(old)?, &load(new)?)?)
 }

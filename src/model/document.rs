@@ -33,7 +33,9 @@ impl Document {
     pub fn read(path: &Path) -> Result<Self, Mistake> {
         let unread = Self::new(path.display(), "");
         match text::read(path, LARGEST_FILE) {
-            Ok(text) => Ok(Self { text, ..unread }),
+            Ok(text) if text.trim().is_empty() => Err(unread.mistake("it is empty")),
+            // RON ends a comment only at a line feed.
+            Ok(text) => Ok(Self { text: text.replace("\r\n", "\n").replace('\r', "\n"), ..unread }),
             Err(error) => Err(unread.mistake(format_args!("cannot read it: {error}"))),
         }
     }

@@ -73,11 +73,13 @@ fn without_a_second_link_its_test_stays_only_if_required() {
 }
 
 #[test]
-fn a_file_saved_on_windows_reads_like_a_clean_one() {
+fn marks_and_line_endings_do_not_change_a_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, format!("\u{feff}{}", BUILT_IN[0].1.replace('\n', "\r\n"))).unwrap();
-    let (saved, clean) = (Profile::load(file.path()), Profile::load(Path::new(BUILT_IN[0].0)));
-    assert_eq!(names(&saved.unwrap().tests), names(&clean.unwrap().tests));
+    for ending in ["\r\n", "\r"] {
+        std::fs::write(&file, format!("\u{feff}{}", BUILT_IN[0].1.replace('\n', ending))).unwrap();
+        let (saved, clean) = (Profile::load(file.path()), Profile::load(Path::new(BUILT_IN[0].0)));
+        assert_eq!(names(&saved.unwrap().tests), names(&clean.unwrap().tests));
+    }
 }
 
 proptest! {

@@ -122,7 +122,10 @@ async fn explain_silence(
     if let Some(Ok(wire)) = Deadline::after(BRIEF_LISTEN).wait(loan.open()).await
         && let Ok(bootloader) = Bootloader::greet(wire).await
     {
-        let text = format!("{} ({bootloader})", DialError::Bootloader);
+        let text = format!(
+            "the board was in its bootloader ({bootloader}) and has been told to start; if it \
+             stays there, give it firmware with `fmubench flash`"
+        );
         // Once greeted, it would wait for ever even if it has firmware.
         bootloader.leave().await.ok();
         return Some(Level::Obstacle.of("bootloader", text));

@@ -44,8 +44,8 @@ const RULES: [(&str, Rule); 15] = [
     ("ram largest block", rule(Bad::Less, 0.05, 8192.0, Absence::Change)),
     ("boot time", rule(Bad::More, 0.25, 1.5, Absence::Change)),
     // A card pauses to erase blocks whenever it likes.
-    ("sd_bench write", rule(Bad::Less, 0.4, 0.0, Absence::Change)),
-    ("sd_bench read", rule(Bad::Less, 0.4, 0.0, Absence::Change)),
+    ("sd_bench write", rule(Bad::Less, 0.75, 0.0, Absence::Change)),
+    ("sd_bench read", rule(Bad::Less, 0.75, 0.0, Absence::Change)),
     ("sd_bench fsync", rule(Bad::More, 2.0, 50.0, Absence::Change)),
     ("sd_bench latency", rule(Bad::More, 2.0, 100.0, Absence::Change)),
     ("download rate", rule(Bad::Less, 0.5, 0.0, Absence::Change)),

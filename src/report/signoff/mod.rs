@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::waivers::Waiver;
 use super::results::{Results, TestRecord};
 use crate::firmware::GitHash;
-use crate::model::{GATE, Identity, text};
+use crate::model::{GATE, Identity, Outcome, text};
 
 /// What the runs are held to.
 #[derive(Debug, Default)]
@@ -193,17 +193,13 @@ fn findings<'a>(records: &[&'a TestRecord], required: bool) -> (String, Faults<'
             faults.insert(None, record.reason.clone());
         }
     }
-    if !faults.is_empty() {
-        return ("FAIL".to_owned(), faults);
-    }
-    if records.iter().any(|record| record.has_passed()) {
-        return ("PASS".to_owned(), faults);
-    }
-    let status = records.first().map_or("MISSING".to_owned(), |record| record.status());
-    if required {
+    let has_failed = !faults.is_empty();
+    let ended = records.iter().find(|it| matches!(it.outcome, Some(Outcome::Pass | Outcome::Fail)));
+    let status = ended.or(records.first()).map_or("MISSING".to_owned(), |record| record.status());
+    if required && ended.is_none() {
         let reason = records.first().map(|record| &record.reason).filter(|r| !r.is_empty());
         let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
         faults.insert(None, format!("required, but {status}{reason}"));
     }
-    (status, faults)
+    (if has_failed { "FAIL".to_owned() } else { status }, faults)
 }

@@ -90,6 +90,12 @@ fn a_waiver_covers_only_its_board_check_and_days() {
 }
 
 #[test]
+fn waiving_a_check_does_not_finish_a_killed_test() {
+    let killed = run("B", vec![record("storage", None, &["write"])]);
+    assert!(!judged(vec![killed], &[waiver("B", "storage/write", "2027-01-01")]).is_granted());
+}
+
+#[test]
 fn a_waiver_without_a_real_date_or_a_reason_is_refused() {
     for date in ["01/02/2027", "2027-02-30", "27-01-02", ""] {
         let mistake = waivers(&waiver("B", "soak", date)).unwrap_err();
