@@ -42,7 +42,7 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Job {
-    Run(run::Args),
+    Run(Box<run::Args>),
     Test(test::Args),
     Shell(shell::Args),
     Get(get::Args),
@@ -80,7 +80,7 @@ pub fn main() -> ExitCode {
 impl Job {
     async fn run(self) -> Exit {
         match self {
-            Self::Run(args) => run::run(args).await,
+            Self::Run(args) => run::run(*args).await,
             Self::Test(args) => test::run(args).await,
             Self::Shell(args) => shell::run(args).await,
             Self::Get(args) => get::run(args).await,
