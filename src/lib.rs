@@ -1,7 +1,9 @@
 //! Qualifies PX4 flight controllers on a desk.
 //!
-//! The product is the `fmubench` program; `docs/architecture.md` describes its layers.
+//! The product is the `fmubench` program. As a library it offers one thing: that same [`Program`]
+//! with a [`Test`] of your own added, as `examples/own_test.rs` shows.
 
+mod api;
 mod board;
 mod campaign;
 mod cli;
@@ -19,4 +21,4 @@ mod sim;
 mod suite;
 mod tui;
 
-pub use cli::main;
+pub use api::{Bench, Program, Stop, Test};

@@ -2,5 +2,5 @@
 
 fn main() -> color_eyre::Result<std::process::ExitCode> {
     color_eyre::install()?;
-    Ok(fmubench::main())
+    Ok(fmubench::Program::default().run())
 }

@@ -1,4 +1,5 @@
 //! The built program without a terminal, as a script would use it.
+#![cfg(test)]
 
 use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, UdpSocket};

@@ -1,4 +1,5 @@
 //! Holds the source to the rules in `docs/architecture.md`.
+#![cfg(test)]
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -46,7 +47,8 @@ fn sources() -> Vec<Source> {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
             if path.file_stem().is_some_and(|stem| stem == "tests") {
                 continue;
-            } else if path.is_dir() {
+            }
+            if path.is_dir() {
                 folders.push(path);
             } else if path.extension().is_some_and(|extension| extension == "rs") && folder != root
             {

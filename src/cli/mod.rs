@@ -24,6 +24,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::model::Exit;
+use crate::suite;
 
 const EXIT_CODES: &str = "Exit codes: 0 passed, 1 a check failed, 2 usage or set-up, 3 a tool or host error, \
     4 the board could not be restored, 75 nothing but skips, 130 interrupted.";
@@ -58,8 +59,10 @@ enum Job {
 }
 
 /// Runs the program with this process's arguments.
-#[must_use]
-pub fn main() -> ExitCode {
+pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
+    if let Err(error) = registered {
+        return terminal::refuse(error).into();
+    }
     let cli = Cli::parse();
     // With a second thread, a test that waits for the disk does not keep a link from being read.
     let runtime =

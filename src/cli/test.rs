@@ -56,7 +56,7 @@ pub async fn run(args: Args) -> Exit {
 
 impl clap::Args for Args {
     fn augment_args(command: Command) -> Command {
-        let tests = suite::TESTS.iter().map(|test| {
+        let tests = suite::all().map(|test| {
             let mut command = Common::augment_args(test.command());
             if test.name == BootHealth::NAME {
                 let optional = |argument: Arg| {

@@ -14,7 +14,7 @@ mod recovery;
 mod run;
 mod supervise;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod worker;
 
 use std::path::PathBuf;

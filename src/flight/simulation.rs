@@ -69,15 +69,15 @@ pub async fn enter(
         })
         .or_fail("journal")?;
     let hitl = params::read(link, "SYS_HITL").await.or_fail("sih_active")?;
-    let hil = command::fresh_heartbeat(link).await.or_fail("sih_active")?.hil;
-    let flag = if hil {
+    let has_flag = command::fresh_heartbeat(link).await.or_fail("sih_active")?.hil;
+    let flag = if has_flag {
         "has the HIL flag"
     } else {
         "has no HIL flag, so the outputs are live; not arming"
     };
     bench.require(
         "sih_active",
-        hil && hitl == simulation.sys_hitl(),
+        has_flag && hitl == simulation.sys_hitl(),
         format_args!("SYS_HITL is {hitl}, and the heartbeat {flag}"),
     )
 }

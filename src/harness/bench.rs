@@ -146,16 +146,20 @@ impl Bench {
             Ok(value) => return Some(value),
             Err(Stop::Failed) => {}
             Err(Stop::Skip(reason)) => self.warn(reason),
-            Err(Stop::Fault { fault: Fault::Host(cause), .. }) => {
-                self.warn(format_args!("tool error: {cause}"));
-                self.lock().error.get_or_insert(cause);
-            }
-            Err(Stop::Fault { check, fault }) => {
-                self.lock().stalled |= matches!(fault, Fault::Stall(_));
-                self.fail(check, fault);
-            }
+            Err(Stop::Fault { check, fault }) => self.blame(check, &fault),
         }
         None
+    }
+
+    /// Fails `check` for a fault of the board's. One of the host's is an error instead.
+    pub fn blame(&self, check: impl Display, fault: &Fault) {
+        if let Fault::Host(cause) = fault {
+            self.warn(format_args!("tool error: {cause}"));
+            self.lock().error.get_or_insert_with(|| cause.clone());
+        } else {
+            self.lock().stalled |= matches!(fault, Fault::Stall(_));
+            self.fail(check, fault);
+        }
     }
 
     pub fn note(&self, text: impl Display) {

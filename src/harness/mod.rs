@@ -6,7 +6,7 @@ pub mod options;
 mod stop;
 mod test;
 
-pub use bench::{Bench, Grants, Tally, Workplace};
+pub use bench::{Bench, Grants, Workplace};
 pub use operator::Operator;
 pub use stop::{OrFail, Stop};
 pub use test::{Job, Needs, Test, TestKind};

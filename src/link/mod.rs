@@ -27,6 +27,6 @@ pub use forward::GroundStation;
 pub use frame::{Address, Frame, message_name};
 pub use framer::{Framed, Framer};
 pub use handle::{Link, Loan};
-pub use inbox::{Inbox, Received};
+pub use inbox::Inbox;
 pub use owner::HOST_HEARTBEAT;
 pub use status::{Heartbeat, Rates, Stage, Status, Totals};

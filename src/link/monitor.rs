@@ -127,7 +127,7 @@ impl Monitor {
         }
         let candidate = self.candidates.entry(system).or_default();
         candidate.frames += 1;
-        if frame.id != HEARTBEAT_DATA::ID || !Heartbeat::read(frame).is_px4 {
+        if frame.id != HEARTBEAT_DATA::ID || !Heartbeat::is_from_px4(frame) {
             return;
         }
         candidate.heartbeats = candidate.heartbeats.saturating_add(1);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use mavlink::dialects::common::MavAutopilot;
 use tokio::time::Instant;
 
 use super::{Address, DialError, Frame};
@@ -56,7 +57,7 @@ impl Stage {
 pub struct Heartbeat {
     pub at: Instant,
     pub custom_mode: u32,
-    pub is_px4: bool,
+
     pub armed: bool,
     /// Commander was started in simulation mode (`src/modules/mavlink/streams/HEARTBEAT.hpp`).
     pub hil: bool,
@@ -65,12 +66,17 @@ pub struct Heartbeat {
 }
 
 impl Heartbeat {
+    pub(super) fn is_from_px4(frame: &Frame) -> bool {
+        let [.., autopilot] = frame.payload::<6>();
+        autopilot == MavAutopilot::MAV_AUTOPILOT_PX4 as u8
+    }
+
     pub fn read(frame: &Frame) -> Self {
-        let [m0, m1, m2, m3, _vehicle, autopilot, base_mode, state] = frame.payload();
+        let [m0, m1, m2, m3, _vehicle, _autopilot, base_mode, state] = frame.payload();
         Self {
             at: Instant::now(),
             custom_mode: u32::from_le_bytes([m0, m1, m2, m3]),
-            is_px4: autopilot == 12,
+
             armed: base_mode & 0x80 != 0,
             hil: base_mode & 0x20 != 0,
             failsafe: matches!(state, 5 | 6 | 8),

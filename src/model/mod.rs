@@ -22,14 +22,13 @@ pub use identity::{Firmware, Identity};
 pub use prompt::{Instruction, Prompt, PromptId, PromptKind};
 pub use wait::{Deadline, within};
 
-/// Makes a property test try the same cases on every run.
+/// Makes a property test try the same cases on every run. `FMUBENCH_FUZZ=CASES` turns it into a
+/// long search from a new seed.
 #[cfg(test)]
 pub fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    let fuzz =
+        std::env::var("FMUBENCH_FUZZ").ok().map(|cases| (cases.parse().unwrap(), RngSeed::Random));
+    let (cases, rng_seed) = fuzz.unwrap_or((64, RngSeed::Fixed(1)));
+    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
 }

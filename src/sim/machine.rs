@@ -93,6 +93,7 @@ impl Machine {
         }
     }
 
+    #[cfg(test)]
     pub fn reset(&mut self) {
         self.reboot(Reboot::Firmware);
     }

@@ -86,6 +86,7 @@ impl VirtualBoard {
     }
 
     /// Presses the reset button.
+    #[cfg(test)]
     pub fn reset(&self) {
         self.touch(Machine::reset);
     }

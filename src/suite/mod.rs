@@ -6,13 +6,15 @@ pub mod log_file;
 mod planned;
 mod sih;
 
+use std::sync::OnceLock;
+
 pub use self::bench::boot_health::{BootHealth, baseline};
 pub use self::planned::{BadSetting, PlannedTest};
 use crate::harness::{Needs, TestKind};
-use crate::model::text;
+use crate::model::{GATE, text};
 
 /// Every test. The default suite is in px4bench's order.
-pub static TESTS: &[TestKind] = &[
+static TESTS: &[TestKind] = &[
     TestKind::of::<BootHealth>(),
     TestKind::of::<bench::ParamStress>(),
     TestKind::of::<bench::MissionStress>(),
@@ -27,7 +29,7 @@ pub static TESTS: &[TestKind] = &[
 ];
 
 /// Runs when no tests are named.
-pub const DEFAULT_SUITE: &[&str] = &[
+const DEFAULT_SUITE: &[&str] = &[
     "boot_health",
     "param_stress",
     "mission_stress",
@@ -45,17 +47,48 @@ pub struct UnknownTest {
     nearest: &'static str,
 }
 
+/// Those of a program that uses fmubench as a library.
+static OWN_TESTS: OnceLock<Vec<TestKind>> = OnceLock::new();
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadRegistration {
+    #[error("the test name `{0}` is taken, or is not in lower case with `_` between words")]
+    Name(&'static str),
+    #[error("the program can be run only once")]
+    Again,
+}
+
+pub fn register(own_tests: Vec<TestKind>) -> Result<(), BadRegistration> {
+    for test in &own_tests {
+        let namesakes = TESTS.iter().chain(&own_tests).filter(|other| other.name == test.name);
+        let is_plain =
+            test.name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        if namesakes.count() > 1 || !is_plain || ["", GATE, "help"].contains(&test.name) {
+            return Err(BadRegistration::Name(test.name));
+        }
+    }
+    OWN_TESTS.set(own_tests).map_err(|_| BadRegistration::Again)
+}
+
+pub fn all() -> impl Iterator<Item = &'static TestKind> {
+    TESTS.iter().chain(own_tests())
+}
+
+fn own_tests() -> impl Iterator<Item = &'static TestKind> {
+    OWN_TESTS.get().into_iter().flatten()
+}
+
 pub fn find(name: &str) -> Result<&'static TestKind, UnknownTest> {
     let wanted = name.trim().to_lowercase().replace('-', "_");
-    TESTS.iter().find(|test| test.name == wanted).ok_or_else(|| UnknownTest {
+    all().find(|test| test.name == wanted).ok_or_else(|| UnknownTest {
         typed: text::one_line(name),
-        nearest: text::nearest(name, TESTS.iter().map(|test| test.name)).unwrap_or_default(),
+        nearest: text::nearest(name, all().map(|test| test.name)).unwrap_or_default(),
     })
 }
 
 /// The default suite for this many links.
 pub fn default_suite(has_second_link: bool) -> Vec<PlannedTest> {
-    let tests = TESTS.iter().filter(|test| DEFAULT_SUITE.contains(&test.name));
+    let tests = TESTS.iter().filter(|test| DEFAULT_SUITE.contains(&test.name)).chain(own_tests());
     tests
         .filter(|test| has_second_link || test.needs != Needs::SecondLink)
         .map(PlannedTest::new)

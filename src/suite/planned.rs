@@ -1,6 +1,7 @@
 //! A test in a queue, with the options that flags, a profile or the console have set.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use clap::error::{ContextKind, ErrorKind};
@@ -115,7 +116,7 @@ impl PlannedTest {
         })
     }
 
-    fn bad(&self, cause: String) -> BadSetting {
-        BadSetting { test: self.kind.name, cause: text::one_line(&cause) }
+    fn bad(&self, cause: impl Display) -> BadSetting {
+        BadSetting { test: self.kind.name, cause: text::one_line(&cause.to_string()) }
     }
 }

@@ -53,7 +53,7 @@ mod tests {
         fn holes_are_the_bytes_that_never_came(
             pieces in proptest::collection::vec((0u32..120, 0u32..30), 0..20),
         ) {
-            let (mut holes, mut missing) = (Holes::of_file(100), Vec::from_iter(0..100));
+            let (mut holes, mut missing) = (Holes::of_file(100), (0..100).collect::<Vec<_>>());
             for (start, length) in pieces {
                 let (piece, before) = (start..start + length, missing.len());
                 missing.retain(|byte| !piece.contains(byte));

@@ -57,7 +57,7 @@ impl Test for LinkForwarding {
 
         bench.shell().open().await.or_fail("phase3_shell_open")?;
         let status = download_beside_shell(bench, second).await?;
-        judge_forwarding(bench, crossed.into(), &status);
+        judge_forwarding(bench, &crossed.into(), &status);
 
         for link in [first, second] {
             bench.heartbeat(&format!("phase4_heartbeat_{link}"), link).await?;
@@ -145,7 +145,7 @@ struct Crossing {
 }
 
 /// Forwarding is a setting of each instance (`MAV_0_FORWARD`), so a board may be right not to.
-fn judge_forwarding(bench: &Bench, crossings: [Crossing; 2], status: &MavlinkStatus) {
+fn judge_forwarding(bench: &Bench, crossings: &[Crossing; 2], status: &MavlinkStatus) {
     let described = crossings
         .each_ref()
         .map(|Crossing { route, sent, arrived }| format!("{route}: {arrived} of {sent} frames"));

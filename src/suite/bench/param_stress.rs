@@ -67,9 +67,7 @@ impl Test for ParamStress {
                     bench.pass(check, format_args!("{} reads {value} again", self.param))
                 }
                 Ok(None) => {}
-                Err(unrestored) => {
-                    drop(bench.settle(Err::<(), _>(unrestored.fault.clone()).or_fail(check)))
-                }
+                Err(unrestored) => bench.blame(check, &unrestored.fault),
             }
         }
     }
@@ -85,7 +83,7 @@ impl ParamStress {
             if let Err(fault) = params::write(bench.link(), &self.param, value).await {
                 // A board that has fallen silent will not do better in the next round.
                 failed += if matches!(fault, Fault::Stall(_)) { MAX_FAILED_ROUNDS } else { 1 };
-                bench.settle(Err::<(), _>(fault).or_fail("param_readback"));
+                bench.blame("param_readback", &fault);
             }
         }
         let outcome = if failed == 0 { "all read back" } else { "not all read back" };

@@ -59,7 +59,9 @@ impl Test for SerialLoopback {
         if refusals.len() == devices.len() {
             return Err(Stop::Skip(refusals.join("; ")));
         }
-        refusals.into_iter().for_each(|refusal| bench.warn(refusal));
+        for refusal in refusals {
+            bench.warn(refusal);
+        }
         Ok(())
     }
 }

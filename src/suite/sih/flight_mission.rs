@@ -92,9 +92,7 @@ impl Test for FlightMission {
 
     fn judge_restore(&self, bench: &Bench, restore: &Result<Restored, Unrestored>) {
         match restore {
-            Err(unrestored) => {
-                drop(bench.settle(Err::<(), _>(unrestored.fault.clone()).or_fail("restore")))
-            }
+            Err(unrestored) => bench.blame("restore", &unrestored.fault),
             Ok(restored) if restored.params.is_empty() => {}
             Ok(restored) => {
                 for (check, name) in

@@ -1,5 +1,6 @@
 //! Compares two boot_health folders, ours or px4bench's, without a board.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use crate::board::nsh::{Topics, Unreadable, WorkQueues};
@@ -34,7 +35,7 @@ pub fn compare(old: &Path, new: &Path, tolerance: f64) -> Vec<EventKind> {
         [Err(cause), _] => return vec![check("baseline uorb old", false, cause)],
         [_, Err(cause)] => return vec![check("baseline uorb new", false, cause)],
         [Ok(before), _] if before.rates.is_empty() => {
-            return vec![check("baseline uorb old", false, "it lists no topic".into())];
+            return vec![check("baseline uorb old", false, "it lists no topic")];
         }
         [Ok(before), Ok(after)] => {
             let advertised = read(new, "uorb_top_1_a.txt", Topics::parse).ok();
@@ -116,17 +117,17 @@ fn read<T>(
     parsed.map_err(|cause| format!("{}: {cause}", path.display()))
 }
 
-fn check(name: &str, passed: bool, detail: String) -> EventKind {
+fn check(name: &str, passed: bool, detail: impl Display) -> EventKind {
     EventKind::Check(Check {
         name: text::one_line(name),
         passed,
-        detail: text::one_line(&detail),
+        detail: text::one_line(&detail.to_string()),
         evidence: None,
     })
 }
 
-fn note(text: String) -> EventKind {
-    EventKind::Note { text: text::one_line(&text) }
+fn note(text: impl Display) -> EventKind {
+    EventKind::Note { text: text::one_line(&text.to_string()) }
 }
 
 #[cfg(test)]

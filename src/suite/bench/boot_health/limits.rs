@@ -232,6 +232,8 @@ mod tests {
 
     use super::*;
 
+    type Judge = fn(&str) -> Findings;
+
     fn defaults() -> Limits {
         Limits::from_arg_matches(&Limits::augment_args(Command::new("")).get_matches_from([""]))
             .unwrap()
@@ -280,7 +282,7 @@ mod tests {
         if !corpus.exists() {
             return eprintln!("skipped: there is no {}", corpus.display());
         }
-        let judges: [(&str, fn(&str) -> Findings); 4] = [
+        let judges: [(&str, Judge); 4] = [
             ("top", |text| defaults().judge_top(&Top::parse(text).unwrap())),
             ("free", |text| defaults().judge_memory(&Memory::parse(text).unwrap())),
             ("perf", |text| judge_counters(&[text, text].map(|text| Perf::parse(text).unwrap()))),

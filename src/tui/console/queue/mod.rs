@@ -43,7 +43,7 @@ impl Queue {
             (has_second_link || kind.needs != Needs::SecondLink)
                 && !planned.iter().any(|test| test.kind.name == kind.name)
         };
-        let spares = suite::TESTS.iter().filter(is_spare).map(|kind| {
+        let spares = suite::all().filter(is_spare).map(|kind| {
             let mut test = PlannedTest::new(kind);
             test.skipped = true;
             (test, false)
