@@ -127,7 +127,7 @@ impl Board {
                 identity.build_time = line(ver.build_time);
             }
             Err(fault) => {
-                self.events.warn(format_args!("{fault}; the identity is from AUTOPILOT_VERSION"))
+                self.events.warn(format_args!("{fault}; the identity is from AUTOPILOT_VERSION"));
             }
         }
         Ok(identity)

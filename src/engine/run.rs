@@ -48,7 +48,7 @@ impl Run {
                     .inspect_err(|fault| {
                         self.workplace
                             .events
-                            .warn(format_args!("crash reports are not watched: {fault}"))
+                            .warn(format_args!("crash reports are not watched: {fault}"));
                     })
                     .is_ok();
                 self.run_queue(&Context { folder, firmware, watch_card }).await

@@ -55,7 +55,7 @@ impl Supervision {
             End::Finished(Err(Stop::Skip(reason))) => skipped = Some(reason),
             End::Finished(result) => drop(bench.settle(result)),
             End::Amiss if is_armed => {
-                bench.fail("disarmed", "the board is armed, and no test armed it")
+                bench.fail("disarmed", "the board is armed, and no test armed it");
             }
             End::Amiss | End::Cancelled => {}
             End::Hung(after) => {

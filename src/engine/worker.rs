@@ -122,7 +122,7 @@ impl Worker {
                 }
             }
             Command::ShellKey(key) => {
-                self.attendant.iter().for_each(|attendant| attendant.press(key))
+                self.attendant.iter().for_each(|attendant| attendant.press(key));
             }
             Command::Shutdown => {
                 self.control.run.cancel();

@@ -110,7 +110,7 @@ async fn journal(bench: &Bench) -> Result<(), Stop> {
     board
         .write_journal(|journal| {
             (journal.params, journal.mission, journal.simulated_flight) =
-                (Some(undo), Some(stored), true)
+                (Some(undo), Some(stored), true);
         })
         .or_fail("journal")
 }

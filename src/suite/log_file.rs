@@ -94,7 +94,7 @@ async fn cross_check(bench: &Bench, incomplete: &Incomplete) {
             "LOG_DATA does read byte {offset}: the fault is in MAVFTP, not the card"
         )),
         Err(stall) => {
-            bench.note(format_args!("LOG_DATA does not read byte {offset} either: {stall}"))
+            bench.note(format_args!("LOG_DATA does not read byte {offset} either: {stall}"));
         }
     }
 }

@@ -64,7 +64,7 @@ impl Test for ParamStress {
         for check in checks {
             match restore.as_ref().map(|restored| restored.params.get(&self.param)) {
                 Ok(Some(value)) => {
-                    bench.pass(check, format_args!("{} reads {value} again", self.param))
+                    bench.pass(check, format_args!("{} reads {value} again", self.param));
                 }
                 Ok(None) => {}
                 Err(unrestored) => bench.blame(check, &unrestored.fault),

@@ -64,7 +64,7 @@ impl Test for BootHealth {
         }
         if let Some(all) = capture(bench, "uorb top -1 -a", 15, Topics::parse).await {
             all.rates.keys().for_each(|key| {
-                bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""))
+                bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""));
             });
         }
         if let Some(status) = capture(bench, "mavlink status", 10, MavlinkStatus::parse).await {
