@@ -11,6 +11,7 @@ mod engine;
 mod firmware;
 mod flight;
 mod harness;
+mod line;
 mod link;
 mod model;
 mod plant;

@@ -10,6 +10,7 @@ use regex::Regex;
 /// Imports may point to a later row, or along a row.
 const STACK: &[&[&str]] = &[
     &["cli", "tui"],
+    &["line"],
     &["report"],
     &["engine"],
     &["profile"],

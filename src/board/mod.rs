@@ -82,6 +82,11 @@ impl Board {
         self.known().epoch
     }
 
+    /// Gives up the claim. The next [`Self::connect`] starts from nothing.
+    pub fn release(&self) {
+        *self.known() = Known::default();
+    }
+
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }

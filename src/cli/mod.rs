@@ -11,6 +11,8 @@ mod gate;
 mod get;
 mod headless;
 mod install;
+mod ledger;
+mod line;
 mod restore;
 mod run;
 mod shell;
@@ -51,6 +53,8 @@ enum Job {
     Restore(restore::Args),
     Doctor(doctor::Args),
     Campaign(campaign::Args),
+    Line(line::Args),
+    Ledger(ledger::Args),
     Compare(compare::Args),
     Signoff(signoff::Args),
     Sim(sim::Args),
@@ -90,6 +94,8 @@ impl Job {
             Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
             Self::Campaign(args) => campaign::run(args).await,
+            Self::Line(args) => line::run(args).await,
+            Self::Ledger(args) => ledger::run(args),
             Self::Compare(args) => compare::run(&args),
             Self::Signoff(args) => signoff::run(&args),
             Self::Doctor(args) => doctor::run(args).await,

@@ -67,6 +67,8 @@ pub enum Command {
     Flash(PathBuf, Supply),
     /// Copies a file from the board, or lists a folder. Ends in `RunFinished` too.
     Get(Get),
+    /// Between jobs: forgets the board, so that another engine or program can claim it.
+    Release,
     /// `None` dismisses the prompt.
     Answer {
         id: PromptId,

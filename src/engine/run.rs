@@ -12,6 +12,7 @@ use super::supervise::{Supervision, Verdict};
 use super::{Gate, Plan, Shape, folders, gate, recovery};
 use crate::board::ConnectError;
 use crate::harness::{Bench, Needs, OrFail, Stop, Workplace};
+use crate::link::{DialError, Stage, Status};
 use crate::model::{
     EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, clock,
 };
@@ -170,7 +171,7 @@ impl Run {
         let (mut outcomes, mut restored) = (Vec::new(), true);
         while let Some(test) = self.control.next_test().or_else(|| self.repeat(&outcomes)) {
             let started = Instant::now();
-            let verdict = match self.obstacle(&test, restored) {
+            let verdict = match self.obstacle(&test, restored, &outcomes) {
                 Some((outcome, reason)) => Verdict { outcome, reason, restored },
                 None => self.run_test(&test, context).await,
             };
@@ -203,13 +204,21 @@ impl Run {
     }
 
     /// Why the test is not to be started, and what that makes it.
-    fn obstacle(&self, test: &PlannedTest, restored: bool) -> Option<(Outcome, String)> {
+    fn obstacle(
+        &self,
+        test: &PlannedTest,
+        restored: bool,
+        so_far: &[Outcome],
+    ) -> Option<(Outcome, String)> {
+        let is_gone = |status: &Status| status.stage == Stage::Closed(DialError::Missing);
         let (outcome, reason) = if test.skipped {
             (Outcome::Skip, "skipped via --skip")
         } else if self.control.run.is_cancelled() {
             (Outcome::Cancelled, "not run: cancelled")
         } else if !restored {
             (Outcome::Cancelled, "not run: the board is not restored")
+        } else if so_far.contains(&Outcome::Fail) && self.workplace.board.link().status(is_gone) {
+            (Outcome::Cancelled, "not run: the board is gone")
         } else if self.log_trouble.borrow().is_some() {
             (Outcome::Error, "not run: the event log cannot be written")
         } else {

@@ -73,7 +73,11 @@ impl Worker {
     /// Whether to go on taking commands.
     fn obey(&mut self, command: Command) -> bool {
         match command {
-            Command::Run(_) | Command::Restore(_) | Command::Flash(..) | Command::Get(_)
+            Command::Run(_)
+            | Command::Restore(_)
+            | Command::Flash(..)
+            | Command::Get(_)
+            | Command::Release
                 if self.job.is_some() => {}
             Command::Run(plan) => {
                 self.control = Control::default();
@@ -112,6 +116,7 @@ impl Worker {
                     got.await.unwrap_or(Exit::Interrupted)
                 });
             }
+            Command::Release => self.workplace.board.release(),
             Command::Requeue(tests) => self.control.requeue(tests),
             Command::CancelTest => self.control.cancel_test(),
             Command::CancelRun => self.control.run.cancel(),

@@ -18,6 +18,12 @@ pub fn one_line(text: &str) -> String {
     plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// `text` as a cell that a spreadsheet cannot take for a formula.
+pub fn inert(text: &str) -> String {
+    let cell = plain(text);
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
+}
+
 /// The last part of a board's path, as a name that is harmless on this computer.
 pub fn file_name(path: &str) -> String {
     let is_harmless = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
@@ -67,6 +73,11 @@ mod tests {
     fn a_name_from_the_board_leads_nowhere_else() {
         assert_eq!(file_name("/log/..\\..\\a b\x1b.ulg"), "_.._a_b_.ulg");
         assert_eq!(file_name("/.bashrc"), "bashrc");
+    }
+
+    #[test]
+    fn a_cell_cannot_become_a_formula() {
+        assert_eq!(["=1+1", " @x", "\x1b[2Jfine"].map(inert), ["'=1+1", "' @x", "fine"]);
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod compare;
 mod fold;
 mod html;
 mod junit;
+pub mod ledger;
 mod lines;
 mod plot;
 mod recorder;

@@ -72,6 +72,11 @@ impl Recorder {
         }
     }
 
+    /// Of the run that is under way, or has just finished.
+    pub fn results(&self) -> Option<&Results> {
+        self.run.as_ref().map(|run| &run.results)
+    }
+
     /// The exit code of the job that has just finished: a pass without its reports is no pass.
     pub fn settle(&self, exit: Exit) -> Exit {
         if self.is_failing { unreported(exit) } else { exit }

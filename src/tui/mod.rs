@@ -5,6 +5,7 @@
 
 pub mod console;
 mod keys;
+pub mod line;
 mod screen;
 pub mod start;
 #[cfg(test)]

@@ -51,7 +51,7 @@ pub fn append_tables(run: &Path, results: &[CaseResult], setting: Setting) -> io
         let mut file =
             csv::Writer::from_writer(File::options().append(true).open(path(run, &table))?);
         for result in results {
-            file.write_record((table.row)(result, setting).iter().map(|cell| inert(cell)))?;
+            file.write_record((table.row)(result, setting).iter().map(|cell| text::inert(cell)))?;
         }
         file.flush()?;
     }
@@ -60,20 +60,4 @@ pub fn append_tables(run: &Path, results: &[CaseResult], setting: Setting) -> io
 
 fn path(run: &Path, table: &Table) -> PathBuf {
     run.join("data").join(table.name).with_extension("csv")
-}
-
-/// A label must not become a formula in a spreadsheet.
-fn inert(cell: &str) -> String {
-    let cell = text::plain(cell);
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_label_cannot_become_a_formula() {
-        assert_eq!(["=1+1", " @x", "\x1b[2Jfine"].map(inert), ["'=1+1", "' @x", "fine"]);
-    }
 }

@@ -126,9 +126,9 @@ impl Desk {
         ran.await
     }
 
-    pub fn engine(&self) -> Engine {
+    pub fn setup(&self) -> Setup {
         let connection = || Connection { endpoint: "sim:".parse().unwrap(), baud: 1 };
-        let setup = Setup {
+        Setup {
             board: BoardId(0),
             connection: connection(),
             second_connection: self.ports.1.map(|_| connection()),
@@ -136,9 +136,12 @@ impl Desk {
             forward: self.forward,
             attended: self.answer.is_some(),
             interactive: false,
-        };
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
         Engine::wired(
-            setup,
+            self.setup(),
             Wiring::of_virtual(&self.board, self.ports.0, self.ports.1),
             self.state_dir.clone(),
         )

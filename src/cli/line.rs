@@ -1,0 +1,198 @@
+//! `fmubench line`: its flags, and the line on a plain terminal or on none.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::connection::LinkFlags;
+use super::headless;
+use super::run::SuiteFlags;
+use super::terminal::{self, Input, Interruption};
+use crate::engine::{Gate, Plan, Setup, Shape, Source};
+use crate::firmware::Image;
+use crate::harness::options;
+use crate::line::{Hub, Line, Order, Question, Serial};
+use crate::link::{Endpoint, Transport};
+use crate::model::{Deadline, Exit, text};
+use crate::report::ledger::{FILE_NAME, Ledger, Verdict};
+use crate::tui::{self, Screen};
+
+/// Flash and test board after board, several at once, and keep a ledger
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("profile", |arg| arg.required(true)))]
+#[command(mut_arg("forward", |arg| arg.hide(true)), mut_arg("baudrate2", |arg| arg.hide(true)))]
+pub struct Args {
+    /// One for each slot [default: every USB socket that a flight controller is plugged into]
+    #[arg(value_name = "CONNECTION", conflicts_with = "forward")]
+    connections: Vec<Endpoint>,
+    /// End after this many boards
+    #[arg(long, value_name = "N")]
+    boards: Option<NonZeroUsize>,
+    /// Serial numbers, separated by commas, for the boards in the order in which they come
+    #[arg(long, value_delimiter = ',', value_name = "SERIALS")]
+    serial: Vec<Serial>,
+    /// Seconds to wait for a serial number from a pipe, before GUIDs stand in
+    #[arg(long, default_value = "10", value_parser = options::seconds, value_name = "SECONDS")]
+    serial_timeout: Duration,
+    /// The ledger to add to [default: ledger.jsonl under --report-dir]
+    #[arg(long, value_name = "FILE")]
+    ledger: Option<PathBuf>,
+    #[command(flatten)]
+    suite: SuiteFlags,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+pub async fn run(args: Args) -> Exit {
+    let (mut interruptions, patience) = (terminal::interruptions(), args.serial_timeout);
+    let (mut line, ledger) = match open(args) {
+        Ok(opened) => opened,
+        Err(cause) => return terminal::refuse(cause),
+    };
+    if Screen::is_available() {
+        match Screen::open() {
+            Ok(mut screen) => tui::line::run(&mut screen, &mut line, interruptions.recv()).await,
+            Err(error) => {
+                return terminal::refuse(format_args!("cannot use the terminal: {error}"));
+            }
+        }
+        terminal::print(line.judged().iter().map(|it| format!("{}: {it}", it.slot)));
+    } else {
+        follow(&mut line, &mut interruptions, Answers::new(patience)).await;
+    }
+    let count = |verdict| line.judged().iter().filter(|it| it.verdict == verdict).count();
+    let (passed, failed) = (count(Verdict::Pass), count(Verdict::Fail));
+    let others = line.judged().len() - passed - failed;
+    terminal::print([
+        format!("{passed} passed, {failed} failed, {others} without a verdict"),
+        format!("Ledger: {}", ledger.display()),
+    ]);
+    for board in line.under_test() {
+        terminal::complain(format_args!(
+            "{board}: run `fmubench restore CONNECTION` before it flies"
+        ));
+    }
+    line.exit()
+}
+
+fn open(args: Args) -> Result<(Line, PathBuf), Box<dyn std::error::Error>> {
+    let Args { connections, boards, serial, ledger, suite, link, .. } = args;
+    let plan = suite.plan(false)?;
+    vet(&plan, &connections)?;
+    let path = ledger.unwrap_or_else(|| plan.report_dir.join(FILE_NAME));
+    let order = Order { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
+    // A ground station could not tell the boards apart.
+    let setup = move |endpoint| Setup { forward: None, ..link.setup(endpoint, None) };
+    let hub = connections.is_empty().then(|| Hub::watch(setup.clone()));
+    let mut line = Line::open(order, Ledger::at(&path), hub)?;
+    for endpoint in connections {
+        line.add_slot(&endpoint.to_string(), setup(endpoint))?;
+    }
+    Ok((line, path))
+}
+
+/// Refuses now what would otherwise go wrong for every board.
+fn vet(plan: &Plan, connections: &[Endpoint]) -> Result<(), String> {
+    for (index, endpoint) in connections.iter().enumerate() {
+        let is_repeat = connections.iter().take(index).any(|it| it.transport == endpoint.transport);
+        if is_repeat && !matches!(endpoint.transport, Transport::Sim { .. }) {
+            return Err(format!(
+                "{endpoint} is named twice; each slot needs a connection of its own"
+            ));
+        }
+    }
+    for test in plan.tests.iter().filter(|test| !test.skipped) {
+        test.job().map_err(|unset| unset.to_string())?;
+    }
+    match &plan.shape {
+        Shape::Suite(Gate::Ask(_)) => Err("say which firmware the boards are to run: pass \
+            --firmware FILE, --release TAG, --expect-hash PREFIX or --any-firmware"
+            .to_owned()),
+        Shape::Suite(Gate::Flash(Source::Build, _)) if connections.len() != 1 => {
+            Err("several slots cannot build in one checkout; build once, and pass --firmware FILE"
+                .to_owned())
+        }
+        Shape::Suite(Gate::Flash(Source::File(path), _)) => {
+            Image::load(path).map(drop).map_err(|error| format!("{} {error}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn follow(
+    line: &mut Line,
+    interruptions: &mut UnboundedReceiver<Interruption>,
+    mut answers: Answers,
+) {
+    terminal::print(["Waiting for boards; Ctrl-C ends the line"]);
+    loop {
+        terminal::print(line.news());
+        answers.follow(line.question());
+        tokio::select! {
+            is_open = line.advance() => if !is_open {
+                return;
+            },
+            typed = answers.next() => if let Err(objection) = line.answer(typed) {
+                terminal::complain(format_args!("warning: {objection}"));
+                // The next line of a list is the next board's.
+                if !terminal::is_attended() {
+                    line.answer(None).ok();
+                }
+            },
+            Some(interruption) = interruptions.recv() => {
+                if line.is_closing() && interruption == Interruption::Key {
+                    return;
+                }
+                terminal::complain("\nstopping, and restoring the boards; Ctrl-C again leaves them as they are");
+                line.stop();
+            }
+        }
+    }
+}
+
+/// Standard input: an operator at a terminal, or else a list of serial numbers.
+struct Answers {
+    /// `None` once it has ended, or a list has run dry: a line that came late would be taken for
+    /// the next board's.
+    input: Option<Input>,
+    patience: Duration,
+    open: Option<(Question, Deadline)>,
+}
+
+impl Answers {
+    fn new(patience: Duration) -> Self {
+        let patience = if terminal::is_attended() { Duration::MAX } else { patience };
+        Self { input: Some(Input::default()), patience, open: None }
+    }
+
+    fn follow(&mut self, question: Option<&Question>) {
+        if self.open.as_ref().map(|(open, _)| open) == question {
+            return;
+        }
+        self.open = question.map(|question| (question.clone(), Deadline::after(self.patience)));
+        if let Some(question) = question.filter(|_| terminal::is_attended()) {
+            terminal::print_open(text::plain(&headless::question(&question.prompt)));
+        }
+    }
+
+    async fn next(&mut self) -> Option<String> {
+        let Some((_, deadline)) = self.open else { return std::future::pending().await };
+        let mut typed = Some(String::new());
+        while typed.as_ref().is_some_and(|typed| typed.trim().is_empty()) {
+            typed = deadline.wait(self.input.as_mut()?.line()).await.flatten();
+            if terminal::is_attended() {
+                break;
+            }
+        }
+        if typed.is_none() && !terminal::is_attended() {
+            terminal::print([
+                "Standard input gives no serial number, so GUIDs stand in from here on",
+            ]);
+            self.input = None;
+        }
+        self.open = None;
+        typed
+    }
+}
