@@ -71,6 +71,8 @@ pub fn interruptions() -> mpsc::UnboundedReceiver<Interruption> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
+        use tokio::time::{Duration, Instant};
+        const ECHO: Duration = Duration::from_millis(150);
         let kinds = [
             (SignalKind::interrupt(), Interruption::Key),
             (SignalKind::terminate(), Interruption::System),
@@ -79,7 +81,13 @@ pub fn interruptions() -> mpsc::UnboundedReceiver<Interruption> {
         for (kind, interruption) in kinds {
             let (Ok(mut signals), sender) = (signal(kind), sender.clone()) else { continue };
             tokio::spawn(async move {
-                while signals.recv().await.is_some() && sender.send(interruption).is_ok() {}
+                let mut last: Option<Instant> = None;
+                while signals.recv().await.is_some() {
+                    // `timeout` signals both the process and its group.
+                    if last.replace(Instant::now()).is_none_or(|last| last.elapsed() > ECHO) {
+                        sender.send(interruption).ok();
+                    }
+                }
             });
         }
     }
@@ -92,7 +100,7 @@ pub fn interruptions() -> mpsc::UnboundedReceiver<Interruption> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interruption {
-    /// A second one insists. `timeout` and a closing terminal signal twice without meaning that.
+    /// A second one insists. A supervisor that repeats its signal does not mean that.
     Key,
     #[cfg_attr(not(unix), expect(dead_code))]
     System,
