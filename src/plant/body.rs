@@ -13,6 +13,8 @@ const CRASH_TILT: f64 = 1.0;
 const GEAR_STRENGTH: f64 = 6.0 * GRAVITY;
 /// How fast the ground levels a vehicle that rests on it, per second.
 const LEVELLING: f64 = 10.0;
+/// What holds the nose wheel down, in rad/s².
+const NOSE_WEIGHT: f64 = 1.0;
 /// The inverse of the turning radius at full rudder, per metre.
 const STEERING: f64 = 0.1;
 
@@ -63,6 +65,11 @@ impl Truth {
         (self.attitude * DVec3::Z).z.clamp(-1.0, 1.0).acos()
     }
 
+    /// Whether the vehicle is too stiff for the step, so that its state means nothing any more.
+    pub fn has_diverged(&self) -> bool {
+        !(self.velocity.length() < 1e4 && self.rates.length() < 1e4)
+    }
+
     /// One step of semi-implicit Euler.
     pub(super) fn advance(&mut self, loads: &Loads, mass: f64, inertia: DVec3) {
         let gravity = DVec3::Z * GRAVITY;
@@ -96,8 +103,8 @@ impl Truth {
             let speed = self.velocity.dot(heading);
             let friction = if braking { 0.3 } else { 0.08 } * GRAVITY * STEP_SECONDS;
             allowed = heading * (speed - speed.clamp(-friction, friction));
-            // The nose is free to rise, so that the wing can take off.
-            rates.y = rates.y.max(self.rates.y);
+            // The nose can rise against its weight, so that the wing can take off.
+            rates.y = rates.y.max(self.rates.y - NOSE_WEIGHT * STEP_SECONDS);
             rates.z = STEERING * steering * speed;
         }
         self.velocity = self.velocity.move_towards(allowed, GEAR_STRENGTH * STEP_SECONDS);

@@ -119,6 +119,15 @@ fn losing_power_ends_in_a_crash_and_a_gentle_descent_does_not() {
 }
 
 #[test]
+fn a_vehicle_too_stiff_for_the_step_is_known_to_have_diverged() {
+    let mut plant = Plant::new(vehicle(&Vehicle::QUADCOPTER.replace("drag: 0.3", "drag: 9000")), 1);
+    plant.truth.position.z = -1e5;
+    assert!(!plant.truth.has_diverged());
+    fly(&mut plant, &Controls::default(), 0.1);
+    assert!(plant.truth.has_diverged());
+}
+
+#[test]
 fn a_pack_drains_in_the_time_that_its_fault_gives() {
     for fault in
         [BatteryFault::HoverTime { minutes: 1.0 / 42.0 }, BatteryFault::LowCapacity(1.0 / 600.0)]

@@ -57,6 +57,9 @@ pub struct Px4Setup {
     pub hitl_airframe: Option<i32>,
     #[serde(default)]
     pub parameters: BTreeMap<String, f64>,
+    /// Further ones, for a board only.
+    #[serde(default)]
+    pub hitl_parameters: BTreeMap<String, f64>,
 }
 
 /// A description that no vehicle could have.
@@ -113,8 +116,8 @@ impl Vehicle {
             (1..=16).contains(&name.len())
                 && name.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_')
         };
-        match self.px4.parameters.iter().find(|(name, value)| !is_name(name) || !value.is_finite())
-        {
+        let mut parameters = self.px4.parameters.iter().chain(&self.px4.hitl_parameters);
+        match parameters.find(|(name, value)| !is_name(name) || !value.is_finite()) {
             Some((name, value)) => fail(format!("`{name}: {value}` is not a PX4 parameter")),
             None => Ok(()),
         }

@@ -5,6 +5,7 @@ use crate::sim::{Config, Defect, Quirk};
 
 const BUILD: &str = include_str!("defaults.txt");
 const HITL_QUAD: i32 = 1001;
+const PLANE: i32 = 2100;
 const SIH_QUAD: i32 = 1100;
 pub const SIMULATED_IMU_ID: i32 = 1_310_988;
 
@@ -38,6 +39,7 @@ pub fn start(params: &mut Params, config: &Config) -> bool {
     let has_sih = !config.defects.contains(&Defect::NoSih);
     match params.int("SYS_AUTOSTART") {
         0 => {}
+        PLANE => set_defaults(params, "MAV_TYPE=1 CA_AIRFRAME=1 CA_ROTOR_COUNT=1"),
         HITL_QUAD => {
             set_defaults(params, MULTICOPTER_DEFAULTS);
             set_defaults(params, SIH_DEFAULTS);
@@ -63,7 +65,8 @@ pub fn start(params: &mut Params, config: &Config) -> bool {
         claim_calibration_slot(params, "GYRO");
     }
     // No running module looks these up, so they are not listed.
-    let unused = if sih { ["FW_", "VT_", "UAVCAN_B"] } else { ["FW_", "VT_", "SIH_"] };
+    let unused =
+        ["FW_", "NAV_LOITER", "RWTO_", "TRIM_", "VT_", if sih { "UAVCAN_B" } else { "SIH_" }];
     for param in &mut params.all {
         param.used = !unused.iter().any(|prefix| param.name.starts_with(prefix));
     }

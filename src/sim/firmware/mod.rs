@@ -179,7 +179,7 @@ impl System {
             self.params.saved = airframe::as_delivered(&self.config);
         }
         self.sih = airframe::start(&mut self.params, &self.config);
-        self.hitl = (self.params.int("SYS_HITL") == 1).then(Hitl::default);
+        self.hitl = Hitl::start(&self.params);
         self.logger = Logger::start(&self.params);
     }
 

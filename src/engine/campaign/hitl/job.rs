@@ -31,6 +31,7 @@ const RATES_HZ: [(u32, f32); 3] = [
     (LOCAL_POSITION_NED_DATA::ID, 20.0),
     (SYS_STATUS_DATA::ID, 5.0),
 ];
+const CAN: &str = "UAVCAN_ENABLE";
 const LOG: &str = "flight_log";
 
 pub struct CaseOnBoard {
@@ -88,7 +89,11 @@ impl CaseOnBoard {
     async fn changes(&self, bench: &Bench) -> Result<Params, Stop> {
         let setup = &self.vehicle.px4;
         let airframe = setup.hitl_airframe.map(|id| ("SYS_AUTOSTART", f64::from(id)));
-        let own = setup.parameters.iter().map(|(name, value)| (name.as_str(), *value));
+        let own = setup
+            .parameters
+            .iter()
+            .chain(&setup.hitl_parameters)
+            .map(|(name, value)| (name.as_str(), *value));
         let wanted: Vec<_> = (airframe.into_iter().chain([("SDLOG_MODE", 0.0)]))
             .chain(sortie::PARAMETERS.iter().copied())
             .chain(own)
@@ -101,6 +106,9 @@ impl CaseOnBoard {
             };
             changes.insert(name.to_owned(), typed);
         }
+        // An airframe that is not made for HITL leaves DroneCAN's outputs running.
+        let can = params::read_if_present(bench.link(), CAN).await.or_fail("hitl_parameters")?;
+        changes.extend(can.map(|_| (CAN.to_owned(), Value::Int(0))));
         let outputs = flight::io_functions().filter(|_| self.zero_outputs);
         changes.extend(outputs.map(|name| (name, Value::Int(0))));
         Ok(changes)

@@ -23,6 +23,7 @@ pub struct Estimate {
     pub rates: DVec3,
     pub position: DVec3,
     pub velocity: DVec3,
+    pub airspeed: f64,
     /// Degrees north and east, and metres up.
     origin: Option<DVec3>,
     ground_hectopascals: Option<f32>,
@@ -32,6 +33,13 @@ pub struct Estimate {
 impl Estimate {
     pub fn has_position(&self) -> bool {
         self.origin.is_some() && self.seconds_since_fix < DEAD_RECKONING_SECONDS
+    }
+
+    /// `place` is in degrees north and east, and metres up.
+    pub fn local(&self, place: DVec3) -> Option<DVec3> {
+        let origin = self.origin?;
+        let east = METRES_PER_DEGREE * origin.x.to_radians().cos();
+        Some((place - origin) * DVec3::new(METRES_PER_DEGREE, east, -1.0))
     }
 
     pub fn take_sensors(&mut self, sensors: &HIL_SENSOR_DATA, seconds: f64) {
@@ -52,6 +60,10 @@ impl Estimate {
             let error = seen.perp_dot(known).atan2(seen.dot(known));
             self.attitude = DQuat::from_rotation_z(HEADING_GAIN * error) * self.attitude;
         }
+        if has(HilSensorUpdatedFlags::HIL_SENSOR_UPDATED_DIFF_PRESSURE) {
+            self.airspeed =
+                (200.0 * f64::from(sensors.diff_pressure.max(0.0)) / AIR_DENSITY).sqrt();
+        }
         if has(HilSensorUpdatedFlags::HIL_SENSOR_UPDATED_ABS_PRESSURE)
             && sensors.abs_pressure.is_finite()
         {
@@ -68,9 +80,8 @@ impl Estimate {
         self.seconds_since_fix = 0.0;
         let place =
             DVec3::from([gps.lat, gps.lon, gps.alt].map(f64::from)) / DVec3::new(1e7, 1e7, 1e3);
-        let origin = *self.origin.get_or_insert(place);
-        let east = METRES_PER_DEGREE * origin.x.to_radians().cos();
-        let position = (place - origin) * DVec3::new(METRES_PER_DEGREE, east, -1.0);
+        self.origin.get_or_insert(place);
+        let position = self.local(place).unwrap_or_default();
         let error = DVec3::from([gps.vn, gps.ve, gps.vd].map(f64::from)) / 100.0 - self.velocity;
         self.position += GPS_POSITION_GAIN * (position - self.position);
         self.velocity += GPS_VELOCITY_GAIN * error;

@@ -1,145 +1,152 @@
-//! `SYS_HITL`=1: the host sends the sensors, and the board flies the host's quadcopter.
+//! `SYS_HITL`=1: the host sends the sensors, and the board flies the host's vehicle.
 //!
 //! Its clock for that is the sensors' own, so the host may run faster than real time. It says so
 //! with the lockstep flag, which a real board never sets.
 
-mod control;
 mod estimator;
+mod plane;
+mod quadcopter;
 
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 use mavlink::dialects::common::{
     HIL_ACTUATOR_CONTROLS_DATA, HIL_SENSOR_DATA, HilActuatorControlsFlags, LOCAL_POSITION_NED_DATA,
-    MavMessage, MavModeFlag, PositionTargetTypemask,
+    MavMessage, MavModeFlag, MavResult,
 };
 
-use self::control::Control;
 use self::estimator::Estimate;
+use self::plane::Plane;
+use self::quadcopter::Quadcopter;
 use super::System;
 use super::commander::{Mode, Trouble};
+use super::params::Params;
 
-const POSITION_P: f64 = 0.95;
-/// In m/s, as PX4's defaults have them.
-const CRUISE: f64 = 8.0;
-const CLIMB: f64 = 3.0;
-const DESCENT: f64 = 1.5;
-const TOUCHDOWN: f64 = 0.7;
-const IDLE_THROTTLE: f64 = 0.1;
-/// Asked to sink but standing still for this long, it has landed.
-const LANDED_SECONDS: f64 = 1.0;
+const FIXED_WING: i32 = 1;
 const LONGEST_STEP_SECONDS: f64 = 0.02;
 const SAMPLES_PER_POSITION: u64 = 10;
 
-#[derive(Default)]
 pub struct Hitl {
     estimate: Estimate,
-    /// Only while it is in the air.
-    control: Option<Control>,
-    setpoint: Option<Setpoint>,
-    seconds_stuck: f64,
+    pilot: Pilot,
+    /// What each channel carries (`lib/mixer_module/output_functions.yaml`).
+    functions: [i32; 16],
     samples: u64,
     time_usec: u64,
 }
 
-#[derive(Clone, Copy)]
-enum Setpoint {
-    Position(DVec3),
-    Velocity(DVec3),
+enum Pilot {
+    Quadcopter(Quadcopter),
+    Plane(Plane),
+}
+
+#[derive(Default)]
+struct Outputs {
+    motors: [f64; 4],
+    /// Left aileron, right aileron, elevator and rudder.
+    servos: [f64; 4],
 }
 
 impl System {
     /// Takes in a message from the host's simulator, and gives the answers.
     pub fn simulate(&mut self, message: &MavMessage) -> Vec<MavMessage> {
-        let Some(hitl) = &mut self.hitl else { return Vec::new() };
-        match message {
-            MavMessage::HIL_SENSOR(sensors) => return self.answer_sensors(sensors),
-            MavMessage::HIL_GPS(gps) => hitl.estimate.take_gps(gps),
-            MavMessage::SET_POSITION_TARGET_LOCAL_NED(to) => {
-                let no_position = PositionTargetTypemask::POSITION_TARGET_TYPEMASK_X_IGNORE;
-                let (kind, value): (fn(_) -> _, _) = if to.type_mask.contains(no_position) {
-                    (Setpoint::Velocity, Vec3::new(to.vx, to.vy, to.vz))
-                } else {
-                    (Setpoint::Position, Vec3::new(to.x, to.y, to.z))
-                };
-                hitl.setpoint = value.is_finite().then(|| kind(value.as_dvec3()));
+        let Some(Hitl { estimate, pilot, .. }) = &mut self.hitl else { return Vec::new() };
+        match (message, pilot) {
+            (MavMessage::HIL_SENSOR(sensors), _) => return self.answer_sensors(sensors),
+            (MavMessage::HIL_GPS(gps), _) => estimate.take_gps(gps),
+            (MavMessage::SET_POSITION_TARGET_LOCAL_NED(to), Pilot::Quadcopter(quad)) => {
+                quad.follow(to);
             }
             _ => {}
         }
         Vec::new()
     }
 
+    /// Sends a fixed-wing, from the runway if need be, to this latitude, longitude and altitude.
+    pub fn circle(&mut self, point: [f32; 3]) -> MavResult {
+        let Some(Hitl { estimate, pilot: Pilot::Plane(plane), .. }) = &mut self.hitl else {
+            return MavResult::MAV_RESULT_UNSUPPORTED;
+        };
+        let centre =
+            estimate.local(point.map(f64::from).into()).filter(|centre| centre.is_finite());
+        centre.map_or(MavResult::MAV_RESULT_TEMPORARILY_REJECTED, |centre| {
+            plane.circle(centre);
+            self.vehicle.mode = Mode::Hold;
+            MavResult::MAV_RESULT_ACCEPTED
+        })
+    }
+
     fn answer_sensors(&mut self, sensors: &HIL_SENSOR_DATA) -> Vec<MavMessage> {
-        let (armed, mode, time_usec) =
-            (self.vehicle.is_armed(), self.vehicle.mode, sensors.time_usec);
+        let (armed, mode) = (self.vehicle.is_armed(), self.vehicle.mode);
         let Some(hitl) = &mut self.hitl else { return Vec::new() };
-        let motors = hitl.step(sensors, armed.then_some(mode));
+        let outputs = hitl.step(sensors, armed.then_some(mode));
+        let mut answer = HIL_ACTUATOR_CONTROLS_DATA {
+            time_usec: sensors.time_usec,
+            flags: HilActuatorControlsFlags::HIL_ACTUATOR_CONTROLS_FLAGS_LOCKSTEP,
+            mode: MavModeFlag::MAV_MODE_FLAG_HIL_ENABLED,
+            controls: hitl.functions.map(|function| outputs.of(function).unwrap_or_default()),
+        };
+        answer.mode.set(MavModeFlag::MAV_MODE_FLAG_SAFETY_ARMED, armed);
         let report = hitl.report();
-        if hitl.control.is_some() && !hitl.has_position() && self.vehicle.trouble.is_none() {
+        if hitl.is_airborne() && !hitl.has_position() && self.vehicle.trouble.is_none() {
             (self.vehicle.trouble, self.vehicle.mode) = (Some(Trouble::Failsafe), Mode::Land);
             self.warn("failsafe", "Failsafe activated\t");
         }
-        let mut outputs = HIL_ACTUATOR_CONTROLS_DATA {
-            time_usec,
-            flags: HilActuatorControlsFlags::HIL_ACTUATOR_CONTROLS_FLAGS_LOCKSTEP,
-            mode: MavModeFlag::MAV_MODE_FLAG_HIL_ENABLED,
-            controls: [0.0; 16],
-        };
-        outputs.mode.set(MavModeFlag::MAV_MODE_FLAG_SAFETY_ARMED, armed);
-        for (output, motor) in outputs.controls.iter_mut().zip(motors) {
-            *output = motor as f32;
-        }
-        report.into_iter().chain([MavMessage::HIL_ACTUATOR_CONTROLS(outputs)]).collect()
+        report.into_iter().chain([MavMessage::HIL_ACTUATOR_CONTROLS(answer)]).collect()
     }
 
     /// Lets commander, the log and the streams see where the estimate has the vehicle.
     pub(super) fn follow_estimate(&mut self) {
-        if let Some(Hitl { estimate, control, .. }) = &self.hitl {
-            let height = control.as_ref().map_or(0.0, |_| (-estimate.position.z).max(0.01));
-            self.vehicle.position = estimate.position.with_z(height);
-            self.vehicle.velocity = estimate.velocity.with_z(-estimate.velocity.z);
+        if let Some(hitl) = &self.hitl {
+            let Estimate { position, velocity, .. } = hitl.estimate;
+            let height = if hitl.is_airborne() { (-position.z).max(0.01) } else { 0.0 };
+            self.vehicle.position = position.with_z(height);
+            self.vehicle.velocity = velocity * DVec3::new(1.0, 1.0, -1.0);
         }
     }
 }
 
 impl Hitl {
+    pub fn start(params: &Params) -> Option<Self> {
+        (params.int("SYS_HITL") == 1).then(|| Self {
+            estimate: Estimate::default(),
+            pilot: match params.int("MAV_TYPE") {
+                FIXED_WING => Pilot::Plane(Plane::default()),
+                _ => Pilot::Quadcopter(Quadcopter::default()),
+            },
+            functions: std::array::from_fn(|index| {
+                params.int(&format!("HIL_ACT_FUNC{}", index + 1))
+            }),
+            samples: 0,
+            time_usec: 0,
+        })
+    }
+
     pub fn has_position(&self) -> bool {
         self.estimate.has_position()
     }
 
+    fn is_airborne(&self) -> bool {
+        match &self.pilot {
+            Pilot::Quadcopter(quad) => quad.is_airborne(),
+            Pilot::Plane(plane) => plane.is_airborne(),
+        }
+    }
+
     /// `mode` is `None` while disarmed.
-    fn step(&mut self, sensors: &HIL_SENSOR_DATA, mode: Option<Mode>) -> [f64; 4] {
+    fn step(&mut self, sensors: &HIL_SENSOR_DATA, mode: Option<Mode>) -> Outputs {
         let before = std::mem::replace(&mut self.time_usec, sensors.time_usec);
         let seconds =
             (self.time_usec.saturating_sub(before) as f64 / 1e6).min(LONGEST_STEP_SECONDS);
         self.samples += 1;
         self.estimate.take_sensors(sensors, seconds);
-        let Some(mode) = mode else {
-            self.control = None;
-            return [0.0; 4];
-        };
-        let velocity = self.wanted_velocity(mode);
-        let stuck = velocity.z > TOUCHDOWN / 2.0 && self.estimate.velocity.z.abs() < 0.15;
-        self.seconds_stuck = if stuck { self.seconds_stuck + seconds } else { 0.0 };
-        if self.seconds_stuck > LANDED_SECONDS {
-            self.control = None;
-        } else if velocity.z < -0.3 {
-            self.control.get_or_insert_default();
-        }
-        let running =
-            self.control.as_mut().map(|control| control.run(velocity, &self.estimate, seconds));
-        running.unwrap_or([IDLE_THROTTLE; 4])
-    }
-
-    fn wanted_velocity(&self, mode: Mode) -> DVec3 {
-        let wanted = match (mode, self.setpoint) {
-            (Mode::Offboard, Some(Setpoint::Velocity(velocity))) => velocity,
-            (Mode::Offboard, Some(Setpoint::Position(to))) => {
-                POSITION_P * (to - self.estimate.position)
+        match (&mut self.pilot, mode) {
+            (Pilot::Quadcopter(quad), Some(mode)) => {
+                return quad.run(mode, &self.estimate, seconds);
             }
-            (Mode::Land | Mode::Return, _) if self.estimate.position.z < -5.0 => DVec3::Z * DESCENT,
-            (Mode::Land | Mode::Return, _) => DVec3::Z * TOUCHDOWN,
-            _ => DVec3::ZERO,
-        };
-        wanted.truncate().clamp_length_max(CRUISE).extend(wanted.z.clamp(-CLIMB, DESCENT))
+            (Pilot::Plane(plane), Some(mode)) => return plane.run(mode, &self.estimate, seconds),
+            (Pilot::Quadcopter(quad), None) => *quad = Quadcopter::default(),
+            (Pilot::Plane(plane), None) => *plane = Plane::default(),
+        }
+        Outputs::default()
     }
 
     fn report(&self) -> Option<MavMessage> {
@@ -149,5 +156,13 @@ impl Hitl {
         let position = LOCAL_POSITION_NED_DATA { time_boot_ms, x, y, z, vx, vy, vz };
         (self.has_position() && self.samples.is_multiple_of(SAMPLES_PER_POSITION))
             .then_some(MavMessage::LOCAL_POSITION_NED(position))
+    }
+}
+
+impl Outputs {
+    /// Motors count from function 101, and servos from 201.
+    fn of(&self, function: i32) -> Option<f32> {
+        let (group, first) = if function > 200 { (&self.servos, 201) } else { (&self.motors, 101) };
+        group.get(usize::try_from(function.checked_sub(first)?).ok()?).map(|&value| value as f32)
     }
 }
