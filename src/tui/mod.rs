@@ -3,6 +3,7 @@
 //! Each screen is a state that messages change and that is drawn whole. Only its driver does I/O,
 //! so every screen can be tested without a terminal.
 
+pub mod campaign;
 pub mod console;
 mod keys;
 pub mod line;

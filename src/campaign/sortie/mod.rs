@@ -182,6 +182,10 @@ impl Sortie {
         }
         let readings = self.plant.step(&self.telemetry.controls);
         let (step, truth) = (self.plant.steps(), *self.plant.truth());
+        if truth.has_diverged() {
+            let cause = "its equations diverged; check the vehicle's mass, inertia and damping";
+            self.abort(Fault::cannot("simulate the vehicle", cause));
+        }
         if self.phase == Phase::Flying {
             if truth.crashed || (step - self.start).is_multiple_of(STEPS_PER_SAMPLE) {
                 self.recording.samples.push(truth);

@@ -12,10 +12,13 @@ use crate::cli::terminal::{self, Input, Interruption};
 use crate::engine::campaign::{Campaign, News, Run, Target};
 use crate::model::{Exit, text};
 use crate::report::campaign::{self as report, Transcript};
+use crate::tui::Screen;
+use crate::tui::campaign::{self as console, Console};
 
-pub async fn attend(campaign: Campaign, target: Target, jobs: NonZeroUsize) -> Exit {
+pub async fn attend(campaign: Campaign, target: Target, jobs: NonZeroUsize, plain: bool) -> Exit {
     let on_board = matches!(target, Target::Hitl(_));
-    let transcript = Transcript::new(&campaign.plan);
+    let (transcript, view) =
+        (Transcript::new(&campaign.plan), Console::new(&campaign.plan, &campaign.run));
     Transcript::opening(&campaign.run).iter().for_each(say);
     let (stop, (news, heard)) = (CancellationToken::new(), mpsc::unbounded_channel());
     let insisted = insistence(terminal::interruptions(), &stop);
@@ -26,7 +29,15 @@ pub async fn attend(campaign: Campaign, target: Target, jobs: NonZeroUsize) -> E
         }
         run
     };
-    let following = async { Some(tokio::join!(flying, print(&transcript, heard, &stop)).0) };
+    let screen = (!plain && Screen::is_available()).then(Screen::open).and_then(Result::ok);
+    let following = async {
+        let Some(mut screen) = screen else {
+            return Some(tokio::join!(flying, print(&transcript, heard, &stop)).0);
+        };
+        let run = console::show(&mut screen, view, heard, flying, &stop).await;
+        drop(screen);
+        run.inspect(|run| Transcript::verdicts(run).iter().for_each(say))
+    };
     let run: Option<Run> = tokio::select! {
         run = following => run,
         () = insisted => None,

@@ -52,6 +52,20 @@ pub struct Args {
     /// With VISION on, keep at most this many frames of each simulated second
     #[arg(long, value_name = "HZ", default_value_t = 2.0, value_parser = rate)]
     vision_rate: f64,
+    /// Print lines instead of opening the console, as happens without a terminal
+    #[arg(long)]
+    plain: bool,
+    #[command(flatten)]
+    board: BoardFlags,
+    #[command(flatten)]
+    reading: ReadingArgs,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "On a board")]
+struct BoardFlags {
     /// Arm a board, in simulation, without asking: nothing may be connected to its outputs
     #[arg(long)]
     allow_arming: bool,
@@ -61,10 +75,6 @@ pub struct Args {
     /// Take the functions off px4io's outputs for each flight; they are put back afterwards
     #[arg(long)]
     zero_outputs: bool,
-    #[command(flatten)]
-    reading: ReadingArgs,
-    #[command(flatten)]
-    link: LinkFlags,
 }
 
 pub async fn run(args: Args) -> Result<Exit, Refusal> {
@@ -86,7 +96,7 @@ pub async fn run(args: Args) -> Result<Exit, Refusal> {
     let header = Header::new(&plan, &target, readings);
     let folder = args.resume.as_deref().map_or(Folder::NewUnder(&args.report_dir), Folder::Resumed);
     let campaign = Campaign::open(plan, header, folder, args.fail_at)?;
-    Ok(attend(campaign, target, args.jobs).await)
+    Ok(attend(campaign, target, args.jobs, args.plain).await)
 }
 
 impl Args {
@@ -105,8 +115,9 @@ impl Args {
             }
         };
         let endpoint: Endpoint = last.to_string_lossy().parse().map_err(Refusal::new)?;
-        let grants = Grants { arming: self.allow_arming, log_deletion: self.allow_log_deletion };
-        let hitl = Hitl::new(self.link.setup(endpoint, None), grants, self.zero_outputs);
+        let grants =
+            Grants { arming: self.board.allow_arming, log_deletion: self.board.allow_log_deletion };
+        let hitl = Hitl::new(self.link.setup(endpoint, None), grants, self.board.zero_outputs);
         Ok((before.to_vec(), Target::Hitl(Box::new(hitl))))
     }
 }

@@ -211,8 +211,8 @@ impl Context {
 
     fn write_back(&self, flight: &Flight, result: &CaseResult) {
         let row = (TEST_RESULT.row)(result, self.plan.setting);
-        if result.outcome != Outcome::Error
-            && let Err(refusal) = flight.format.finish(&flight.file, flight.case.id, &row)
+        let was_flown = result.outcome != Outcome::Error && !result.timeline.is_empty();
+        if was_flown && let Err(refusal) = flight.format.finish(&flight.file, flight.case.id, &row)
         {
             self.tell(News::Warning(format!(
                 "TestStatus of {} is not written: {refusal}",

@@ -20,6 +20,7 @@ const CLIMB: &str = "2,1;2,3,0,0,-3;1,2,0";
 pub struct Trial {
     folder: TempDir,
     cases: PathBuf,
+    frame: Frame,
     connection: &'static str,
     allow_arming: bool,
     /// What an operator types at every question.
@@ -38,6 +39,7 @@ impl Trial {
         Self {
             folder,
             cases,
+            frame: Frame::Quadcopter,
             connection,
             allow_arming: true,
             typed: None,
@@ -64,7 +66,7 @@ impl Trial {
     pub fn open(&self, resumed: Option<&Path>) -> Result<Campaign, Refusal> {
         let options =
             PlanOptions { setting: Setting::Hitl, seed: self.seed, ..PlanOptions::default() };
-        let plan = plan_of(&[(&self.cases, Frame::Quadcopter)], options)?;
+        let plan = plan_of(&[(&self.cases, self.frame)], options)?;
         let header = Header::new(&plan, &self.target(), Vec::new());
         let folder = resumed.map_or(Folder::NewUnder(self.folder.path()), Folder::Resumed);
         Campaign::open(plan, header, folder, self.fail_at)
@@ -126,6 +128,14 @@ async fn a_vehicle_that_has_landed_can_be_armed_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_fixed_wing_takes_off_and_reaches_its_point() {
+    let trial = Trial { frame: Frame::Fixedwing, ..Trial::of(&["2,1;2,3,150,0,-12;1,2,150,0,0"]) };
+    let result = trial.fly(None).await.0.results.remove(0);
+    let last = result.trace.last().unwrap();
+    assert!(result.reason.is_empty() && last.north > 95.0 && last.height > 8.0, "{last:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn nothing_flies_without_consent() {
     for typed in [None, Some("yes")] {
         let trial = Trial { allow_arming: false, typed, ..Trial::of(&[CLIMB, CLIMB]) };
@@ -144,10 +154,11 @@ async fn consent_is_asked_for_once() {
 #[tokio::test(start_paused = true)]
 async fn a_board_with_live_outputs_is_never_armed() {
     for connection in ["sim:pwm-out-live", "sim:outputs-live", "sim:px4io-live"] {
-        let (run, _) = Trial { connection, ..Trial::of(&[CLIMB]) }.fly(None).await;
+        let trial = Trial { connection, ..Trial::of(&[CLIMB]) };
+        let (run, _) = trial.fly(None).await;
         let result = &run.results[0];
         assert!(result.reason.contains("not arming"), "{connection}: {}", result.reason);
-        assert_eq!((run.exit(), result.timeline.len()), (Exit::Failed, 0));
+        assert_eq!((run.exit(), result.timeline.len(), trial.finished()), (Exit::Failed, 0, 0));
     }
 }
 

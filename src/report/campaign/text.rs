@@ -41,9 +41,8 @@ impl Transcript {
     pub fn lines(&self, news: &News) -> Vec<String> {
         let name = |id| self.0.get(id).map_or("", |(name, _)| name);
         match news {
-            News::Began(id) => self.0.get(id).map_or_else(Vec::new, |(name, warnings)| {
-                let warnings = warnings.iter().map(|warning| format!("warning: {name}: {warning}"));
-                [format!("{name}: starting")].into_iter().chain(warnings).collect()
+            News::Began(id) => self.0.get(id).map_or_else(Vec::new, |(name, said)| {
+                [format!("{name}: starting")].into_iter().chain(warnings(name, said)).collect()
             }),
             News::Moment(id, moment) => {
                 vec![format!("{}: {:6.1} s  {}", name(id), moment.seconds, moment.text)]
@@ -56,7 +55,10 @@ impl Transcript {
     }
 
     pub fn verdicts(run: &Run) -> Vec<String> {
-        run.results.iter().map(verdict).collect()
+        let lines = |result: &CaseResult| {
+            warnings(&result.name, &result.warnings).chain([verdict(result)]).collect::<Vec<_>>()
+        };
+        run.results.iter().flat_map(lines).collect()
     }
 
     pub fn closing(run: &Run) -> Vec<String> {
@@ -70,6 +72,10 @@ impl Transcript {
         }
         lines
     }
+}
+
+fn warnings(name: &str, said: &[String]) -> impl Iterator<Item = String> {
+    said.iter().map(move |warning| format!("warning: {name}: {warning}"))
 }
 
 fn verdict(result: &CaseResult) -> String {

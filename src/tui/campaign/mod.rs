@@ -1,0 +1,55 @@
+//! The campaign's console: cases, steps, and the flight as it happens.
+
+mod state;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::pin::pin;
+use std::time::Duration;
+
+use crossterm::event::Event;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{MissedTickBehavior, interval};
+use tokio_util::sync::CancellationToken;
+
+pub use self::state::Console;
+use self::state::Wish;
+use super::Screen;
+use crate::engine::campaign::{News, Run};
+
+const FRAME_PERIOD: Duration = Duration::from_millis(100);
+
+/// Shows `flying` until it has ended and the operator has seen enough. `None` if they left
+/// without waiting for it. `stop` cancels the run, whoever asks.
+pub async fn show(
+    screen: &mut Screen,
+    mut console: Console,
+    mut news: UnboundedReceiver<News>,
+    flying: impl Future<Output = Run>,
+    stop: &CancellationToken,
+) -> Option<Run> {
+    let (mut flying, mut run) = (pin!(flying), None);
+    let mut frames = interval(FRAME_PERIOD);
+    frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    while run.is_none() || !stop.is_cancelled() {
+        tokio::select! {
+            ended = &mut flying, if run.is_none() => console.finish(run.insert(ended)),
+            Some(news) = news.recv() => console.hear(news),
+            _ = frames.tick() => {
+                console.is_stopping = stop.is_cancelled();
+                screen.draw(|frame| view::render(&console, frame));
+            }
+            input = screen.input() => match input {
+                Some(Event::Key(key)) => match console.press(key) {
+                    Some(Wish::Leave) if stop.is_cancelled() => break,
+                    Some(Wish::Stop | Wish::Leave) => stop.cancel(),
+                    None => {}
+                },
+                Some(_) => {}
+                None => stop.cancel(),
+            },
+        }
+    }
+    run
+}

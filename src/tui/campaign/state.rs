@@ -1,0 +1,158 @@
+//! What the campaign's console knows, and what keys and news do to it.
+
+use crossterm::event::KeyEvent;
+use tokio::sync::oneshot;
+
+use crate::campaign::sortie::{Moment, Pose};
+use crate::campaign::{CaseResult, FlightId, Plan};
+use crate::engine::campaign::{Header, News, Run};
+use crate::report::campaign::tally;
+use crate::tui::keys::{self, Binding};
+use crate::tui::widgets::Dialog;
+
+/// Past this, every other pose of a flight is dropped.
+const MAX_POSES: usize = 2000;
+
+/// What the operator wants of the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wish {
+    Stop,
+    /// Stop; and if it is stopping already, do not wait.
+    Leave,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action {
+    Follow,
+    Wish(Wish),
+}
+
+pub(super) const KEYS: &[Binding<Action>] = &[
+    ("f", Action::Follow, "follow the flight", ""),
+    ("q", Action::Wish(Wish::Stop), "quit", ""),
+    ("Ctrl-C", Action::Wish(Wish::Leave), "", ""),
+];
+
+#[derive(Debug)]
+pub struct Console {
+    pub(super) header: Header,
+    pub(super) cases: Vec<Case>,
+    /// Without one, the cursor follows the first case in the air.
+    chosen: Option<usize>,
+    latest: usize,
+    pub(super) question: Option<(Dialog, oneshot::Sender<Option<String>>)>,
+    pub(super) warning: Option<String>,
+    pub(super) is_stopping: bool,
+    /// The run's last word, once it has ended.
+    pub(super) ending: Option<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Case {
+    id: FlightId,
+    pub name: String,
+    pub steps: Vec<String>,
+    pub has_begun: bool,
+    pub timeline: Vec<Moment>,
+    pub poses: Vec<Pose>,
+    /// The last word from the board or about the case.
+    pub note: String,
+    pub result: Option<CaseResult>,
+}
+
+impl Console {
+    pub fn new(plan: &Plan, run: &Run) -> Self {
+        let cases = plan.flights().map(|flight| Case {
+            id: flight.id,
+            name: flight.name.clone(),
+            steps: flight.script.steps.iter().map(ToString::to_string).collect(),
+            has_begun: false,
+            timeline: Vec::new(),
+            poses: Vec::new(),
+            note: flight
+                .script
+                .warnings
+                .first()
+                .map(|said| format!("warning: {said}"))
+                .unwrap_or_default(),
+            result: None,
+        });
+        let mut console = Self {
+            header: run.header.clone(),
+            cases: cases.collect(),
+            chosen: None,
+            latest: 0,
+            question: None,
+            warning: None,
+            is_stopping: false,
+            ending: None,
+        };
+        for result in &run.results {
+            console.hear(News::Ended(Box::new(result.clone())));
+        }
+        console
+    }
+
+    pub(super) fn cursor(&self) -> usize {
+        self.chosen.or_else(|| self.cases.iter().position(Case::is_flying)).unwrap_or(self.latest)
+    }
+
+    pub(super) fn hear(&mut self, news: News) {
+        match news {
+            News::Began(id) => self.change(id, |case| case.has_begun = true),
+            News::Moment(id, moment) => self.change(id, |case| case.timeline.push(moment)),
+            News::Note(id, note) => self.change(id, |case| case.note = note),
+            News::Pose(id, pose) => self.change(id, |case| {
+                if case.poses.len() >= MAX_POSES {
+                    case.poses = case.poses.iter().step_by(2).copied().collect();
+                }
+                case.poses.push(pose);
+            }),
+            News::Ended(mut result) => self.change(result.id, |case| {
+                case.timeline = std::mem::take(&mut result.timeline);
+                case.poses = std::mem::take(&mut result.trace);
+                case.result = Some(*result);
+            }),
+            News::Asked(prompt, reply) => self.question = Some((Dialog::new(prompt), reply)),
+            News::Warning(warning) => self.warning = Some(warning),
+        }
+    }
+
+    pub(super) fn finish(&mut self, run: &Run) {
+        self.question = None;
+        self.warning = run.trouble.as_ref().map(|(_, why)| why.clone()).or(self.warning.take());
+        self.ending = Some(tally(run));
+    }
+
+    pub(super) fn press(&mut self, key: KeyEvent) -> Option<Wish> {
+        if let Some((dialog, _)) = self.question.as_mut().filter(|_| keys::name(key) != "Ctrl-C") {
+            let typed = dialog.press(key)?.typed();
+            self.question.take()?.1.send(typed).ok();
+            return None;
+        }
+        if let Some(step) = keys::action(keys::STEPS, key) {
+            self.chosen = Some(step.from(self.cursor(), self.cases.len()));
+        }
+        match keys::action(KEYS, key)? {
+            Action::Follow => self.chosen = None,
+            Action::Wish(wish) => {
+                self.question = None;
+                return Some(wish);
+            }
+        }
+        None
+    }
+
+    fn change(&mut self, id: FlightId, change: impl FnOnce(&mut Case)) {
+        if let Ok(index) = self.cases.binary_search_by_key(&id, |case| case.id) {
+            self.latest = index;
+            self.cases.get_mut(index).map(change);
+        }
+    }
+}
+
+impl Case {
+    pub fn is_flying(&self) -> bool {
+        self.has_begun && self.result.is_none()
+    }
+}
