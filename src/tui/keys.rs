@@ -50,7 +50,7 @@ pub fn hints<A>(table: &[Binding<A>]) -> Vec<Hint> {
 pub fn hint_line(hints: &[Hint], always: &[Hint], width: u16) -> Line<'static> {
     let spans = |&(key, word): &Hint| {
         let key = Span::styled(format!(" {key}"), theme::ACCENT.patch(theme::STRONG));
-        Line::from(vec![key, Span::raw(format!(" {word}  "))])
+        Line::from(vec![key, Span::raw(format!(" {word} "))])
     };
     let last: Line = always.iter().flat_map(spans).collect();
     let first = fitting(hints.iter().map(spans), usize::from(width).saturating_sub(last.width()));

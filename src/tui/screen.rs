@@ -1,6 +1,7 @@
 //! The terminal, taken over and given back.
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::mem::ManuallyDrop;
 use std::{panic, thread};
 
 use crossterm::event::{
@@ -20,7 +21,8 @@ const FRAME_BYTES: usize = 1 << 16;
 
 /// The whole terminal, until this is dropped.
 pub struct Screen {
-    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    /// Dropping it shows the cursor, and panics in saying so if the terminal has gone.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     /// `None` once the terminal has gone.
     input: Option<EventStream>,
     has_colour: bool,
@@ -33,7 +35,7 @@ impl Screen {
 
     pub fn open() -> io::Result<Self> {
         let output = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
-        let terminal = Terminal::new(CrosstermBackend::new(output))?;
+        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
         let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         terminal::enable_raw_mode()?;
         let screen = Self { terminal, input: Some(EventStream::new()), has_colour };
@@ -78,8 +80,6 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // Otherwise ratatui does it later, and panics in reporting that the terminal has gone.
-        self.terminal.show_cursor().ok();
         restore();
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, OptionFuture};
+use futures_util::future::{BoxFuture, OptionFuture, ready};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::oneshot;
@@ -14,9 +14,10 @@ use super::health::{Reading, Sampler};
 use super::shell::HistoryFile;
 use super::{App, errands, view};
 use crate::engine::{Engine, Plan, ShellMode};
-use crate::link::Inbox;
+use crate::link::{Inbox, Link};
 use crate::model::{Event, Exit, Fault};
 use crate::protocol::shell::Output;
+use crate::suite;
 use crate::tui::Screen;
 
 /// The least time between frames: after a key, and after anything else.
@@ -40,7 +41,7 @@ struct Driver<'a> {
     screen: &'a mut Screen,
     engine: Engine,
     history: Option<HistoryFile>,
-    /// Where transcripts and files from the card go.
+    /// Where transcripts go.
     save_dir: PathBuf,
     /// The operator's running line. Dropping this gives up on it.
     line: Option<oneshot::Receiver<Result<Output, Fault>>>,
@@ -59,8 +60,12 @@ pub async fn run(
 ) -> Exit {
     let history = state_dir.as_deref().map(HistoryFile::in_folder);
     let save_dir = plan.as_ref().map(|plan| plan.report_dir.clone()).unwrap_or_default();
-    let mut app =
-        App::new(plan, link_names, history.as_ref().map(HistoryFile::load).unwrap_or_default());
+    let mut app = App::new(
+        plan,
+        &Vec::from_iter(suite::all()),
+        link_names,
+        history.as_ref().map(HistoryFile::load).unwrap_or_default(),
+    );
     let mut sampler = Sampler::new(&engine);
     let mut driver = Driver {
         screen,
@@ -107,7 +112,12 @@ pub async fn run(
                 view::render(frame, &app);
             });
             drawn = Instant::now();
-            due = drawn + if app.runs.is_running() { WHILE_BUSY } else { WHILE_IDLE };
+            due = drawn
+                + if app.runs.is_running() || !app.progress.label.is_empty() {
+                    WHILE_BUSY
+                } else {
+                    WHILE_IDLE
+                };
         }
     }
 }
@@ -140,7 +150,7 @@ impl Driver<'_> {
             Effect::Remember(line) => drop(self.history.as_ref().map(|file| file.append(&line))),
             Effect::Bell => self.screen.ring_bell(),
             Effect::Watch(id) => {
-                let carries = |link: &&crate::link::Link, id| {
+                let carries = |link: &&Link, id| {
                     link.status(|status| status.rates.messages.contains_key(&id))
                 };
                 self.watched = id.and_then(|id| {
@@ -151,12 +161,16 @@ impl Driver<'_> {
                 let learn = |link| errands::learn(vocabulary, commands, link).boxed();
                 self.errands.extend(links.first().cloned().map(learn));
             }
+            Effect::List(folder) => {
+                let list = |link| errands::list(folder, link).boxed();
+                self.errands.extend(links.first().cloned().map(list));
+            }
             Effect::AskFreeMemory => self.errands.push(errands::free_memory(commands).boxed()),
             Effect::OpenEvidence(check, path) => {
-                self.errands.push(errands::evidence(check, path).boxed());
+                self.errands.push(ready(errands::evidence(check, &path)).boxed());
             }
             Effect::SaveTranscript(text) => {
-                self.errands.push(errands::save_transcript(self.save_dir.clone(), text).boxed());
+                self.errands.push(ready(errands::save_transcript(&self.save_dir, &text)).boxed());
             }
             Effect::Abort => {}
         }

@@ -10,6 +10,7 @@ use super::health::{Reading, Sample};
 use super::shell::Vocabulary;
 use crate::engine::Command;
 use crate::model::{Check, Event, Fault};
+use crate::protocol::ftp::Entry;
 use crate::tui::theme;
 
 /// Something that has happened.
@@ -26,6 +27,7 @@ pub enum Message {
     FreeMemory(Result<u64, Fault>),
     Read(Reading),
     Evidence(Check, Result<String, String>),
+    Listed(String, Result<Option<Vec<Entry>>, Fault>),
     Saved(Result<PathBuf, Fault>),
     /// The reports cannot be written.
     Troubled(String),
@@ -45,6 +47,8 @@ pub enum Effect {
     /// Reads every message with this id from now on.
     Watch(Option<u32>),
     OpenEvidence(Check, PathBuf),
+    /// Lists a folder of the board's.
+    List(String),
     SaveTranscript(String),
     Bell,
     /// Ends at once, without waiting for the board to be restored.

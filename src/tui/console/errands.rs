@@ -1,8 +1,8 @@
-//! Work that the console starts and does not wait for. Each errand ends in a message.
+//! Work that the console has done for it. Each errand ends in a message.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use super::effect::Message;
@@ -11,6 +11,7 @@ use crate::board::nsh::{Help, Memory, Topics};
 use crate::engine::{Commands, ShellMode};
 use crate::link::Link;
 use crate::model::{Check, Fault, clock, text};
+use crate::protocol::ftp::Ftp;
 use crate::protocol::params;
 
 /// `uorb top` samples for two seconds.
@@ -40,16 +41,21 @@ pub async fn free_memory(commands: Commands) -> Message {
     Message::FreeMemory(printed.and_then(|printed| Ok(Memory::parse(&printed)?.free)))
 }
 
-pub async fn evidence(check: Check, path: PathBuf) -> Message {
+pub async fn list(folder: String, link: Link) -> Message {
+    let listing = Ftp::new(&link).list(&folder).await;
+    Message::Listed(folder, listing)
+}
+
+pub fn evidence(check: Check, path: &Path) -> Message {
     Message::Evidence(
         check,
-        text::read(&path, MAX_EVIDENCE_BYTES).map_err(|error| error.to_string()),
+        text::read(path, MAX_EVIDENCE_BYTES).map_err(|error| error.to_string()),
     )
 }
 
-pub async fn save_transcript(folder: PathBuf, transcript: String) -> Message {
+pub fn save_transcript(folder: &Path, transcript: &str) -> Message {
     let path = folder.join(format!("{}_nsh.txt", clock::folder_stamp()));
-    let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, transcript));
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, transcript));
     let written =
         written.map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error));
     Message::Saved(written.map(|()| path))

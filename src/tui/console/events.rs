@@ -2,13 +2,20 @@
 
 use super::effect::Effect;
 use super::fixture::Fixture;
-use super::{App, Focus, Overlay};
-use crate::model::{Event, EventKind, Exit, Identity, LinkId};
+use super::health::Memory;
+use super::{App, Focus, Overlay, runs};
+use crate::harness::Needs;
+use crate::model::{Event, EventKind, Exit, Identity, LinkId, PromptKind};
 use crate::tui::theme;
 use crate::tui::widgets::{Dialog, Pager};
 
 impl App {
     pub(super) fn follow(&mut self, Event { t, kind, .. }: Event) {
+        if let Some(Overlay::Card(card)) = &mut self.overlay
+            && card.follow(&kind)
+        {
+            return;
+        }
         self.health.follow(t, &kind);
         let is_of_a_test = self.queue.follow(t, &kind);
         match kind {
@@ -21,20 +28,29 @@ impl App {
                 self.trouble = Some(reason);
             }
             EventKind::Rebooted { link: LinkId::Link1 } => {
-                self.shell.remark("the board has restarted");
+                self.shell.lose_board("the board has restarted");
             }
             EventKind::LinkDown { link: LinkId::Link1, .. } => {
-                self.shell.remark("the port has gone");
+                self.shell.lose_board("the port has gone");
             }
             EventKind::RunStarted(run) => self.runs.folder = Some(run.folder),
             EventKind::FirmwareSettled(_) => self.runs.settle(self.identity.as_ref()),
-            EventKind::RunFinished { exit } => self.finished(t, exit),
+            EventKind::RunFinished { exit } if self.runs.is_running() => self.finished(t, exit),
             EventKind::Asked { id, prompt } if self.leaving.is_none() => {
-                self.question = Some((id, Dialog::new(prompt)));
+                let is_jumper = prompt.kind == PromptKind::Continue
+                    && self
+                        .queue
+                        .running()
+                        .and_then(|row| row.test.as_ref())
+                        .is_some_and(|test| test.kind.needs == Needs::Jumper);
+                self.question =
+                    Some((id, Dialog::new(prompt).under(is_jumper.then_some("JUMPER"))));
                 self.outbox.push(Effect::Bell);
             }
             EventKind::PromptClosed { id } => drop(self.question.take_if(|(open, _)| *open == id)),
             EventKind::Instructed(instruction) => {
+                // Its key for cancelling is the queue's.
+                self.focus = Focus::Queue;
                 let detected = self.fixture.take().and_then(|fixture| fixture.detected);
                 self.fixture = Some(Fixture { instruction, since: t, is_done: false, detected });
                 self.outbox.push(Effect::Bell);
@@ -42,6 +58,11 @@ impl App {
             EventKind::Detected { text } => {
                 if let Some(fixture) = &mut self.fixture {
                     (fixture.is_done, fixture.detected) = (true, Some(text));
+                }
+            }
+            EventKind::Check(check) if !check.passed && is_of_a_test => {
+                if let Some(fixture) = &mut self.fixture {
+                    fixture.detected = Some(format!("FAIL {}: {}", check.name, check.detail));
                 }
             }
             EventKind::TestFinished(_) => self.fixture = None,
@@ -58,10 +79,12 @@ impl App {
     /// Results on the screen are always those of the board and the firmware in its header.
     fn identified(&mut self, identity: Identity) {
         self.trouble = None;
-        let before = self.identity.replace(identity.clone());
-        if before.is_some_and(|before| !super::runs::is_same(&before, &identity)) {
+        let is_another =
+            self.identity.as_ref().is_some_and(|before| !runs::is_same(before, &identity));
+        self.identity = Some(identity);
+        if is_another {
             self.shell.forget_board();
-            self.health.memory = super::health::Memory::default();
+            self.health.memory = Memory::default();
             self.queue.forget_results();
             self.runs.forget_results();
             if !self.runs.is_running() {
@@ -69,6 +92,7 @@ impl App {
                     .warn("This is another board, or other firmware. The results are cleared.");
             }
         }
+        self.shell.find_board(&mut self.outbox);
     }
 
     fn finished(&mut self, t: f64, exit: Exit) {
@@ -80,7 +104,7 @@ impl App {
             self.queue.go_to_failure();
         }
         if let Some(folder) = &self.runs.folder {
-            let (verdict, style) = super::runs::verdict(exit);
+            let (verdict, style) = runs::verdict(exit);
             self.outbox.notice = Some((format!("{verdict}. Reports: {}", folder.display()), style));
         }
     }

@@ -25,7 +25,7 @@ pub fn render(frame: &mut Frame, fixture: &Fixture, now: f64) {
     let Instruction { text, action, cycle: (cycle, cycles), seconds_allowed } =
         &fixture.instruction;
     let (word, style) =
-        if fixture.is_done { ("OK", theme::GOOD) } else { (action.as_str(), theme::CAUTION) };
+        if fixture.is_done { ("WAIT", theme::ACCENT) } else { (action.as_str(), theme::CAUTION) };
     let (title, screen) = (format!("Cycle {cycle} of {cycles}"), frame.area());
     let popup = Popup {
         title: &title,
@@ -39,7 +39,7 @@ pub fn render(frame: &mut Frame, fixture: &Fixture, now: f64) {
     let mut lines = widgets::big_text(word, Size::new(width, word_height));
     lines = lines.into_iter().map(|line| line.style(style)).chain([Line::default()]).collect();
     if fixture.is_done {
-        lines.push(Line::styled("Wait while the board is checked.", theme::STRONG));
+        lines.push(Line::styled("The board is being checked.", theme::STRONG));
     } else {
         lines.extend(widgets::wrapped(text, width, theme::STRONG));
         let left = (seconds_allowed - (now - fixture.since)).clamp(0.0, seconds_allowed.max(0.0));

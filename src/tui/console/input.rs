@@ -4,9 +4,10 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, Mouse
 use ratatui::layout::{Position, Rect, Size};
 
 use super::bindings::{self, Action};
+use super::card::Card;
 use super::effect::Effect;
 use super::layout::Panes;
-use super::queue::{Finding, OptionsForm, Selection};
+use super::queue::{Finding, Selection};
 use super::shell::{self, Request};
 use super::{App, Focus, Overlay};
 use crate::engine::Command;
@@ -54,7 +55,9 @@ impl App {
         let was_interrupted = std::mem::take(&mut self.was_interrupted);
         if self.is_in_shell() && !self.is_covered() {
             let request = self.shell.press(key, self.shell_room(), self.now, &mut self.outbox);
-            request.into_iter().for_each(|request| self.grant(request, was_interrupted));
+            if let Some(request) = request {
+                self.grant(request, was_interrupted);
+            }
         } else if keys::name(key) == "Ctrl-C" {
             if self.leaving.is_some() {
                 self.outbox.push(Effect::Abort);
@@ -80,10 +83,15 @@ impl App {
     fn press_in(&mut self, mut overlay: Overlay, key: KeyEvent) -> Option<Overlay> {
         let stays = match &mut overlay {
             Overlay::Text(pager) => pager.press(key, self.screen),
+            Overlay::Card(card) => card.press(key, &mut self.outbox),
             Overlay::Options(form) => {
                 let stays = form.press(key);
                 self.queue.set_options(form);
                 self.requeue();
+                if let Some((selection, repeat)) = form.awaited_run() {
+                    self.start_run(selection, repeat);
+                    return self.overlay.take();
+                }
                 stays
             }
             Overlay::Quit(dialog) => {
@@ -133,6 +141,10 @@ impl App {
             }
             Action::Health if self.focus != Focus::Health => self.focus = Focus::Health,
             Action::Health | Action::Back => self.focus = Focus::Queue,
+            Action::Card if self.runs.is_running() => {
+                self.outbox.say("The run has the card until it ends.");
+            }
+            Action::Card => self.overlay = Some(Overlay::Card(Card::open(&mut self.outbox))),
             Action::Open => self.open(),
             Action::Help => {
                 let help = bindings::help(self.is_shell_only);
@@ -190,7 +202,7 @@ impl App {
         }
         self.focus = Focus::Queue;
         if let Some(form) = self.queue.incomplete(selection) {
-            self.overlay = Some(Overlay::Options(OptionsForm::asking(form)));
+            self.overlay = Some(Overlay::Options(form.before_run(selection, repeat)));
             return;
         }
         let tests = match self.queue.begin(selection) {
@@ -264,6 +276,6 @@ impl App {
     }
 
     fn shell_room(&self) -> Size {
-        shell::room(Panes::of(self).shell)
+        shell::room(Panes::of(self).shell, self.is_in_shell())
     }
 }

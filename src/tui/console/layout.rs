@@ -9,6 +9,8 @@ use super::{App, Focus};
 const SHELL_WIDTH: u16 = 80;
 const MIN_LEFT_WIDTH: u16 = 42;
 const MIN_FINDINGS_HEIGHT: u16 = 7;
+/// Below this height, the charts make way for a pane that has taken the whole width.
+const SHORT: u16 = 28;
 /// From this height on, the charts are taller and the status texts have a pane.
 const TALL: u16 = 38;
 
@@ -42,8 +44,11 @@ impl Panes {
         let ([links, shell], [queue, findings]) =
             (below(links_height, left), below(queue_height, right));
         // In a narrow terminal, the lower pane that has the focus takes the whole width.
-        let ([top, wide], is_narrow) = (below(links_height, body), left.width < SHELL_WIDTH);
-        let squeezed = Self { links, queue: right.intersection(top), ..panes };
+        let is_narrow = left.width < SHELL_WIDTH;
+        let [top, wide] =
+            below(if body.height < SHORT { app.health.height(0) } else { links_height }, body);
+        let squeezed =
+            Self { links: left.intersection(top), queue: right.intersection(top), ..panes };
         match app.focus {
             Focus::ZoomedShell => Self { shell: body, ..panes },
             Focus::Health => {

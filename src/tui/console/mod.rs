@@ -4,6 +4,7 @@
 //! and is drawn by `view`. `driver` alone touches the terminal, the engine and the disk.
 
 mod bindings;
+mod card;
 mod driver;
 mod effect;
 mod errands;
@@ -22,6 +23,7 @@ mod view;
 
 use ratatui::layout::Rect;
 
+use self::card::Card;
 pub use self::driver::{Options, run};
 use self::effect::{Effect, Message, Outbox};
 use self::fixture::Fixture;
@@ -32,6 +34,7 @@ use self::shell::{History, Shell};
 use super::theme;
 use super::widgets::{Dialog, Pager};
 use crate::engine::{Command, Plan};
+use crate::harness::{Needs, TestKind};
 use crate::model::{Check, Exit, Identity, Progress, PromptId};
 
 struct App {
@@ -72,12 +75,22 @@ enum Focus {
 enum Overlay {
     Text(Pager),
     Options(OptionsForm),
+    Card(Card),
     Quit(Dialog),
 }
 
 impl App {
-    fn new(plan: Option<Plan>, link_names: Vec<String>, history: History) -> Self {
-        let has_second_link = link_names.len() > 1;
+    /// Those of the `registry` that the plan lacks are offered too.
+    fn new(
+        plan: Option<Plan>,
+        registry: &[&'static TestKind],
+        link_names: Vec<String>,
+        history: History,
+    ) -> Self {
+        let can_run = |kind: &&TestKind| link_names.len() > 1 || kind.needs != Needs::SecondLink;
+        let queue = plan
+            .as_ref()
+            .map(|plan| Queue::new(&plan.tests, registry.iter().copied().filter(can_run)));
         Self {
             screen: Rect::default(),
             now: 0.0,
@@ -87,10 +100,7 @@ impl App {
             trouble: None,
             health: Health::new(link_names),
             shell: Shell::new(history),
-            queue: plan
-                .as_ref()
-                .map(|plan| Queue::new(&plan.tests, has_second_link))
-                .unwrap_or_default(),
+            queue: queue.unwrap_or_default(),
             runs: Runs::new(plan),
             progress: Progress::default(),
             fixture: None,
@@ -108,7 +118,9 @@ impl App {
             Message::Event(event) => self.follow(event),
             Message::Sampled(sample) => self.sample(sample),
             Message::Interrupted => self.leave(Exit::Interrupted),
-            Message::LineEnded(fault) => self.shell.ended(fault.as_ref(), &mut self.outbox),
+            Message::LineEnded(fault) => {
+                self.shell.ended(fault.as_ref(), self.now, &mut self.outbox);
+            }
             Message::Learnt(vocabulary, names) => {
                 self.shell.learnt(vocabulary, names, &mut self.outbox);
             }
@@ -117,6 +129,11 @@ impl App {
                 self.health.inspector.iter_mut().for_each(|it| it.read(&reading));
             }
             Message::Evidence(check, text) => self.show_check(&check, Some(text)),
+            Message::Listed(folder, listing) => {
+                if let Some(Overlay::Card(card)) = &mut self.overlay {
+                    card.listed(&folder, listing, &mut self.outbox);
+                }
+            }
             Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
             Message::Saved(Err(fault)) => self.outbox.warn(fault),
             Message::Troubled(trouble) => self.outbox.warn(trouble),
@@ -126,7 +143,12 @@ impl App {
     fn sample(&mut self, sample: Sample) {
         (self.now, self.progress) = (sample.now, sample.progress.clone());
         self.health.sample(sample);
-        let is_at_leisure = self.shell.is_idle() && self.health.is_live() && self.trouble.is_none();
+        self.shell.tick(self.now, &mut self.outbox);
+        let is_at_leisure = self.shell.is_idle()
+            && self.health.is_live()
+            && self.health.first().is_some_and(|link| !link.is_armed)
+            && self.trouble.is_none()
+            && !matches!(self.overlay, Some(Overlay::Card(_)));
         let has_shell = self.identity.as_ref().is_some_and(|identity| identity.hw_arch.is_some());
         if is_at_leisure && has_shell && !self.is_shell_only && self.health.memory.ask(self.now) {
             self.outbox.push(Effect::AskFreeMemory);

@@ -28,8 +28,9 @@ pub enum State {
     Finished { exit: Exit, seconds: f64 },
 }
 
+/// A board whose shell does not answer gives only the start of its hash.
 pub fn is_same(a: &Identity, b: &Identity) -> bool {
-    a.guid == b.guid && a.git_hash == b.git_hash
+    a.guid == b.guid && (a.git_hash.starts_with(&b.git_hash) || b.git_hash.starts_with(&a.git_hash))
 }
 
 pub fn verdict(exit: Exit) -> (&'static str, Style) {

@@ -37,6 +37,7 @@ pub fn render(frame: &mut Frame, app: &App) {
         (Some((_, dialog)), ..) | (_, Some(Overlay::Quit(dialog)), _) => dialog.render(frame),
         (_, Some(Overlay::Text(pager)), _) => pager.render(frame),
         (_, Some(Overlay::Options(form)), _) => form.render(frame),
+        (_, Some(Overlay::Card(card)), _) => card.render(frame, &app.progress),
         (.., Some(fixture)) => fixture::render(frame, fixture, app.now),
         _ => {}
     }

@@ -2,11 +2,11 @@
 
 use crossterm::event::KeyEvent;
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::{Constraint, Layout, Size};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use super::{Field, Popup, list, wrapped};
+use super::{Field, Popup, big_text, list, wrapped};
 use crate::model::{Prompt, PromptKind, text};
 use crate::tui::keys::{self, Hint};
 use crate::tui::theme;
@@ -18,6 +18,7 @@ pub struct Dialog {
     prompt: Prompt,
     field: Field,
     entry: usize,
+    headline: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +42,13 @@ impl Dialog {
             PromptKind::Text { default } => Field::default().suggesting(default),
             _ => Field::default(),
         };
-        Self { prompt, field, entry: 0 }
+        Self { prompt, field, entry: 0, headline: None }
+    }
+
+    /// Puts a word above the question, in large letters.
+    #[must_use]
+    pub fn under(self, headline: Option<&'static str>) -> Self {
+        Self { headline, ..self }
     }
 
     pub fn paste(&mut self, text: &str) {
@@ -85,7 +92,12 @@ impl Dialog {
             ),
         };
         let popup = Popup { title, style, hints, width: WIDTH };
-        let body = wrapped(body.trim_end(), popup.room(frame.area()), theme::PLAIN);
+        let width = popup.room(frame.area());
+        let headline = self.headline.into_iter().flat_map(|word| {
+            big_text(word, Size::new(width, 4)).into_iter().chain([Line::default()])
+        });
+        let headline = headline.map(|line| line.style(theme::CAUTION).centered());
+        let body: Vec<_> = headline.chain(wrapped(body.trim_end(), width, theme::PLAIN)).collect();
         let gap = answer_height.min(1);
         let area = popup.open(frame, body.len() + usize::from(gap) + usize::from(answer_height));
         let heights = [Constraint::Fill(1), Constraint::Length(answer_height)];

@@ -20,7 +20,7 @@ pub use self::field::Field;
 pub use self::pager::Pager;
 use super::keys::{self, Hint};
 use super::theme;
-use crate::model::text;
+use crate::model::{Progress, text};
 
 /// The frame of a pane.
 pub fn pane(title: &str, has_focus: bool) -> Block<'static> {
@@ -71,7 +71,7 @@ impl Popup<'_> {
         screen.inner(Self::MARGIN).centered(Constraint::Length(self.width), height)
     }
 
-    /// Draws the box, and gives the room inside it.
+    /// Draws the box, dims all else, and gives the room inside it.
     pub fn open(&self, frame: &mut Frame, height: usize) -> Rect {
         let inside = self.inside(frame.area(), height);
         let area = inside.outer(Self::MARGIN).intersection(frame.area());
@@ -80,6 +80,8 @@ impl Popup<'_> {
             .border_style(self.style)
             .title(theme::badge(&text::one_line(self.title), self.style))
             .title_bottom(keys::hint_line(self.hints, &[], inside.width).centered());
+        let screen = frame.area();
+        frame.buffer_mut().set_style(screen, theme::FAINT.not_bold());
         frame.render_widget(Clear, area);
         frame.render_widget(block, area);
         inside
@@ -131,6 +133,13 @@ pub fn scrollbar(frame: &mut Frame, area: Rect, first: usize, count: usize) {
         let bar = bar.begin_symbol(None).end_symbol(None).track_symbol(None);
         frame.render_stateful_widget(bar, area, &mut state);
     }
+}
+
+/// How far a job has got.
+pub fn progress(Progress { label, fraction }: &Progress, width: usize) -> Line<'static> {
+    let bar = fraction.map(|done| bar(done, (width / 3).min(24), theme::ACCENT));
+    let bar = bar.into_iter().flat_map(|[done, left]| [done, left, Span::raw(" ")]);
+    bar.chain([Span::raw(text::one_line(label))]).collect()
 }
 
 /// A bar that is `fraction` full.

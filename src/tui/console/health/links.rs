@@ -19,9 +19,14 @@ pub const FIGURE_WIDTH: u16 = 10;
 const NOTABLE_LOSS: f64 = 0.01;
 
 pub fn render_links(frame: &mut Frame, area: Rect, health: &Health, now: f64) {
-    let block = widgets::pane("Links", false).title(widgets::aside("heartbeat gaps", theme::FAINT));
+    let has_charts = area.height >= health.height(1);
+    let mut block = widgets::pane("Links", false);
+    if has_charts {
+        block = block.title(widgets::aside("heartbeat gaps", theme::FAINT));
+    }
     let inner = widgets::framed(frame, area, block);
-    let [links, marks, load] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(inner);
+    let other = Length(has_charts.into());
+    let [links, marks, load] = Layout::vertical([Fill(1), other, other]).areas(inner);
     let split =
         |row| Layout::horizontal([Length(2), Fill(1), Length(FIGURE_WIDTH)]).areas::<3>(row);
     let name_width = health
@@ -105,16 +110,16 @@ fn figures(link: &LinkHealth, name_width: usize, width: u16) -> Line<'static> {
 
 fn vitals(health: &Health, width: u16) -> Line<'static> {
     let figure = |label: &str, value: String| {
-        Span::styled(format!("{label} "), theme::FAINT) + Span::raw(value)
+        Span::styled(format!("{label} "), theme::FAINT) + Span::raw(value + "  ")
     };
     let radio = health.links.iter().find_map(|link| link.sample.radio);
     let cpu_load = health.cpu_load.filter(|_| health.is_live());
     let parts = [
         cpu_load.map(|load| figure("CPU", format!("{load:.0}%"))),
-        health.memory.free.map(|free| figure("  RAM free", format::bytes(free as f64))),
-        radio.map(|Radio { signal, .. }| figure("  rssi", signal.to_string())),
-        radio.map(|Radio { remote_signal, .. }| figure("  remote", remote_signal.to_string())),
-        radio.map(|Radio { noise, .. }| figure("  noise", noise.to_string())),
+        health.memory.free.map(|free| figure("RAM free", format::bytes(free as f64))),
+        radio.map(|Radio { signal, .. }| figure("rssi", signal.to_string())),
+        radio.map(|Radio { remote_signal, .. }| figure("remote", remote_signal.to_string())),
+        radio.map(|Radio { noise, .. }| figure("noise", noise.to_string())),
     ];
     widgets::fitting(parts.into_iter().flatten(), width.into())
 }

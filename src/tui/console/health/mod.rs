@@ -96,9 +96,9 @@ impl Health {
         self.links.first().is_some_and(LinkHealth::is_live)
     }
 
-    /// Of the pane, with charts of this height.
+    /// Of the pane, with charts of this height. Without charts, it has the links' figures alone.
     pub fn height(&self, chart_height: u16) -> u16 {
-        self.links.len() as u16 * (chart_height + 1) + links::OTHER_ROWS + 2
+        self.links.len() as u16 * (chart_height + 1) + links::OTHER_ROWS * chart_height.min(1) + 2
     }
 
     pub fn sample(&mut self, sample: Sample) {

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::row::{Finding, Row};
-use super::view::{need, progress};
+use super::view::need;
 use crate::model::{Outcome, text};
 use crate::tui::console::{App, Focus};
 use crate::tui::{theme, widgets};
@@ -26,7 +26,10 @@ pub fn render_findings(frame: &mut Frame, area: Rect, app: &App) {
     let inner = widgets::framed(frame, area, block);
     let heights = [Constraint::Fill(1), Constraint::Length(row.is_running().into())];
     let [list, doing] = Layout::vertical(heights).areas(inner);
-    frame.render_widget(progress(app, doing.width.into()).style(theme::ACCENT), doing);
+    frame.render_widget(
+        widgets::progress(&app.progress, doing.width.into()).style(theme::ACCENT),
+        doing,
+    );
     if row.findings.is_empty() {
         return frame.render_widget(Paragraph::new(about(row, list.width)), list);
     }

@@ -10,9 +10,9 @@ pub use self::options::OptionsForm;
 use self::row::State;
 pub use self::row::{Finding, Row};
 pub use self::view::render;
-use crate::harness::{Needs, TestKind};
+use crate::harness::TestKind;
 use crate::model::{EventKind, Outcome};
-use crate::suite::{self, PlannedTest};
+use crate::suite::PlannedTest;
 use crate::tui::keys::Step;
 
 const GATE_IS_FIXED: &str =
@@ -38,12 +38,9 @@ pub enum Selection {
 
 impl Queue {
     /// After the planned tests come all others that can run, unselected.
-    pub fn new(planned: &[PlannedTest], has_second_link: bool) -> Self {
-        let is_spare = |kind: &&TestKind| {
-            (has_second_link || kind.needs != Needs::SecondLink)
-                && !planned.iter().any(|test| test.kind.name == kind.name)
-        };
-        let spares = suite::all().filter(is_spare).map(|kind| {
+    pub fn new(planned: &[PlannedTest], runnable: impl Iterator<Item = &'static TestKind>) -> Self {
+        let is_spare = |kind: &&TestKind| !planned.iter().any(|test| test.kind.name == kind.name);
+        let spares = runnable.filter(is_spare).map(|kind| {
             let mut test = PlannedTest::new(kind);
             test.skipped = true;
             (test, false)

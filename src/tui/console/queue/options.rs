@@ -7,6 +7,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph};
 
+use super::Selection;
 use crate::model::text;
 use crate::suite::PlannedTest;
 use crate::tui::keys::{self, Hint};
@@ -25,6 +26,8 @@ pub struct OptionsForm {
     cursor: usize,
     editing: Option<Field>,
     refusal: Option<String>,
+    /// The run that waits for an option, and whether it repeats.
+    run: Option<(Selection, bool)>,
 }
 
 fn name(option: &Arg) -> &str {
@@ -34,16 +37,22 @@ fn name(option: &Arg) -> &str {
 impl OptionsForm {
     pub fn new(row: usize, test: PlannedTest) -> Self {
         let options = test.kind.command().get_arguments().cloned().collect();
-        Self { row, test, options, cursor: 0, editing: None, refusal: None }
+        Self { row, test, options, cursor: 0, editing: None, refusal: None, run: None }
     }
 
     /// Opens at the option without which the test cannot run.
-    pub fn asking(mut self) -> Self {
+    pub fn before_run(mut self, selection: Selection, repeats: bool) -> Self {
+        self.run = Some((selection, repeats));
         let is_unset = |option: &Arg| option.is_required_set() && self.value(option).is_empty();
         self.cursor = self.options.iter().position(is_unset).unwrap_or(0);
         self.refusal = Some("The test cannot run until this is set.".to_owned());
         self.editing = Some(Field::default());
         self
+    }
+
+    /// The run that was waiting, once it can start.
+    pub fn awaited_run(&self) -> Option<(Selection, bool)> {
+        self.run.filter(|_| self.test.job().is_ok())
     }
 
     pub fn paste(&mut self, text: &str) {
@@ -105,7 +114,7 @@ impl OptionsForm {
 
     pub fn render(&self, frame: &mut Frame) {
         let hints: &[Hint] = match self.editing {
-            Some(_) => &[("Enter", "accept"), ("Esc", "keep")],
+            Some(_) => &[("Enter", "accept"), ("Esc", "cancel")],
             None => &[("↑↓", "choose"), ("Enter", "change"), ("Del", "default"), ("Esc", "done")],
         };
         let title = format!("Options of {}", self.test.kind.name);

@@ -30,11 +30,21 @@ pub fn render(frame: &mut Frame, area: Rect, app: &App) {
         runs::State::Running { .. } => widgets::aside("running", theme::ACCENT),
         // A test that passes when it is run again does not speak for the others.
         runs::State::Finished { .. } if queue.count(Outcome::Fail) > 0 => {
-            Line::from(theme::badge("FAIL", theme::BAD)).right_aligned()
+            Line::from(theme::badge("FAIL", theme::BAD.not_dim())).right_aligned()
         }
         runs::State::Finished { exit, .. } => {
             let (verdict, style) = runs::verdict(exit);
-            Line::from(theme::badge(verdict, style.not_dim())).right_aligned()
+            let not_run = queue
+                .rows
+                .iter()
+                .filter(|row| row.is_selected() && row.outcome().is_none())
+                .count();
+
+            let caveat = match not_run {
+                0 => Line::default(),
+                _ => widgets::aside(&format!("{not_run} not run"), theme::CAUTION),
+            };
+            (caveat + theme::badge(verdict, style.not_dim())).right_aligned()
         }
     };
     let inner = widgets::framed(frame, area, widgets::pane(&title, has_focus).title(status));
@@ -71,17 +81,13 @@ fn line(row: &Row, name_width: usize, width: usize, app: &App) -> Line<'static> 
         Span::raw(format!(" {:>6}  ", seconds.map(format::duration).unwrap_or_default())),
     ]);
     if let room @ MIN_REMARK_WIDTH.. = width.saturating_sub(line.width()) {
-        line.extend(if row.is_running() { progress(app, room) } else { Line::from(remark(row)) });
+        line.extend(if row.is_running() {
+            widgets::progress(&app.progress, room)
+        } else {
+            Line::from(remark(row))
+        });
     }
     line
-}
-
-/// How far the running test has got.
-pub(super) fn progress(app: &App, width: usize) -> Line<'static> {
-    let bar =
-        app.progress.fraction.map(|done| widgets::bar(done, (width / 3).min(24), theme::ACCENT));
-    let bar = bar.into_iter().flat_map(|[done, left]| [done, left, Span::raw(" ")]);
-    bar.chain([Span::raw(text::one_line(&app.progress.label))]).collect()
 }
 
 fn remark(row: &Row) -> Span<'static> {

@@ -25,6 +25,7 @@ use crate::tui::widgets::Field;
 
 /// `top` looks for a key once a second. What takes longer than this is not going to stop.
 const STOP_SECONDS: f64 = 3.0;
+const REBOOT_SECONDS: f64 = 5.0;
 const MAX_WAITING_LINES: usize = 2000;
 
 #[derive(Default)]
@@ -41,6 +42,8 @@ pub struct Shell {
     learning: Option<(Vocabulary, bool)>,
     running: Option<Running>,
     waiting: VecDeque<String>,
+    /// `reboot` has given the prompt back, and has until this time to take effect.
+    reboot_due: Option<f64>,
     /// A run has the board's shell.
     is_held: bool,
 }
@@ -69,12 +72,27 @@ impl Shell {
         self.terminal.feed(text);
     }
 
-    pub fn remark(&mut self, remark: &str) {
-        self.terminal.remark(remark);
+    pub fn lose_board(&mut self, remark: &str) {
+        self.terminal.break_off(remark);
+    }
+
+    /// Lines that were typed after `reboot` are for the board that comes back.
+    pub fn find_board(&mut self, outbox: &mut Outbox) {
+        self.reboot_due = None;
+        self.send_next(outbox);
+    }
+
+    pub fn tick(&mut self, now: f64, outbox: &mut Outbox) {
+        if self.reboot_due.is_some_and(|due| now > due) {
+            self.find_board(outbox);
+        }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running.is_none() && self.learning.is_none() && !self.is_held
+        self.running.is_none()
+            && self.reboot_due.is_none()
+            && self.learning.is_none()
+            && !self.is_held
     }
 
     /// Lines that are still waiting are not kept for after a run.
@@ -90,14 +108,15 @@ impl Shell {
     }
 
     /// The running command has ended. After a line that was refused, the rest is not sent either.
-    pub fn ended(&mut self, fault: Option<&Fault>, outbox: &mut Outbox) {
+    pub fn ended(&mut self, fault: Option<&Fault>, now: f64, outbox: &mut Outbox) {
         let was_reboot =
             self.running.take().is_some_and(|running| running.line.starts_with("reboot"));
         if let Some(fault) = fault.filter(|fault| !was_reboot || !matches!(fault, Fault::Board(_)))
         {
-            self.remark(&fault.to_string());
+            self.terminal.remark(&fault.to_string());
             self.drop_waiting();
         }
+        self.reboot_due = (was_reboot && fault.is_none()).then_some(now + REBOOT_SECONDS);
         self.send_next(outbox);
     }
 
@@ -159,6 +178,7 @@ impl Shell {
 
     fn send_next(&mut self, outbox: &mut Outbox) {
         if self.running.is_none()
+            && self.reboot_due.is_none()
             && let Some(line) = self.waiting.pop_front()
         {
             outbox.push(Effect::Send(line.clone()));
@@ -171,7 +191,7 @@ impl Shell {
         self.drop_waiting();
         if self.is_stuck(now) {
             self.running = None;
-            self.remark("gave up waiting; the command may still be running on the board");
+            self.terminal.remark("gave up waiting; the command may still be running on the board");
             outbox.push(Effect::Abandon);
         } else if let Some(running) = &mut self.running {
             running.asked_to_stop.get_or_insert(now);
@@ -186,7 +206,7 @@ impl Shell {
 
     fn drop_waiting(&mut self) {
         if let count @ 1.. = std::mem::take(&mut self.waiting).len() {
-            self.remark(&format!("waiting lines not sent: {count}"));
+            self.terminal.remark(&format!("waiting lines not sent: {count}"));
         }
     }
 }

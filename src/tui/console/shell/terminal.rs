@@ -61,17 +61,27 @@ impl Terminal {
     /// Adds a line of our own, above the prompt if one is waiting.
     pub fn remark(&mut self, remark: &str) {
         let prompt = self.prompt().map(|prompt| format!("{prompt} "));
-        if prompt.is_some() {
+        self.break_off(remark);
+        self.feed(&prompt.unwrap_or_default());
+    }
+
+    /// Adds a line of our own in place of a waiting prompt, whose shell has gone.
+    pub fn break_off(&mut self, remark: &str) {
+        if self.prompt().is_some() {
             self.feed("\r\x1b[K");
         }
         self.turn_page();
         self.keep(format!("{REMARK}{}", text::one_line(remark)));
-        self.feed(&prompt.unwrap_or_default());
     }
 
     /// The numbers of the lines that are kept.
     pub fn numbers(&self) -> Range<usize> {
-        self.dropped..self.dropped + self.scrollback.len() + self.page_lines().len()
+        self.dropped..self.page_start() + self.page_lines().len()
+    }
+
+    /// The number of the first line that the last command printed.
+    pub fn page_start(&self) -> usize {
+        self.dropped + self.scrollback.len()
     }
 
     pub fn line(&self, number: usize) -> &str {
@@ -80,9 +90,10 @@ impl Terminal {
         self.scrollback.get(index).or_else(on_page).map_or("", String::as_str)
     }
 
-    /// The prompt, if it is all that the last line holds.
-    pub fn prompt(&self) -> Option<&str> {
-        self.page_lines().last().map(String::as_str).filter(|line| after_prompt(line) == Some(""))
+    /// The prompt, if it is all that the last line holds. `dmesg` can end in one of its own.
+    pub fn prompt(&self) -> Option<&'static str> {
+        let last = self.page_lines().last()?;
+        PROMPTS.into_iter().find(|prompt| last.split(' ').all(|word| word == *prompt))
     }
 
     pub fn transcript(&self) -> String {

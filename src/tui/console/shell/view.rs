@@ -26,8 +26,13 @@ pub struct Surroundings<'a> {
 }
 
 /// The room for text in a pane of this size.
-pub fn room(area: Rect) -> Size {
-    widgets::pane("", false).padding(PADDING).inner(area).as_size()
+pub fn room(area: Rect, has_focus: bool) -> Size {
+    text_room(widgets::pane("", false).padding(PADDING).inner(area), has_focus)
+}
+
+/// Long lines wrap in a pane that is being worked in. At a glance, they read better cut off.
+fn text_room(area: Rect, has_focus: bool) -> Size {
+    Size::new(if has_focus { area.width } else { u16::MAX }, area.height)
 }
 
 pub fn render(frame: &mut Frame, area: Rect, shell: &Shell, around: Surroundings) {
@@ -35,8 +40,15 @@ pub fn render(frame: &mut Frame, area: Rect, shell: &Shell, around: Surroundings
     if let Some((state, style)) = state(shell, around) {
         block = block.title(widgets::aside(&state, style));
     }
+    let hidden = shell
+        .scroll
+        .first_line(&shell.terminal, room(area, around.has_focus))
+        .saturating_sub(shell.terminal.page_start().max(shell.scroll.floor));
     if shell.scroll.top.is_some() {
-        block = block.title_bottom(widgets::aside("scrolled back: PgDn", theme::CAUTION));
+        block = block.title_bottom(widgets::aside("more below: PgDn", theme::CAUTION));
+    } else if hidden > 0 && around.has_focus {
+        block = block
+            .title_bottom(widgets::aside(&format!("{hidden} more above: PgUp"), theme::ACCENT));
     }
     let inner = widgets::framed(frame, area, block);
 
@@ -61,8 +73,9 @@ pub fn render(frame: &mut Frame, area: Rect, shell: &Shell, around: Surroundings
     frame.render_widget(Paragraph::new(below), rest);
 
     let numbers = shell.terminal.numbers();
-    let first = shell.scroll.first_line(&shell.terminal, text.as_size());
-    let rows = (first..numbers.end).flat_map(|number| styled_rows(shell, number, text.width));
+    let room = text_room(text, around.has_focus);
+    let first = shell.scroll.first_line(&shell.terminal, room);
+    let rows = (first..numbers.end).flat_map(|number| styled_rows(shell, number, room.width));
     let rows: Vec<_> = rows.take(text.height.into()).collect();
     let last_row = text.rows().nth(rows.len().saturating_sub(1)).unwrap_or_default();
     frame.render_widget(Paragraph::new(rows), text);
@@ -108,6 +121,9 @@ fn render_input(frame: &mut Frame, row: Rect, shell: &Shell, is_at_prompt: bool)
 fn state(shell: &Shell, around: Surroundings) -> Option<(String, Style)> {
     if shell.is_held {
         return Some((format!("held by {}", around.holder.unwrap_or("the run")), theme::CAUTION));
+    }
+    if shell.reboot_due.is_some() {
+        return Some(("waiting for the restart".to_owned(), theme::CAUTION));
     }
     if let Some(running) = &shell.running {
         let name = running.line.split(' ').next().unwrap_or_default();

@@ -1,0 +1,132 @@
+//! What the queue's keys ask of the engine.
+
+use super::*;
+use crate::model::{Exit, Firmware, GATE};
+
+/// Names, in brackets for a test that is to be skipped.
+fn names(tests: &[PlannedTest]) -> String {
+    let name = |test: &PlannedTest| {
+        if test.skipped { format!("({})", test.kind.name) } else { test.kind.name.to_owned() }
+    };
+    tests.iter().map(name).collect::<Vec<_>>().join(" ")
+}
+
+impl Desk {
+    #[track_caller]
+    fn runs(&mut self, typed: &str) -> Plan {
+        match self.types(typed).commands().pop() {
+            Some(Command::Run(plan)) => plan,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn finishes(&mut self, exit: Exit) -> &mut Self {
+        self.event(EventKind::RunFinished { exit })
+    }
+}
+
+#[test]
+fn a_run_has_the_order_the_selection_and_the_options_of_the_screen() {
+    let plan = Desk::new().runs(" jjo3<Enter><Esc>Kjjj r");
+    assert_eq!(
+        names(&plan.tests),
+        "(boot_health) reboot_loop log_transfer flight_mission usb_replug"
+    );
+    assert_eq!(plan.tests[1].arguments(), ["--iterations=3"]);
+}
+
+#[test]
+fn a_required_test_cannot_be_left_out() {
+    let mut plan = plan();
+    plan.tests[0].required = true;
+    assert_eq!(
+        names(&Desk::of(Some(plan)).runs(" Ar").tests),
+        "boot_health (log_transfer) (reboot_loop) (flight_mission)"
+    );
+}
+
+#[test]
+fn a_test_that_lacks_an_option_asks_for_it_first() {
+    let mut desk = Desk::new();
+    assert!(desk.types("<End>t").commands().is_empty());
+    let plan = desk.runs("all<Enter>");
+    assert_eq!(
+        (names(&plan.tests).as_str(), plan.tests[0].arguments()),
+        ("serial_loopback", vec!["--device=all".to_owned()])
+    );
+}
+
+#[test]
+fn changes_during_a_run_replace_only_what_has_not_started() {
+    let mut desk = Desk::new();
+    desk.types("r").passes(GATE).passes("boot_health").starts("log_transfer");
+    let Some(Command::Requeue(tests)) = desk.types("j J").commands().pop() else { panic!() };
+    assert_eq!(names(&tests), "flight_mission (reboot_loop)");
+    assert!(matches!(desk.types("rxX").commands()[..], [Command::CancelTest, Command::CancelRun]));
+}
+
+#[test]
+fn the_failures_run_again_and_the_other_results_stay() {
+    let mut desk = Desk::of(Some(Plan { profile: Some("release".into()), ..plan() }));
+    desk.types("r").passes(GATE).passes("boot_health");
+    desk.starts("log_transfer").ends("log_transfer", Outcome::Fail, "crc").finishes(Exit::Failed);
+    let again = desk.runs("f");
+    assert_eq!((names(&again.tests).as_str(), again.profile), ("log_transfer", None));
+    desk.passes(GATE).passes("log_transfer").finishes(Exit::Passed);
+    assert!(desk.shows().contains("2 passed  0 failed"));
+    assert_eq!(desk.types("q").app.exit(), Exit::Passed);
+}
+
+#[test]
+fn a_repeating_run_counts_its_rounds() {
+    let mut desk = Desk::new();
+    assert!(desk.runs("R").repeat_until_failure);
+    desk.passes(GATE);
+    for test in PLANNED.into_iter().chain(["boot_health"]) {
+        desk.passes(test);
+    }
+    let screen = desk.shows();
+    assert!(screen.contains("round 2") && screen.contains("1 passed"), "{screen}");
+}
+
+#[test]
+fn the_gate_is_passed_once_for_each_board() {
+    let firmware = Firmware { source: "flashed".into(), image_sha256: None };
+    let mut desk = Desk::new();
+    desk.types("r")
+        .event(EventKind::FirmwareSettled(firmware))
+        .passes("boot_health")
+        .finishes(Exit::Passed);
+    let shape = desk.runs("t").shape;
+    assert!(
+        matches!(shape, Shape::Suite(Gate::Expect(hash)) if hash.matches(&identity().git_hash))
+    );
+    desk.passes("boot_health").finishes(Exit::Passed);
+
+    desk.event(EventKind::Identified(Identity { guid: "another".into(), ..identity() }));
+    let screen = desk.shows();
+    assert!(screen.contains("0 passed") && !screen.contains("PASS"), "{screen}");
+    assert!(matches!(desk.runs("r").shape, Shape::Suite(Gate::Ask(_))));
+}
+
+#[test]
+fn ctrl_c_and_signals_cancel_and_restore_from_anywhere() {
+    let interruptions: [fn(&mut Desk); 4] = [
+        |desk| _ = desk.types("<C-c>"),
+        |desk| _ = desk.types("s<C-c>"),
+        |desk| _ = desk.asks("Arm?", "", PromptKind::Word("arm".into())).types("<C-c>"),
+        |desk| desk.app.update(Message::Interrupted),
+    ];
+    for interrupt in interruptions {
+        let mut desk = Desk::new();
+        desk.types("r").effects();
+        interrupt(&mut desk);
+        assert!(matches!(desk.commands()[..], [Command::Shutdown]));
+        assert_eq!(desk.finishes(Exit::Unrestored).app.exit(), Exit::Unrestored);
+    }
+}
+
+#[test]
+fn a_quick_esc_and_r_leaves_the_shell_and_runs() {
+    assert_eq!(Desk::new().runs("s<M-r>").tests.len(), PLANNED.len());
+}

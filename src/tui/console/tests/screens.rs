@@ -1,0 +1,265 @@
+//! Every screen and dialog.
+
+use insta::assert_snapshot;
+
+use super::*;
+use crate::link::DialError;
+use crate::model::{Exit, GATE, Instruction};
+use crate::protocol::ftp::Entry;
+use crate::tui::console::health::Reading;
+
+const HOSTILE: &str = "\x1b[2J\x1b]0;title\x07<b>=cmd()\u{9b}\r";
+
+fn mid_run() -> Desk {
+    let mut desk = Desk::new();
+    desk.types("r").passes(GATE).passes("boot_health").wait(3).starts("log_transfer").wait(13);
+    desk.prints("logger status\nINFO  [logger] Not logging\nnsh> ");
+    desk.checks("logger_on", true, "/fs/microsd/log/sess004/log100.ulg");
+    desk.event(EventKind::StatusText {
+        link: LinkId::Link1,
+        severity: 4,
+        text: "Preflight Fail: no GPS".into(),
+    });
+    desk.checks("logger_off", true, "closed after 1.0s").doing("kB 1400/2200", 0.64);
+    desk
+}
+
+fn failed() -> Desk {
+    let mut desk = Desk::new();
+    desk.types("r").passes(GATE).starts("boot_health").checks(
+        "stacks",
+        false,
+        "navigator has 24 B left",
+    );
+    desk.checks("ram", true, "646 kB free").ends(
+        "boot_health",
+        Outcome::Fail,
+        "stacks: navigator has 24 B left",
+    );
+    desk.passes("log_transfer").passes("reboot_loop").wait(9);
+    desk.ends("flight_mission", Outcome::Skip, "the operator declined to arm");
+    desk.event(EventKind::RunFinished { exit: Exit::Failed });
+    desk
+}
+
+fn instructed() -> Desk {
+    let instruction = |action: &str| {
+        let text = format!("{action} the USB cable now.");
+        EventKind::Instructed(Instruction {
+            text,
+            action: action.to_owned(),
+            cycle: (2, 3),
+            seconds_allowed: 30.0,
+        })
+    };
+    let mut desk = mid_run();
+    desk.event(instruction("UNPLUG"))
+        .event(EventKind::Detected { text: "the port went away".into() });
+    desk.event(instruction("REPLUG")).wait(10);
+    desk
+}
+
+fn plotting() -> Desk {
+    let mut desk = Desk::new();
+    desk.types("l<Enter>");
+    assert!(matches!(desk.effects()[..], [Effect::Watch(Some(30))]));
+    for step in 0..120 {
+        let t = f64::from(step) / 10.0;
+        let fields = [("roll", f64::from(step % 40) / 40.0), ("pitch", 0.0)];
+        let fields = fields.map(|(name, value)| (name.to_owned(), value.to_string())).into();
+        desk.app.update(Message::Read(Reading { t, id: 30, fields }));
+    }
+    desk
+}
+
+fn browsing() -> Desk {
+    let entry = |name: &str, size| Entry { name: name.to_owned(), size };
+    let entries =
+        vec![entry("params", Some(1200)), entry("log", None), entry("dataman", Some(62_560))];
+    let mut desk = Desk::new();
+    desk.types("g").app.update(Message::Listed("/fs/microsd".into(), Ok(Some(entries))));
+    desk
+}
+
+#[test]
+fn at_rest() {
+    assert_snapshot!(Desk::new().shows());
+}
+
+#[test]
+fn without_a_board_the_cause_is_shown() {
+    let reason = format!("no heartbeat on link1 in 3s: {}", Stage::Noise.diagnosis());
+    assert_snapshot!(
+        Desk::unplugged(Some(plan())).event(EventKind::Disconnected { reason }).shows()
+    );
+}
+
+#[test]
+fn a_run_in_a_small_terminal() {
+    assert_snapshot!(mid_run().shows());
+}
+
+#[test]
+fn a_run_in_a_large_terminal() {
+    assert_snapshot!(mid_run().shows_at(200, 60));
+}
+
+#[test]
+fn a_failed_run_ends_on_its_failure_which_opens_onto_the_evidence() {
+    let mut desk = failed();
+    assert_snapshot!("failed_run", desk.shows());
+    assert_snapshot!("checks", desk.types("<Enter>").shows());
+    let Some(Effect::OpenEvidence(check, _)) = desk.types("<Enter>").effects().pop() else {
+        panic!()
+    };
+    desk.app.update(Message::Evidence(
+        check,
+        Ok("\x1b[K PID COMMAND\n\x1b[K  11 navigator\t2080/ 2104\n".into()),
+    ));
+    assert_snapshot!("evidence", desk.shows());
+}
+
+#[test]
+fn a_gap_grows_while_it_is_open_and_is_marked_for_what_it_was() {
+    let mut desk = Desk::new();
+    desk.types("l").sample.links[0].stage = Stage::Closed(DialError::Missing);
+    desk.event(EventKind::LinkDown { link: LinkId::Link1, reason: String::new() }).wait(9);
+    assert_snapshot!("open_gap", desk.shows());
+    desk.sample.links[0].stage = Stage::Live;
+    let screen = desk.wait(1).event(EventKind::Rebooted { link: LinkId::Link1 }).shows();
+    assert!(screen.contains("↑reboot") && !screen.contains("unplug"), "{screen}");
+}
+
+#[test]
+fn a_status_text_heard_on_both_links_is_listed_once() {
+    let mut desk = mid_run();
+    desk.event(EventKind::StatusText {
+        link: LinkId::Link2,
+        severity: 4,
+        text: "Preflight Fail: no GPS".into(),
+    });
+    assert_snapshot!(desk.types("l").shows());
+}
+
+#[test]
+fn a_field_is_plotted() {
+    assert_snapshot!(plotting().shows());
+}
+
+#[test]
+fn a_fixture_shows_one_large_instruction_and_rings() {
+    let mut desk = instructed();
+    assert_eq!(desk.effects().iter().filter(|effect| matches!(effect, Effect::Bell)).count(), 2);
+    assert_snapshot!(desk.shows());
+}
+
+#[test]
+fn a_jumper_is_asked_for_in_large_letters() {
+    let mut desk = Desk::new();
+    desk.types("<End>tall<Enter>").passes(GATE).starts("serial_loopback");
+    assert_snapshot!(
+        desk.asks("Jumper 1 of 2", "Fit a jumper on /dev/ttyS2.", PromptKind::Continue).shows()
+    );
+}
+
+#[test]
+fn each_kind_of_question_passes_on_what_was_typed() {
+    let menu = PromptKind::Menu(vec!["keep it".into(), "flash a file".into()]);
+    for (name, kind, typed, answer) in [
+        ("word", PromptKind::Word("arm".into()), "arm<Enter>", "arm"),
+        ("yes_or_no", PromptKind::YesNo, "<Enter>y", "y"),
+        ("go_on", PromptKind::Continue, "<Enter>", ""),
+        ("menu", menu, "92<Enter>", "2"),
+        ("text", PromptKind::Text { default: "latest".into() }, "v1<Enter>", "v1"),
+    ] {
+        let mut desk = mid_run();
+        desk.asks("A question", "Its first line.\nAnd its second.", kind.clone()).effects();
+        assert_snapshot!(name, desk.shows());
+        let commands = desk.types(typed).commands();
+        assert!(
+            matches!(&commands[..], [Command::Answer { id: PromptId(7), typed: Some(it) }] if it == answer)
+        );
+        let commands = desk.asks("Again", "", kind).types("<Esc>").commands();
+        assert!(matches!(commands[..], [Command::Answer { typed: None, .. }]));
+    }
+}
+
+#[test]
+fn quitting_during_a_run_asks_and_then_waits_for_the_restore() {
+    let mut desk = mid_run();
+    desk.effects();
+    assert_snapshot!("quit", desk.types("q").shows());
+    assert!(desk.types("n").commands().is_empty());
+    assert!(matches!(desk.types("qy").commands()[..], [Command::Shutdown]));
+    assert_snapshot!("leaving", desk.doing("restoring the board", 0.0).shows());
+    assert!(matches!(desk.types("<C-c>").effects().first(), Some(Effect::Abort)));
+}
+
+#[test]
+fn a_board_that_is_not_restored_says_what_is_left() {
+    assert_snapshot!(
+        mid_run().event(EventKind::Unrestored { remaining: vec!["SYS_HITL = 0".into()] }).shows()
+    );
+}
+
+#[test]
+fn help() {
+    assert_snapshot!(Desk::new().types("?").shows_at(80, 54));
+}
+
+#[test]
+fn options_refuse_an_unfit_value() {
+    assert_snapshot!(Desk::new().types("jjo0<Enter>").shows());
+}
+
+#[test]
+fn a_file_is_copied_from_the_card_without_counting_as_a_run() {
+    let mut desk = browsing();
+    let commands = desk.types("<Down><Enter>").commands();
+    assert!(matches!(&commands[..], [Command::Get(get)] if get.path == "/fs/microsd/dataman"));
+    assert_snapshot!(desk.doing("kB 31/62", 0.5).shows());
+    desk.checks("get", false, "the copy is corrupt")
+        .event(EventKind::RunFinished { exit: Exit::Failed });
+    assert!(desk.shows().contains("the copy is corrupt"));
+    assert_eq!(desk.types("<Esc>q").app.exit(), Exit::Passed);
+}
+
+#[test]
+fn a_virtual_board_is_labelled_however_narrow_the_terminal() {
+    let mut desk = mid_run();
+    desk.event(EventKind::Identified(Identity { is_virtual: true, ..identity() }));
+    assert!(desk.shows_at(44, 24).contains("VIRTUAL"));
+}
+
+#[test]
+fn escape_codes_from_a_board_never_reach_the_terminal() {
+    let mut desk = mid_run();
+    let text = || HOSTILE.to_owned();
+    desk.event(EventKind::Identified(Identity {
+        hw_arch: Some(text()),
+        version: Some(text()),
+        ..identity()
+    }));
+    desk.event(EventKind::StatusText { link: LinkId::Link1, severity: 2, text: text() });
+    desk.prints(HOSTILE).event(EventKind::Output { text: text() }).doing(HOSTILE, 0.5);
+    let screen = desk.asks(HOSTILE, HOSTILE, PromptKind::Menu(vec![text()])).shows_at(200, 60);
+    assert!(!screen.contains(|c: char| c.is_control() && c != '\n') && !screen.contains("[2J"));
+    assert_eq!(screen.matches("<b>=cmd()").count(), 10, "{screen}");
+}
+
+#[test]
+fn no_screen_is_too_small_to_be_drawn() {
+    let typing = |typed| {
+        let mut desk = failed();
+        desk.types(typed);
+        desk
+    };
+    let mut asked = mid_run();
+    asked.asks("Arm?", "Bare?", PromptKind::Word("arm".into()));
+    let typed = ["", "<Enter>", "l", "?", "jjo1", "sab<C-r>a", "z<C-f>n"].map(typing);
+    for mut desk in typed.into_iter().chain([asked, instructed(), plotting(), browsing()]) {
+        for (width, height) in [(0, 0), (1, 1), (5, 30), (43, 4), (46, 9), (90, 2)] {
+            assert!(desk.shows_at(width, height).lines().count() <= height.into());
+        }
+    }
+}
