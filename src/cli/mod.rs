@@ -13,6 +13,7 @@ mod headless;
 mod install;
 mod ledger;
 mod line;
+mod params;
 mod restore;
 mod run;
 mod shell;
@@ -52,6 +53,7 @@ enum Job {
     Flash(flash::Args),
     Restore(restore::Args),
     Doctor(doctor::Args),
+    Params(params::Args),
     Campaign(campaign::Args),
     Line(line::Args),
     Ledger(ledger::Args),
@@ -93,6 +95,7 @@ impl Job {
             Self::Get(args) => get::run(args).await,
             Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
+            Self::Params(args) => params::run(args).await,
             Self::Campaign(args) => campaign::run(args).await,
             Self::Line(args) => line::run(args).await,
             Self::Ledger(args) => ledger::run(args),

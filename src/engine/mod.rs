@@ -5,6 +5,7 @@ pub mod campaign;
 mod control;
 mod dialers;
 pub mod doctor;
+mod errand;
 mod event_log;
 mod folders;
 mod gate;
@@ -32,7 +33,7 @@ pub use self::plan::{Plan, Shape};
 pub use self::recovery::Recovery;
 use self::worker::Worker;
 use crate::board::{Board, StateDir};
-use crate::harness::{Operator, Workplace};
+use crate::harness::{Job, Operator, Workplace};
 use crate::link::{GroundStation, Link};
 use crate::model::{BoardId, Event, Events, Fault, LinkId, Progress, PromptId};
 use crate::protocol::shell::Output;
@@ -69,6 +70,8 @@ pub enum Command {
     Get(Get),
     /// Between jobs: forgets the board, so that another engine or program can claim it.
     Release,
+    /// Does one job outside a run, and undoes what it leaves journalled. Ends in `RunFinished` too.
+    Errand(Box<dyn Job>),
     /// `None` dismisses the prompt.
     Answer {
         id: PromptId,

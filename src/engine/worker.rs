@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 use super::attendant::Attendant;
 use super::control::Control;
 use super::run::Run;
-use super::{Command, Setup, gate, get, recovery};
+use super::{Command, Setup, errand, gate, get, recovery};
 use crate::harness::{Bench, Grants, Workplace};
 use crate::link::Stage;
 use crate::model::{Deadline, EventKind, Exit, Progress};
@@ -78,6 +78,7 @@ impl Worker {
             | Command::Flash(..)
             | Command::Get(_)
             | Command::Release
+            | Command::Errand(_)
                 if self.job.is_some() => {}
             Command::Run(plan) => {
                 self.control = Control::default();
@@ -117,6 +118,11 @@ impl Worker {
                 });
             }
             Command::Release => self.workplace.board.release(),
+            Command::Errand(job) => {
+                self.control = Control::default();
+                let (bench, cancel) = (self.bench(), self.control.new_test_token());
+                self.start(async move { errand::run(&bench, &*job, &cancel).await });
+            }
             Command::Requeue(tests) => self.control.requeue(tests),
             Command::CancelTest => self.control.cancel_test(),
             Command::CancelRun => self.control.run.cancel(),

@@ -17,6 +17,11 @@ pub enum Stop {
 }
 
 impl Stop {
+    /// The job does not suit this board, which is no fault of the board's.
+    pub fn refuse(cause: impl Display) -> Self {
+        Self::Skip(cause.to_string())
+    }
+
     pub fn fail(check: impl Display, finding: impl Display) -> Self {
         Self::Fault { check: check.to_string(), fault: Fault::board(finding) }
     }

@@ -1,5 +1,6 @@
 //! A test: its options are its fields, and all else about it is declared beside them.
 
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
@@ -38,10 +39,16 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     fn judge_restore(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
 }
 
-/// A test with its options set.
+/// Work on one board, such as a test with its options set.
 pub trait Job: Send + Sync {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>>;
-    fn finish(&self, bench: &Bench, restore: &Result<Restored, Unrestored>);
+    fn finish(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
+}
+
+impl Debug for dyn Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Job")
+    }
 }
 
 impl<T: Test> Job for T {

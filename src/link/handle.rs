@@ -166,6 +166,11 @@ impl Link {
         MIN_SILENCE.max(self.patience() * 12)
     }
 
+    /// The autopilot has been given this system id, which it takes on when it next boots.
+    pub fn expect_system(&self, system: u32) {
+        self.shared.status.send_modify(|status| status.alias = Some(system));
+    }
+
     pub fn count_retry(&self) {
         self.shared.status.send_if_modified(|status| {
             status.totals.retries += 1;

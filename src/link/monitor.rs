@@ -135,7 +135,13 @@ impl Monitor {
         let busiest = frames > 1 && self.candidates.values().all(|other| other.frames <= frames);
         match status.autopilot {
             None if busiest => status.autopilot = Some(frame.sender),
-            Some(ours) if ours != frame.sender && heartbeats == 2 => {
+            // A radio or a socket stays open through the reboot. The old id may yet be put back.
+            Some(ours) if status.alias == Some(system) && status.silence() >= SILENCE => {
+                (status.autopilot, status.alias) = (Some(frame.sender), Some(ours.system));
+            }
+            Some(ours)
+                if ours != frame.sender && heartbeats == 2 && status.alias != Some(system) =>
+            {
                 if status.stage == Stage::Live {
                     self.events.warn(format_args!(
                         "a second autopilot (system {system}) is heard on {}, and is ignored",

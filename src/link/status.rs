@@ -138,6 +138,8 @@ pub struct Status {
     pub round_trip: Option<Duration>,
     pub totals: Totals,
     pub rates: Rates,
+    /// The system id that the autopilot may come back with.
+    pub alias: Option<u32>,
     /// The autopilot's last status texts, oldest first.
     pub texts: VecDeque<(Instant, String)>,
 }

@@ -1,4 +1,4 @@
-//! RON files that people write. Every mistake is reported with its file and line.
+//! Files that people write, most of them RON. Every mistake is reported with its file and line.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::text;
 
-const LARGEST_FILE: u64 = 256 << 10;
+const LARGEST_FILE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {cause}")]
@@ -54,6 +54,11 @@ impl Document {
             .map_err(|SpannedError { code, span }| self.mistake_on(span.end.line, describe(&code)))
     }
 
+    /// However they end: in LF, CRLF or CR.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.text.lines().flat_map(|line| line.split('\r'))
+    }
+
     fn version(&self) -> Option<u32> {
         let Value::Map(fields) = ron::from_str(&self.text).ok()? else { return None };
         fields.get(&Value::from("version"))?.clone().into_rust().ok()
@@ -73,7 +78,8 @@ impl Document {
         }
     }
 
-    fn mistake_on(&self, line: usize, cause: impl Display) -> Mistake {
+    /// `line` counts from 1.
+    pub fn mistake_on(&self, line: usize, cause: impl Display) -> Mistake {
         Mistake { place: format!("{}:{line}", self.name), ..self.mistake(cause) }
     }
 }

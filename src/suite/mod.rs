@@ -3,6 +3,7 @@
 mod bench;
 pub mod fitted;
 pub mod log_file;
+pub mod parameters;
 mod planned;
 mod sih;
 

@@ -4,6 +4,7 @@ mod parameters;
 
 use std::time::Duration;
 
+pub use self::parameters::{AIRFRAME, is_self_tuned};
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
 use crate::model::Fault;
 use crate::protocol::command;

@@ -9,7 +9,7 @@ use crate::protocol::command;
 use crate::protocol::params::{self, Params, Value};
 
 /// These choose the defaults against which everything else is saved, so they go back first.
-const AIRFRAME: [&str; 2] = ["SYS_AUTOSTART", "SYS_HITL"];
+pub const AIRFRAME: [&str; 2] = ["SYS_AUTOSTART", "SYS_HITL"];
 const LOAD_LIMIT: Duration = Duration::from_secs(15);
 const MAX_PASSES: usize = 2;
 
@@ -20,7 +20,7 @@ pub(super) fn is_flight_counter(name: &str) -> bool {
 
 /// A running board refines these by itself, so no boot is sure to keep them
 /// (`src/modules/gyro_calibration`, `src/modules/sensors`, `src/modules/ekf2/EKF2.cpp`).
-fn is_self_tuned(name: &str) -> bool {
+pub fn is_self_tuned(name: &str) -> bool {
     name.starts_with("CAL_") || matches!(name, "EKF2_MAG_DECL" | "EKF2_SENS_EN")
 }
 

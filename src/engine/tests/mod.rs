@@ -8,5 +8,6 @@ mod fixtures;
 mod forwarding;
 mod getting;
 mod healthy_boards;
+mod parameters;
 mod restoring;
 mod watching;

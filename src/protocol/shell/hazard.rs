@@ -5,6 +5,7 @@ const HAZARDS: &[(&str, &[&str], &str)] = &[
     ("commander", &["arm", "takeoff"], "arms the board"),
     ("commander", &["esc"], "drives the ESCs at full throttle"),
     ("commander", &["lockdown", "termination", "safety"], "changes what holds the outputs"),
+    ("commander", &["actuator_group_test"], "drives the outputs"),
     ("actuator_test", &[], "drives the outputs"),
     ("motor_test", &[], "drives the motors"),
     ("motor_ramp", &[], "drives the motors"),
@@ -58,6 +59,7 @@ mod tests {
             "nice /bin/commander \"arm\" &",
             "actuator_test set -m 1 -v 0.5",
             "commander calibrate esc",
+            "commander actuator_group_test roll",
             "commander $VERB",
             "sh /fs/microsd/etc/extras.txt",
         ] {

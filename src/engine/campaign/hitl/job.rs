@@ -15,7 +15,6 @@ use tokio::sync::{Mutex, OnceCell, watch};
 
 use super::pump::Pump;
 use crate::board::Expected;
-use crate::board::restore::{Restored, Unrestored};
 use crate::campaign::sortie::{self, Sortie};
 use crate::engine::campaign::feed::Feed;
 use crate::flight::{self, Consent, Simulation};
@@ -55,8 +54,6 @@ impl Job for CaseOnBoard {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         self.run(bench).boxed()
     }
-
-    fn finish(&self, _: &Bench, _: &Result<Restored, Unrestored>) {}
 }
 
 impl CaseOnBoard {

@@ -1,0 +1,79 @@
+//! `fmubench params`.
+
+use std::path::PathBuf;
+
+use super::connection::{CONNECTION_HELP, LinkFlags};
+use super::{headless, terminal};
+use crate::engine::Command;
+use crate::harness::Job;
+use crate::link::Endpoint;
+use crate::model::{Exit, Mistake};
+use crate::report::Layout;
+use crate::suite::parameters::{Diff, Load, ParamFile, Save};
+
+/// Save a board's parameters to a file, compare them with one, or load one
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Write the board's parameters to FILE
+    Save(Target),
+    /// Show what `load` would change; exit 1 if anything
+    Diff {
+        /// Compare the sensors' calibration too
+        #[arg(long)]
+        calibration: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Check FILE, set its values, save, reboot and read them back
+    Load {
+        /// Replace the board's own calibration with the file's
+        #[arg(long)]
+        calibration: bool,
+        /// Leave out parameters that this firmware lacks, rather than refusing the file
+        #[arg(long)]
+        skip_unknown: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+struct Target {
+    #[arg(help = CONNECTION_HELP)]
+    connection: Endpoint,
+    /// In QGroundControl's .params format; Mission Planner's NAME,VALUE is read too
+    file: PathBuf,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+pub async fn run(Args { action }: Args) -> Exit {
+    match action.job() {
+        Ok((job, Target { connection, link, .. })) => {
+            headless::drive(link.setup(connection, None), Command::Errand(job), Layout::Single)
+                .await
+        }
+        Err(mistake) => terminal::refuse(mistake),
+    }
+}
+
+impl Action {
+    fn job(self) -> Result<(Box<dyn Job>, Target), Mistake> {
+        Ok(match self {
+            Self::Save(target) => (Box::new(Save(target.file.clone())), target),
+            Self::Diff { calibration, target } => {
+                (Box::new(Diff { file: ParamFile::read(&target.file)?, calibration }), target)
+            }
+            Self::Load { calibration, skip_unknown, target } => {
+                let file = ParamFile::read(&target.file)?;
+                (Box::new(Load { file, calibration, skip_unknown }), target)
+            }
+        })
+    }
+}

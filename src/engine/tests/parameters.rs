@@ -1,0 +1,136 @@
+//! Parameter files, saved from one board and loaded on another.
+
+use std::path::PathBuf;
+
+use super::desk::{Desk, Ran};
+use crate::engine::Command;
+use crate::harness::Job;
+use crate::model::{EventKind, Exit};
+use crate::sim::{Defect, Port};
+use crate::suite::parameters::{Diff, Load, ParamFile, Save};
+
+impl Desk {
+    pub async fn errand(&self, job: impl Job + 'static) -> Ran {
+        self.drive(Command::Errand(Box::new(job)), |_, _| {}).await
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> PathBuf {
+        let path = self.reports.path().join(name);
+        std::fs::write(&path, text).unwrap();
+        path
+    }
+
+    fn load(&self, text: &str) -> Load {
+        let file = ParamFile::read(&self.write("p.params", text)).unwrap();
+        Load { file, calibration: false, skip_unknown: false }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration() {
+    let (golden, fresh) = (Desk::with(&[]).furnished(), Desk::with(&[]));
+    for (name, bits) in [("MC_ROLL_P", 0x4083_3334), ("CAL_ACC0_XOFF", 7), ("MAV_SYS_ID", 9)] {
+        golden.board.set_param(name, bits);
+    }
+    let path = golden.write("golden.params", "");
+    golden.errand(Save(path.clone())).await.assert(Exit::Passed, "[PASS] save");
+    let (file, own) =
+        (ParamFile::read(&path).unwrap(), fresh.board.state().params["CAL_ACC0_XOFF"]);
+    let diff = |calibration| fresh.errand(Diff { file: file.clone(), calibration });
+    diff(false).await.assert_failed("SDLOG_UTC_OFFSET", "0 on the board, -60 in the file");
+
+    let load = Load { file: file.clone(), calibration: false, skip_unknown: false };
+    fresh.errand(load).await.assert(Exit::Passed, "4 changed");
+    let mut expected = golden.board.state().saved_params;
+    expected.insert("CAL_ACC0_XOFF".to_owned(), own);
+    assert_eq!(fresh.board.state().saved_params, expected);
+    assert!(!fresh.has_journal());
+    diff(false).await.assert(Exit::Passed, "1 calibration value(s) differ");
+    diff(true).await.assert_failed("diff", "1 of");
+
+    fresh.errand(Load { file: file.clone(), calibration: true, skip_unknown: false }).await;
+    assert_eq!(fresh.board.state().params, golden.board.state().params);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_that_equals_the_old_airframes_default_survives_the_change() {
+    let desk = Desk::with(&[]);
+    let load = desk.load("RTL_RETURN_ALT,30\nSYS_AUTOSTART,0\nFW_AIRSPD_MAX,25");
+    desk.errand(load).await.assert(Exit::Passed, "3 read back");
+    let state = desk.board.state();
+    assert_eq!(state.saved_params["RTL_RETURN_ALT"], 30f32.to_bits());
+    assert_eq!((state.saved_params["FW_AIRSPD_MAX"], state.boots), (25f32.to_bits(), 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_with_one_bad_line_changes_nothing() {
+    let desk = Desk::with(&[]);
+    let found = desk.board.state();
+    for (line, cause) in [
+        ("MC_ROL_P,1", "p.params:2: the board has no MC_ROL_P; the nearest is MC_ROLL_P"),
+        ("BAT1_N_CELLS,3.5", "p.params:2: BAT1_N_CELLS is a 32-bit integer"),
+        ("MC_ROLL_P,1e39", "p.params:2: MC_ROLL_P would be inf"),
+        ("SYS_AUTOSTART,4002\nSYS_PARAM_VER,2", "would reset the parameters"),
+    ] {
+        let ran = desk.errand(desk.load(&format!("MC_YAW_P,3\n{line}"))).await;
+        let says = |event: &_| matches!(event, EventKind::Disconnected { reason } if reason.contains(cause));
+        assert!(ran.exit == Exit::Setup && ran.events.iter().any(says), "{:?}", ran.events);
+        desk.assert_as_found(&found, &ran);
+    }
+    let load = Load { skip_unknown: true, ..desk.load("MC_YAW_P,3\nMC_ROL_P,1") };
+    desk.errand(load).await.assert(Exit::Passed, "1 changed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_board_is_never_wiped_by_the_file_or_by_the_reboot() {
+    let desk = Desk::with(&[]);
+    let found = desk.board.state();
+    let ran = desk.errand(desk.load("SYS_AUTOCONFIG,1")).await;
+    ran.assert(Exit::Passed, "never loaded");
+    desk.assert_as_found(&found, &ran);
+
+    desk.board.set_param("SYS_AUTOCONFIG", 1);
+    assert_eq!(desk.errand(desk.load("MC_YAW_P,3")).await.exit, Exit::Setup);
+    assert_eq!(desk.board.state().boots, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_board_is_followed_to_its_new_system_id_on_a_radio_too() {
+    let desk = Desk { ports: (Port::Radio, None), ..Desk::with(&[]) };
+    desk.errand(desk.load("MAV_SYS_ID,9")).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_armed_board_is_left_alone() {
+    let desk = Desk::with(&[]);
+    desk.board.arm_by_rc();
+    let found = desk.board.state().params;
+    desk.errand(desk.load("MC_YAW_P,3")).await.assert_failed("disarmed", "is armed");
+    assert_eq!(desk.board.state().params, found);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_load_that_does_not_last_fails_and_is_undone() {
+    let forgetful = Desk::with(&[Defect::ParamsForgotten]);
+    forgetful.errand(forgetful.load("MC_YAW_P,3")).await.assert_failed("load", "MC_YAW_P is 2.8");
+
+    let desk = Desk::with(&[Defect::NoSih]);
+    let found = desk.board.state();
+    let ran = desk.errand(desk.load("MC_YAW_P,3\nSYS_AUTOSTART,1100")).await;
+    ran.assert_failed("airframe", "SYS_AUTOSTART is 0");
+    desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_load_is_undone() {
+    let desk = Desk::with(&[]);
+    let (found, load) = (desk.board.state(), desk.load("MC_YAW_P,3"));
+    let ran = desk.drive(Command::Errand(Box::new(load)), |event, commands| {
+        if matches!(event, EventKind::LinkDown { .. }) {
+            commands.send(Command::CancelRun);
+        }
+    });
+    let ran = ran.await;
+    ran.assert(Exit::Interrupted, "restored");
+    desk.assert_as_found(&found, &ran);
+}
