@@ -11,6 +11,7 @@ mod gate;
 mod get;
 mod headless;
 mod install;
+mod learn;
 mod ledger;
 mod line;
 mod params;
@@ -53,6 +54,7 @@ enum Job {
     Flash(flash::Args),
     Restore(restore::Args),
     Doctor(doctor::Args),
+    Learn(learn::Args),
     Params(params::Args),
     Campaign(campaign::Args),
     Line(line::Args),
@@ -95,6 +97,7 @@ impl Job {
             Self::Get(args) => get::run(args).await,
             Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
+            Self::Learn(args) => learn::run(args).await,
             Self::Params(args) => params::run(args).await,
             Self::Campaign(args) => campaign::run(args).await,
             Self::Line(args) => line::run(args).await,

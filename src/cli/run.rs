@@ -7,7 +7,7 @@ use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::gate::GateFlags;
 use super::{headless, terminal};
 use crate::engine::{Command, Plan, Shape};
-use crate::harness::{Grants, TestKind, options};
+use crate::harness::{Grants, Needs, TestKind, options};
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::profile::Profile;
@@ -49,6 +49,9 @@ pub struct SuiteFlags {
     /// quick, release, end-of-line, soak, or a RON file; the other flags override it
     #[arg(long, value_name = "NAME|FILE")]
     profile: Option<PathBuf>,
+    /// Let the profile's own checks run programs on this computer
+    #[arg(long)]
+    allow_host_commands: bool,
     /// Tests to skip, separated by commas
     #[arg(long, value_delimiter = ',', value_name = "TESTS")]
     skip: Vec<String>,
@@ -93,7 +96,11 @@ impl RunFlags {
             shape,
             tests,
             profile: None,
-            grants: Grants { arming: self.allow_arming, log_deletion: self.allow_log_deletion },
+            grants: Grants {
+                arming: self.allow_arming,
+                log_deletion: self.allow_log_deletion,
+                host_commands: false,
+            },
             report_dir: self.report_dir.clone(),
             per_test_timeout: self.per_test_timeout,
             stop_on_fail: false,
@@ -106,6 +113,8 @@ impl SuiteFlags {
     pub fn plan(&self, has_second_link: bool) -> Result<Plan, String> {
         let profile = self.profile.as_deref().map(Profile::load).transpose();
         let profile = profile.map_err(|bad| bad.to_string())?;
+        let planned = profile.as_ref().map_or(&[][..], |profile| &profile.tests);
+        let named = |flag, names| named(flag, names, planned);
         let only = named("--only", &self.only)?;
         let mut tests = match &profile {
             Some(profile) if only.is_empty() => profile.queue(has_second_link),
@@ -128,11 +137,22 @@ impl SuiteFlags {
         for setting in &self.settings {
             apply(setting, &mut tests).map_err(|cause| format!("--set {setting}: {cause}"))?;
         }
+        let runs_programs =
+            |test: &&PlannedTest| test.kind.needs == Needs::HostCommands && !test.skipped;
+        if let Some(test) = tests.iter().find(runs_programs).filter(|_| !self.allow_host_commands) {
+            let name = test.kind.name;
+            return Err(format!(
+                "the profile's test {name} runs programs on this computer; read them, and then \
+                 add --allow-host-commands or --skip {name}"
+            ));
+        }
+        let plan = self.run.plan(Shape::Suite(self.gate.choice()), tests);
         let profile_stops = profile.as_ref().is_some_and(|profile| profile.stop_on_fail);
         Ok(Plan {
             stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
             profile: profile.map(|profile| profile.name),
-            ..self.run.plan(Shape::Suite(self.gate.choice()), tests)
+            grants: Grants { host_commands: self.allow_host_commands, ..plan.grants },
+            ..plan
         })
     }
 }
@@ -147,9 +167,15 @@ fn picked(kinds: &[&'static TestKind], planned: &[PlannedTest]) -> Vec<PlannedTe
     kinds.iter().flat_map(of_kind).collect()
 }
 
-fn named(flag: &str, names: &[String]) -> Result<Vec<&'static TestKind>, String> {
+fn named(
+    flag: &str,
+    names: &[String],
+    planned: &[PlannedTest],
+) -> Result<Vec<&'static TestKind>, String> {
     let names = names.iter().filter(|name| !name.trim().is_empty());
-    names.map(|name| suite::find(name).map_err(|unknown| format!("{flag}: {unknown}"))).collect()
+    names
+        .map(|name| suite::find_with(name, planned).map_err(|unknown| format!("{flag}: {unknown}")))
+        .collect()
 }
 
 /// A setting for a test that is not in the queue is checked all the same.
@@ -185,6 +211,15 @@ mod tests {
         let Plan { tests, profile, stop_on_fail, grants, .. } = plan("run --profile end-of-line");
         assert!(stop_on_fail && tests.iter().all(|test| test.required));
         assert_eq!((profile.as_deref(), grants), (Some("end-of-line"), Grants::default()));
+    }
+
+    #[test]
+    fn a_profiles_own_tests_are_named_and_granted_like_any_other() {
+        let with =
+            |flags| plan(&format!("run --profile profiles/examples/power-switch.ron {flags}"));
+        assert!(with("--skip cold-boot").tests[0].skipped);
+        let Plan { tests, grants, .. } = with("--only cold_boot --allow-host-commands");
+        assert!(tests.len() == 1 && grants.host_commands);
     }
 
     #[test]

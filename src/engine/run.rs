@@ -169,6 +169,8 @@ impl Run {
 
     async fn run_queue(&self, context: &Context) -> Exit {
         let (mut outcomes, mut restored) = (Vec::new(), true);
+        // Those of an earlier run are not this one's to remove.
+        self.workplace.board.take_own_logs();
         while let Some(test) = self.control.next_test().or_else(|| self.repeat(&outcomes)) {
             let started = Instant::now();
             let verdict = match self.obstacle(&test, restored, &outcomes) {
@@ -211,6 +213,7 @@ impl Run {
         so_far: &[Outcome],
     ) -> Option<(Outcome, String)> {
         let is_gone = |status: &Status| status.stage == Stage::Closed(DialError::Missing);
+        let is_clean = so_far.iter().all(|it| matches!(it, Outcome::Pass | Outcome::Skip));
         let (outcome, reason) = if test.skipped {
             (Outcome::Skip, "skipped via --skip")
         } else if self.control.run.is_cancelled() {
@@ -221,6 +224,8 @@ impl Run {
             (Outcome::Cancelled, "not run: the board is gone")
         } else if self.log_trouble.borrow().is_some() {
             (Outcome::Error, "not run: the event log cannot be written")
+        } else if test.kind.needs == Needs::NoFailure && !is_clean {
+            (Outcome::Skip, "not run: an earlier test did not pass")
         } else {
             return None;
         };

@@ -21,6 +21,8 @@ pub struct Grants {
     pub arming: bool,
     /// Starting a log may make PX4 delete old ones.
     pub log_deletion: bool,
+    /// A profile may run programs on the host.
+    pub host_commands: bool,
 }
 
 /// What all the tests on one board share.
@@ -52,7 +54,7 @@ pub struct Bench {
     pub connect_timeout: Duration,
     events: Events,
     progress: watch::Sender<Progress>,
-    /// Made when the first artifact is saved.
+    /// Made when the first artifact is saved. Empty for work outside a run, which keeps none.
     folder: PathBuf,
     tally: Arc<Mutex<Tally>>,
 }
@@ -128,6 +130,12 @@ impl Bench {
         passed
     }
 
+    /// As [`Self::judge`], for a figure that speaks for itself.
+    pub fn hold_to_limits(&self, measurement: Measurement) {
+        let detail = measurement.to_string();
+        self.judge(measurement, detail);
+    }
+
     pub fn measure(&self, measurement: Measurement) {
         if measurement.value.is_finite() {
             self.events.emit(EventKind::Measured(measurement));
@@ -196,6 +204,14 @@ impl Bench {
         let path = self.artifact_path(name)?;
         fs::write(&path, contents).map_err(|error| unwritable(&path, &error))?;
         Ok(path)
+    }
+
+    /// The checks that follow rest on this text.
+    pub fn cite_text(&self, name: &str, text: &str) -> Result<(), Stop> {
+        if !self.folder.as_os_str().is_empty() {
+            self.cite(Some(self.save(name, text)?));
+        }
+        Ok(())
     }
 
     /// The checks that follow rest on this file.

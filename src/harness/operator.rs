@@ -66,7 +66,11 @@ impl Operator {
 
     pub async fn agrees(&self, title: &str, body: &str) -> bool {
         let answer = self.ask(title, body, PromptKind::YesNo).await;
-        answer.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+        answer.is_some_and(|answer| Self::is_yes(&answer))
+    }
+
+    pub fn is_yes(answer: &str) -> bool {
+        matches!(answer.to_lowercase().as_str(), "y" | "yes")
     }
 
     /// Whether the operator typed out `word`, in any case.

@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Bench, Stop};
 use crate::board::restore::{Restored, Unrestored};
+use crate::model::Fault;
 
 /// What a test needs beyond one link to a board.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,12 @@ pub enum Needs {
     Jumper,
     /// Consent to arm, in simulation.
     Arming,
+    /// Someone to answer a question.
+    Operator,
+    /// Consent to run programs on the host.
+    HostCommands,
+    /// That no test before it has failed: it readies a good board to leave the bench.
+    NoFailure,
 }
 
 pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
@@ -31,6 +38,14 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     const REBOOTS: bool = false;
     /// The check that fails when there is no board.
     const CONNECT_CHECK: &str = "connect";
+
+    /// Fails only if an option has no default.
+    fn with_defaults() -> Result<Self, Fault> {
+        let matches =
+            Self::augment_args(Command::new(Self::NAME)).try_get_matches_from([Self::NAME]);
+        let test = matches.and_then(|matches| Self::from_arg_matches(&matches));
+        test.map_err(|error| Fault::cannot(format_args!("set up {}", Self::NAME), error))
+    }
 
     /// Whatever this journals is restored by the engine afterwards, however it ends.
     fn run(&self, bench: &Bench) -> impl Future<Output = Result<(), Stop>> + Send;
@@ -70,7 +85,13 @@ pub struct TestKind {
     pub reboots: bool,
     pub connect_check: &'static str,
     augment: fn(Command) -> Command,
-    build: fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>,
+    source: Source,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Source {
+    Flags(fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>),
+    Profile(&'static Arc<dyn Job>),
 }
 
 impl TestKind {
@@ -82,11 +103,11 @@ impl TestKind {
             reboots: T::REBOOTS,
             connect_check: T::CONNECT_CHECK,
             augment: T::augment_args,
-            build: |matches| Ok(Arc::new(T::from_arg_matches(matches)?)),
+            source: Source::Flags(|matches| Ok(Arc::new(T::from_arg_matches(matches)?))),
         }
     }
 
-    /// For a job that is made in code and has no flags. It restarts the board.
+    /// For a job that is made in code and has no flags. It may restart the board.
     pub const fn unlisted(name: &'static str, needs: Needs) -> Self {
         Self {
             name,
@@ -95,8 +116,23 @@ impl TestKind {
             reboots: true,
             connect_check: "connect",
             augment: |command| command,
-            build: |_| Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand)),
+            source: Source::Flags(|_| {
+                Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
+            }),
         }
+    }
+
+    /// For a job that a profile spells out. A profile is read once, and its tests then last as
+    /// long as the registry's do.
+    pub fn written(
+        name: &str,
+        about: &'static str,
+        needs: Needs,
+        job: impl Job + 'static,
+    ) -> &'static Self {
+        let source = Source::Profile(Box::leak(Box::new(Arc::new(job) as Arc<dyn Job>)));
+        let unlisted = Self::unlisted(name.to_owned().leak(), needs);
+        Box::leak(Box::new(Self { about, source, ..unlisted }))
     }
 
     /// The test's own flags, with their help and defaults.
@@ -107,6 +143,9 @@ impl TestKind {
     /// `arguments` are flags of [`Self::command`].
     pub fn job(&self, arguments: &[String]) -> Result<Arc<dyn Job>, clap::Error> {
         let command = self.command().no_binary_name(true).disable_help_flag(true);
-        (self.build)(&command.try_get_matches_from(arguments)?)
+        match self.source {
+            Source::Flags(build) => build(&command.try_get_matches_from(arguments)?),
+            Source::Profile(job) => Ok(job.clone()),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Files that people write, most of them RON. Every mistake is reported with its file and line.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ron::error::{Error, SpannedError};
 use ron::extensions::Extensions;
@@ -52,6 +52,12 @@ impl Document {
         options
             .from_str(&self.text)
             .map_err(|SpannedError { code, span }| self.mistake_on(span.end.line, describe(&code)))
+    }
+
+    /// Where the paths that it names start from.
+    pub fn folder(&self) -> PathBuf {
+        let file = std::path::absolute(&self.name).unwrap_or_default();
+        file.parent().unwrap_or(&file).to_owned()
     }
 
     /// However they end: in LF, CRLF or CR.

@@ -81,6 +81,20 @@ impl Measurement {
     }
 }
 
+/// The value, and what it is held to.
+impl Display for Measurement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(format!("{} {}", self.value, self.unit).trim_end())?;
+        match (self.min, self.max) {
+            (Some(min), Some(max)) if min < max => write!(f, ", limits {min} to {max}"),
+            (Some(only), Some(_)) => write!(f, ", must be {only}"),
+            (Some(min), None) => write!(f, ", limit {min} or more"),
+            (None, Some(max)) => write!(f, ", limit {max} or less"),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
 /// What the running test is doing. It is sampled by the screen, not logged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Progress {

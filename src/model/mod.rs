@@ -8,6 +8,7 @@ mod exit;
 mod fault;
 mod finding;
 mod identity;
+pub mod process;
 mod prompt;
 pub mod text;
 mod wait;

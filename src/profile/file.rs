@@ -1,16 +1,22 @@
 //! A profile as it is written, and how it is checked against the registry of tests.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use ron::value::RawValue;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::Profile;
-use crate::model::{Document, Mistake};
-use crate::suite::{self, PlannedTest};
+use crate::harness::{Needs, TestKind, options};
+use crate::model::{Document, GATE, Mistake};
+use crate::suite::own::{Check, OwnTest};
+use crate::suite::parameters::{Load, ParamFile};
+use crate::suite::{self, PlannedTest, RemoveLogs};
 
 const VERSION: u32 = 1;
+const LOAD_PARAMS: &str = "load_params";
+const REMOVE_LOGS: &str = "remove_logs";
 
 /// Names are borrowed from the document, which can then say on which line they are.
 #[derive(Debug, Deserialize)]
@@ -22,32 +28,86 @@ struct File<'a> {
     stop_on_fail: bool,
     #[serde(borrow)]
     tests: Vec<Entry<'a>>,
+    #[serde(default)]
+    ending: Ending,
+}
+
+/// What is done to a board that has passed.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Ending {
+    load_params: Option<PathBuf>,
+    remove_logs: bool,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(rename = "Test", deny_unknown_fields)]
 struct Entry<'a> {
     test: &'a str,
-    #[serde(default)]
-    required: bool,
+    /// A test of the profile's own is required unless this says otherwise.
+    required: Option<bool>,
+    checks: Option<Vec<Check>>,
     #[serde(default, borrow, deserialize_with = "in_order")]
     options: Vec<(&'a str, &'a RawValue)>,
 }
 
 pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, Mistake> {
-    let File { stop_on_fail, tests, .. } = document.parse(VERSION)?;
+    let File { stop_on_fail, tests, ending, .. } = document.parse(VERSION)?;
     if tests.is_empty() {
         return Err(document.mistake("`tests` is empty"));
     }
-    let tests = tests.iter().map(|entry| entry.plan(document)).collect::<Result<_, _>>()?;
-    Ok(Profile { name: name.to_owned(), tests, stop_on_fail })
+    let mut planned = Vec::new();
+    for entry in &tests {
+        planned.push(entry.plan(document, &planned)?);
+    }
+    planned.extend(ending.plan(document)?);
+    Ok(Profile { name: name.to_owned(), tests: planned, stop_on_fail })
+}
+
+impl Ending {
+    fn plan(&self, document: &Document) -> Result<Vec<PlannedTest>, Mistake> {
+        let mut kinds = Vec::new();
+        if let Some(path) = &self.load_params {
+            let file = ParamFile::read(&document.folder().join(path))?;
+            let load = Load { file, calibration: false, skip_unknown: false };
+            let about = "Load the profile's parameter file, and read it back after a reboot";
+            kinds.push(TestKind::written(LOAD_PARAMS, about, Needs::NoFailure, load));
+        }
+        if self.remove_logs {
+            let about = "Remove the logs that this run made";
+            kinds.push(TestKind::written(REMOVE_LOGS, about, Needs::NoFailure, RemoveLogs));
+        }
+        let mut tests: Vec<_> = kinds.into_iter().map(PlannedTest::new).collect();
+        for test in &mut tests {
+            test.required = true;
+        }
+        Ok(tests)
+    }
 }
 
 impl Entry<'_> {
-    fn plan(&self, document: &Document) -> Result<PlannedTest, Mistake> {
-        let kind = suite::find(self.test).map_err(|e| document.mistake_at(self.test, e))?;
+    fn kind(
+        &self,
+        document: &Document,
+        before: &[PlannedTest],
+    ) -> Result<&'static TestKind, String> {
+        let Some(checks) = &self.checks else {
+            return suite::find_with(self.test, before).map_err(|unknown| unknown.to_string());
+        };
+        let name = options::identifier_or_empty(&self.test.to_lowercase().replace('-', "_"))
+            .map_err(|cause| format!("a test's name: {cause}"))?;
+        let is_reserved = ["", GATE, "suite", LOAD_PARAMS, REMOVE_LOGS].contains(&name.as_str());
+        if is_reserved || suite::find_with(&name, before).is_ok() {
+            return Err(format!("`{name}` is taken; a test with `checks` needs a name of its own"));
+        }
+        let test = OwnTest::new(checks.clone(), &document.folder())?;
+        Ok(TestKind::written(&name, "The profile's own checks", test.needs(), test))
+    }
+
+    fn plan(&self, document: &Document, before: &[PlannedTest]) -> Result<PlannedTest, Mistake> {
+        let kind = self.kind(document, before).map_err(|e| document.mistake_at(self.test, e))?;
         let mut test = PlannedTest::new(kind);
-        test.required = self.required;
+        test.required = self.required.unwrap_or(suite::find(kind.name).is_err());
         for (count, (option, value)) in self.options.iter().enumerate() {
             test.set(option, &as_typed(value)).map_err(|bad| document.mistake_at(option, bad))?;
             if test.settings().len() == count {

@@ -1,13 +1,16 @@
 //! Profiles: which tests run, in what order, with which options, and which may not skip.
 //!
-//! Consent to arm or to delete logs is given on the command line, and has no place in a profile.
+//! Consent to arm, to delete old logs or to run programs on the host is given on the command line,
+//! and has no place in a profile.
 
 mod file;
+mod learn;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
+pub use self::learn::Learn;
 use crate::harness::Needs;
 use crate::model::{Document, Mistake, text};
 use crate::suite::PlannedTest;

@@ -50,6 +50,42 @@ fn a_mistake_names_file_line_and_nearest_name() {
 }
 
 #[test]
+fn every_example_is_ready_to_run() {
+    for name in ["own-checks", "power-switch", "ready-to-ship"] {
+        let profile = Profile::load(Path::new(&format!("profiles/examples/{name}.ron"))).unwrap();
+        assert!(profile.tests.iter().all(|test| test.job().is_ok()), "{name}");
+    }
+}
+
+#[test]
+fn a_check_that_is_dangerous_or_cannot_work_is_refused_on_its_line() {
+    for (check, wanted) in [
+        (r#"Nsh(name: "a", command: "free; commander arm -f")"#, "arms the board"),
+        (r#"Nsh(name: "a", command: "actuator_test set -m 1 -v 1")"#, "drives the outputs"),
+        (r#"Nsh(name: "a", command: "free\ncommander\tarm")"#, "one line"),
+        (r#"Nsh(name: "a", command: "free", pattern: "(")"#, "unclosed group"),
+        (r#"Nsh(name: "a", command: "free", pattern: "Umem", min: 1)"#, "in (brackets)"),
+        (r#"Nsh(name: "a", command: "free", timeout: -1)"#, "`timeout`"),
+        (r#"Nsh(name: "a", command: "free", may_fail: true)"#, "nothing is checked"),
+        (r#"Nsh(name: "a", command: "free", patern: "x")"#, "the nearest is `pattern`"),
+        (r#"Topic(name: "a", topic: "x; reboot", field: "x", min: 1)"#, "`topic`"),
+        (r#"Param(name: "A")"#, "give `min`"),
+        (r#"Param(name: "A", min: 2, max: 1)"#, "above"),
+        (r#"Param(name: "A", min: NaN)"#, "finite"),
+        (r#"Param(name: "A", min: 1), Param(name: "A", max: 2)"#, "two checks"),
+        (r#"Host(name: "a", command: "relay on")"#, "`[`"),
+        (r#"Host(name: "a", command: ["relay"], power: Off)"#, "left switched off"),
+        (r#"Question(name: "a")"#, "there is no `Question`"),
+        ("", "`checks` is empty"),
+    ] {
+        let mistake = with_entry(&format!("test: \"mine\", checks: [{check}]")).unwrap_err();
+        assert!(mistake.starts_with("p.ron:4: ") && mistake.contains(wanted), "{mistake}");
+    }
+    let taken = with_entry(r#"test: "Soak", checks: [Param(name: "A", min: 1)]"#);
+    assert!(taken.unwrap_err().contains("is taken"));
+}
+
+#[test]
 fn a_newer_version_is_named_before_its_unknown_fields() {
     assert!(parsed("Profile(new: 1, version: 2)").unwrap_err().contains("it is version 2"));
     assert!(parsed("(tests: [])").unwrap_err().contains("`version`"));

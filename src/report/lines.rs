@@ -2,6 +2,7 @@
 
 use crate::harness::Test;
 use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult, text};
+use crate::suite;
 use crate::suite::BootHealth;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,11 +47,11 @@ impl Lines {
                 }
                 let connections = self.run.iter().flat_map(|run| &run.connections);
                 let words: Vec<_> = connections.chain(arguments).map(String::as_str).collect();
-                vec![
-                    rule('='),
-                    format!("RUN {test}: fmubench test {test} {}", words.join(" ")),
-                    rule('='),
-                ]
+                let how = match suite::find(test) {
+                    Ok(_) => format!("fmubench test {test} {}", words.join(" ")),
+                    Err(_) => "from the profile".to_owned(),
+                };
+                vec![rule('='), format!("RUN {test}: {how}"), rule('=')]
             }
             EventKind::Check(check) => {
                 self.checks.iter_mut().for_each(|checks| checks.push(check.clone()));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::board::nsh::{Help, Mounts};
 use crate::harness::{Bench, OrFail, Stop};
+use crate::model::Deadline;
 use crate::protocol::shell::Output;
 
 pub const COMMAND_LIMIT: Duration = Duration::from_secs(10);
@@ -46,20 +47,32 @@ fn name(line: &str) -> &str {
     line.split(' ').next().unwrap_or(line)
 }
 
-/// Skips if no card is mounted. Listing its folder proves nothing: the logger makes that folder
-/// even without a card.
 pub async fn require_card(bench: &Bench) -> Result<(), Stop> {
+    if !has_card(bench).await? {
+        return Err(Stop::refuse("no SD card is mounted; `--require` makes that a failure"));
+    }
+    Ok(())
+}
+
+/// Listing the card's folder proves nothing: the logger makes that folder even without a card.
+pub async fn has_card(bench: &Bench) -> Result<bool, Stop> {
     let output = bench.shell().query("mount", COMMAND_LIMIT).await.or_fail("card")?;
-    let is_mounted = match Mounts::parse(&output.raw) {
+    Ok(match Mounts::parse(&output.raw) {
         Ok(mounts) => {
             mounts.types.iter().any(|(path, kind)| path.starts_with("/fs/") && kind != "tmpfs")
         }
         Err(_) => bench.board.card_space().await.is_none_or(|space| space.total_mib > 0.0),
-    };
-    if !is_mounted {
-        return Err(Stop::Skip(
-            "no SD card is mounted; `--require` makes that a failure".to_owned(),
-        ));
+    })
+}
+
+/// Waits until the board has been up for so long, and has started all that it has.
+pub async fn let_settle(bench: &Bench, uptime_s: f64) {
+    let uptime = bench.link().status(|status| status.uptime).unwrap_or_default().as_secs_f64();
+    if let Ok(wait) = Duration::try_from_secs_f64(uptime_s - uptime) {
+        bench.doing("letting the board settle");
+        let settled =
+            bench.link().until(|status| status.uptime.filter(|up| up.as_secs_f64() >= uptime_s));
+        // A simulator's clock may run slow, and then the wall clock will do.
+        Deadline::after(wait.saturating_mul(2)).wait(settled).await;
     }
-    Ok(())
 }

@@ -3,6 +3,8 @@
 mod bench;
 pub mod fitted;
 pub mod log_file;
+pub mod own;
+mod own_logs;
 pub mod parameters;
 mod planned;
 mod sih;
@@ -10,6 +12,8 @@ mod sih;
 use std::sync::OnceLock;
 
 pub use self::bench::boot_health::{BootHealth, baseline};
+pub use self::bench::hardware_inventory::{HardwareInventory, Inventory, Kind as SensorKind};
+pub use self::own_logs::RemoveLogs;
 pub use self::planned::{BadSetting, PlannedTest};
 use crate::harness::{Needs, TestKind};
 use crate::model::{GATE, text};
@@ -24,6 +28,7 @@ static TESTS: &[TestKind] = &[
     TestKind::of::<bench::LogTransfer>(),
     TestKind::of::<bench::RebootLoop>(),
     TestKind::of::<sih::FlightMission>(),
+    TestKind::of::<HardwareInventory>(),
     TestKind::of::<bench::UsbReplug>(),
     TestKind::of::<bench::SerialLoopback>(),
     TestKind::of::<bench::Soak>(),
@@ -80,10 +85,16 @@ fn own_tests() -> impl Iterator<Item = &'static TestKind> {
 }
 
 pub fn find(name: &str) -> Result<&'static TestKind, UnknownTest> {
+    find_with(name, &[])
+}
+
+/// Finds a profile's own tests too.
+pub fn find_with(name: &str, planned: &[PlannedTest]) -> Result<&'static TestKind, UnknownTest> {
+    let kinds = || all().chain(planned.iter().map(|test| test.kind));
     let wanted = name.trim().to_lowercase().replace('-', "_");
-    all().find(|test| test.name == wanted).ok_or_else(|| UnknownTest {
+    kinds().find(|test| test.name == wanted).ok_or_else(|| UnknownTest {
         typed: text::one_line(name),
-        nearest: text::nearest(name, all().map(|test| test.name)).unwrap_or_default(),
+        nearest: text::nearest(name, kinds().map(|test| test.name)).unwrap_or_default(),
     })
 }
 

@@ -75,6 +75,12 @@ impl Sample {
         }
     }
 
+    /// The field as an array, if all of its elements are finite.
+    pub fn numbers(&self, field: &str) -> Option<Vec<f64>> {
+        let (elements, _) = self.fields.get(field)?.strip_prefix('[')?.split_once(']')?;
+        elements.split(',').map(|element| scan::finite(element.trim())).collect()
+    }
+
     /// How long before the command the message was published.
     pub fn age_s(&self) -> Option<f64> {
         let (_, remark) = self.fields.get("timestamp")?.split_once('(')?;

@@ -27,7 +27,7 @@ mod work_queue;
 pub use dmesg::BootLog;
 pub use free::Memory;
 pub use help::Help;
-pub use listener::Listener;
+pub use listener::{Listener, Sample};
 pub use logger::LoggerStatus;
 pub use mavlink::{Instance, MavlinkStatus};
 pub use mount::Mounts;

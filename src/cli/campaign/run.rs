@@ -115,8 +115,11 @@ impl Args {
             }
         };
         let endpoint: Endpoint = last.to_string_lossy().parse().map_err(Refusal::new)?;
-        let grants =
-            Grants { arming: self.board.allow_arming, log_deletion: self.board.allow_log_deletion };
+        let grants = Grants {
+            arming: self.board.allow_arming,
+            log_deletion: self.board.allow_log_deletion,
+            ..Grants::default()
+        };
         let hitl = Hitl::new(self.link.setup(endpoint, None), grants, self.board.zero_outputs);
         Ok((before.to_vec(), Target::Hitl(Box::new(hitl))))
     }

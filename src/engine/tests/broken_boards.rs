@@ -31,6 +31,8 @@ fails! {
     bus_errors_that_keep_coming: ErrorsGrowing, "boot_health" => "error counters", "bad transfer";
     a_silent_estimator: TopicMissing, "boot_health" => "estimator", "vehicle_attitude";
     a_dead_barometer: BaroDead, "boot_health" => "sensors", "barometer";
+    a_barometer_that_is_not_there: BaroDead, "hardware_inventory" => "sensors", "missing: barometer";
+    a_frozen_gyro: SensorFrozen, "hardware_inventory" => "gyro 2490378", "frozen";
     an_old_crash_report: FaultFile, "boot_health" => "fault files", "fault_";
     a_boot_log_of_card_errors: CardDead, "boot_health" => "boot log", "";
     parameters_that_do_not_last: ParamsForgotten, "param_stress" => "persistence", "is 0 after a reboot";

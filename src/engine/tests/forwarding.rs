@@ -8,7 +8,7 @@ use mavlink::dialects::common::{
 use tokio::net::UdpSocket;
 
 use super::desk::Desk;
-use crate::link::{Address, Frame, Framed, Framer, Heartbeat};
+use crate::link::{Address, Frame, Framed, Framer};
 use crate::model::{Deadline, Exit, text};
 
 const NAME: &str = "SDLOG_UTC_OFFSET";
@@ -36,7 +36,7 @@ async fn meddle(ear: &UdpSocket, mouth: &UdpSocket) -> Vec<String> {
         framer.push(&datagram[..size]);
         while let Some(found) = framer.next_frame() {
             let Framed::Checked(frame) = found else { continue };
-            if frame.id == 0 && Heartbeat::read(&frame).is_px4 {
+            if frame.id == 0 {
                 mouth.send_to(&requests, bridge).await.unwrap();
             }
             heard.extend(frame.decode().map(|it: PARAM_VALUE_DATA| text::until_nul(&*it.param_id)));

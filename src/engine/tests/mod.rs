@@ -9,5 +9,6 @@ mod forwarding;
 mod getting;
 mod healthy_boards;
 mod parameters;
+mod profiles;
 mod restoring;
 mod watching;

@@ -38,6 +38,9 @@ const TOPICS: [(&str, u32, u32); 23] = [
     ("vehicle_status", 2, 80),
 ];
 
+/// The time of day at boot, as a receiver counts it.
+const GPS_EPOCH: Duration = Duration::from_hours(490_000);
+
 fn is_published(topic: &str, system: &System) -> bool {
     match topic {
         "sensor_baro" | "vehicle_air_data" => system.has_baro(),
@@ -159,6 +162,8 @@ fn states(topic: &str, system: &System) -> Fields {
             flag("finished", vehicle.progress.finished),
         ],
         "sensor_gps" => vec![
+            ("device_id", "11141141 (Type: 0xAA)".to_owned()),
+            ("time_utc_usec", (GPS_EPOCH + system.uptime).as_micros().to_string()),
             ("latitude_deg", format!("{:.6}", place.x)),
             ("longitude_deg", format!("{:.6}", place.y)),
             ("altitude_msl_m", format!("{:.6}", place.z)),

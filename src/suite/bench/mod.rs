@@ -1,6 +1,7 @@
 //! The tests that never arm.
 
 pub mod boot_health;
+pub mod hardware_inventory;
 mod link_forwarding;
 mod log_transfer;
 mod mission_stress;

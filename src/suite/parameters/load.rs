@@ -52,8 +52,8 @@ impl Load {
         if wanted.get("SYS_HITL").is_some_and(|hitl| hitl.as_f64() > 0.0) {
             bench.warn("the file sets SYS_HITL, so the board now boots in simulation");
         }
-        let (changed, total) = (changes.len(), wanted.len());
-        bench.pass("load", format_args!("{changed} changed, and {total} read back after a reboot"));
+        let (count, total) = (changes.len(), wanted.len());
+        bench.pass("load", format_args!("{count} changed, and {total} read back after a reboot"));
         Ok(())
     }
 

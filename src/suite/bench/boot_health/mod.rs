@@ -13,7 +13,7 @@ use crate::board::nsh::{
     BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Unreadable, Version, WorkQueues,
 };
 use crate::harness::{Bench, OrFail, Stop, Test, options};
-use crate::model::{Deadline, Measurement};
+use crate::model::Measurement;
 use crate::protocol::ftp::Ftp;
 use crate::suite::fitted;
 
@@ -49,7 +49,7 @@ impl Test for BootHealth {
         bench.heartbeat("connect", bench.link()).await?;
         bench.shell().open().await.or_fail("shell open")?;
         bench.pass("shell open", "nsh responded");
-        self.let_rates_settle(bench).await;
+        fitted::let_settle(bench, self.settle).await;
 
         if let Some(top) = capture(bench, "top once", 15, Top::parse).await {
             self.limits.judge_top(&top).report(bench);
@@ -88,18 +88,6 @@ impl Test for BootHealth {
 }
 
 impl BootHealth {
-    async fn let_rates_settle(&self, bench: &Bench) {
-        let uptime = bench.link().status(|status| status.uptime).unwrap_or_default().as_secs_f64();
-        if let Ok(wait) = Duration::try_from_secs_f64(self.settle - uptime) {
-            bench.doing("letting the rates settle");
-            let settled = bench
-                .link()
-                .until(|status| status.uptime.filter(|up| up.as_secs_f64() >= self.settle));
-            // A simulator's clock may run slow, and then the wall clock will do.
-            Deadline::after(wait.saturating_mul(2)).wait(settled).await;
-        }
-    }
-
     fn judge_queues(&self, bench: &Bench, found: &WorkQueues) {
         for queue in &found.queues {
             bench.measure(Measurement::new(

@@ -117,5 +117,8 @@ pub(super) fn need(needs: Needs) -> &'static str {
         Needs::Cable => "needs a hand on the cable",
         Needs::Jumper => "needs a jumper",
         Needs::Arming => "arms, in simulation",
+        Needs::Operator => "asks you",
+        Needs::HostCommands => "runs programs on this computer",
+        Needs::NoFailure => "only if nothing has failed",
     }
 }

@@ -1,0 +1,114 @@
+//! Tests that a profile spells out, as lists of checks.
+
+mod expectation;
+mod host;
+mod on_board;
+mod written;
+
+use std::path::{Path, PathBuf};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use self::host::Power;
+pub use self::written::Check;
+use self::written::Probe;
+use crate::board::Expected;
+use crate::harness::{Bench, Job, Needs, Operator, Stop};
+use crate::model::PromptKind;
+
+#[derive(Clone, Debug)]
+pub struct OwnTest {
+    checks: Vec<Check>,
+    /// The profile's, where host commands run.
+    folder: PathBuf,
+}
+
+impl OwnTest {
+    pub fn new(checks: Vec<Check>, folder: &Path) -> Result<Self, String> {
+        let mut is_off = false;
+        for (index, check) in checks.iter().enumerate() {
+            let name = &check.name;
+            if checks.iter().take(index).any(|earlier| earlier.name == *name) {
+                return Err(format!("two checks are named `{name}`"));
+            }
+            match &check.probe {
+                Probe::Host(command) => {
+                    is_off = command.power.map_or(is_off, |it| it == Power::Off)
+                }
+                Probe::Ask(_) => {}
+                _ if is_off => {
+                    return Err(format!("`{name}` needs the board, which is switched off"));
+                }
+                _ => {}
+            }
+        }
+        if is_off {
+            Err("the board is left switched off; add a command with `power: On`".to_owned())
+        } else if checks.is_empty() {
+            Err("`checks` is empty".to_owned())
+        } else {
+            Ok(Self { checks, folder: folder.to_owned() })
+        }
+    }
+
+    pub fn needs(&self) -> Needs {
+        let has = |is: fn(&Probe) -> bool| self.checks.iter().any(|check| is(&check.probe));
+        if has(|probe| matches!(probe, Probe::Host(_))) {
+            Needs::HostCommands
+        } else if has(|probe| matches!(probe, Probe::Ask(_))) {
+            Needs::Operator
+        } else {
+            Needs::Nothing
+        }
+    }
+
+    /// Every check is made, whatever the others found: a later command may switch a relay back.
+    async fn run(&self, bench: &Bench) -> Result<(), Stop> {
+        if self.needs() == Needs::HostCommands && !bench.grants.host_commands {
+            return Err(Stop::refuse("it runs host commands, which need --allow-host-commands"));
+        }
+        let (mut absence, mut unanswered) = (None, None);
+        for (done, Check { name, probe, expectation }) in self.checks.iter().enumerate() {
+            bench.advance(name, done, self.checks.len());
+            bench.cite(None);
+            let made = match probe {
+                Probe::Nsh(line) => line.check(bench, name, expectation).await,
+                Probe::Topic(field) => field.check(bench, name, expectation).await,
+                Probe::Param(param) => on_board::check_param(bench, name, param, expectation).await,
+                Probe::Ask(question) => {
+                    if !ask(bench, name, question).await {
+                        unanswered.get_or_insert(question);
+                    }
+                    Ok(())
+                }
+                Probe::Host(command) => {
+                    if command.power.is_some() {
+                        absence.get_or_insert_with(|| bench.board.expect(Expected::Absence));
+                    }
+                    let made = command.check(bench, name, expectation, &self.folder).await;
+                    absence.take_if(|_| command.power == Some(Power::On));
+                    made
+                }
+            };
+            bench.settle(made);
+        }
+        unanswered.map_or(Ok(()), |it| Err(Stop::refuse(format_args!("nobody answered: {it}"))))
+    }
+}
+
+impl Job for OwnTest {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        self.run(bench).boxed()
+    }
+}
+
+/// Whether there was an answer.
+async fn ask(bench: &Bench, name: &str, question: &str) -> bool {
+    let Some(typed) = bench.operator.ask(name, question, PromptKind::YesNo).await else {
+        return false;
+    };
+    let agrees = Operator::is_yes(&typed);
+    bench.check(name, agrees, format_args!("{question} {}", if agrees { "Yes" } else { "No" }));
+    true
+}

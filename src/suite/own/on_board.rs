@@ -1,0 +1,104 @@
+//! The checks that ask the board: a shell line, a topic's field, a parameter.
+
+use std::time::Duration;
+
+use super::expectation::Expectation;
+use crate::board::nsh::{Listener, Sample};
+use crate::harness::{Bench, OrFail, Stop};
+use crate::model::{Fault, text};
+use crate::protocol::params;
+use crate::suite::fitted::COMMAND_LIMIT;
+
+#[derive(Clone, Debug)]
+pub struct ShellLine {
+    pub line: String,
+    pub limit: Duration,
+    /// Its exit status is not judged.
+    pub may_fail: bool,
+}
+
+impl ShellLine {
+    /// A user's command may not be safe to repeat, so it is run once even if output is lost.
+    pub async fn check(&self, bench: &Bench, name: &str, wanted: &Expectation) -> Result<(), Stop> {
+        let Self { line, limit, may_fail } = self;
+        let output = bench.shell().run(line, *limit).await.or_fail(name)?;
+        let (printed, summary) = (output.text(), output.summary());
+        bench.cite_text(&file_name(name), &printed)?;
+        if output.is_not_found() || (output.succeeded == Some(false) && !may_fail) {
+            return Err(Stop::fail(name, format_args!("`{line}` failed: {summary}")));
+        }
+        if output.succeeded.is_none() || !(output.is_whole() || wanted.is_matched_by(&printed)) {
+            return Err(Fault::Host(format!("the link lost output of `{line}`"))).or_fail(name);
+        }
+        wanted.judge_text(bench, name, &printed, &summary);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TopicField {
+    pub topic: String,
+    pub instance: u8,
+    pub field: String,
+    pub max_age: Duration,
+}
+
+impl TopicField {
+    pub async fn check(&self, bench: &Bench, name: &str, wanted: &Expectation) -> Result<(), Stop> {
+        let Self { topic, instance, max_age, .. } = self;
+        // With `-i`, `listener` waits for the next message, which a slow topic may never send.
+        let line = format!("listener {topic}");
+        let output = bench.shell().query(&line, COMMAND_LIMIT).await.or_fail(name)?;
+        bench.cite_text(&file_name(name), &output.text())?;
+        let heard = Listener::parse(&output.raw).map_err(|_| Stop::fail(name, output.summary()))?;
+        let Some((sample, age_s)) =
+            heard.instances.get(instance).and_then(|it| Some((it, it.age_s()?)))
+        else {
+            return Err(Stop::fail(
+                name,
+                format_args!("instance {instance} of {topic} is not published"),
+            ));
+        };
+        if age_s > max_age.as_secs_f64() {
+            let finding = format_args!("{topic} is {age_s:.1}s old, and `max_age` is {max_age:?}");
+            return Err(Stop::fail(name, finding));
+        }
+        wanted.judge_number(bench, name, self.value_in(sample).map_err(|it| Stop::fail(name, it))?);
+        Ok(())
+    }
+
+    fn value_in(&self, sample: &Sample) -> Result<f64, String> {
+        let Self { topic, field, .. } = self;
+        let element = field.strip_suffix(']').and_then(|field| field.rsplit_once('['));
+        let (whole, value) = match element {
+            Some((array, index)) => {
+                let elements = sample.numbers(array).zip(index.parse::<usize>().ok());
+                (array, elements.and_then(|(elements, index)| elements.get(index).copied()))
+            }
+            None => (field.as_str(), sample.number(field)),
+        };
+        value.ok_or_else(|| {
+            if let Some(printed) = sample.fields.get(whole) {
+                return format!("`{field}` is not a number: {whole} is {printed:.80}");
+            }
+            let nearest = text::nearest(whole, sample.fields.keys().map(String::as_str));
+            format!("{topic} has no `{whole}`; the nearest is `{}`", nearest.unwrap_or_default())
+        })
+    }
+}
+
+pub async fn check_param(
+    bench: &Bench,
+    name: &str,
+    param: &str,
+    wanted: &Expectation,
+) -> Result<(), Stop> {
+    let value = params::read(bench.link(), param).await.or_fail(name)?;
+    // By way of its digits, so that the float nearest to 0.1 equals a limit of 0.1.
+    wanted.judge_number(bench, name, value.to_string().parse().unwrap_or(f64::NAN));
+    Ok(())
+}
+
+pub fn file_name(check: &str) -> String {
+    format!("{:.100}.txt", check.replace('/', "_"))
+}
