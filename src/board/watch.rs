@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Board;
-use crate::link::{Stage, Status};
+use crate::link::{DialError, Stage, Status};
 use crate::model::{Deadline, Fault};
 
 /// Longer than any fade that a test judges for itself.
@@ -57,6 +57,13 @@ impl Board {
         let is_armed = status.heartbeat.is_some_and(|heartbeat| heartbeat.armed);
         (!is_present && !known.expected.contains(&Expected::Absence))
             || (is_armed && !known.expected.contains(&Expected::Arming))
+    }
+
+    /// Its port has been away for longer than a restart takes.
+    pub fn is_unplugged(&self) -> bool {
+        self.link.status(|status| {
+            status.stage == Stage::Closed(DialError::Missing) && status.silence() >= RETURN_LIMIT
+        })
     }
 
     /// What has become of the board since its GUID was last confirmed, if anything.

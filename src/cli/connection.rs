@@ -28,7 +28,7 @@ pub struct LinkFlags {
     connect_timeout: Duration,
     /// Share the board with the ground station at this address; read-only while a test runs
     #[arg(long, value_name = "udp:HOST:PORT")]
-    forward: Option<GroundStation>,
+    pub forward: Option<GroundStation>,
 }
 
 impl LinkFlags {

@@ -10,7 +10,7 @@ use super::connection::LinkFlags;
 use super::headless;
 use super::run::SuiteFlags;
 use super::terminal::{self, Input, Interruption};
-use crate::engine::{Gate, Plan, Setup, Shape, Source};
+use crate::engine::{Gate, Plan, Shape, Source};
 use crate::firmware::Image;
 use crate::harness::options;
 use crate::line::{Hub, Line, Order, Question, Serial};
@@ -25,7 +25,7 @@ use crate::tui::{self, Screen};
 #[command(mut_arg("forward", |arg| arg.hide(true)), mut_arg("baudrate2", |arg| arg.hide(true)))]
 pub struct Args {
     /// One for each slot [default: every USB socket that a flight controller is plugged into]
-    #[arg(value_name = "CONNECTION", conflicts_with = "forward")]
+    #[arg(value_name = "CONNECTION")]
     connections: Vec<Endpoint>,
     /// End after this many boards
     #[arg(long, value_name = "N")]
@@ -79,12 +79,14 @@ pub async fn run(args: Args) -> Exit {
 
 fn open(args: Args) -> Result<(Line, PathBuf), Box<dyn std::error::Error>> {
     let Args { connections, boards, serial, ledger, suite, link, .. } = args;
+    if link.forward.is_some() {
+        return Err("--forward is for one board: use it with the console or `fmubench run`".into());
+    }
     let plan = suite.plan(false)?;
     vet(&plan, &connections)?;
     let path = ledger.unwrap_or_else(|| plan.report_dir.join(FILE_NAME));
     let order = Order { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
-    // A ground station could not tell the boards apart.
-    let setup = move |endpoint| Setup { forward: None, ..link.setup(endpoint, None) };
+    let setup = move |endpoint| link.setup(endpoint, None);
     let hub = connections.is_empty().then(|| Hub::watch(setup.clone()));
     let mut line = Line::open(order, Ledger::at(&path), hub)?;
     for endpoint in connections {
@@ -154,45 +156,59 @@ async fn follow(
 
 /// Standard input: an operator at a terminal, or else a list of serial numbers.
 struct Answers {
-    /// `None` once it has ended, or a list has run dry: a line that came late would be taken for
-    /// the next board's.
-    input: Option<Input>,
-    patience: Duration,
+    input: Input,
+    list: Option<List>,
     open: Option<(Question, Deadline)>,
+}
+
+struct List {
+    patience: Duration,
+    /// It is not read again: a line that came late would be taken for the next board's.
+    is_dry: bool,
 }
 
 impl Answers {
     fn new(patience: Duration) -> Self {
-        let patience = if terminal::is_attended() { Duration::MAX } else { patience };
-        Self { input: Some(Input::default()), patience, open: None }
+        let list = (!terminal::is_attended()).then_some(List { patience, is_dry: false });
+        Self { input: Input::default(), list, open: None }
     }
 
     fn follow(&mut self, question: Option<&Question>) {
         if self.open.as_ref().map(|(open, _)| open) == question {
             return;
         }
-        self.open = question.map(|question| (question.clone(), Deadline::after(self.patience)));
-        if let Some(question) = question.filter(|_| terminal::is_attended()) {
+        let patience = self.list.as_ref().map_or(Duration::MAX, |list| list.patience);
+        self.open = question.map(|question| (question.clone(), Deadline::after(patience)));
+        if let (Some(question), None) = (question, &self.list) {
             terminal::print_open(text::plain(&headless::question(&question.prompt)));
         }
     }
 
     async fn next(&mut self) -> Option<String> {
         let Some((_, deadline)) = self.open else { return std::future::pending().await };
-        let mut typed = Some(String::new());
-        while typed.as_ref().is_some_and(|typed| typed.trim().is_empty()) {
-            typed = deadline.wait(self.input.as_mut()?.line()).await.flatten();
-            if terminal::is_attended() {
-                break;
-            }
-        }
-        if typed.is_none() && !terminal::is_attended() {
-            terminal::print([
-                "Standard input gives no serial number, so GUIDs stand in from here on",
-            ]);
-            self.input = None;
-        }
+        let typed = match &mut self.list {
+            Some(list) => list.next(&mut self.input, deadline).await,
+            None => self.input.line().await,
+        };
         self.open = None;
         typed
+    }
+}
+
+impl List {
+    async fn next(&mut self, input: &mut Input, deadline: Deadline) -> Option<String> {
+        while !self.is_dry {
+            match deadline.wait(input.line()).await.flatten() {
+                Some(line) if line.trim_start_matches('\u{feff}').trim().is_empty() => {}
+                Some(line) => return Some(line),
+                None => {
+                    terminal::print([
+                        "No serial number on standard input: GUIDs stand in from here on",
+                    ]);
+                    self.is_dry = true;
+                }
+            }
+        }
+        None
     }
 }

@@ -12,7 +12,6 @@ use super::supervise::{Supervision, Verdict};
 use super::{Gate, Plan, Shape, folders, gate, recovery};
 use crate::board::ConnectError;
 use crate::harness::{Bench, Needs, OrFail, Stop, Workplace};
-use crate::link::{DialError, Stage, Status};
 use crate::model::{
     EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, clock,
 };
@@ -212,7 +211,6 @@ impl Run {
         restored: bool,
         so_far: &[Outcome],
     ) -> Option<(Outcome, String)> {
-        let is_gone = |status: &Status| status.stage == Stage::Closed(DialError::Missing);
         let is_clean = so_far.iter().all(|it| matches!(it, Outcome::Pass | Outcome::Skip));
         let (outcome, reason) = if test.skipped {
             (Outcome::Skip, "skipped via --skip")
@@ -220,7 +218,7 @@ impl Run {
             (Outcome::Cancelled, "not run: cancelled")
         } else if !restored {
             (Outcome::Cancelled, "not run: the board is not restored")
-        } else if so_far.contains(&Outcome::Fail) && self.workplace.board.link().status(is_gone) {
+        } else if so_far.contains(&Outcome::Fail) && self.workplace.board.is_unplugged() {
             (Outcome::Cancelled, "not run: the board is gone")
         } else if self.log_trouble.borrow().is_some() {
             (Outcome::Error, "not run: the event log cannot be written")

@@ -41,7 +41,7 @@ impl Questions {
     }
 
     pub fn ask(&mut self, slot: usize, asker: Asker, whose: &str, prompt: Prompt) {
-        let prompt = Prompt { title: format!("{whose}: {}", prompt.title), ..prompt };
+        let prompt = Prompt { title: format!("{} ({whose})", prompt.title), ..prompt };
         self.0.push_back(Question { slot, prompt, asker });
     }
 

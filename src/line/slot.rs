@@ -112,7 +112,7 @@ impl Slot {
         match &attempt.serial {
             Some(serial) => book.say(&self.name, format_args!("testing {serial}")),
             None => {
-                book.say(&self.name, "testing a board with no serial number; its GUID stands in")
+                book.say(&self.name, "testing a board with no serial number; its GUID stands in");
             }
         }
         self.send(Command::Run(plan.clone()));

@@ -86,8 +86,9 @@ async fn a_broken_board_and_an_unplugged_one_cost_the_others_nothing() {
     assert_eq!(alone.line.exit(), Exit::Passed);
 
     let mut floor = Floor::new(&[&[], &[Defect::ShellHangs], &[], &[]], SHORT, "A B C D", Some(4));
-    floor.until(|line| is_running(line, 2, "param_stress")).await;
-    floor.desks[2].board.power_off();
+    let pulled = floor.desks[2].board.clone();
+    floor.until(|_| pulled.state().params["SDLOG_UTC_OFFSET"] != 0).await;
+    pulled.power_off();
     floor.finish().await;
     assert_eq!(floor.verdicts(), "A PASS, B FAIL, C FAIL, D PASS");
     assert_eq!(floor.line.exit(), Exit::Failed);
@@ -96,6 +97,7 @@ async fn a_broken_board_and_an_unplugged_one_cost_the_others_nothing() {
         attempts.iter().map(|it| it.unplugged).collect::<Vec<_>>(),
         [false, false, true, false]
     );
+    assert!(attempts[2].seconds < 25.0 && !attempts[2].unrestored.is_empty());
     for passed in [&attempts[0], &attempts[3]] {
         assert!(passed.seconds < alone.line.judged()[0].seconds * 1.1);
         assert!(passed.is_virtual && passed.guid.is_some() && !passed.measurements.is_empty());
@@ -115,7 +117,7 @@ async fn a_verdict_stays_until_the_unplug_and_never_passes_to_the_next_board() {
     board.swap_guid(9);
     board.replug();
     let swapped = Instant::now();
-    floor.answer("#1 usb: Serial number", "A").await.unwrap();
+    floor.answer("Serial number (#1 usb)", "A").await.unwrap();
     assert!(swapped.elapsed() < Duration::from_secs(3));
     floor.until(|line| line.judged().len() == 2).await;
     assert_ne!(floor.line.judged()[0].guid, floor.line.judged()[1].guid);
@@ -139,8 +141,8 @@ async fn a_board_can_be_tried_again_in_another_slot() {
 #[tokio::test(start_paused = true)]
 async fn a_label_that_is_scanned_twice_is_refused_and_an_unplug_withdraws_the_question() {
     let mut floor = Floor::new(&[&[], &[]], "boot_health", "", None);
-    floor.answer("#1 usb: Serial number", "A").await.unwrap();
-    let again = floor.answer("#2 usb: Serial number", "A").await;
+    floor.answer("Serial number (#1 usb)", "A").await.unwrap();
+    let again = floor.answer("Serial number (#2 usb)", "A").await;
     assert_eq!(again.unwrap_err(), "A is the board in #1 usb");
     floor.desks[1].board.unplug();
     floor.until(|line| line.question().is_none() && line.judged().len() == 1).await;
@@ -155,8 +157,8 @@ async fn consent_to_arm_is_for_one_board() {
     if floor.line.question().unwrap().slot == 0 {
         floor.line.put_question_off();
     }
-    floor.answer("#2 usb, B: Arm the board?", "arm").await.unwrap();
-    floor.answer("#1 usb, A: Arm the board?", "C").await.unwrap();
+    floor.answer("Arm the board? (#2 usb, B)", "arm").await.unwrap();
+    floor.answer("Arm the board? (#1 usb, A)", "C").await.unwrap();
     floor.finish().await;
     assert_eq!(floor.verdicts(), "A SKIP, B PASS");
     assert_eq!(
@@ -188,8 +190,8 @@ async fn an_attempt_is_on_record_from_its_start_and_a_stop_restores_every_board(
 async fn a_pass_that_cannot_be_recorded_is_an_error() {
     let mut floor = Floor::new(&[&[]], "boot_health", "A", Some(1));
     floor.until(|line| is_running(line, 0, "boot_health")).await;
-    std::fs::remove_file(floor.ledger.path()).unwrap();
-    std::fs::create_dir(floor.ledger.path()).unwrap();
+    std::fs::remove_file(&floor.ledger.path).unwrap();
+    std::fs::create_dir(&floor.ledger.path).unwrap();
     floor.finish().await;
     assert_eq!((floor.line.judged()[0].verdict, floor.line.exit()), (Verdict::Error, Exit::Error));
 }

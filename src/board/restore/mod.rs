@@ -109,7 +109,8 @@ struct Job<'a> {
 impl Job<'_> {
     async fn run(&mut self) -> Result<(), Fault> {
         let board = self.board;
-        board.confirm(board.link(), REACH_LIMIT).await?;
+        let limit = if board.is_unplugged() { Duration::ZERO } else { REACH_LIMIT };
+        board.confirm(board.link(), limit).await?;
         params::wait_for_boot(board.link()).await?;
         if self.left.simulated_flight && board.end_simulated_flight().await? {
             self.done.steps.push("disarmed".to_owned());

@@ -85,8 +85,8 @@ mod tests {
     async fn only_heartbeats_and_single_reads_pass() {
         let passes = |frame: &Frame| Filter::default().rule(frame) == Ruling::Pass;
         let frames = MavMessage::all_ids().iter().map(|&id| Frame::encode(STATION, 0, id, &[0]));
-        let passed: Vec<_> = frames.filter(passes).map(|frame| message_name(frame.id)).collect();
-        assert_eq!(passed, ["HEARTBEAT", "PARAM_REQUEST_READ"]);
+        let names: Vec<_> = frames.filter(passes).map(|frame| message_name(frame.id)).collect();
+        assert_eq!(names, ["HEARTBEAT", "PARAM_REQUEST_READ"]);
         assert!(passes(&command(MavCmd::MAV_CMD_REQUEST_MESSAGE)));
         assert!(!passes(&command(MavCmd::MAV_CMD_COMPONENT_ARM_DISARM)));
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Exit, Measurement, Outcome, clock, text};
-use crate::report::Results;
+use crate::report::results::{Results, TestRecord};
 
 const MOST_FAILURES: usize = 20;
 /// The gate fails these before it has touched the board.
@@ -105,7 +105,7 @@ impl Attempt {
     /// plugged in, so it has failed.
     pub fn judge(&mut self, results: &Results, exit: Exit, is_silent: bool) {
         self.note(results);
-        let first = results.tests.iter().flat_map(|record| record.failures()).next();
+        let first = results.tests.iter().flat_map(TestRecord::failures).next();
         let first = first.map(|check| check.name.as_str());
         self.verdict = match exit {
             Exit::Passed => Verdict::Pass,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -48,16 +48,12 @@ struct Record<A> {
 
 #[derive(Clone, Debug)]
 pub struct Ledger {
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl Ledger {
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into() }
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Makes the file if there is none, and proves that it is a ledger that can be added to.

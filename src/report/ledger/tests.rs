@@ -42,18 +42,18 @@ fn shift() -> Vec<Attempt> {
 fn wherever_a_record_is_torn_nothing_else_is_lost() {
     let ((_folder, ledger), begun) = (ledger(), attempt("Ä1", "aa", Verdict::Unfinished, &[]));
     ledger.append(&begun).unwrap();
-    let kept = fs::read(ledger.path()).unwrap().len();
+    let kept = fs::read(&ledger.path).unwrap().len();
     ledger.append(&Attempt { verdict: Verdict::Pass, ..begun.clone() }).unwrap();
     assert_eq!(ledger.read().unwrap().attempts[0].verdict, Verdict::Pass);
-    let (whole, next) = (fs::read(ledger.path()).unwrap(), attempt("B", "bb", Verdict::Fail, &[]));
+    let (whole, next) = (fs::read(&ledger.path).unwrap(), attempt("B", "bb", Verdict::Fail, &[]));
     let inside_a_letter = whole.iter().rposition(|byte| !byte.is_ascii()).unwrap();
     for cut in [kept + 1, inside_a_letter, whole.len() - 2] {
-        fs::write(ledger.path(), &whole[..cut]).unwrap();
+        fs::write(&ledger.path, &whole[..cut]).unwrap();
         ledger.append(&next).unwrap();
         let expected = Contents { attempts: vec![begun.clone(), next.clone()], damaged: vec![2] };
         assert_eq!(ledger.read().unwrap(), expected);
     }
-    fs::write(ledger.path(), &whole[..9]).unwrap();
+    fs::write(&ledger.path, &whole[..9]).unwrap();
     assert_eq!(ledger.prepare().unwrap().damaged, [1]);
 }
 
@@ -73,14 +73,14 @@ fn lines_that_share_a_ledger_lose_nothing() {
 fn a_file_that_an_editor_saved_reads_the_same_and_any_other_is_refused() {
     let (_folder, ledger) = ledger();
     ledger.append(&shift()[1]).unwrap();
-    let (clean, text) = (ledger.read().unwrap(), fs::read_to_string(ledger.path()).unwrap());
-    fs::write(ledger.path(), format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))).unwrap();
+    let (clean, text) = (ledger.read().unwrap(), fs::read_to_string(&ledger.path).unwrap());
+    fs::write(&ledger.path, format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))).unwrap();
     assert_eq!(ledger.read().unwrap(), clean);
     let newer = text.replace("\"version\":1", "\"version\":2");
     for (saved, cause) in [(newer.as_str(), "line 1 is version 2"), ("a,b\n", "something else")] {
-        fs::write(ledger.path(), saved).unwrap();
+        fs::write(&ledger.path, saved).unwrap();
         assert!(ledger.prepare().unwrap_err().to_string().contains(cause));
-        assert_eq!(fs::read_to_string(ledger.path()).unwrap(), saved);
+        assert_eq!(fs::read_to_string(&ledger.path).unwrap(), saved);
     }
 }
 

@@ -76,7 +76,7 @@ impl<'a> Scene<'a> {
         let (passed, failed, all) = (count(Verdict::Pass), count(Verdict::Fail), self.judged.len());
         let tested = self.boards.map_or_else(|| all.to_string(), |most| format!("{all} of {most}"));
         Row::from(vec![
-            Span::raw(format!("{tested} tested  ")),
+            Span::raw(format!("  {tested} tested  ")),
             Span::styled(format!("{passed} passed  "), theme::GOOD),
             Span::styled(
                 format!("{failed} failed "),
