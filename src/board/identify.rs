@@ -48,7 +48,7 @@ impl Board {
         };
         let mut known = self.known();
         if known.identity.as_ref().is_none_or(|before| before.guid != identity.guid) {
-            (known.fault_files, known.our_logs) = (None, Vec::new());
+            (known.journal, known.fault_files, known.our_logs) = (None, None, Vec::new());
         }
         (known.identity, known.epoch) = (Some(identity.clone()), epoch);
         self.events.emit(EventKind::Identified(identity.clone()));

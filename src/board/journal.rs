@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Board;
 use crate::model::{Fault, clock, text};
-use crate::protocol::mission::Item;
+use crate::protocol::mission::{Item, fingerprint};
 use crate::protocol::params::Params;
 
 const VERSION: u32 = 1;
@@ -22,6 +22,9 @@ pub struct Journal {
     pub opened: String,
     pub params: Option<ParamUndo>,
     pub mission: Option<Vec<Item>>,
+    /// The [`fingerprint`] of each mission that we may have put in its place.
+    #[serde(default)]
+    pub our_missions: Vec<u32>,
     /// Whether the logger was writing a log.
     pub logging: Option<bool>,
     /// We may have armed the board, in simulation.
@@ -56,6 +59,9 @@ pub enum ParamScope {
 impl Board {
     /// The board's open journal, if it has one.
     pub fn journal(&self) -> Result<Option<Journal>, Fault> {
+        if let Some(ours) = &self.known().journal {
+            return Ok(Some(ours.clone()));
+        }
         let path = self.journal_path()?;
         read(&path).map_err(|error| {
             let remedy = "`fmubench restore --discard` drops it";
@@ -78,12 +84,20 @@ impl Board {
         let mut journal = self.journal()?.unwrap_or_else(fresh);
         amend(&mut journal);
         write(&path, &journal)
-            .map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error))
+            .map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error))?;
+        self.known().journal = Some(journal);
+        Ok(())
+    }
+
+    /// Lets a later restore tell this mission, which is about to be uploaded, from a user's.
+    pub fn journal_our_mission(&self, items: &[Item]) -> Result<(), Fault> {
+        self.write_journal(|journal| journal.our_missions.push(fingerprint(items)))
     }
 
     /// Whether there was one to close.
     pub fn close_journal(&self) -> Result<bool, Fault> {
         let path = self.journal_path()?;
+        self.known().journal = None;
         match fs::remove_file(&path) {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),

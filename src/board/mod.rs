@@ -1,6 +1,7 @@
 //! One board across reboots, and what it prints and stores.
 
 mod card;
+mod commands;
 mod evidence;
 mod identify;
 mod journal;
@@ -19,8 +20,8 @@ pub use self::journal::{Journal, ParamScope, ParamUndo};
 pub use self::reboot::REBOOT_LIMIT;
 use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
-pub use self::watch::Expected;
-use crate::link::Link;
+pub use self::watch::{Expected, IncidentKind};
+use crate::link::{Epoch, Link};
 use crate::model::{Events, Fault, Identity};
 use crate::protocol::shell::Shell;
 
@@ -39,8 +40,10 @@ pub struct Board {
 struct Known {
     identity: Option<Identity>,
     /// The first link's epoch in which the GUID was last confirmed.
-    epoch: (u32, u32),
+    epoch: Epoch,
     claim: Option<Claim>,
+    /// What we have written and not closed, in case the file is taken from under us.
+    journal: Option<Journal>,
     expected: Vec<Expected>,
     /// The crash reports on the card when it was last looked at.
     fault_files: Option<Vec<String>>,
@@ -78,7 +81,7 @@ impl Board {
     }
 
     /// The first link's epoch in which the board was last confirmed to be itself.
-    pub fn epoch(&self) -> (u32, u32) {
+    pub fn epoch(&self) -> Epoch {
         self.known().epoch
     }
 

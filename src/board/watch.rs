@@ -21,8 +21,25 @@ pub enum Expected {
 /// A finding that fails whichever test is running.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Incident {
-    pub check: &'static str,
+    pub kind: IncidentKind,
     pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IncidentKind {
+    LinkLost,
+    OtherBoard,
+    Reboot,
+}
+
+impl IncidentKind {
+    pub fn check(self) -> &'static str {
+        match self {
+            Self::LinkLost => "link_lost",
+            Self::OtherBoard => "same_board",
+            Self::Reboot => "unexpected_reboot",
+        }
+    }
 }
 
 #[must_use = "the expectation ends when this is dropped"]
@@ -68,8 +85,8 @@ impl Board {
 
     /// What has become of the board since its GUID was last confirmed, if anything.
     pub async fn incident(&self) -> Option<Incident> {
-        let (link, (openings, reboots)) = (&self.link, self.epoch());
-        let incident = |check, detail| Some(Incident { check, detail });
+        let (link, epoch) = (&self.link, self.epoch());
+        let incident = |kind, detail| Some(Incident { kind, detail });
         let was_silent = link.status(|status| status.silence() >= DEAD_LINK);
         let limit = if was_silent { link.patience() * 4 } else { RETURN_LIMIT };
         if link.round_trip(&Deadline::after(limit)).await.is_err() {
@@ -77,25 +94,25 @@ impl Board {
                 link.status(|status| (status.silence(), status.stage.diagnosis()));
             let silence = silence.as_secs_f64();
             return incident(
-                "link_lost",
+                IncidentKind::LinkLost,
                 format!("{link} does not answer, and was last heard {silence:.0}s ago: {stage}"),
             );
         }
         let now = link.status(Status::clone);
-        if now.epoch() != (openings, reboots)
+        if now.epoch() != epoch
             && let Err(fault) = self.confirm_guid(link).await
         {
-            return incident("same_board", fault.to_string());
+            return incident(IncidentKind::OtherBoard, fault.to_string());
         }
-        if now.reboots != reboots {
+        if now.reboots != epoch.reboots {
             let uptime = now.uptime.unwrap_or_default().as_secs_f64();
             incident(
-                "unexpected_reboot",
+                IncidentKind::Reboot,
                 format!("the board restarted by itself; its uptime is {uptime:.1}s"),
             )
-        } else if now.openings != openings || was_silent {
+        } else if now.openings != epoch.openings || was_silent {
             incident(
-                "link_lost",
+                IncidentKind::LinkLost,
                 format!("{link} dropped out and came back; the board kept running"),
             )
         } else {

@@ -77,6 +77,7 @@ pub fn interruptions() -> mpsc::UnboundedReceiver<Interruption> {
             (SignalKind::interrupt(), Interruption::Key),
             (SignalKind::terminate(), Interruption::System),
             (SignalKind::hangup(), Interruption::System),
+            (SignalKind::quit(), Interruption::System),
         ];
         for (kind, interruption) in kinds {
             let (Ok(mut signals), sender) = (signal(kind), sender.clone()) else { continue };

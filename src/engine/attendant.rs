@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{ShellMode, ShellRequest, recovery};
 use crate::harness::Bench;
-use crate::link::{Stage, Status};
+use crate::link::{Epoch, Stage, Status};
 use crate::model::{EventKind, Fault};
 use crate::protocol::shell::{CTRL_C, Output, hazard};
 
@@ -100,7 +100,7 @@ impl Desk {
     }
 
     /// Gives the epoch in which the board was found.
-    async fn find_board(&self) -> (u32, u32) {
+    async fn find_board(&self) -> Epoch {
         let (bench, mut last_reason) = (&self.bench, None);
         loop {
             match bench.board.connect(SEARCH_LIMIT).await {
@@ -169,7 +169,7 @@ impl Desk {
     }
 }
 
-async fn lose_board(bench: &Bench, found: Option<(u32, u32)>) {
+async fn lose_board(bench: &Bench, found: Option<Epoch>) {
     let is_lost = |status: &Status| {
         Some(status.epoch()) != found || status.stage != Stage::Live || status.silence() > GONE
     };

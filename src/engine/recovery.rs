@@ -105,8 +105,12 @@ pub(super) async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restore
     let restored = restore::restore(&bench.board, journal).await;
     match &restored {
         Ok(Restored { steps, .. }) if steps.is_empty() => {}
-        Ok(Restored { steps, rebooted, .. }) => {
-            let proof = if *rebooted { "read back after a reboot" } else { "read back" };
+        Ok(Restored { steps, rebooted, mission_lost, .. }) => {
+            let proof = if *rebooted && mission_lost.is_none() {
+                "read back after a reboot"
+            } else {
+                "read back"
+            };
             bench.note(format_args!("restored, and {proof}: {}", steps.join(", ")));
         }
         Err(Unrestored { fault, remaining }) => {

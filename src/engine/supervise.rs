@@ -7,6 +7,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::recovery;
+use crate::board::IncidentKind;
+use crate::board::restore::Restored;
 use crate::harness::{Bench, Job, OrFail, Stop, TestKind};
 use crate::model::{Deadline, Fault, Outcome, Progress};
 use crate::protocol::ftp::Ftp;
@@ -46,37 +48,8 @@ impl Supervision {
         };
         let retries_before = retries(&self.bench);
         let (end, bench) = (self.await_end().await, &self.bench);
-        let (mut skipped, cancelled) = (None, matches!(end, End::Cancelled));
-        let is_armed =
-            bench.link().status(|status| status.heartbeat.is_some_and(|beat| beat.armed));
-        let amiss = matches!(end, End::Amiss);
-        let hung = matches!(end, End::Hung(_));
-        match end {
-            End::Finished(Err(Stop::Skip(reason))) => skipped = Some(reason),
-            End::Finished(result) => drop(bench.settle(result)),
-            End::Amiss if is_armed => {
-                bench.fail("disarmed", "the board is armed, and no test armed it");
-            }
-            End::Amiss | End::Cancelled => {}
-            End::Hung(after) => {
-                let doing = self.progress.borrow().label.clone();
-                bench.fail(
-                    "deadline",
-                    format_args!(
-                        "{} hung (killed after {:.0}s), at: {doing}",
-                        self.kind.name,
-                        after.as_secs_f64()
-                    ),
-                );
-            }
-        }
-        bench.cite(None);
-        if cancelled || hung {
-            // It may have been stopped in the middle of its own reboot.
-            bench.board.confirm(bench.link(), RETURN_LIMIT).await.ok();
-        } else {
-            self.audit(amiss).await;
-        }
+        let cancelled = matches!(end, End::Cancelled);
+        let skipped = self.conclude(end).await;
         let restored = self.restore(cancelled).await;
         if let retried @ 1.. = retries(bench) - retries_before {
             bench.note(format_args!("{retried} requests had to be sent again"));
@@ -91,6 +64,37 @@ impl Supervision {
             _ => (Outcome::Pass, String::new()),
         };
         Verdict { outcome, reason, restored }
+    }
+
+    /// Reports how the test ended. Gives the reason if it skipped.
+    async fn conclude(&self, end: End) -> Option<String> {
+        let (bench, mut skipped) = (&self.bench, None);
+        match end {
+            End::Finished(Err(Stop::Skip(reason))) => skipped = Some(reason),
+            End::Finished(result) => _ = bench.settle(result),
+            End::Amiss => {
+                if bench.link().status(|status| status.heartbeat.is_some_and(|beat| beat.armed)) {
+                    bench.fail("disarmed", "the board is armed, and no test armed it");
+                }
+                self.audit(true).await;
+                return None;
+            }
+            End::Hung(_) | End::Cancelled => {
+                if let End::Hung(after) = end {
+                    let (test, after, doing) =
+                        (self.kind.name, after.as_secs_f64(), self.progress.borrow().label.clone());
+                    bench.fail(
+                        "deadline",
+                        format_args!("{test} hung (killed after {after:.0}s), at: {doing}"),
+                    );
+                }
+                // It may have been stopped in the middle of its own reboot.
+                bench.board.confirm(bench.link(), RETURN_LIMIT).await.ok();
+                return None;
+            }
+        }
+        self.audit(false).await;
+        skipped
     }
 
     /// The test's task has ended when this returns, so it cannot race the restore.
@@ -120,6 +124,7 @@ impl Supervision {
     /// Looks for what the test could not see, and keeps evidence before any reboot wipes it.
     async fn audit(&self, amiss: bool) {
         let bench = &self.bench;
+        bench.cite(None);
         if amiss || bench.tally().stalled {
             bench.doing("gathering evidence");
             let evidence = bench.board.describe_evidence().await;
@@ -130,13 +135,16 @@ impl Supervision {
         }
         match bench.board.incident().await {
             Some(incident) => {
-                bench.fail(incident.check, &incident.detail);
-                if incident.check != "unexpected_reboot" {
+                bench.fail(incident.kind.check(), &incident.detail);
+                if incident.kind != IncidentKind::Reboot {
                     return;
                 }
             }
             None if amiss && bench.tally().failure.is_none() => {
-                bench.fail("link_lost", format_args!("{} dropped out and came back", bench.link()));
+                bench.fail(
+                    IncidentKind::LinkLost.check(),
+                    format_args!("{} dropped out and came back", bench.link()),
+                );
             }
             None => {}
         }
@@ -159,6 +167,19 @@ impl Supervision {
         Ok(())
     }
 
+    /// The restore's reboots try the board too, and after the last test nothing else would look.
+    async fn audit_restore(&self, restored: &Restored) {
+        if let Some(difference) = &restored.mission_lost {
+            self.bench.fail(
+                "mission_persistence",
+                format_args!("a reboot spoils the stored mission: {difference}"),
+            );
+        }
+        if restored.rebooted && self.watch_card {
+            self.bench.settle(self.fetch_fault_files().await);
+        }
+    }
+
     /// Whether the board is as it was found.
     async fn restore(&self, cancelled: bool) -> bool {
         let bench = &self.bench;
@@ -168,6 +189,9 @@ impl Supervision {
                 let restored = recovery::put_back(bench, &journal).await;
                 if !cancelled {
                     self.job.finish(bench, &restored);
+                    if let Ok(restored) = &restored {
+                        self.audit_restore(restored).await;
+                    }
                 }
                 restored.is_ok()
             }

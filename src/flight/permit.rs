@@ -15,7 +15,7 @@ const CHECK: &str = "simulation_proof";
 const STATUS_LIMIT: Duration = Duration::from_secs(10);
 /// Drivers of real outputs. From v1.17 nothing holds them in simulation
 /// (`src/modules/commander/Commander.cpp`), and a board's extras can start any of them.
-const OUTPUT_DRIVERS: [&str; 11] = [
+const OUTPUT_DRIVERS: [&str; 12] = [
     "pwm_out",
     "dshot",
     "uavcan",
@@ -27,6 +27,7 @@ const OUTPUT_DRIVERS: [&str; 11] = [
     "voxl2_io",
     "vertiq_io",
     "roboclaw",
+    "hiwonder_emm",
 ];
 
 /// Proves that the board is simulating, and arms it. The inner error is the board's own refusal.
@@ -57,12 +58,20 @@ async fn prove(bench: &Bench, consent: &Consent, simulation: Simulation) -> Resu
             return refuse(format!("{module} is not running"));
         }
     }
+    let built = bench.board.commands().await?.commands;
+    // A driver that is built in and "not found" may well be running.
+    let is_off = async |driver: &str| {
+        let status = status(bench, driver).await?;
+        Ok::<_, Fault>(is_stopped(&status) && !(status.is_not_found() && built.contains(driver)))
+    };
     for driver in OUTPUT_DRIVERS {
-        if !is_stopped(&status(bench, driver).await?) {
+        if !is_off(driver).await? {
             return refuse(format!("{driver} is running, so real outputs would follow the flight"));
         }
     }
-    if let Some(function) = live_io_output(bench).await? {
+    if !is_off("px4io").await?
+        && let Some(function) = live_io_output(bench).await?
+    {
         return refuse(format!(
             "px4io is running with {function}, so that output would follow the flight (see --zero-outputs)"
         ));
@@ -80,9 +89,6 @@ async fn prove(bench: &Bench, consent: &Consent, simulation: Simulation) -> Resu
 /// `px4io` starts whatever the mode (`ROMFS/px4fmu_common/init.d/rcS`). It is harmless only if no
 /// channel has a function, or if commander holds it in lockdown, as it does up to v1.16.
 async fn live_io_output(bench: &Bench) -> Result<Option<String>, Fault> {
-    if is_stopped(&status(bench, "px4io").await?) {
-        return Ok(None);
-    }
     let armed = bench.shell().query("listener actuator_armed", STATUS_LIMIT).await?;
     let armed = Listener::parse(&armed.raw).map(|listener| listener.instances).unwrap_or_default();
     if armed.values().any(|sample| sample.number("lockdown").is_some_and(|lockdown| lockdown > 0.0))

@@ -10,6 +10,7 @@ use crate::protocol::command::Mode;
 /// The vehicle turns inside its waypoints, and a slow link's samples cut the corner further.
 const WAYPOINT_RADIUS_M: f64 = 8.0;
 const ALTITUDE_TOLERANCE_M: f64 = 5.0;
+const CORRIDOR_M: f64 = 15.0;
 const HOME_RADIUS_M: f64 = 5.0;
 /// PX4 comes down at 1.5 m/s unless told otherwise.
 const FALLING_M_PER_S: f64 = 5.0;
@@ -98,34 +99,45 @@ impl Tracker {
         Ok(())
     }
 
+    /// The height is held from the first waypoint on: some firmware is "in the air" from the start
+    /// of the climb.
+    fn keep_to_route(&self) -> Result<(), String> {
+        let corner = |index: Option<usize>| {
+            index.and_then(|index| CORNERS.get(index)).copied().unwrap_or_default()
+        };
+        let off = self
+            .place
+            .distance_to_leg(corner(self.passed.checked_sub(1)), corner(Some(self.passed)));
+        if off > CORRIDOR_M {
+            return Err(format!(
+                "it strayed {off:.0} m from its route after {} waypoint(s)",
+                self.passed
+            ));
+        }
+        if self.phase == Phase::Waypoints
+            && self.passed > 0
+            && (self.altitude - self.planned_altitude).abs() > ALTITUDE_TOLERANCE_M
+        {
+            return Err(format!(
+                "it flew at {:.1} m, not {} m",
+                self.altitude, self.planned_altitude
+            ));
+        }
+        Ok(())
+    }
+
     fn move_to(&mut self, place: Local, altitude: f64, descent: f64) -> Result<(), String> {
         let from = std::mem::replace(&mut self.place, place);
         self.altitude = altitude;
         if descent > FALLING_M_PER_S {
             return Err(format!("it crashed: falling at {descent:.1} m/s, {altitude:.1} m up"));
         }
-        let mut ahead = CORNERS.iter().enumerate().skip(self.passed);
-        let near =
-            ahead.find(|(_, corner)| corner.distance_to_leg(from, place) < WAYPOINT_RADIUS_M);
-        let Some((index, _)) = near.filter(|_| self.phase == Phase::Waypoints) else {
-            return Ok(());
-        };
-        if index != self.passed {
-            return Err(format!(
-                "it reached waypoint {} without passing waypoint {}",
-                index + 1,
-                self.passed + 1
-            ));
+        let next = CORNERS.get(self.passed).filter(|_| self.phase == Phase::Waypoints);
+        if next.is_some_and(|corner| corner.distance_to_leg(from, place) < WAYPOINT_RADIUS_M) {
+            self.passed += 1;
         }
-        if (altitude - self.planned_altitude).abs() > ALTITUDE_TOLERANCE_M {
-            return Err(format!(
-                "it passed waypoint {} at {altitude:.1} m, not {} m",
-                index + 1,
-                self.planned_altitude
-            ));
-        }
-        self.passed += 1;
-        if self.passed == CORNERS.len() {
+        self.keep_to_route()?;
+        if self.phase == Phase::Waypoints && self.passed == CORNERS.len() {
             self.phase = Phase::Return;
         }
         Ok(())
@@ -160,11 +172,17 @@ mod tests {
     }
 
     #[test]
-    fn the_wrong_height_and_a_landing_elsewhere_are_named() {
+    fn a_detour_between_waypoints_is_named() {
+        let detour = over(Local { north: 20.0, east: -225.0 }, 20.0);
         assert_eq!(
-            fly([over(CORNERS[0], 3.0)]).unwrap_err(),
-            "it passed waypoint 1 at 3.0 m, not 20 m"
+            fly([detour]).unwrap_err(),
+            "it strayed 225 m from its route after 0 waypoint(s)"
         );
+    }
+
+    #[test]
+    fn the_wrong_height_and_a_landing_elsewhere_are_named() {
+        assert_eq!(fly([over(CORNERS[0], 3.0)]).unwrap_err(), "it flew at 3.0 m, not 20 m");
         let stranded =
             CORNERS.map(|corner| over(corner, 20.0)).into_iter().chain([Sample::OnGround]);
         assert_eq!(fly(stranded).unwrap_err(), "it came down 37.6 m from home");

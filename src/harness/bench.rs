@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::{Operator, OrFail, Stop};
 use crate::board::Board;
-use crate::link::Link;
+use crate::link::{Link, Status};
 use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, text};
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
@@ -93,6 +93,11 @@ impl Bench {
     pub fn check(&self, name: impl Display, passed: bool, detail: impl Display) -> bool {
         let (name, detail) =
             (text::one_line(&name.to_string()), text::one_line(&detail.to_string()));
+        if !passed && let Some(stall) = self.link().status(Status::recent_host_stall) {
+            let stall = stall.as_secs_f64();
+            self.blame(&name, &Fault::Host(format!("this computer stood still for {stall:.0}s, which may be why {name} went wrong: {detail}")));
+            return false;
+        }
         let mut tally = self.lock();
         if passed {
             tally.passed += 1;

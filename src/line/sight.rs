@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::engine::Connection;
-use crate::link::{DialError, Stage, Status, Transport};
+use crate::link::{DialError, Epoch, Stage, Status, Transport};
 
 /// A board behind an adapter or a network has no port to vanish, and is gone after this.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ pub(super) struct Sight {
     /// A blank or a dead board has nothing else to show.
     pub has_port: bool,
     pub speaks: bool,
-    epoch: (u32, u32),
+    epoch: Epoch,
 }
 
 impl Sight {

@@ -19,6 +19,8 @@ const RECENT_FRAMES: usize = 40;
 const RECENT_TEXTS: usize = 20;
 /// No reboot is shorter, so a jump in the sequence after this much silence may be one.
 const SILENCE: Duration = Duration::from_millis(300);
+/// PX4 abandons a mission transfer after 5 s without us.
+const LONG_HOST_STALL: Duration = Duration::from_secs(4);
 const MAX_SYSTEMS: usize = 256;
 
 /// What became of a frame.
@@ -78,6 +80,9 @@ impl Monitor {
 
     pub fn host_stood_still(&mut self, status: &mut Status, time: Duration) {
         self.host_stalled = true;
+        if time > LONG_HOST_STALL {
+            status.host_stall = Some((Instant::now(), time));
+        }
         status.heard = status.heard.map(|heard| (heard + time).min(Instant::now()));
     }
 

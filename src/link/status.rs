@@ -8,6 +8,9 @@ use tokio::time::Instant;
 
 use super::{Address, DialError, Frame};
 
+/// Longer than any exchange takes to give up.
+const HOST_STALL_SHADOW: Duration = Duration::from_secs(30);
+
 /// How far contact with the board has got.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Stage {
@@ -117,6 +120,14 @@ pub struct Rates {
     pub messages: BTreeMap<u32, f64>,
 }
 
+/// Changes whenever the port is opened again or the board restarts. What was learnt of the board
+/// in one epoch, even which board it is, may not hold in the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Epoch {
+    pub openings: u32,
+    pub reboots: u32,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Status {
     pub stage: Stage,
@@ -132,6 +143,8 @@ pub struct Status {
     pub signed: bool,
     /// As the board last reported it.
     pub uptime: Option<Duration>,
+    /// When the host last came out of a long standstill, and how long that was.
+    pub(super) host_stall: Option<(Instant, Duration)>,
     pub(super) probes_sent: u64,
     /// The number of the latest probe to be answered.
     pub(super) probe_answered: u64,
@@ -157,9 +170,14 @@ impl Status {
         self.heard.map_or(Duration::MAX, |heard| heard.elapsed())
     }
 
-    /// Changes whenever the port is opened again or the board restarts. What was learnt of the
-    /// board in one epoch, even which board it is, may not hold in the next.
-    pub fn epoch(&self) -> (u32, u32) {
-        (self.openings, self.reboots)
+    pub fn epoch(&self) -> Epoch {
+        Epoch { openings: self.openings, reboots: self.reboots }
+    }
+
+    /// How long the host stood still, if it did so lately enough to have spoilt an exchange.
+    pub fn recent_host_stall(&self) -> Option<Duration> {
+        self.host_stall
+            .filter(|(ended, _)| ended.elapsed() < HOST_STALL_SHADOW)
+            .map(|(_, length)| length)
     }
 }

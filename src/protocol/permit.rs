@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::link::Link;
+use crate::link::{Epoch, Link};
 use crate::model::Fault;
 
 /// Proof goes stale: someone can start an output driver from another link.
@@ -15,14 +15,14 @@ const VALID_FOR: Duration = Duration::from_secs(20);
 #[derive(Debug)]
 pub struct Permit {
     link: Link,
-    boot: (u32, u32),
+    boot: Epoch,
     granted: Instant,
 }
 
 impl Permit {
     /// Only `flight::permit` may call this; `tests/layers.rs` holds the crate to that.
     /// `boot` is [`crate::link::Status::epoch`] from before the proof began.
-    pub fn grant(link: &Link, boot: (u32, u32)) -> Self {
+    pub fn grant(link: &Link, boot: Epoch) -> Self {
         Self { link: link.clone(), boot, granted: Instant::now() }
     }
 

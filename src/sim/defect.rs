@@ -34,6 +34,8 @@ pub enum Defect {
     ErrorsGrowing,
     /// `vehicle_attitude` is never published
     TopicMissing,
+    /// The IMUs never give data
+    ImuDead,
     /// The barometer's driver never starts
     BaroDead,
     /// The gyroscopes publish the same reading for ever

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::board::nsh::{Help, Mounts};
+use crate::board::nsh::Mounts;
 use crate::harness::{Bench, OrFail, Stop};
 use crate::model::Deadline;
 use crate::protocol::shell::Output;
@@ -36,8 +36,7 @@ pub async fn is_left_out(
     if !output.is_not_found() {
         return Ok(false);
     }
-    let help = bench.shell().query("help", COMMAND_LIMIT).await.or_fail(check)?;
-    if Help::parse(&help.raw).is_ok_and(|help| help.commands.contains(name(line))) {
+    if bench.board.lists_command(name(line), output).await.or_fail(check)? {
         return Err(Stop::fail(check, format_args!("`help` lists it, yet: {}", output.summary())));
     }
     Ok(true)

@@ -10,7 +10,7 @@ use super::{Unreadable, scan};
 /// sets and the build lacks, or factory calibration that was never written. So what is not known
 /// to be fatal is harmless. That includes the import errors of `parameters` and `tinybson`, which
 /// do not name their file; `param` and `init` follow up on the ones that matter.
-const FATAL: [(&str, &str, Breakage); 21] = [
+const FATAL: [(&str, &str, Breakage); 24] = [
     ("init", "format failed", Breakage::Card),
     ("init", "card mount failed", Breakage::Card),
     ("health_and_arming_checks", "Missing FMU SD Card", Breakage::Card),
@@ -29,10 +29,16 @@ const FATAL: [(&str, &str, Breakage); 21] = [
     ("parameters", "param export failed", Breakage::Parameters),
     ("parameters", "backup parameter export", Breakage::Parameters),
     ("parameters", "auto save failed", Breakage::Parameters),
+    ("sensors", " fail: ", Breakage::Startup),
+    ("px4_work_queue", "failed to create thread", Breakage::Startup),
+    ("init", IO_FAILED, Breakage::Startup),
     ("hardfault_log", "Fault Logged on", Breakage::HardFault),
     ("hardfault_log", "Saving Fault Log", Breakage::HardFault),
     ("health_and_arming_checks", "dumps present on SD", Breakage::HardFault),
 ];
+
+/// The start script echoes this without a tag (`ROMFS/px4fmu_common/init.d/rcS`).
+const IO_FAILED: &str = "PX4IO start failed";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BootLog {
@@ -58,6 +64,8 @@ pub enum Breakage {
     Dataman,
     /// Parameters could not be loaded, saved or backed up.
     Parameters,
+    /// An IMU, a work queue or the I/O processor is out of action.
+    Startup,
     HardFault,
 }
 
@@ -73,7 +81,12 @@ impl BootLog {
                 module: "hardfault_log",
                 text: text.trim(),
             });
-            let Some(entry) = scan::logged(&line).or(crash) else { continue };
+            let echoed = line.contains(IO_FAILED).then_some(scan::Logged {
+                level: "ERROR",
+                module: "init",
+                text: IO_FAILED,
+            });
+            let Some(entry) = echoed.or(scan::logged(&line)).or(crash) else { continue };
             is_log = true;
             log.lines.extend(Complaint::of(&entry).filter(|new| !log.lines.contains(new)));
         }

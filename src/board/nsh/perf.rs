@@ -2,24 +2,10 @@
 
 use super::{Unreadable, scan};
 
-/// What drivers call a failed or corrupt exchange with their device, or lost samples, in lower
-/// case and with `_` as a blank. Resets and missed messages are not here: on healthy boards those
-/// can grow for ever.
-const ERROR_NAMES: [&str; 13] = [
-    "bad register",
-    "bad transfer",
-    "com err",
-    "comm err",
-    "comms err",
-    "communication err",
-    "crcerr",
-    "data gap",
-    "dma err",
-    "eeprom err",
-    "fifo overflow",
-    "protoerr",
-    "uarterr",
-];
+/// How the words start or end by which drivers name a failed or corrupt exchange with their device.
+/// Resets and missed messages are not here: on healthy boards those can grow for ever.
+const ERROR_STARTS: [&str; 5] = ["bad", "err", "fail", "overflow", "timeout"];
+const ERROR_ENDS: [&str; 3] = ["err", "errs", "gap"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Perf {
@@ -55,8 +41,14 @@ impl Counter {
 
     /// Whether each event is an error on a bus. A healthy board can count one or two as it starts.
     pub fn counts_errors(&self) -> bool {
-        let name = self.name.to_lowercase().replace('_', " ");
-        ERROR_NAMES.iter().any(|error| name.contains(error))
+        let name = self.name.to_lowercase();
+        // The module's own name says nothing. A link counts an error for each frame that nobody takes.
+        let (module, counter) = name.split_once(": ").unwrap_or(("", &name));
+        let is_error = |word: &str| {
+            ERROR_STARTS.iter().any(|start| word.starts_with(start))
+                || ERROR_ENDS.iter().any(|end| word.ends_with(end))
+        };
+        !module.starts_with("mavlink") && counter.split([' ', '_']).any(is_error)
     }
 }
 

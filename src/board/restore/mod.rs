@@ -1,15 +1,16 @@
 //! Puts back what the journal holds, and reads it back to prove it.
 
 mod parameters;
+pub mod tuning;
 
 use std::time::Duration;
 
-pub use self::parameters::{AIRFRAME, is_self_tuned};
+pub use self::parameters::AIRFRAME;
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
 use crate::model::Fault;
 use crate::protocol::command;
 use crate::protocol::mission::{self, Item};
-use crate::protocol::params::{self, Params};
+use crate::protocol::params::{self, Params, Value};
 
 /// Long enough for a reboot that was under way when the test ended.
 const REACH_LIMIT: Duration = Duration::from_secs(25);
@@ -23,6 +24,8 @@ pub struct Restored {
     /// The journalled parameters as they read at the end.
     pub params: Params,
     pub rebooted: bool,
+    /// How a reboot spoilt the stored mission, which then had to be uploaded again.
+    pub mission_lost: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +56,13 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
         let now = params::download(board.link(), &|_, _| {}).await?;
         preview.changes.extend(parameters::changes(undo, &now));
         preview.drift.extend(parameters::drift(undo, &now));
+    }
+    if let Some(stored) = &journal.mission {
+        let now = mission::download(board.link(), &|_, _| {}).await?;
+        let is_ours = now.is_empty() || journal.our_missions.contains(&mission::fingerprint(&now));
+        if !is_ours && mission::difference(stored, &now).is_some() {
+            preview.drift.push(format!("a mission of {} items has since been uploaded", now.len()));
+        }
     }
     preview.changes.extend(other_changes(journal));
     Ok(preview)
@@ -189,9 +199,12 @@ impl Job<'_> {
                 .map(|read| mission::difference(items, &read))
         };
         if let Some(difference) = read_back().await? {
-            board
-                .events
-                .warn(format_args!("the mission did not last ({difference}); storing it again"));
+            // Only the default backend, a file on the card, is meant to last.
+            let backend = params::read_if_present(board.link(), "SYS_DM_BACKEND").await?;
+            if backend.is_none_or(|backend| backend == Value::Int(0)) {
+                self.done.mission_lost = Some(difference);
+            }
+            board.events.warn("the mission did not last through the reboot, and is uploaded again");
             put_mission(board, Some(items)).await?;
             if let Some(difference) = read_back().await? {
                 return Err(Fault::board(format_args!(
@@ -240,7 +253,7 @@ impl ParamScope {
     fn covers(&self, name: &str) -> bool {
         match self {
             Self::Named { names, .. } => names.iter().any(|named| named == name),
-            Self::All { .. } => !parameters::is_flight_counter(name),
+            Self::All { .. } => !tuning::is_flight_counter(name),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Job;
+use super::tuning::{is_flight_counter, is_self_tuned};
 use crate::board::{ParamScope, ParamUndo};
 use crate::model::Fault;
 use crate::protocol::command;
@@ -12,17 +13,6 @@ use crate::protocol::params::{self, Params, Value};
 pub const AIRFRAME: [&str; 2] = ["SYS_AUTOSTART", "SYS_HITL"];
 const LOAD_LIMIT: Duration = Duration::from_secs(15);
 const MAX_PASSES: usize = 2;
-
-/// An ordinary result of flying, which a restore need not undo.
-pub(super) fn is_flight_counter(name: &str) -> bool {
-    name == "COM_FLIGHT_UUID" || name.starts_with("LND_FLIGHT_T_")
-}
-
-/// A running board refines these by itself, so no boot is sure to keep them
-/// (`src/modules/gyro_calibration`, `src/modules/sensors`, `src/modules/ekf2/EKF2.cpp`).
-pub fn is_self_tuned(name: &str) -> bool {
-    name.starts_with("CAL_") || matches!(name, "EKF2_MAG_DECL" | "EKF2_SENS_EN")
-}
 
 /// The journalled values that `now` shows to differ. One that it does not list may differ too.
 fn differing<'a>(
@@ -52,11 +42,16 @@ pub(super) fn drift(undo: &ParamUndo, now: &Params) -> Vec<String> {
         // Cut off during the change of airframe: ours and theirs cannot be told apart.
         ParamScope::All { as_left: None, .. } => return Vec::new(),
     };
+    // Back on its own airframe, the board may have been calibrated afresh.
+    let is_back = matches!(undo.scope, ParamScope::All { .. })
+        && AIRFRAME.iter().all(|name| now.get(*name) == undo.before.get(*name));
     let foreign = now.iter().filter(|&(name, is)| {
         // A restore that was itself cut off has put some back already.
         let is_known =
             expected.get(name).is_none_or(|was| was == is) || undo.before.get(name) == Some(is);
-        !is_known && !ours.contains(name) && !is_flight_counter(name) && !is_self_tuned(name)
+        let is_boards_own =
+            is_flight_counter(name) || (!is_back && is_self_tuned(name, &undo.before));
+        !is_known && !ours.contains(name) && !is_boards_own
     });
     foreign.map(|(name, is)| format!("{name} has since been set to {is}")).collect()
 }
@@ -89,7 +84,7 @@ impl Job<'_> {
                 ParamScope::Named { reboot: false, .. } => {}
             }
             wrong = self.read_wrong(undo).await?;
-            if wrong.keys().all(|name| is_self_tuned(name)) {
+            if wrong.keys().all(|name| is_self_tuned(name, &undo.before)) {
                 if !wrong.is_empty() {
                     self.put(&wrong).await?;
                 }

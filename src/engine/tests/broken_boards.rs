@@ -2,7 +2,7 @@
 
 use super::desk::Desk;
 use crate::engine::Command;
-use crate::model::Exit;
+use crate::model::{EventKind, Exit};
 use crate::sim::{Defect, Port};
 
 /// One test for each line: the defect, the run, and the check that fails with these words.
@@ -55,7 +55,7 @@ fails! {
     a_uart_at_the_wrong_rate: UartSlow, "serial_loopback device=ttyS2" => "byte rate", "carries 11520";
     a_refusal_to_arm: ArmingRefused, "flight_mission" => "armed", "Preflight Fail";
     a_crash_is_no_landing: FlightCrashes, "flight_mission" => "waypoints", "crashed";
-    a_waypoint_left_out: FlightSkipsWaypoint, "flight_mission" => "waypoints", "without passing waypoint 2";
+    a_waypoint_left_out: FlightSkipsWaypoint, "flight_mission" => "waypoints", "from its route after 1 waypoint";
     a_failsafe_in_flight: FlightFailsafe, "flight_mission" => "waypoints", "Return mode";
 }
 
@@ -93,4 +93,49 @@ async fn no_card_is_a_skip_unless_the_test_is_required() {
     let mut plan = desk.plan("storage_stress");
     plan.tests[0].required = true;
     desk.drive(Command::Run(plan), |_, _| {}).await.assert_failed("required", "no SD card");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_second_imu_fails_unless_it_is_disabled() {
+    let desk = Desk::with(&[]);
+    desk.board.set_param("CAL_GYRO1_ID", 6_684_690);
+    desk.board.set_param("CAL_GYRO1_PRIO", 50);
+    desk.run("boot_health").await.assert_failed("calibrated imus", "CAL_GYRO1_ID 6684690");
+    desk.board.set_param("CAL_GYRO1_PRIO", 0);
+    desk.run("boot_health").await.assert(Exit::Passed, "1 passed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_parameter_lost_at_the_reboot_fails_and_is_put_back() {
+    let desk = Desk::with(&[]).furnished();
+    let found = desk.board.state();
+    let lose = |_: &_| desk.board.set_param("GPS_1_CONFIG", 0);
+    let ran =
+        desk.run_and_after("param_stress iterations=1", "param_set_readback_loop", lose).await;
+    ran.assert_failed("persistence_others", "GPS_1_CONFIG");
+    desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_goes_wrong_at_the_restores_own_reboot_fails_too() {
+    let desk = Desk::with(&[]).furnished();
+    let (found, plan) = (desk.board.state(), desk.plan("mission_stress iterations=1"));
+    let ran = desk.drive(Command::Run(plan), |event, _| {
+        if matches!(event, EventKind::Rebooted { .. }) {
+            desk.board.set_mission(Vec::new());
+            desk.board.put_file("/fs/microsd/fault_1970_01_01_00_00_09.log", b"hard fault");
+        }
+    });
+    let ran = ran.await;
+    ran.assert_failed("mission_persistence", "0 items came back");
+    ran.assert_failed("fault_files", "fault_1970");
+    desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn sensors_that_do_not_start_on_one_boot_fail_the_loop() {
+    let desk = Desk::with(&[]);
+    let ran =
+        desk.run_and_after("reboot_loop", "cycle 2", |_| desk.board.inject(Defect::ImuDead)).await;
+    ran.assert_failed("cycle 3 sensors", "sensor_combined");
 }

@@ -176,3 +176,24 @@ async fn a_journal_with_nothing_left_to_undo_stops_no_run() {
     assert!(desk.has_journal());
     desk.run("storage_stress").await.assert(Exit::Passed, "the board is as it was found");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_journal_deleted_in_flight_does_not_leave_the_board_armed() {
+    let desk = Desk::with(&[]).furnished();
+    let found = desk.board.state();
+    let ran = desk.run_and_after("flight_mission", "takeoff", |commands| {
+        std::fs::remove_dir_all(desk.state_dir.path().join("journals")).unwrap();
+        commands.send(Command::Shutdown);
+    });
+    desk.assert_as_found(&found, &ran.await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn restore_asks_before_replacing_a_newer_mission() {
+    let desk = Desk::with(&[]);
+    desk.run_and_after("mission_stress", "iter0_upload", |_| desk.board.unplug()).await;
+    let desk = desk.furnished();
+    desk.board.replug();
+    let ran = recover(&desk, Recovery::Restore { regardless: false }).await;
+    ran.assert(Exit::Unrestored, "a mission of 4 items has since been uploaded");
+}

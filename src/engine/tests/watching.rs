@@ -124,3 +124,11 @@ async fn a_board_has_one_engine_at_a_time() {
     };
     second.run("boot_health").await.assert(Exit::Setup, "another fmubench");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_host_that_stood_still_is_not_held_against_the_board() {
+    let desk = Desk::with(&[Defect::MissionParamCorrupt]);
+    let stand_still = |_: &_| _ = tokio::spawn(tokio::time::advance(Duration::from_secs(12)));
+    let ran = desk.run_and_after("mission_stress iterations=1", "iter0_upload", stand_still).await;
+    ran.assert(Exit::Error, "this computer stood still for 12s");
+}

@@ -6,6 +6,7 @@ use mavlink::dialects::common::MISSION_ITEM_INT_DATA;
 use serde::{Deserialize, Serialize};
 
 use crate::link::Frame;
+use crate::model::PX4_CRC32;
 
 pub const WAYPOINT: u16 = 16;
 pub const RETURN_TO_LAUNCH: u16 = 20;
@@ -110,6 +111,12 @@ impl Item {
         let is_item = message.id == MISSION_ITEM_INT_DATA::ID && mission_type == 0;
         is_item.then_some((u16::from_le_bytes([s0, s1]), item))
     }
+}
+
+/// Stands for a mission, by the fields that come back from the board exactly.
+pub fn fingerprint(items: &[Item]) -> u32 {
+    let words = items.iter().flat_map(|item| [item.command.into(), item.x, item.y]);
+    PX4_CRC32.checksum(&words.flat_map(i32::to_le_bytes).collect::<Vec<_>>())
 }
 
 /// The first difference between a mission and what was read back.

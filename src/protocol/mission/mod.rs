@@ -11,7 +11,7 @@ use mavlink::dialects::common::{
     MISSION_REQUEST_INT_DATA, MISSION_REQUEST_LIST_DATA, MavMissionResult, MavMissionType,
 };
 
-pub use self::item::{Item, difference};
+pub use self::item::{Item, difference, fingerprint};
 use super::OnProgress;
 use super::exchange::exchange;
 use crate::link::{Inbox, Link};

@@ -9,7 +9,7 @@ use super::pipe::{PIPE_BYTES, Piece, Pipe};
 use super::running::{MAX_NUDGES, Running};
 use super::transcript::{Dialect, Transcript};
 use super::{MAX_LINE_BYTES, Output};
-use crate::link::{Link, Stage, Status};
+use crate::link::{Epoch, Link, Stage, Status};
 use crate::model::{Deadline, EventKind, Events, Fault, Stall};
 
 /// A line is typed in pieces this long, which leaves room to ask what became of one.
@@ -34,7 +34,7 @@ pub(super) struct Session {
     pipe: Pipe,
     mirror: Option<Events>,
     /// `None` while a command may be running, or half a line waiting.
-    at_prompt: Option<(Dialect, (u32, u32))>,
+    at_prompt: Option<(Dialect, Epoch)>,
     commands: u16,
     unseen: bool,
 }

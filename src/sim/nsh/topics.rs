@@ -46,6 +46,7 @@ fn is_published(topic: &str, system: &System) -> bool {
         "sensor_baro" | "vehicle_air_data" => system.has_baro(),
         "sensor_mag" | "vehicle_magnetometer" => system.has_mag(),
         "sensor_gps" => system.has_gps(),
+        "sensor_accel" | "sensor_gyro" | "sensor_combined" => !system.has(Defect::ImuDead),
         "vehicle_attitude" => !system.has(Defect::TopicMissing),
         _ => true,
     }

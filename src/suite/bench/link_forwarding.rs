@@ -15,6 +15,7 @@ use crate::suite::fitted::COMMAND_LIMIT;
 
 const CROSSING_PERIOD: Duration = Duration::from_millis(200);
 const HEARTBEAT_SLACK: Duration = Duration::from_millis(1500);
+const WARN_LOSS_PERCENT: f64 = 2.0;
 const STATUS_PERIOD: Duration = Duration::from_secs(5);
 /// Fewer than this prove nothing on a lossy link.
 const FEWEST_CROSSINGS: u32 = 15;
@@ -89,6 +90,9 @@ impl LinkForwarding {
                 return Err(gap.stall("telemetry").on(link).reached(reached))
                     .or_fail(format_args!("phase2_gap_{link}"));
             }
+            if link.status(Status::recent_host_stall).is_some() {
+                continue;
+            }
             longest = longest.max(gap.elapsed());
             // Heartbeats are few, so loss alone takes several in a row.
             if self.max_gap + HEARTBEAT_SLACK < link.status(Status::heartbeat_gap) {
@@ -109,6 +113,11 @@ impl LinkForwarding {
         bench.measure(
             Measurement::new(format_args!("{link} loss"), loss, "%").at_most(self.max_loss),
         );
+        if loss > WARN_LOSS_PERCENT {
+            bench.warn(format_args!(
+                "{link} loses {loss:.1}% of its frames, which only a radio should"
+            ));
+        }
         let detail =
             format!("{frames} frames ({rate:.1}/s), {loss:.1}% lost, longest gap {longest:.2}s");
         bench.require(
@@ -124,7 +133,7 @@ impl LinkForwarding {
             (to.overhear(&[MEMORY_VECT_DATA::ID]), interval(CROSSING_PERIOD));
         let mut crossing = Crossing { route: format!("{from} to {to}"), sent: 0, arrived: 0 };
         let period = Deadline::after(self.duration);
-        while !period.has_passed() || (crossing.arrived == 0 && crossing.sent < FEWEST_CROSSINGS) {
+        while !period.has_passed() || crossing.sent < FEWEST_CROSSINGS {
             tokio::select! {
                 _ = ticks.tick() => {
                     crossing.sent += 1;
@@ -149,7 +158,8 @@ fn judge_forwarding(bench: &Bench, crossings: &[Crossing; 2], status: &MavlinkSt
     let described = crossings
         .each_ref()
         .map(|Crossing { route, sent, arrived }| format!("{route}: {arrived} of {sent} frames"));
-    let crossed = crossings.iter().all(|crossing| crossing.arrived > 0);
+    // A link at the limit of its loss still lets most of them through.
+    let crossed = crossings.iter().all(|crossing| crossing.arrived * 3 > crossing.sent);
     if crossed || status.instances.iter().all(|instance| instance.forwarding == Some(true)) {
         bench.check("phase2_forwarding", crossed, described.join("; "));
     } else {

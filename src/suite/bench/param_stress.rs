@@ -4,7 +4,7 @@ use clap::value_parser;
 use tokio::time::Instant;
 
 use crate::board::nsh::ParamShow;
-use crate::board::restore::{Restored, Unrestored};
+use crate::board::restore::{Restored, Unrestored, tuning};
 use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Fault, Measurement};
@@ -44,10 +44,8 @@ impl Test for ParamStress {
         before.insert(self.param.clone(), original);
         let scope =
             ParamScope::Named { names: vec![self.param.clone()], reboot: !self.skip_reboot };
-        bench
-            .board
-            .write_journal(|journal| journal.params = Some(ParamUndo { before, scope }))
-            .or_fail("journal")?;
+        let undo = ParamUndo { before: before.clone(), scope };
+        bench.board.write_journal(|journal| journal.params = Some(undo)).or_fail("journal")?;
 
         self.set_and_read_back(bench, original).await?;
         if self.skip_reboot {
@@ -55,7 +53,8 @@ impl Test for ParamStress {
         }
         // A marker that the board already holds would prove nothing.
         let marker = Some(like(original, MARKER)).filter(|&marker| marker != original);
-        self.persist(bench, marker.unwrap_or(like(original, MARKER + 1))).await
+        self.persist(bench, marker.unwrap_or(like(original, MARKER + 1))).await?;
+        self.judge_the_others(bench, before).await
     }
 
     fn judge_restore(&self, bench: &Bench, restore: &Result<Restored, Unrestored>) {
@@ -114,11 +113,39 @@ impl ParamStress {
         }
         bench.board.reboot(REBOOT_LIMIT).await.or_fail("persistence_reboot")?;
         let held = params::read(link, name).await.or_fail("persistence_readback")?;
-        bench.require(
+        bench.check(
             "persistence",
             held == marker,
             format_args!("{name} was saved as {marker}, and is {held} after a reboot"),
-        )
+        );
+        Ok(())
+    }
+
+    /// Whatever else the reboot has lost is journalled too, so that it is put back.
+    async fn judge_the_others(&self, bench: &Bench, mut before: Params) -> Result<(), Stop> {
+        const CHECK: &str = "persistence_others";
+        let on_progress = |done, total| bench.advance("parameter", done, total);
+        let now = params::download(bench.link(), &on_progress).await.or_fail(CHECK)?;
+        before.remove(&self.param);
+        let lost: Vec<_> = tuning::changed(&before, &now).cloned().collect();
+        if lost.is_empty() {
+            bench.pass(CHECK, "the reboot changed no other parameter");
+            return Ok(());
+        }
+        bench.fail(
+            CHECK,
+            format_args!("the reboot changed {}: {:.200}", lost.len(), lost.join(", ")),
+        );
+        bench
+            .board
+            .write_journal(|journal| {
+                if let Some(ParamUndo { scope: ParamScope::Named { names, .. }, .. }) =
+                    &mut journal.params
+                {
+                    names.extend(lost);
+                }
+            })
+            .or_fail("journal")
     }
 }
 

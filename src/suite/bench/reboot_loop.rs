@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use clap::value_parser;
+use tokio::time::sleep;
 
+use super::boot_health::sensors::is_fresh;
 use crate::board::nsh::Memory;
 use crate::harness::{Bench, OrFail, Stop, Test, options};
-use crate::model::Measurement;
+use crate::model::{Deadline, Measurement};
 
+const IMU_TOPIC: &str = "sensor_combined";
+const SENSOR_LIMIT: Duration = Duration::from_secs(10);
 const FREE_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
@@ -28,6 +32,7 @@ impl Test for RebootLoop {
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat(Self::CONNECT_CHECK, bench.link()).await?;
+        let had_sensors = is_fresh(bench, "initial sensors", IMU_TOPIC, None).await?;
         let mut total = Duration::ZERO;
         for cycle in 1..=self.iterations {
             bench.advance("reboot", cycle as usize - 1, self.iterations as usize);
@@ -36,6 +41,9 @@ impl Test for RebootLoop {
             bench.shell().open().await.or_fail(format_args!("{check} shell"))?;
             let free = bench.shell().query("free", FREE_LIMIT).await.or_fail(&check)?;
             Memory::parse(&free.raw).or_fail(&check)?;
+            if had_sensors {
+                await_sensors(bench, &format!("{check} sensors")).await?;
+            }
             bench.pass(
                 &check,
                 format_args!("reconnected in {:.1}s, shell responsive", took.as_secs_f64()),
@@ -46,4 +54,16 @@ impl Test for RebootLoop {
         bench.measure(Measurement::new("boot time", (total / self.iterations).as_secs_f64(), "s"));
         Ok(())
     }
+}
+
+/// A sensor that starts on most boots is what a loop of them is there to find.
+async fn await_sensors(bench: &Bench, check: &str) -> Result<(), Stop> {
+    let deadline = Deadline::after(SENSOR_LIMIT);
+    while !is_fresh(bench, check, IMU_TOPIC, None).await? {
+        if deadline.has_passed() {
+            return Err(deadline.stall(format_args!("the start of {IMU_TOPIC}"))).or_fail(check);
+        }
+        sleep(bench.link().patience() / 2).await;
+    }
+    Ok(())
 }

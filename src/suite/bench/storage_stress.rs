@@ -116,8 +116,14 @@ impl StorageStress {
                 None => bench.fail(name, "the output does not have this figure"),
             }
         }
-        let detail = found.errors.first().map_or("no write, read or data error", String::as_str);
-        bench.check("sd_bench data verify", found.errors.is_empty(), detail);
+        let failure =
+            (output.succeeded == Some(false)).then(|| format!("it failed: {}", output.summary()));
+        let error = found.errors.first().or(failure.as_ref());
+        bench.check(
+            "sd_bench data verify",
+            error.is_none(),
+            error.map_or("no write, read or data error", String::as_str),
+        );
         Ok(())
     }
 

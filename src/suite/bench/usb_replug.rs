@@ -7,7 +7,7 @@ use clap::value_parser;
 use crate::board::Expected;
 use crate::board::nsh::{MavlinkStatus, Memory};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::link::{DialError, Stage};
+use crate::link::{DialError, Epoch, Stage};
 use crate::model::{Deadline, EventKind, Instruction, Measurement};
 use crate::suite::fitted::COMMAND_LIMIT;
 
@@ -94,7 +94,7 @@ impl Test for UsbReplug {
 impl UsbReplug {
     async fn replug(&self, bench: &Bench, cycle: u32) -> Result<(), Stop> {
         let (link, _away) = (bench.link(), bench.board.expect(Expected::Absence));
-        let (openings, reboots) = bench.board.epoch();
+        let Epoch { openings, reboots } = bench.board.epoch();
         let instruct =
             async |action: &str,
                    limit: Duration,

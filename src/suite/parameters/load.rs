@@ -5,7 +5,8 @@ use futures_util::future::BoxFuture;
 
 use super::file::ParamFile;
 use super::survey::{Difference, Survey, differences, read_unlisted};
-use crate::board::restore::{AIRFRAME, is_self_tuned};
+use crate::board::restore::AIRFRAME;
+use crate::board::restore::tuning::is_self_tuned;
 use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::model::text;
@@ -137,21 +138,21 @@ async fn put_all(bench: &Bench, wanted: &Params, held: Params) -> Result<(), Sto
     for _ in 0..MAX_PASSES {
         put(bench, &wrong).await?;
         wrong = differences(wanted, &read_after_reboot(bench, wanted).await?);
-        if wrong.iter().all(is_excused) {
+        if wrong.iter().all(|difference| is_excused(difference, wanted)) {
             for difference in &wrong {
                 bench.warn(format_args!("after a reboot {} is {difference}", difference.name));
             }
             return Ok(());
         }
     }
-    let lost = wrong.iter().filter(|difference| !is_excused(difference)).take(MAX_NAMED);
+    let lost = wrong.iter().filter(|difference| !is_excused(difference, wanted)).take(MAX_NAMED);
     let lost: Vec<_> = lost.map(|lost| format!("{} is {lost}", lost.name)).collect();
     Err(Stop::fail("load", format_args!("after a reboot {}", lost.join("; "))))
 }
 
 /// A float within `FLT_EPSILON` of its default is not saved either.
-fn is_excused(Difference { name, wanted, held }: &Difference) -> bool {
-    is_self_tuned(name) || (wanted.as_f64() - held.as_f64()).abs() <= f32::EPSILON.into()
+fn is_excused(Difference { name, wanted, held }: &Difference, file: &Params) -> bool {
+    is_self_tuned(name, file) || (wanted.as_f64() - held.as_f64()).abs() <= f32::EPSILON.into()
 }
 
 async fn put(bench: &Bench, wrong: &[Difference<'_>]) -> Result<(), Stop> {

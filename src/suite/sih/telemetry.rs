@@ -83,6 +83,12 @@ impl<'a> Follower<'a> {
             let stall =
                 || deadline.stall("the flight").on(self.bench.link()).reached(self.whereabouts());
             let frame = received.ok_or_else(stall).or_fail(check)?.frame;
+            if frame.id == HEARTBEAT_DATA::ID && !Heartbeat::read(&frame).hil {
+                return Err(Stop::fail(
+                    check,
+                    "the HIL flag is gone while the board is armed; cut its power",
+                ));
+            }
             if let Some(sample) = self.sample(&frame) {
                 self.tracker.observe(sample).map_err(|finding| Stop::fail(check, finding))?;
                 self.bench.doing(format_args!("{check}: {}", self.whereabouts()));

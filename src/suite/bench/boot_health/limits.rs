@@ -68,6 +68,15 @@ impl Limits {
             );
         }
 
+        // The count is taken at another moment than the rows, and tasks come and go.
+        if let Some(total) = top.total_tasks.filter(|&total| total > top.tasks.len() + 2) {
+            found.check(
+                "top parsed",
+                false,
+                format_args!("only {} of {total} tasks could be read", top.tasks.len()),
+            );
+        }
+
         let mut spare = BTreeMap::<&str, u32>::new();
         for task in &top.tasks {
             let least = spare.entry(&task.name).or_insert(u32::MAX);

@@ -1,21 +1,20 @@
 //! Captures what a booted board says of itself, and judges it.
 
 pub mod baseline;
+mod captures;
 mod limits;
-mod sensors;
+pub mod sensors;
 
 use std::time::Duration;
 
 use tokio::time::sleep;
 
+use self::captures::Captures;
 use self::limits::Limits;
-use crate::board::nsh::{
-    BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Unreadable, Version, WorkQueues,
-};
+use crate::board::nsh::{BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Version, WorkQueues};
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::Measurement;
 use crate::protocol::ftp::Ftp;
-use crate::suite::fitted;
 
 /// Between two looks at the error counters.
 const COUNTER_INTERVAL: Duration = Duration::from_secs(2);
@@ -26,11 +25,14 @@ pub struct BootHealth {
     #[arg(long, value_delimiter = ',', default_value = "wq:rate_ctrl,wq:hp_default,wq:lp_default")]
     require_wq: Vec<String>,
     /// Topics that `uorb top` must list
-    #[arg(long, value_delimiter = ',', default_value = "sensor_accel,sensor_gyro,sensor_combined")]
+    #[arg(long, value_delimiter = ',', default_value = "sensor_accel,sensor_gyro,sensor_combined", value_parser = options::identifier_or_empty)]
     require_topics: Vec<String>,
     /// The estimator's output, which must be fresh; empty for a build without an estimator
     #[arg(long, default_value = "vehicle_attitude", value_parser = options::identifier_or_empty)]
     estimator_topic: String,
+    /// Fail a gyro or accelerometer that publishes at fewer hertz
+    #[arg(long, default_value_t = 50)]
+    min_imu_rate: u32,
     /// Uptime in seconds before which nothing is captured, so that rates have settled
     #[arg(long, default_value_t = 15.0, value_parser = options::amount)]
     settle: f64,
@@ -51,30 +53,31 @@ impl Test for BootHealth {
         bench.pass("shell open", "nsh responded");
         fitted::let_settle(bench, self.settle).await;
 
-        if let Some(top) = capture(bench, "top once", 15, Top::parse).await {
+        let mut captures = Captures::new(bench);
+        if let Some(top) = captures.take("top once", 15, Top::parse).await {
             self.limits.judge_top(&top).report(bench);
         }
-        if let Some(queues) = capture(bench, "work_queue status", 10, WorkQueues::parse).await {
+        if let Some(queues) = captures.take("work_queue status", 10, WorkQueues::parse).await {
             self.judge_queues(bench, &queues);
         }
-        let counters = capture(bench, "perf", 25, Perf::parse).await;
-        let topics = capture(bench, "uorb top -1", 15, Topics::parse).await;
+        let counters = captures.take("perf", 25, Perf::parse).await;
+        let topics = captures.take("uorb top -1", 15, Topics::parse).await;
         if let Some(topics) = &topics {
-            self.judge_topics(bench, topics);
+            bench.settle(self.judge_topics(bench, topics).await);
         }
-        if let Some(all) = capture(bench, "uorb top -1 -a", 15, Topics::parse).await {
+        if let Some(all) = captures.take("uorb top -1 -a", 15, Topics::parse).await {
             all.rates.keys().for_each(|key| {
                 bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""));
             });
         }
-        if let Some(status) = capture(bench, "mavlink status", 10, MavlinkStatus::parse).await {
+        if let Some(status) = captures.take("mavlink status", 10, MavlinkStatus::parse).await {
             bench.note(format_args!("mavlink instances: {}", status.instances.len()));
         }
-        if let Some(memory) = capture(bench, "free", 10, Memory::parse).await {
+        if let Some(memory) = captures.take("free", 10, Memory::parse).await {
             self.limits.judge_memory(&memory).report(bench);
         }
-        capture(bench, "ver all", 10, Version::parse).await;
-        if let Some(log) = capture(bench, "dmesg", 10, BootLog::parse).await {
+        captures.take("ver all", 10, Version::parse).await;
+        if let Some(log) = captures.take("dmesg", 10, BootLog::parse).await {
             limits::judge_boot_log(&log).report(bench);
         }
         bench.cite(None);
@@ -83,7 +86,9 @@ impl Test for BootHealth {
         }
         bench.settle(sensors::judge_estimator(bench, &self.estimator_topic, topics.as_ref()).await);
         bench.settle(sensors::judge(bench, topics.as_ref()).await);
-        self.judge_fault_files(bench).await
+        bench.settle(sensors::judge_calibrated_imus(bench).await);
+        self.judge_fault_files(bench).await?;
+        captures.require_all()
     }
 }
 
@@ -96,11 +101,17 @@ impl BootHealth {
                 "items",
             ));
         }
+        if let Some(total) = found.total.filter(|&total| total > found.queues.len() + 1) {
+            bench.fail(
+                "work queues parsed",
+                format_args!("only {} of {total} could be read", found.queues.len()),
+            );
+        }
         let has = |name: &str| found.queues.iter().any(|queue| queue.name == name);
         require_all(bench, "work queues present", &self.require_wq, has);
     }
 
-    fn judge_topics(&self, bench: &Bench, topics: &Topics) {
+    async fn judge_topics(&self, bench: &Bench, topics: &Topics) -> Result<(), Stop> {
         bench.check(
             "uorb topics parsed",
             !topics.rates.is_empty(),
@@ -109,9 +120,20 @@ impl BootHealth {
         for (key, &rate) in &topics.rates {
             bench.measure(Measurement::new(format_args!("topic {key}"), rate.into(), "Hz"));
         }
-        require_all(bench, "required topics", &self.require_topics, |name| {
-            sensors::is_publishing(topics, name)
-        });
+        let mut present = Vec::new();
+        for name in &self.require_topics {
+            // The list is in order, so only one that was cut short can hide a topic by ending before it.
+            let may_be_cut_off = topics.rates.keys().all(|key| key < name);
+            if sensors::is_publishing(topics, name)
+                || (may_be_cut_off
+                    && sensors::is_fresh(bench, "required topics", name, None).await?)
+            {
+                present.push(name.as_str());
+            }
+        }
+        require_all(bench, "required topics", &self.require_topics, |name| present.contains(&name));
+        sensors::judge_imu_rates(bench, topics, self.min_imu_rate);
+        Ok(())
     }
 
     async fn judge_fault_files(&self, bench: &Bench) -> Result<(), Stop> {
@@ -144,41 +166,6 @@ impl BootHealth {
             .or_fail("fault files")
             .map(drop)
     }
-}
-
-/// Runs a command, saves its output and reads it. `None` once a failure or a gap is reported.
-async fn capture<T>(
-    bench: &Bench,
-    command: &str,
-    limit_s: u64,
-    parse: fn(&str) -> Result<T, Unreadable>,
-) -> Option<T> {
-    let check = format!("cmd {command}");
-    bench.doing(command);
-    bench.cite(None);
-    let captured = async {
-        let output =
-            bench.shell().query(command, Duration::from_secs(limit_s)).await.or_fail(&check)?;
-        bench.cite(Some(bench.save(&file_name(command), &output.raw)?));
-        if fitted::is_left_out(bench, &check, command, &output).await? {
-            return Err(Stop::Skip(format!(
-                "this firmware has no `{command}`, so that is not judged"
-            )));
-        }
-        if output.succeeded == Some(false) {
-            return Err(Stop::fail(&check, format_args!("it failed: {}", output.summary())));
-        }
-        let parsed = parse(&output.raw).or_fail(&check)?;
-        bench.pass(&check, format_args!("{} bytes", output.raw.len()));
-        Ok(parsed)
-    };
-    bench.settle(captured.await)
-}
-
-/// px4bench's: each run of other characters than letters and digits becomes `_`.
-fn file_name(command: &str) -> String {
-    let words = command.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_") + ".txt"
 }
 
 fn require_all(bench: &Bench, check: &str, wanted: &[String], has: impl Fn(&str) -> bool) {
