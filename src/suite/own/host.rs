@@ -82,8 +82,8 @@ async fn await_silence(bench: &Bench) -> Result<(), Fault> {
 
 /// The restart is proved by the board's uptime.
 async fn await_boot(bench: &Bench) -> Result<(), Fault> {
-    let (link, deadline, (_, reboots)) =
-        (bench.link(), Deadline::after(REBOOT_LIMIT), bench.board.epoch());
+    let (link, deadline, reboots) =
+        (bench.link(), Deadline::after(REBOOT_LIMIT), bench.board.epoch().reboots);
     let restarted = deadline.wait(link.until(|status| (status.reboots != reboots).then_some(())));
     let stall = || deadline.stall("switching on").on(link).reached("the board did not boot afresh");
     restarted.await.ok_or_else(stall)?;

@@ -15,6 +15,7 @@ use crate::board::nsh::{BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Versi
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::Measurement;
 use crate::protocol::ftp::Ftp;
+use crate::suite::fitted;
 
 /// Between two looks at the error counters.
 const COUNTER_INTERVAL: Duration = Duration::from_secs(2);
