@@ -68,24 +68,50 @@ fn a_folder_that_is_no_px4_build_is_refused_before_anything_is_written() {
     assert!(!folder.path().join("bench_reports").exists());
 }
 
+/// The examples, in a folder that passes for a build whose `px4` is this script.
 #[cfg(unix)]
-#[test]
-fn a_px4_that_cannot_start_is_an_error_and_finishes_no_case() {
+fn build(script: &str) -> TempDir {
     use std::os::unix::fs::PermissionsExt;
 
     let folder = examples();
-    let at = |name: &str| folder.path().join(name);
-    for (name, text) in [("bin/px4", "#!/bin/sh\necho no airframe\n"), ("etc/init.d-posix/rcS", "")]
-    {
-        fs::create_dir_all(at(name).parent().unwrap()).unwrap();
-        fs::write(at(name), text).unwrap();
-        fs::set_permissions(at(name), fs::Permissions::from_mode(0o755)).unwrap();
+    for name in ["bin/px4", "etc/init.d-posix/rcS"] {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
     }
+    folder
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn px4_cannot_take_real_time_priority_or_outlive_a_kill() {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    let folder =
+        build(r#"exec >"$PIPE"; chrt -f 1 true && echo fast || echo plain; sleep 30; echo alive"#);
+    let pipe = folder.path().join("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fmubench"));
+    command.current_dir(&folder).env("PIPE", &pipe).stdout(Stdio::null());
+    let mut running = command.args(["campaign", "run", "db.json", "--px4", "."]).spawn().unwrap();
+    let mut said = BufReader::new(fs::File::open(&pipe).unwrap()).lines().map(Result::unwrap);
+    let priority = said.next();
+    running.kill().and_then(|()| running.wait()).unwrap();
+    // The pipe ends when the last process that holds it has gone.
+    assert_eq!((priority.as_deref(), said.next()), (Some("plain"), None));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_px4_that_cannot_start_is_an_error_and_finishes_no_case() {
+    let folder = build("echo no airframe");
     let ran = campaign(folder.path(), "run db.json --px4 . --shard 2/2");
     assert_eq!(ran.code, 3, "{}", ran.said);
     assert!(ran.said.contains("[ERROR] case 2: cannot start PX4: no airframe"), "{}", ran.said);
     assert!(ran.said.contains("1 case: 0 passed"), "{}", ran.said);
-    assert!(!fs::read_to_string(at("db.json")).unwrap().contains("\"Finished"));
+    assert!(!fs::read_to_string(folder.path().join("db.json")).unwrap().contains("\"Finished"));
 }
 
 #[test]

@@ -156,7 +156,7 @@ impl Process {
 fn startup_script(parameters: &[(&str, f64)]) -> String {
     let mut script = format!(". {STARTUP}\n");
     for (name, value) in parameters {
-        writeln!(script, "param set {name} {value} || exit 1").ok();
+        writeln!(script, "param set {name} {value} fail || exit 1").ok();
     }
     script + ": > booted\n"
 }
