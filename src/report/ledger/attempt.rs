@@ -11,6 +11,8 @@ use crate::report::results::{Results, TestRecord};
 const MOST_FAILURES: usize = 20;
 /// The gate fails these before it has touched the board.
 const NOT_THE_BOARDS: [&str; 2] = ["firmware_build", "firmware_download"];
+/// These list the firmware for `compare`. They are a thousand a board, and stay in its report.
+const LISTINGS: [&str; 4] = ["parameter ", "advertised ", "topic ", "work queue "];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,7 +97,7 @@ impl Attempt {
             if record.outcome == Some(Outcome::Skip) {
                 self.skipped.push(record.test.clone());
             }
-            let figures = record.measurements.items.iter();
+            let figures = record.measurements.items.iter().filter(|it| !is_listing(it));
             let named = |it: &Measurement| Measurement { name: within(&it.name), ..it.clone() };
             self.measurements.extend(figures.map(named));
         }
@@ -145,6 +147,10 @@ impl Attempt {
         ];
         remarks.into_iter().flatten().map(|remark| text::one_line(&remark)).collect()
     }
+}
+
+fn is_listing(Measurement { name, min, max, .. }: &Measurement) -> bool {
+    min.is_none() && max.is_none() && LISTINGS.iter().any(|start| name.starts_with(start))
 }
 
 impl Display for Attempt {

@@ -104,6 +104,17 @@ fn only_the_board_s_own_faults_fail_it() {
 }
 
 #[test]
+fn listings_of_the_firmware_stay_out_unless_they_have_limits() {
+    let (mut test, mut attempt) = (record("t", Some(Outcome::Pass), &[]), Attempt::default());
+    let figure = |name| Measurement::new(name, 1.0, "");
+    for it in [figure("boot time"), figure("parameter A"), figure("parameter B").at_most(2.0)] {
+        test.measurements.push(it);
+    }
+    attempt.note(&run("aa", vec![test]));
+    assert_eq!(attempt.measurements, [figure("t/boot time"), figure("t/parameter B").at_most(2.0)]);
+}
+
+#[test]
 fn yield_counts_each_board_by_its_first_verdict() {
     insta::assert_snapshot!(summary(&shift()).join("\n"), @r"
     Profile quick
