@@ -71,10 +71,14 @@ async fn a_scanner_names_one_board_however_it_ends_its_line() {
         line.add_slot("sim:", desk.setup()).unwrap();
     }
     let mut panel = Panel::default();
-    keys("early").into_iter().for_each(|key| panel.press(key));
+    for key in keys("early") {
+        panel.press(key);
+    }
     while line.question().is_none() && line.advance().await {}
     panel.follow(line.question());
-    keys("SN-q1").into_iter().for_each(|key| panel.press(key));
+    for key in keys("SN-q1") {
+        panel.press(key);
+    }
     for _ in 0..2 {
         panel.answer(&mut line);
         panel.follow(line.question());
