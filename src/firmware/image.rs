@@ -169,7 +169,6 @@ pub mod sample {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::sample::{HASH, file, file_with, packed};
@@ -220,9 +219,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::model::seeded())]
 
         #[test]
         fn damage_to_a_file_never_changes_what_is_flashed(at: prop::sample::Index, byte in 0..128_u8) {

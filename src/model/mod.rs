@@ -30,6 +30,6 @@ pub fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     let fuzz =
         std::env::var("FMUBENCH_FUZZ").ok().map(|cases| (cases.parse().unwrap(), RngSeed::Random));
-    let (cases, rng_seed) = fuzz.unwrap_or((64, RngSeed::Fixed(1)));
+    let (cases, rng_seed) = fuzz.unwrap_or((256, RngSeed::Fixed(1)));
     Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
 }

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -188,7 +187,7 @@ const PIECES: &str = "\n|\n|\n| |    |: |:|/|(|)|[|]|] : |\x1b[K|\x1b]|é|0|7|-1
     took 1 us: FAIL|count for this session: rx=|PX4 git-hash: |Log file: |Builtin |Uptime:";
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(crate::model::seeded())]
 
     #[test]
     fn noise_is_read_alike_with_either_line_ending_and_never_panics(

@@ -134,7 +134,7 @@ fn a_vehicle_that_is_never_armed_is_armed_first() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, ..crate::model::seeded() })]
+    #![proptest_config(crate::model::seeded())]
 
     #[test]
     fn any_injection_is_explained_or_refused_by_its_step(
@@ -145,5 +145,16 @@ proptest! {
     ) {
         let said = words(&sequence, Reading { frame, numbering, layout });
         prop_assert!(said.starts_with("inject ") || said.starts_with("refused: step 1 "), "{said}");
+    }
+
+    #[test]
+    fn any_text_is_explained_or_refused(
+        sequence in "(([12],[0-9]{1,2})?(,(-?[0-9]{1,3}|1e[0-9]{1,3}|nan|inf|\\.| |\\PC)){0,6};?){1,5}",
+        frame in prop::sample::select(Frame::value_variants()),
+        numbering in prop::sample::select(Numbering::value_variants()),
+    ) {
+        prop_assume!(sequence.contains(','));
+        let said = words(&sequence, Reading { frame, numbering, layout: None });
+        prop_assert!(!said.is_empty());
     }
 }

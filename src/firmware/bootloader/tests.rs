@@ -1,11 +1,15 @@
 //! The uploader against a scripted peer, for what the virtual board's bootloader never does.
 
+use std::time::Duration;
+
+use proptest::prelude::*;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, duplex};
 use tokio::task::JoinHandle;
 
 use super::*;
 use crate::firmware::sample;
+use crate::model::within;
 
 const OK: &[u8] = b"\x12\x10";
 const FLASH_BYTES: u32 = 140_000;
@@ -166,4 +170,41 @@ async fn telemetry_that_holds_the_right_bytes_is_not_a_bootloader() {
         }
     });
     assert!(Bootloader::greet(wire).await.is_err());
+}
+
+proptest! {
+    #![proptest_config(crate::model::seeded())]
+
+    #[test]
+    fn a_peer_that_answers_at_random_is_never_flashed_and_never_waited_for_without_end(
+        replies in prop::collection::vec(
+            prop_oneof![
+                3 => Just(OK.to_vec()),
+                2 => prop::sample::select(vec![0, 5, 53, FLASH_BYTES, u32::MAX])
+                    .prop_map(|word| [&word.to_le_bytes(), OK].concat()),
+                1 => prop::collection::vec(any::<u8>(), 0..8),
+            ],
+            0..24,
+        ),
+    ) {
+        let (wire, mut far) = duplex(1 << 16);
+        let answering = async move {
+            for reply in replies {
+                if far.read(&mut [0; 1024]).await.is_ok() {
+                    far.write_all(&reply).await.ok();
+                }
+            }
+            tokio::io::copy(&mut far, &mut tokio::io::sink()).await.ok();
+        };
+        let flashing = async {
+            let Ok(bootloader) = Bootloader::greet(wire).await else { return false };
+            bootloader.flash(&image(&json!({})), |_| {}).await.is_ok()
+        };
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+        let ended = runtime.block_on(async {
+            within(Duration::from_mins(5), "it", async { tokio::join!(flashing, answering).0 }).await
+        });
+        prop_assert_eq!(ended, Ok(false));
+    }
 }

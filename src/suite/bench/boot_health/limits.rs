@@ -8,6 +8,8 @@ use crate::harness::{Bench, options};
 use crate::model::Measurement;
 
 const MAX_NAMED: usize = 5;
+/// A busy moment costs a sound board the odd sample between two looks.
+const TOLERATED_GAPS: u64 = 10;
 
 #[derive(Debug, clap::Args)]
 pub struct Limits {
@@ -211,8 +213,9 @@ pub fn growing(looks: &[Perf]) -> impl Iterator<Item = String> {
             if are_alike { total(counts) } else { counts.iter().copied().max().unwrap_or(0) }
         };
         let figures: Vec<_> = counts.iter().map(figure).collect();
+        let tolerated = if name.ends_with("gap") { TOLERATED_GAPS } else { 0 };
         let steps: Vec<_> = figures.iter().map(u64::to_string).collect();
-        (figures.len() > 1 && figures.is_sorted_by(|a, b| a < b))
+        (figures.len() > 1 && figures.is_sorted_by(|a, b| b.saturating_sub(*a) > tolerated))
             .then(|| format!("{name} ({})", steps.join(", ")))
     })
 }
@@ -283,6 +286,13 @@ mod tests {
             [[2, 2, 2], [2, 9, 9], [2, 3, 4]].map(judged),
             [(true, 1), (true, 1), (false, 0)]
         );
+    }
+
+    #[test]
+    fn a_trickle_of_data_gaps_is_no_fault() {
+        let look = |n| Perf::parse(&format!("vehicle_imu: gyro data gap: {n} events\n")).unwrap();
+        assert!(passes(&judge_counters(&[1, 3, 4].map(look))));
+        assert!(!passes(&judge_counters(&[1, 90, 200].map(look))));
     }
 
     #[test]
