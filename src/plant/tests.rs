@@ -121,9 +121,9 @@ fn losing_power_ends_in_a_crash_and_a_gentle_descent_does_not() {
 #[test]
 fn a_vehicle_too_stiff_for_the_step_is_known_to_have_diverged() {
     let mut plant = Plant::new(vehicle(&Vehicle::QUADCOPTER.replace("drag: 0.3", "drag: 9000")), 1);
-    plant.truth.position.z = -1e5;
+    plant.truth.position.z = -1e9;
     assert!(!plant.truth.has_diverged());
-    fly(&mut plant, &Controls::default(), 0.1);
+    fly(&mut plant, &Controls::default(), 0.03);
     assert!(plant.truth.has_diverged());
 }
 
