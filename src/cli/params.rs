@@ -9,7 +9,7 @@ use crate::harness::Job;
 use crate::link::Endpoint;
 use crate::model::{Exit, Mistake};
 use crate::report::Layout;
-use crate::suite::parameters::{Diff, Load, ParamFile, Save};
+use crate::suite::parameters::{Diff, Extras, Load, ParamFile, Save};
 
 /// Save a board's parameters to a file, compare them with one, or load one
 #[derive(Debug, clap::Args)]
@@ -24,17 +24,15 @@ enum Action {
     Save(Target),
     /// Show what `load` would change; exit 1 if anything
     Diff {
-        /// Compare the sensors' calibration too
-        #[arg(long)]
-        calibration: bool,
+        #[command(flatten)]
+        extras: Extras,
         #[command(flatten)]
         target: Target,
     },
     /// Check FILE, set its values, save, reboot and read them back
     Load {
-        /// Replace the board's own calibration with the file's
-        #[arg(long)]
-        calibration: bool,
+        #[command(flatten)]
+        extras: Extras,
         /// Leave out parameters that this firmware lacks, rather than refusing the file
         #[arg(long)]
         skip_unknown: bool,
@@ -67,12 +65,12 @@ impl Action {
     fn job(self) -> Result<(Box<dyn Job>, Target), Mistake> {
         Ok(match self {
             Self::Save(target) => (Box::new(Save(target.file.clone())), target),
-            Self::Diff { calibration, target } => {
-                (Box::new(Diff { file: ParamFile::read(&target.file)?, calibration }), target)
+            Self::Diff { extras, target } => {
+                (Box::new(Diff { file: ParamFile::read(&target.file)?, extras }), target)
             }
-            Self::Load { calibration, skip_unknown, target } => {
+            Self::Load { extras, skip_unknown, target } => {
                 let file = ParamFile::read(&target.file)?;
-                (Box::new(Load { file, calibration, skip_unknown }), target)
+                (Box::new(Load { file, extras, skip_unknown }), target)
             }
         })
     }

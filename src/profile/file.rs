@@ -11,7 +11,7 @@ use super::Profile;
 use crate::harness::{Needs, TestKind, options};
 use crate::model::{Document, GATE, Mistake};
 use crate::suite::own::{Check, OwnTest};
-use crate::suite::parameters::{Load, ParamFile};
+use crate::suite::parameters::{Extras, Load, ParamFile};
 use crate::suite::{self, PlannedTest, RemoveLogs};
 
 const VERSION: u32 = 1;
@@ -69,7 +69,7 @@ impl Ending {
         let mut kinds = Vec::new();
         if let Some(path) = &self.load_params {
             let file = ParamFile::read(&document.folder().join(path))?;
-            let load = Load { file, calibration: false, skip_unknown: false };
+            let load = Load { file, extras: Extras::default(), skip_unknown: false };
             let about = "Load the profile's parameter file, and read it back after a reboot";
             kinds.push(TestKind::written(LOAD_PARAMS, about, Needs::NoFailure, load));
         }

@@ -7,7 +7,9 @@ use crate::engine::Command;
 use crate::harness::Job;
 use crate::model::{EventKind, Exit};
 use crate::sim::{Defect, Port};
-use crate::suite::parameters::{Diff, Load, ParamFile, Save};
+use crate::suite::parameters::{Diff, Extras, Load, ParamFile, Save};
+
+const EVERYTHING: Extras = Extras { calibration: true, system_id: true };
 
 impl Desk {
     pub async fn errand(&self, job: impl Job + 'static) -> Ran {
@@ -22,12 +24,12 @@ impl Desk {
 
     fn load(&self, text: &str) -> Load {
         let file = ParamFile::read(&self.write("p.params", text)).unwrap();
-        Load { file, calibration: false, skip_unknown: false }
+        Load { file, extras: Extras::default(), skip_unknown: false }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration() {
+async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_address() {
     let (golden, fresh) = (Desk::with(&[]).furnished(), Desk::with(&[]));
     for (name, bits) in [("MC_ROLL_P", 0x4083_3334), ("CAL_ACC0_XOFF", 7), ("MAV_SYS_ID", 9)] {
         golden.board.set_param(name, bits);
@@ -36,19 +38,22 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration() {
     golden.errand(Save(path.clone())).await.assert(Exit::Passed, "[PASS] save");
     let (file, own) =
         (ParamFile::read(&path).unwrap(), fresh.board.state().params["CAL_ACC0_XOFF"]);
-    let diff = |calibration| fresh.errand(Diff { file: file.clone(), calibration });
-    diff(false).await.assert_failed("SDLOG_UTC_OFFSET", "0 on the board, -60 in the file");
+    let diff = |extras| fresh.errand(Diff { file: file.clone(), extras });
+    diff(Extras::default())
+        .await
+        .assert_failed("SDLOG_UTC_OFFSET", "0 on the board, -60 in the file");
 
-    let load = Load { file: file.clone(), calibration: false, skip_unknown: false };
-    fresh.errand(load).await.assert(Exit::Passed, "4 changed");
+    let load = Load { file: file.clone(), extras: Extras::default(), skip_unknown: false };
+    fresh.errand(load).await.assert(Exit::Passed, "3 changed");
     let mut expected = golden.board.state().saved_params;
     expected.insert("CAL_ACC0_XOFF".to_owned(), own);
+    expected.remove("MAV_SYS_ID");
     assert_eq!(fresh.board.state().saved_params, expected);
     assert!(!fresh.has_journal());
-    diff(false).await.assert(Exit::Passed, "1 calibration value(s) differ");
-    diff(true).await.assert_failed("diff", "1 of");
+    diff(Extras::default()).await.assert(Exit::Passed, "1 calibration value(s) differ");
+    diff(EVERYTHING).await.assert_failed("diff", "2 of");
 
-    fresh.errand(Load { file: file.clone(), calibration: true, skip_unknown: false }).await;
+    fresh.errand(Load { file: file.clone(), extras: EVERYTHING, skip_unknown: false }).await;
     assert_eq!(fresh.board.state().params, golden.board.state().params);
 }
 
@@ -97,7 +102,8 @@ async fn the_board_is_never_wiped_by_the_file_or_by_the_reboot() {
 #[tokio::test(start_paused = true)]
 async fn the_board_is_followed_to_its_new_system_id_on_a_radio_too() {
     let desk = Desk { ports: (Port::Radio, None), ..Desk::with(&[]) };
-    desk.errand(desk.load("MAV_SYS_ID,9")).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
+    let load = Load { extras: EVERYTHING, ..desk.load("MAV_SYS_ID,9") };
+    desk.errand(load).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,6 +4,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::file::ParamFile;
+use super::role::Extras;
 use super::survey::{Difference, Survey, differences, read_unlisted};
 use crate::board::restore::AIRFRAME;
 use crate::board::restore::tuning::is_self_tuned;
@@ -20,7 +21,7 @@ const MAX_NAMED: usize = 8;
 #[derive(Debug)]
 pub struct Load {
     pub file: ParamFile,
-    pub calibration: bool,
+    pub extras: Extras,
     pub skip_unknown: bool,
 }
 
@@ -35,7 +36,10 @@ impl Load {
         let board = &bench.board;
         board.refuse_if_armed().await.or_fail("disarmed")?;
         let Survey { held: before, wanted, .. } = self.vet(bench).await?;
-        let scope = ParamScope::All { export: None, as_left: None };
+        // Another airframe can change anything. Otherwise what the board will hold is known.
+        let as_left = (!changes_airframe(&wanted, &before))
+            .then(|| before.clone().into_iter().chain(wanted.clone()).collect());
+        let scope = ParamScope::All { export: None, as_left };
         let undo = ParamUndo { before: before.clone(), scope };
         board.write_journal(|journal| journal.params = Some(undo)).or_fail("journal")?;
 
@@ -61,7 +65,7 @@ impl Load {
     /// Refuses, before anything is written, whatever can be known to go wrong.
     async fn vet(&self, bench: &Bench) -> Result<Survey<'_>, Stop> {
         let most_unknown = if self.skip_unknown { usize::MAX } else { MAX_NAMED };
-        let mut survey = Survey::of(bench, &self.file, self.calibration, most_unknown).await?;
+        let mut survey = Survey::of(bench, &self.file, self.extras, most_unknown).await?;
         let unknown = survey.unknown.iter().map(|entry| {
             let nearest = text::nearest(&entry.name, survey.held.keys().map(String::as_str));
             let (name, nearest) = (&entry.name, nearest.unwrap_or_default());
@@ -93,6 +97,10 @@ impl Load {
     }
 }
 
+fn changes_airframe(wanted: &Params, held: &Params) -> bool {
+    differences(wanted, held).iter().any(|difference| difference.name == "SYS_AUTOSTART")
+}
+
 /// The start script resets nearly every parameter if asked to, or if the airframe has another
 /// `SYS_PARAM_VER` than the board. PX4's own airframes all have 1 (`ROMFS/px4fmu_common/init.d/rcS`).
 fn refuse_if_boot_would_wipe(Survey { held, wanted, withheld, .. }: &Survey) -> Result<(), Stop> {
@@ -102,13 +110,14 @@ fn refuse_if_boot_would_wipe(Survey { held, wanted, withheld, .. }: &Survey) -> 
              reboot it, or set that to 0, first"
         )));
     }
-    let changes_airframe = differences(wanted, held).iter().any(|it| it.name == "SYS_AUTOSTART");
     let needed = withheld.get("SYS_PARAM_VER").copied().unwrap_or(Value::Int(1));
     match held.get("SYS_PARAM_VER") {
-        Some(&version) if changes_airframe && version != needed => Err(Stop::refuse(format_args!(
-            "SYS_PARAM_VER is {version} on the board and {needed} for the file's airframe, so \
+        Some(&version) if changes_airframe(wanted, held) && version != needed => {
+            Err(Stop::refuse(format_args!(
+                "SYS_PARAM_VER is {version} on the board and {needed} for the file's airframe, so \
              PX4 would reset the parameters; choose that airframe in a ground station first"
-        ))),
+            )))
+        }
         _ => Ok(()),
     }
 }

@@ -14,6 +14,7 @@ use futures_util::future::BoxFuture;
 
 pub use self::file::ParamFile;
 pub use self::load::Load;
+pub use self::role::Extras;
 use self::survey::Survey;
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::model::{Fault, text};
@@ -42,13 +43,13 @@ impl Job for Save {
 #[derive(Debug)]
 pub struct Diff {
     pub file: ParamFile,
-    pub calibration: bool,
+    pub extras: Extras,
 }
 
 impl Job for Diff {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         async move {
-            let survey = Survey::of(bench, &self.file, self.calibration, usize::MAX).await?;
+            let survey = Survey::of(bench, &self.file, self.extras, usize::MAX).await?;
             survey.mention_what_is_left(bench);
             for entry in &survey.unknown {
                 bench.fail(&entry.name, "the board has no such parameter");

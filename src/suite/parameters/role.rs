@@ -5,6 +5,8 @@ pub(super) enum Role {
     Setting,
     /// Measured on one unit's own sensors.
     Calibration,
+    /// Tells one vehicle from the others on a link.
+    Address,
     /// The board's own bookkeeping.
     Record,
     /// Makes the next boot reset the parameters, recalibrate, or rewrite the bootloader
@@ -12,8 +14,19 @@ pub(super) enum Role {
     Trigger,
 }
 
+/// What is taken from a file besides its settings.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub struct Extras {
+    /// Include the sensors' calibration, which is otherwise the board's own
+    #[arg(long)]
+    pub calibration: bool,
+    /// Include MAV_SYS_ID, which is otherwise the board's own
+    #[arg(long)]
+    pub system_id: bool,
+}
+
 /// The first match counts. A `*` stands for any characters.
-const ROLES: [(Role, &[&str]); 4] = [
+const ROLES: [(Role, &[&str]); 5] = [
     (Role::Setting, &["CAL_AIR_*"]),
     (
         Role::Calibration,
@@ -27,6 +40,7 @@ const ROLES: [(Role, &[&str]); 4] = [
             "EKF2_MAG_DECL",
         ],
     ),
+    (Role::Address, &["MAV_SYS_ID"]),
     (Role::Record, &["COM_FLIGHT_UUID", "LND_FLIGHT_T_*", "COM_MODE*_HASH", "_HASH_CHECK"]),
     (
         Role::Trigger,
@@ -44,6 +58,15 @@ const ROLES: [(Role, &[&str]); 4] = [
 ];
 
 impl Role {
+    pub fn is_taken_with(self, extras: Extras) -> bool {
+        match self {
+            Self::Setting => true,
+            Self::Calibration => extras.calibration,
+            Self::Address => extras.system_id,
+            Self::Record | Self::Trigger => false,
+        }
+    }
+
     pub fn of(name: &str) -> Self {
         let matches = |pattern: &&str| match pattern.split_once('*') {
             Some((start, end)) => name.starts_with(start) && name.ends_with(end),

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::file::{Entry, ParamFile};
-use super::role::Role;
+use super::role::{Extras, Role};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::protocol::params::{self, Params, Value};
 
@@ -25,17 +25,13 @@ impl<'a> Survey<'a> {
     pub async fn of(
         bench: &Bench,
         file: &'a ParamFile,
-        calibration: bool,
+        extras: Extras,
         most_unknown: usize,
     ) -> Result<Self, Stop> {
         let held = super::download(bench).await?;
         let mut survey = Self { held, foreign: file.foreign, ..Self::default() };
         for entry in &file.entries {
-            let is_wanted = match Role::of(&entry.name) {
-                Role::Setting => true,
-                Role::Calibration => calibration,
-                Role::Record | Role::Trigger => false,
-            };
+            let is_wanted = Role::of(&entry.name).is_taken_with(extras);
             if is_wanted {
                 read_unlisted(bench, &entry.name, &mut survey.held).await?;
             }
@@ -62,6 +58,10 @@ impl<'a> Survey<'a> {
         for difference in differences(&self.withheld, &self.held) {
             match Role::of(difference.name) {
                 Role::Calibration => calibrations += 1,
+                Role::Address => bench.warn(format_args!(
+                    "{} is {difference}, and is left out; --system-id includes it",
+                    difference.name
+                )),
                 Role::Trigger => bench.warn(format_args!(
                     "{} is {difference}; it acts on the next boot, and is never loaded",
                     difference.name
