@@ -34,7 +34,7 @@ impl OwnTest {
             }
             match &check.probe {
                 Probe::Host(command) => {
-                    is_off = command.power.map_or(is_off, |it| it == Power::Off)
+                    is_off = command.power.map_or(is_off, |it| it == Power::Off);
                 }
                 Probe::Ask(_) => {}
                 _ if is_off => {

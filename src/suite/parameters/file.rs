@@ -88,14 +88,17 @@ fn row(line: usize, text: &str) -> Result<Option<(u8, Entry)>, String> {
     let data = text.trim_start_matches('"').split('#').next().unwrap_or_default();
     let fields = data.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"'));
     let fields: Vec<_> = fields.filter(|field| !field.is_empty()).collect();
-    let is_byte = |field: &str| field.parse::<u8>().is_ok();
     let (component, name, number, kind) = match fields[..] {
         [] => return Ok(None),
-        [_, value] | [_, _, _, value, _] if value.eq_ignore_ascii_case("value") => return Ok(None),
+        [name, value] | [_, _, name, value, _] if is_heading(name, value) => return Ok(None),
         [name, number] => (AUTOPILOT, name, number, REAL32),
-        [vehicle, component, name, number, kind] if is_byte(vehicle) => {
+        [vehicle, component, name, number, kind] => {
+            let (Ok(_), Ok(component)) = (vehicle.parse::<u32>(), component.parse()) else {
+                return Err(
+                    "it does not start with the ids of a vehicle and a component".to_owned()
+                );
+            };
             let kind = kind.parse().ok().filter(|kind| (1..=REAL64).contains(kind));
-            let component = component.parse().map_err(|_| "the component is not from 0 to 255")?;
             (component, name, number, kind.ok_or("the type is not from 1 to 10")?)
         }
         _ => {
@@ -111,7 +114,8 @@ fn row(line: usize, text: &str) -> Result<Option<(u8, Entry)>, String> {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if component == AUTOPILOT && !is_name {
         return Err(format!(
-            "`{name:.40}` is not a name of up to {MAX_NAME_BYTES} letters, digits and `_`"
+            "`{:.40}` is not a name of up to {MAX_NAME_BYTES} letters, digits and `_`",
+            name.escape_debug().to_string()
         ));
     }
     let Ok(parsed) = number.parse::<f64>() else {
@@ -121,6 +125,11 @@ fn row(line: usize, text: &str) -> Result<Option<(u8, Entry)>, String> {
         return Err(format!("{name:.40} has an integer's type, which {number:.40} does not fit"));
     }
     Ok(Some((component, Entry { line, name: name.to_uppercase(), number: number.to_owned() })))
+}
+
+fn is_heading(name: &str, value: &str) -> bool {
+    ["name", "param", "parameter"].contains(&name.to_lowercase().as_str())
+        && value.eq_ignore_ascii_case("value")
 }
 
 /// A float is written with the fewest digits that read back as the same bits.

@@ -34,6 +34,7 @@ fn a_mistake_names_its_line_and_cause() {
         ("1\t1\tB\t0,5\t9", "decimal point"),
         ("1\t1\tB\t4", "found 4 field(s)"),
         ("B,", "found 1 field(s)"),
+        ("B,value", "is not a number"),
         ("B,fast", "`fast`, is not a number"),
         ("1\t1\tB\t0.5\t6", "an integer's type"),
         ("1\t1\tB\t1\t66", "the type"),

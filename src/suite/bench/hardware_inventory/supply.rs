@@ -96,7 +96,7 @@ pub async fn judge_card(bench: &Bench, min_mib: Option<f64>) -> Result<Option<f6
     let absence = if is_mounted { "the card's size is not reported" } else { "no card is mounted" };
     match (size, min_mib) {
         (Some(size), min) => {
-            bench.hold_to_limits(Measurement { min, ..Measurement::new("card", size, "MiB") })
+            bench.hold_to_limits(Measurement { min, ..Measurement::new("card", size, "MiB") });
         }
         (None, Some(_)) => bench.fail("card", absence),
         (None, None) => bench.note(absence),
