@@ -25,7 +25,9 @@ impl App {
                 if self.runs.is_running() {
                     self.outbox.warn(&reason);
                 }
-                self.trouble = Some(reason);
+                if self.trouble.replace(reason).is_none() && self.identity.is_some() {
+                    self.shell.lose_board("the board does not answer");
+                }
             }
             EventKind::Rebooted { link: LinkId::Link1 } => {
                 self.shell.lose_board("the board has restarted");

@@ -147,7 +147,6 @@ impl App {
         let is_at_leisure = self.shell.is_idle()
             && self.health.is_live()
             && self.health.first().is_some_and(|link| !link.is_armed)
-            && self.trouble.is_none()
             && !matches!(self.overlay, Some(Overlay::Card(_)));
         let has_shell = self.identity.as_ref().is_some_and(|identity| identity.hw_arch.is_some());
         if is_at_leisure && has_shell && !self.is_shell_only && self.health.memory.ask(self.now) {

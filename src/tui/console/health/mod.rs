@@ -109,7 +109,8 @@ impl Health {
                 .messages
                 .keys()
                 .filter(|id| !link.sample.rates.messages.contains_key(id));
-            self.messages.extend(new.map(|&id| (message_name(id), id)));
+            // In lower case, those that our dialect lacks sort last.
+            self.messages.extend(new.map(|&id| (message_name(id).replace('#', "unknown "), id)));
             link.sample = sample;
         }
     }

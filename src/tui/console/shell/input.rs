@@ -121,7 +121,8 @@ impl Shell {
         now: f64,
         outbox: &mut Outbox,
     ) -> Option<Request> {
-        let (is_empty, is_running) = (self.field.text().is_empty(), self.running.is_some());
+        let is_empty = self.field.text().is_empty();
+        let is_running = self.running.is_some() || !self.waiting.is_empty();
         match action {
             Some(Action::Ask(request)) => return Some(request),
             Some(Action::Find) => {

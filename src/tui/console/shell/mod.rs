@@ -42,6 +42,8 @@ pub struct Shell {
     learning: Option<(Vocabulary, bool)>,
     running: Option<Running>,
     waiting: VecDeque<String>,
+    /// Lines wait here while the board is away, so that none goes to another board.
+    has_board: bool,
     /// `reboot` has given the prompt back, and has until this time to take effect.
     reboot_due: Option<f64>,
     /// A run has the board's shell.
@@ -73,23 +75,25 @@ impl Shell {
     }
 
     pub fn lose_board(&mut self, remark: &str) {
+        self.has_board = false;
         self.terminal.break_off(remark);
     }
 
     /// Lines that were typed after `reboot` are for the board that comes back.
     pub fn find_board(&mut self, outbox: &mut Outbox) {
-        self.reboot_due = None;
+        (self.has_board, self.reboot_due) = (true, None);
         self.send_next(outbox);
     }
 
     pub fn tick(&mut self, now: f64, outbox: &mut Outbox) {
-        if self.reboot_due.is_some_and(|due| now > due) {
-            self.find_board(outbox);
+        if self.reboot_due.take_if(|due| now > *due).is_some() {
+            self.send_next(outbox);
         }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running.is_none()
+        self.has_board
+            && self.running.is_none()
             && self.reboot_due.is_none()
             && self.learning.is_none()
             && !self.is_held
@@ -177,7 +181,8 @@ impl Shell {
     }
 
     fn send_next(&mut self, outbox: &mut Outbox) {
-        if self.running.is_none()
+        if self.has_board
+            && self.running.is_none()
             && self.reboot_due.is_none()
             && let Some(line) = self.waiting.pop_front()
         {

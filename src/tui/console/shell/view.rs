@@ -62,8 +62,10 @@ pub fn render(frame: &mut Frame, area: Rect, shell: &Shell, around: Surroundings
     let is_typing = matches!(shell.mode, Mode::Typing);
     let is_at_prompt = shell.terminal.prompt().is_some() && shell.running.is_none();
     let is_inline = is_typing && is_at_prompt && shell.scroll.top.is_none();
-    let has_own_row =
-        around.has_focus && !is_inline && (!is_typing || !shell.field.text().is_empty());
+    // What the board prints unasked can bury its prompt.
+    let is_wanted =
+        !is_typing || !shell.field.text().is_empty() || (shell.is_idle() && !is_at_prompt);
+    let has_own_row = around.has_focus && !is_inline && is_wanted;
     let heights = [
         Constraint::Fill(1),
         Constraint::Length(has_own_row.into()),
@@ -96,7 +98,8 @@ fn render_input(frame: &mut Frame, row: Rect, shell: &Shell, is_at_prompt: bool)
     let label = |text: String| Span::styled(text, theme::ACCENT.patch(theme::STRONG));
     match &shell.mode {
         Mode::Typing => {
-            let prompt = shell.terminal.prompt().filter(|_| is_at_prompt).unwrap_or("next>");
+            let ours = if shell.is_idle() { ">" } else { "next>" };
+            let prompt = shell.terminal.prompt().filter(|_| is_at_prompt).unwrap_or(ours);
             shell.field.render(frame, row, label(format!("{prompt} ")));
         }
         Mode::Recalling { query, skipped } => {
@@ -133,8 +136,11 @@ fn state(shell: &Shell, around: Surroundings) -> Option<(String, Style)> {
             0 => "Ctrl-C stops it".to_owned(),
             count => format!("{count} more waiting"),
         };
-        let verb = if around.trouble.is_some() { "waits for the board" } else { "is running" };
-        return Some((format!("{name:.20} {verb}; {advice}"), theme::CAUTION));
+
+        return Some((format!("{name:.20} is running; {advice}"), theme::CAUTION));
+    }
+    if let Some(line) = shell.waiting.front() {
+        return Some((format!("{line:.20} waits for the board; Ctrl-C drops it"), theme::CAUTION));
     }
     let names = match shell.learning?.0 {
         Vocabulary::Commands => "commands",

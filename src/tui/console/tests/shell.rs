@@ -92,6 +92,15 @@ fn a_line_typed_after_reboot_waits_for_the_board_to_come_back() {
 }
 
 #[test]
+fn a_line_typed_while_the_board_is_away_never_goes_to_another() {
+    let mut desk = Desk::in_shell();
+    desk.event(EventKind::LinkDown { link: LinkId::Link1, reason: String::new() });
+    assert!(desk.types("param reset_all<Enter>").shows().contains("waits for the board"));
+    let another = Identity { guid: "another".into(), ..identity() };
+    assert!(desk.event(EventKind::Identified(another)).sent().is_empty());
+}
+
+#[test]
 fn a_paste_with_a_line_that_nsh_cannot_take_sends_nothing() {
     let mut desk = Desk::in_shell();
     assert!(desk.pastes("free\necho “hi”\n").sent().is_empty());
