@@ -1,6 +1,7 @@
 //! The stored mission (`src/modules/mavlink/mavlink_mission.cpp`). Fence and rally points are
 //! left alone.
 
+mod download;
 pub mod item;
 
 use std::time::Duration;
@@ -8,9 +9,10 @@ use std::time::Duration;
 use mavlink::MessageData;
 use mavlink::dialects::common::{
     MISSION_ACK_DATA, MISSION_CLEAR_ALL_DATA, MISSION_COUNT_DATA, MISSION_ITEM_INT_DATA,
-    MISSION_REQUEST_INT_DATA, MISSION_REQUEST_LIST_DATA, MavMissionResult, MavMissionType,
+    MISSION_REQUEST_INT_DATA, MavMissionResult, MavMissionType,
 };
 
+pub use self::download::download;
 pub use self::item::{Item, difference, fingerprint};
 use super::OnProgress;
 use super::exchange::exchange;
@@ -114,50 +116,6 @@ async fn send_items(
         on_progress(usize::from(seq) + 1, items.len());
     }
     Ok(())
-}
-
-pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
-    let mut inbox = begin(link, &[MISSION_COUNT_DATA::ID, MISSION_ITEM_INT_DATA::ID]).await?;
-    let (target_system, target_component) = link.target();
-    let mission_type = MISSION;
-    let ask = |attempt| {
-        cancel_if_repeating(link, attempt);
-        link.send(&MISSION_REQUEST_LIST_DATA { target_system, target_component, mission_type });
-    };
-    let counted = async {
-        loop {
-            let list: MISSION_COUNT_DATA = inbox.message().await;
-            if list.mission_type == MISSION
-                && link.is_for_us(list.target_system, list.target_component)
-            {
-                return list.count;
-            }
-        }
-    };
-    let count =
-        exchange(link, "the mission download", link.stall_limit() + BUSY, ask, counted).await?;
-
-    let mut items = Vec::new();
-    // Strictly one at a time: any other request than the next or the last ends the transfer.
-    for seq in 0..count {
-        let request =
-            MISSION_REQUEST_INT_DATA { seq, target_system, target_component, mission_type };
-        let answer = async {
-            loop {
-                let frame = inbox.next().await.frame;
-                if let Some((_, item)) = Item::decode(&frame).filter(|(place, _)| *place == seq) {
-                    return item;
-                }
-            }
-        };
-        let ask = |_| link.send(&request);
-        let item = exchange(link, "the mission download", link.stall_limit(), ask, answer).await;
-        items.push(item.map_err(|stall| at_item(stall, seq, count.into()))?);
-        on_progress(items.len(), count.into());
-    }
-    // Even an empty download stays open, and blocks the next transfer, until it is acknowledged.
-    acknowledge(link, ACCEPTED);
-    Ok(items)
 }
 
 pub async fn clear(link: &Link) -> Result<(), Fault> {

@@ -1,0 +1,101 @@
+//! Reading the stored mission.
+//!
+//! PX4 ends the transfer at any request but for the next item or the last one again
+//! (`src/modules/mavlink/mavlink_mission.cpp`). Asking one item ahead halves the time, but cannot
+//! mend a lost frame; so after a loss the transfer starts over, one item at a time.
+
+use mavlink::MessageData;
+use mavlink::dialects::common::{
+    MISSION_COUNT_DATA, MISSION_ITEM_INT_DATA, MISSION_REQUEST_INT_DATA, MISSION_REQUEST_LIST_DATA,
+    MavMissionResult,
+};
+
+use super::{ACCEPTED, BUSY, Item, MISSION, acknowledge, at_item, begin, cancel_if_repeating};
+use crate::link::{Inbox, Link};
+use crate::model::{Deadline, Fault};
+use crate::protocol::OnProgress;
+use crate::protocol::exchange::exchange;
+
+const OPERATION: &str = "the mission download";
+const REQUESTS_IN_FLIGHT: u16 = 2;
+
+pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
+    let items = if let Some(items) = Transfer::open(link).await?.read_ahead(on_progress).await {
+        items
+    } else {
+        link.count_retry();
+        acknowledge(link, MavMissionResult::MAV_MISSION_OPERATION_CANCELLED);
+        Transfer::open(link).await?.read_in_turn(on_progress).await?
+    };
+    // Even an empty download stays open, and blocks the next transfer, until it is acknowledged.
+    acknowledge(link, ACCEPTED);
+    Ok(items)
+}
+
+struct Transfer<'a> {
+    link: &'a Link,
+    inbox: Inbox,
+    count: u16,
+}
+
+impl<'a> Transfer<'a> {
+    async fn open(link: &'a Link) -> Result<Self, Fault> {
+        let mut inbox = begin(link, &[MISSION_COUNT_DATA::ID, MISSION_ITEM_INT_DATA::ID]).await?;
+        let ((target_system, target_component), mission_type) = (link.target(), MISSION);
+        let ask = |attempt| {
+            cancel_if_repeating(link, attempt);
+            link.send(&MISSION_REQUEST_LIST_DATA { target_system, target_component, mission_type });
+        };
+        let counted = async {
+            loop {
+                let list: MISSION_COUNT_DATA = inbox.message().await;
+                if list.mission_type == MISSION
+                    && link.is_for_us(list.target_system, list.target_component)
+                {
+                    return list.count;
+                }
+            }
+        };
+        let count = exchange(link, OPERATION, link.stall_limit() + BUSY, ask, counted).await?;
+        Ok(Self { link, inbox, count })
+    }
+
+    /// `None` as soon as an item is overdue.
+    async fn read_ahead(mut self, on_progress: OnProgress<'_>) -> Option<Vec<Item>> {
+        let (mut items, mut asked) = (Vec::new(), 0);
+        for seq in 0..self.count {
+            while asked < self.count && asked - seq < REQUESTS_IN_FLIGHT {
+                request(self.link, asked);
+                asked += 1;
+            }
+            items.push(Deadline::after(self.link.patience()).wait(self.item(seq)).await?);
+            on_progress(items.len(), self.count.into());
+        }
+        Some(items)
+    }
+
+    async fn read_in_turn(mut self, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
+        let (link, count, mut items) = (self.link, self.count, Vec::new());
+        for seq in 0..count {
+            let ask = |_| request(link, seq);
+            let item = exchange(link, OPERATION, link.stall_limit(), ask, self.item(seq)).await;
+            items.push(item.map_err(|stall| at_item(stall, seq, count.into()))?);
+            on_progress(items.len(), count.into());
+        }
+        Ok(items)
+    }
+
+    async fn item(&mut self, seq: u16) -> Item {
+        loop {
+            let frame = self.inbox.next().await.frame;
+            if let Some((_, item)) = Item::decode(&frame).filter(|(place, _)| *place == seq) {
+                return item;
+            }
+        }
+    }
+}
+
+fn request(link: &Link, seq: u16) {
+    let ((target_system, target_component), mission_type) = (link.target(), MISSION);
+    link.send(&MISSION_REQUEST_INT_DATA { seq, target_system, target_component, mission_type });
+}
