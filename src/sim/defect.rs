@@ -20,6 +20,8 @@ pub enum Defect {
     NoShell,
     /// `perf` never returns
     ShellHangs,
+    /// `sd_bench` prints errors without end
+    ShellFloods,
     /// `help` lists `perf`, yet the command is not found
     PerfNotFound,
     /// `top` shows the navigator in state ERROR

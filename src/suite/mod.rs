@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 pub use self::bench::boot_health::{BootHealth, baseline};
 pub use self::bench::hardware_inventory::{HardwareInventory, Inventory, Kind as SensorKind};
 pub use self::own_logs::RemoveLogs;
-pub use self::planned::{BadSetting, PlannedTest};
+pub use self::planned::PlannedTest;
 use crate::harness::{Needs, TestKind};
 use crate::model::{GATE, text};
 

@@ -139,3 +139,13 @@ async fn sensors_that_do_not_start_on_one_boot_fail_the_loop() {
         desk.run_and_after("reboot_loop", "cycle 2", |_| desk.board.inject(Defect::ImuDead)).await;
     ran.assert_failed("cycle 3 sensors", "sensor_combined");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_flood_in_the_shell_fails_its_test_and_spares_the_next() {
+    let desk = Desk::with(&[Defect::ShellFloods]).furnished();
+    let found = desk.board.state();
+    let ran = desk.run("storage_stress; param_stress iterations=1").await;
+    ran.assert_failed("sd_bench", "floods the shell");
+    ran.assert(Exit::Failed, "--> param_stress PASS");
+    desk.assert_as_found(&found, &ran);
+}

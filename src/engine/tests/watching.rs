@@ -13,7 +13,7 @@ async fn a_crash_fails_the_test_on_either_link_and_its_report_is_fetched() {
         let desk = Desk { ports: (port, None), ..Desk::with(&[]) };
         let ran = desk
             .run_and_after("log_transfer log-duration=20", "logger_on", |_| {
-                desk.board.inject(Defect::CrashesInRun)
+                desk.board.inject(Defect::CrashesInRun);
             })
             .await;
         ran.assert_failed("unexpected_reboot", "restarted by itself");

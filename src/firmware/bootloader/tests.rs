@@ -202,9 +202,8 @@ proptest! {
         };
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let runtime = runtime.enable_time().start_paused(true).build().unwrap();
-        let ended = runtime.block_on(async {
-            within(Duration::from_mins(5), "it", async { tokio::join!(flashing, answering).0 }).await
-        });
+        let both = Box::pin(async { tokio::join!(flashing, answering).0 });
+        let ended = runtime.block_on(async { within(Duration::from_mins(5), "it", both).await });
         prop_assert_eq!(ended, Ok(false));
     }
 }

@@ -54,6 +54,10 @@ impl Job {
         Self::silent().then(Duration::MAX, "")
     }
 
+    pub fn floods(line: &str) -> Self {
+        Self { ending: Ending::Again, ..Self::prints(line) }
+    }
+
     pub fn then(mut self, pause: Duration, text: impl Into<String>) -> Self {
         self.length = self.length.saturating_add(pause);
         self.texts.push_back((self.length, text.into()));

@@ -23,6 +23,9 @@ pub fn sd_bench(arguments: &[&str], system: &mut System) -> Job {
             "ERROR [sd_bench] Can't open benchmark file {ROOT}/benchmark.tmp\n"
         ));
     }
+    if system.has(Defect::ShellFloods) {
+        return Job::floods("ERROR [sd_bench] Read data error at offset: 0\n");
+    }
     let say = |texts: &[&str]| info("sd_bench", texts);
     let runs: u16 = option(arguments, "-r").unwrap_or(5);
     let block: u32 = option(arguments, "-b").unwrap_or(4096);

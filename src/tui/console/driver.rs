@@ -62,7 +62,7 @@ pub async fn run(
     let save_dir = plan.as_ref().map(|plan| plan.report_dir.clone()).unwrap_or_default();
     let mut app = App::new(
         plan,
-        &Vec::from_iter(suite::all()),
+        &suite::all().collect::<Vec<_>>(),
         link_names,
         history.as_ref().map(HistoryFile::load).unwrap_or_default(),
     );
