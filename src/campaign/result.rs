@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Flight;
 use super::assess::{Assessment, Level, Scoring};
 use super::cases::{CaseId, Labels};
-use super::script::Frame;
+use super::script::{Frame, Step};
 use super::sortie::{Moment, Pose, Recording};
 use crate::model::{Fault, Outcome, clock};
 
@@ -50,6 +50,13 @@ pub struct CaseResult {
 
 impl CaseResult {
     pub fn new(flight: &Flight, recording: &Recording, scoring: &Scoring) -> Self {
+        let mut warnings = flight.script.warnings.clone();
+        let mut assessment = Assessment::of(recording, scoring);
+        // Standing still would score as perfect health.
+        if flight.script.steps.iter().any(Step::leads_up) && recording.stayed_on_the_ground() {
+            warnings.push("it never left the ground, so it has no score".to_owned());
+            assessment = None;
+        }
         Self {
             id: flight.id,
             name: flight.name.clone(),
@@ -61,14 +68,14 @@ impl CaseResult {
             finished: clock::timestamp(),
             outcome: Outcome::Pass,
             reason: String::new(),
-            assessment: Assessment::of(recording, scoring),
+            assessment,
             flight_seconds: recording.seconds(),
             wall_seconds: 0.0,
             start_seconds: recording.start_seconds,
             folder: flight.folder.clone(),
             ulog: None,
             camera_frames: 0,
-            warnings: flight.script.warnings.clone(),
+            warnings,
             timeline: recording.timeline.clone(),
             trace: recording.trace(),
         }
@@ -98,7 +105,7 @@ impl CaseResult {
 
     /// The assessment in a line.
     pub fn summary(&self) -> String {
-        self.assessment.as_ref().map_or("too short to score".to_owned(), |assessment| {
+        self.assessment.as_ref().map_or("too little flight to score".to_owned(), |assessment| {
             let Assessment { level, score, .. } = assessment;
             format!("{level}, score {score:.3}, {}", assessment.in_words())
         })

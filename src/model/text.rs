@@ -56,7 +56,7 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
 }
 
 /// Writes a user's file whole or not at all, so that a full disk does not cost the old one.
-pub fn write(path: &Path, text: &str) -> io::Result<()> {
+pub fn write(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return fs::write(path, text);
@@ -64,7 +64,8 @@ pub fn write(path: &Path, text: &str) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
-    draft.write_all(text.as_bytes())?;
+    draft.write_all(text.as_ref())?;
+    draft.as_file().sync_all()?;
     old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     Ok(draft.persist(path).map(drop)?)
 }

@@ -42,7 +42,7 @@ impl Learn {
                 "this board is not known to be good; nothing is written",
             ));
         }
-        text::write(&self.0, &render(&identity, &health, &inventory_options(&inventory)))
+        text::write(&self.0, render(&identity, &health, &inventory_options(&inventory)))
             .map_err(|error| Fault::cannot(format_args!("write {out}"), error))
             .or_fail("learn")?;
         bench.pass(

@@ -28,7 +28,9 @@ pub struct Assessment {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Crash {
     pub seconds: f64,
-    /// The largest velocity north, east or down of the flight, in m/s.
+    /// Just before it met the ground, in m/s.
+    pub impact_speed: f64,
+    /// What RflySim takes for that: the flight's largest velocity north, east or down, in m/s.
     pub speed: f64,
     pub joules: f64,
 }
@@ -69,7 +71,7 @@ impl Assessment {
     /// Such as "smooth flight, failsafe".
     pub fn in_words(&self) -> String {
         let what = self.crash.map_or(self.flight_status.to_lowercase(), |crash| {
-            format!("crashed after {:.1} s at {:.1} m/s", crash.seconds, crash.speed)
+            format!("crashed after {:.1} s at {:.1} m/s", crash.seconds, crash.impact_speed)
         });
         what + if self.failsafe { ", failsafe" } else { "" }
     }
@@ -88,7 +90,9 @@ fn crash(recording: &Recording) -> Option<Crash> {
     let speeds = recording.samples.iter().map(|truth| truth.velocity.max_element());
     let speed = rounded(speeds.fold(0.0, f64::max), 2);
     let joules = rounded(0.5 * CRASH_MASS_KG * speed * speed, 2);
-    Some(Crash { seconds: recording.seconds(), speed, joules })
+    let in_flight = recording.samples.iter().rfind(|truth| !truth.crashed);
+    let impact_speed = in_flight.map_or(0.0, |truth| rounded(truth.velocity.length(), 2));
+    Some(Crash { seconds: recording.seconds(), impact_speed, speed, joules })
 }
 
 fn score(recording: &Recording, judged: &[Truth], scoring: &Scoring) -> Option<Score> {

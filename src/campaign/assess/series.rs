@@ -17,6 +17,12 @@ pub(super) fn parse_column(text: &str, column: usize) -> Result<Vec<f64>, Refusa
     // The last row is the one that cannot be a title.
     let last = text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default();
     let delimiter = [b';', b'\t'].into_iter().find(|d| last.as_bytes().contains(d)).unwrap_or(b',');
+    if column == 0 && may_have_decimal_commas(text) {
+        refuse!(
+            "its rows could be two whole numbers, or one with a decimal comma; save it with \
+             decimal points, or part the columns with semicolons"
+        );
+    }
     let rows = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -28,11 +34,14 @@ pub(super) fn parse_column(text: &str, column: usize) -> Result<Vec<f64>, Refusa
         b',' => cell.parse::<f64>().ok(),
         _ => cell.replace(',', ".").parse().ok(),
     };
-    let (mut samples, mut width) = (Vec::new(), None);
+    let (mut samples, mut is_first) = (Vec::new(), true);
     for row in rows.into_records() {
         let row = row.map_err(Refusal::new)?;
         let line = row.position().map_or(0, csv::Position::line);
-        let is_title = samples.is_empty() && row.iter().all(|cell| number(cell).is_none());
+        // pandas names its columns by their numbers.
+        let is_numbering =
+            row.len() > 1 && row.iter().zip(0..).all(|(cell, n)| cell.parse() == Ok(n));
+        let is_title = is_first && (is_numbering || row.iter().all(|cell| number(cell).is_none()));
         if is_title || row.iter().all(str::is_empty) {
             continue;
         }
@@ -42,13 +51,21 @@ pub(super) fn parse_column(text: &str, column: usize) -> Result<Vec<f64>, Refusa
         match number(cell) {
             Some(sample) if sample.is_finite() => samples.push(sample),
             // A header whose other names are numbers.
-            None if width.is_none() && cell.starts_with(char::is_alphabetic) => {}
+            None if is_first && cell.starts_with(char::is_alphabetic) => {}
             _ => refuse!("line {line}, column {column}: `{}` is not a number", excerpt(cell)),
         }
-        width.get_or_insert(row.len());
+        is_first = false;
     }
     if samples.len() < 3 {
         refuse!("column {column} has {} numbers, and a score needs 3", samples.len());
     }
     Ok(samples)
+}
+
+/// A spreadsheet that saves a single column has no use for its semicolons.
+fn may_have_decimal_commas(text: &str) -> bool {
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let mut parted = text.lines().filter_map(|line| line.trim().split_once(',')).peekable();
+    parted.peek().is_some()
+        && parted.all(|(left, right)| is_digits(left.trim_start_matches('-')) && is_digits(right))
 }

@@ -40,7 +40,11 @@ fn a_harder_crash_scores_lower() {
 
 #[test]
 fn a_recording_reads_the_same_as_a_spreadsheet_saves_it() {
-    for text in ["0,1.5\n0,2\n0,3", "Flight 1\r\n\r\nt;x\r\n0;1,5\r\n;\r\n0; 2\r\n0;\"3\"\r\n"] {
+    for text in [
+        "0,1.5\n0,2\n0,3",
+        "0,1\n0,1.5\n0,2\n0,3",
+        "Flight 1\r\n\r\nt;x\r\n0;1,5\r\n;\r\n0; 2\r\n0;\"3\"\r\n",
+    ] {
         assert_eq!(parse_column(text, 1), Ok(vec![1.5, 2.0, 3.0]));
     }
 }
@@ -50,6 +54,7 @@ fn a_hole_in_a_recording_is_named() {
     let refusal = |text, column| parse_column(text, column).unwrap_err().to_string();
     assert_eq!(refusal("1,2\n1,\n1,2", 1), "line 2, column 1: `` is not a number");
     assert_eq!(refusal("1,2\n1,NaN\n1,2", 1), "line 2, column 1: `NaN` is not a number");
+    assert!(refusal("0\n-0,05\n1,25\n", 0).contains("one with a decimal comma"));
     assert_eq!(refusal("1,2", 2), "line 1 has no column 2: it has 2, counted from 0");
 }
 

@@ -3,6 +3,7 @@
 //! Real tables have no key, so rows are matched by `CaseID` by hand. Table and column names in
 //! the SQL below are all constants.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -36,6 +37,8 @@ const LEGACY: Schema = Schema { table: "Quadrotorfaultcase", fields: LEGACY_FIEL
 pub struct Imported {
     pub added: usize,
     pub updated: usize,
+    /// The library has RflySim's older table, with fewer columns.
+    pub is_legacy: bool,
 }
 
 impl From<rusqlite::Error> for Refusal {
@@ -120,22 +123,21 @@ pub fn import(cases: &[Case], path: &Path) -> Result<Imported, Refusal> {
     let schema = Schema::of(&change)?;
     let (table, columns) = (schema.table, schema.columns());
     let slots = vec!["?"; schema.fields.len()].join(", ");
-    let update = format!("UPDATE {table} SET ({columns}) = ({slots}) WHERE CaseID = ?");
+    let update = format!("UPDATE {table} SET ({columns}) = ({slots}) WHERE rowid = ?");
     let insert = format!("INSERT INTO {table} ({columns}, CaseID) VALUES ({slots}, ?)");
     let known = change
-        .prepare(&format!("SELECT CaseID FROM {table}"))?
-        .query_map([], |row| row.get_ref(0).map(cell))?
-        .collect::<Result<std::collections::BTreeSet<_>, _>>()?;
-    let mut imported = Imported::default();
+        .prepare(&format!("SELECT CaseID, rowid FROM {table}"))?
+        .query_map([], |row| Ok((cell(row.get_ref(0)?), cell(row.get_ref(1)?))))?
+        .collect::<Result<BTreeMap<_, _>, _>>()?;
+    let mut imported = Imported { is_legacy: table == LEGACY.table, ..Imported::default() };
     for case in cases {
         let id = case.id.to_string();
-        let (sql, count) = if known.contains(&id) {
-            (&update, &mut imported.updated)
-        } else {
-            (&insert, &mut imported.added)
+        let (sql, key, count) = match known.get(&id) {
+            Some(row) => (&update, row.clone(), &mut imported.updated),
+            None => (&insert, id, &mut imported.added),
         };
         let values = case.values(schema.fields).into_iter().map(|(_, value)| value);
-        change.execute(sql, params_from_iter(values.chain([id])))?;
+        change.execute(sql, params_from_iter(values.chain([key])))?;
         *count += 1;
     }
     change.commit()?;

@@ -114,8 +114,8 @@ impl CaseFile {
     }
 
     /// What this file holds that `format` has no place for.
-    pub fn lost_in(&self, format: Format) -> Vec<&'static str> {
-        let legacy = format == Format::Json(Dialect::Legacy);
+    pub fn lost_in(&self, format: Format, is_legacy: bool) -> Vec<&'static str> {
+        let has_log_columns = format == Format::Json(Dialect::Legacy);
         let only_cases = matches!(format, Format::Library | Format::Json(Dialect::Keyed));
         let described = |Case { labels, .. }: &Case| {
             [&labels.component, &labels.fault_type, &labels.fault_mode, &labels.fault_params]
@@ -128,9 +128,12 @@ impl CaseFile {
         let losses = [
             (only_cases && self.selection.is_some(), "TEST_CASE"),
             (only_cases && self.vision, "VISION"),
-            (!legacy && self.test_data.is_some(), "testdata"),
-            (!legacy && self.cases.iter().any(picks_columns), "InterestedLog"),
-            (legacy && self.cases.iter().any(described), "labels other than Subsystem and FaultID"),
+            (!has_log_columns && self.test_data.is_some(), "testdata"),
+            (!has_log_columns && self.cases.iter().any(picks_columns), "InterestedLog"),
+            (
+                is_legacy && self.cases.iter().any(described),
+                "labels other than Subsystem and FaultID",
+            ),
         ];
         losses.into_iter().filter_map(|(lost, name)| lost.then_some(name)).collect()
     }

@@ -1,7 +1,6 @@
 //! Writing back that a case was flown.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -49,20 +48,13 @@ fn finish_in_json(path: &Path, id: CaseId) -> Result<(), Refusal> {
     if edited()?.is_none() {
         return Ok(());
     }
-    let permissions = fs::metadata(path).at("cannot read it")?.permissions();
-    if permissions.readonly() {
+    if fs::metadata(path).at("cannot read it")?.permissions().readonly() {
         refuse!("it is read-only");
     }
     let _lock = lock(path)?;
     let Some(document) = edited()? else { return Ok(()) };
-    let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        draft.write_all(&encoded_like(&fs::read(path)?, &document))?;
-        draft.as_file().set_permissions(permissions)?;
-        draft.as_file().sync_all()?;
-        std::io::Result::Ok(draft.persist(path).map(drop)?)
-    };
-    write().at("cannot write it")
+    let original = fs::read(path).at("cannot read it")?;
+    text::write(path, encoded_like(&original, &document)).at("cannot write it")
 }
 
 /// The lock is on a file beside the cases, since replacing them would leave a lock on them behind.

@@ -43,17 +43,17 @@ fn every_dialect_reads_back_what_was_exported() {
         assert_eq!(again.cases[1].sequence, "2,2");
         assert_eq!(again.cases[1].labels, file.cases[1].labels);
     }
-    assert_eq!(file.lost_in(Format::Json(Dialect::Keyed)), ["TEST_CASE", "VISION"]);
-    assert!(file.lost_in(Format::Json(Dialect::Current)).is_empty());
+    assert_eq!(file.lost_in(Format::Json(Dialect::Keyed), false), ["TEST_CASE", "VISION"]);
+    assert!(file.lost_in(Format::Json(Dialect::Current), false).is_empty());
 }
 
 #[test]
 fn importing_twice_updates_rows_in_place() {
     let (folder, path) = saved(CURRENT);
     let (mut file, library) = (CaseFile::read(&path).unwrap(), folder.path().join("case.db"));
-    assert_eq!(file.import_into(&library), Ok(Imported { added: 2, updated: 0 }));
+    assert_eq!(file.import_into(&library), Ok(Imported { added: 2, updated: 0, is_legacy: false }));
     file.cases[0].sequence = "'); DROP TABLE TEST_CASE; --".into();
-    assert_eq!(file.import_into(&library), Ok(Imported { added: 0, updated: 2 }));
+    assert_eq!(file.import_into(&library), Ok(Imported { added: 0, updated: 2, is_legacy: false }));
     assert_eq!(CaseFile::read(&library).unwrap().cases[0], file.cases[0]);
 }
 

@@ -91,7 +91,7 @@ impl Gathered {
             .zip(self.values.first())
             .and_then(|(channels, &first)| Mode::new(first, kind, channels));
         let layout = kind.channels(frame).map(|_| {
-            layout.unwrap_or_else(|| implied_layout(kind, self.values.len(), parameters, mode))
+            layout.unwrap_or_else(|| self.implied_layout(kind, parameters, mode, warnings))
         });
         let mode = match (layout, mode) {
             (Some(Layout::Mode), None) => {
@@ -131,16 +131,32 @@ impl Gathered {
         };
         Ok(Injection { id: self.id, impairments, kind, layout, slots: self.slots })
     }
-}
 
-/// The mode layout needs a mode in front, and either exactly its values or more than the plain
-/// layout could hold with a 0 to fill its last pair.
-fn implied_layout(kind: Kind, given: usize, plain: usize, mode: Option<Mode>) -> Layout {
-    match mode {
-        // No fixed-wing model of RflySim's has modes, and its five factors come padded to six.
-        _ if kind == Kind::Servo && given <= 6 => Layout::Plain,
-        Some(mode) if given != plain && given == mode.parameters() => Layout::Mode,
-        Some(_) if given > plain.next_multiple_of(2) => Layout::Mode,
-        _ => Layout::Plain,
+    /// The mode layout needs a mode in front, and either exactly its values or more than the
+    /// plain layout could hold with a 0 to fill its last pair.
+    fn implied_layout(
+        &self,
+        kind: Kind,
+        plain: usize,
+        mode: Option<Mode>,
+        warnings: &mut Vec<String>,
+    ) -> Layout {
+        let given = self.values.len();
+        let is_padded = given == plain.next_multiple_of(2) && self.values.last() == Some(&0.0);
+        match mode {
+            // No fixed-wing model of RflySim's has modes, and its five factors come padded to six.
+            _ if kind == Kind::Servo && given <= 6 => Layout::Plain,
+            Some(mode) if given != plain && given == mode.parameters() && is_padded => {
+                let id = self.id;
+                warnings.push(format!(
+                    "fault {id} fits both layouts, and its last 0 is taken for padding; \
+                     --layout mode takes its first value for a mode"
+                ));
+                Layout::Plain
+            }
+            Some(mode) if given != plain && given == mode.parameters() => Layout::Mode,
+            Some(_) if given > plain.next_multiple_of(2) => Layout::Mode,
+            _ => Layout::Plain,
+        }
     }
 }

@@ -56,8 +56,12 @@ impl Step {
         impairments.any(|impairment| matches!(impairment, Impairment::Camera(_)))
     }
 
-    pub(super) fn moves(&self) -> bool {
+    pub fn moves(&self) -> bool {
         matches!(self, Self::Position(_) | Self::Velocity(_) | Self::TakeOff(_))
+    }
+
+    pub fn leads_up(&self) -> bool {
+        matches!(self, Self::Position(to) | Self::Velocity(to) | Self::TakeOff(to) if to.z < 0.0)
     }
 }
 

@@ -87,6 +87,8 @@ fn the_count_of_values_implies_the_layout() {
             ("2,6,123547, 4, 0.3", "height x 0.3"),
             ("2,6,123548, 5, 3", "inject 3 GPS satellites"),
             ("2,6,123548,123548,5,3,10", "GPS noise x 12.7, GPS fix type 3, 10 GPS satellites"),
+            ("2,6,123547,2,0", "plain layout); step 1: fault 123547 fits both layouts"),
+            ("2,6,123548,123548,1,3,10,0", "GPS fix type 3, 10 GPS satellites"),
             ("2,6,123548,0", "GPS noise x 1.0 ("),
         ],
     );

@@ -49,6 +49,8 @@ pub struct Pilot {
     orders: VecDeque<Pending>,
     setpoint: Setpoint,
     offboard: bool,
+    /// A step has landed or disarmed the vehicle since one armed it.
+    is_put_down: bool,
     has_wings: bool,
     pub last_position: Option<DVec3>,
     pub last_velocity: Option<DVec3>,
@@ -75,6 +77,7 @@ impl Pilot {
             orders: VecDeque::new(),
             setpoint: STAND_STILL,
             offboard: false,
+            is_put_down: false,
             has_wings,
             last_position: None,
             last_velocity: None,
@@ -85,6 +88,10 @@ impl Pilot {
         use Action::{Await, Follow, Give};
 
         self.doing = name.to_string();
+        // PX4 accepts Offboard while disarmed, and the step would pass without a flight.
+        if step.moves() && self.is_put_down {
+            self.begin(self.doing.clone(), &Step::Arm, now);
+        }
         let actions = match *step {
             Step::Inject(_) => vec![],
             Step::Wait { seconds } => {
@@ -111,6 +118,11 @@ impl Pilot {
             }
         };
         self.actions.extend(actions);
+        match step {
+            Step::Arm => self.is_put_down = false,
+            Step::Disarm | Step::Land(_) => self.is_put_down = true,
+            _ => {}
+        }
         match *step {
             Step::Position(point) | Step::TakeOff(point) => self.last_position = Some(point),
             Step::Land(Some(point)) => self.last_position = Some(point.with_z(0.0)),

@@ -10,6 +10,7 @@ use crate::plant::{Optics, STEPS_PER_SECOND, Truth};
 /// Near the 130 Hz of RflySim's recordings. The `Ang` indicator depends on it.
 pub const SAMPLE_RATE_HZ: f64 = (STEPS_PER_SECOND / STEPS_PER_SAMPLE) as f64;
 pub(super) const STEPS_PER_SAMPLE: u64 = 2;
+const LIFT_OFF_HEIGHT: f64 = 0.1;
 
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
@@ -65,6 +66,10 @@ impl Display for Moment {
 }
 
 impl Recording {
+    pub fn stayed_on_the_ground(&self) -> bool {
+        self.samples.iter().all(|truth| -truth.position.z < LIFT_OFF_HEIGHT && !truth.crashed)
+    }
+
     pub fn seconds(&self) -> f64 {
         self.samples.len() as f64 / SAMPLE_RATE_HZ
     }

@@ -120,7 +120,7 @@ fn a_crash_ends_the_case_and_is_no_error() {
     let (recording, ending, _) = Puppet { throttle: 0.7, ..WILLING }.fly("2,1;1,1,1;2,2;1,1,60");
     let assessment = Assessment::of(&recording, &Scoring::default()).unwrap();
     assert_eq!((ending, assessment.level), (Ok(()), Level::Catastrophic));
-    assert!(assessment.crash.is_some_and(|crash| crash.seconds < 5.0 && crash.speed > 3.5));
+    assert!(assessment.crash.is_some_and(|crash| crash.seconds < 5.0 && crash.impact_speed > 3.5));
     assert_eq!(assessment.flight_status, "Smooth flight and crashing");
 }
 
@@ -133,4 +133,10 @@ fn a_fixed_wing_rests_its_height_control_and_keeps_out_of_offboard() {
         orders,
         [Order::Manual, Order::Hold, Order::TakeOff(first), Order::Circle(second), Order::Land]
     );
+}
+
+#[test]
+fn a_move_after_a_disarm_arms_again() {
+    let (_, _, orders) = WILLING.fly("2,1;2,3,0,0,-9;1,1,1;2,2;2,3,0,0,-9;1,1,1");
+    assert_eq!(orders, [Order::Hold, Order::Offboard, Order::Hold, Order::Offboard]);
 }

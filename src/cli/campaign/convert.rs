@@ -1,13 +1,11 @@
 //! `fmubench campaign import` and `export`.
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::say;
 use crate::campaign::cases::{CaseFile, Dialect, Format, Imported};
 use crate::campaign::{Place, Refusal, counted};
-use crate::model::Exit;
+use crate::model::{Exit, text};
 
 /// Adds a file's cases to a SQLite library, or updates them there by CaseID
 #[derive(Debug, clap::Args)]
@@ -35,9 +33,9 @@ pub struct Export {
 
 pub fn import(args: &Import) -> Result<Exit, Refusal> {
     let file = CaseFile::read(&args.file)?;
-    let Imported { added, updated } = file.import_into(&args.library)?;
+    let Imported { added, updated, is_legacy } = file.import_into(&args.library)?;
     say(format_args!("{}: {added} added, {updated} updated", args.library.display()));
-    note_losses(&file, Format::Library);
+    note_losses(&file, Format::Library, is_legacy);
     Ok(Exit::Passed)
 }
 
@@ -46,21 +44,19 @@ pub fn export(args: &Export) -> Result<Exit, Refusal> {
     write(&args.out, &file.export(args.dialect), args.force).in_file(&args.out)?;
     let (count, format) = (counted(file.cases.len(), "case"), Format::Json(args.dialect));
     say(format_args!("{}: {count} in the {format}", args.out.display()));
-    note_losses(&file, format);
+    note_losses(&file, format, args.dialect == Dialect::Legacy);
     Ok(Exit::Passed)
 }
 
 fn write(path: &Path, json: &str, replace: bool) -> Result<(), Refusal> {
-    match if replace { File::create(path) } else { File::create_new(path) } {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            Err(Refusal::new("it exists; add --force to replace it"))
-        }
-        file => file.and_then(|mut file| file.write_all(json.as_bytes())).at("cannot write it"),
+    if path.exists() && !replace {
+        return Err(Refusal::new("it exists; add --force to replace it"));
     }
+    text::write(path, json).at("cannot write it")
 }
 
-fn note_losses(file: &CaseFile, format: Format) {
-    let lost = file.lost_in(format);
+fn note_losses(file: &CaseFile, format: Format, is_legacy: bool) {
+    let lost = file.lost_in(format, is_legacy);
     if !lost.is_empty() {
         say(format_args!("warning: the {format} has no place for {}", lost.join(", ")));
     }

@@ -77,7 +77,11 @@ impl Record {
                 header.version
             )));
         }
-        if (&header.fingerprint, header.is_virtual) != (&now.fingerprint, now.is_virtual) {
+        // A board's port can change its name, but a build's folder does not.
+        let is_other_build = header.setting == Setting::Sitl && header.target != now.target;
+        if is_other_build
+            || (&header.fingerprint, header.is_virtual) != (&now.fingerprint, now.is_virtual)
+        {
             return Err(io::Error::other(
                 "that run had other cases, or another target, vehicle, seed, scoring or shard; \
                  repeat its command line with --resume added",

@@ -128,6 +128,16 @@ async fn a_vehicle_that_has_landed_can_be_armed_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_vehicle_that_cannot_lift_off_is_not_called_unaffected() {
+    let grounded = "2,1;2,6,123450,123450,0,0,0,0;2,3,0,0,-3;1,1,3";
+    let (run, _) =
+        Trial { fail_at: Some(Level::Serious), ..Trial::of(&[grounded]) }.fly(None).await;
+    let result = &run.results[0];
+    assert_eq!(result.warnings, ["it never left the ground, so it has no score"]);
+    assert_eq!((run.exit(), &result.assessment), (Exit::Failed, &None));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_fixed_wing_takes_off_and_reaches_its_point() {
     let trial = Trial { frame: Frame::Fixedwing, ..Trial::of(&["2,1;2,3,150,0,-12;1,2,150,0,0"]) };
     let result = trial.fly(None).await.0.results.remove(0);

@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStat
 use crate::campaign::CaseResult;
 use crate::campaign::tables::findings;
 use crate::engine::campaign::Run;
-use crate::model::Outcome;
+use crate::model::{Exit, Outcome};
 
 pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
     let name =
@@ -15,9 +15,16 @@ pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
     let mut suite = TestSuite::new(name);
     suite.add_property(("format_version", "1"));
     suite.add_property(("target", run.header.target.as_str()));
-    let error = |name: &str, why: &str| unsuccessful(name, NonSuccessKind::Error, why);
-    let unflown = run.unflown.iter().map(|name| error(name, "not flown"));
-    let troubles = run.trouble.iter().map(|(_, why)| error("run", why));
+    let no_verdict = |name: &str, why: &str| {
+        let mut status = match run.exit() {
+            Exit::Skipped => TestCaseStatus::skipped(),
+            _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        status.set_message(why);
+        TestCase::new(name, status)
+    };
+    let unflown = run.unflown.iter().map(|name| no_verdict(name, "not flown"));
+    let troubles = run.trouble.iter().map(|(_, why)| no_verdict("run", why));
     for mut case in run.results.iter().map(flown).chain(unflown).chain(troubles) {
         case.set_classname(name);
         suite.add_test_case(case);

@@ -29,7 +29,7 @@ impl Job for Save {
         async move {
             let (params, path) = (download(bench).await?, self.0.display());
             let identity = bench.board.identity().or_fail("save")?;
-            text::write(&self.0, &file::render(&params, bench.link().target().0, &identity))
+            text::write(&self.0, file::render(&params, bench.link().target().0, &identity))
                 .map_err(|error| Fault::cannot(format_args!("write {path}"), error))
                 .or_fail("save")?;
             bench.pass("save", format_args!("{} parameters are in {path}", params.len()));

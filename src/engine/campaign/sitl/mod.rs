@@ -94,7 +94,8 @@ impl Sitl {
                 }
             };
             let stall = || deadline.stall("PX4's start").reached(process.last_words());
-            let bridge = connected.ok_or_else(stall)?.map_err(cannot)?;
+            let bridge =
+                connected.ok_or_else(|| Fault::Host(stall().to_string()))?.map_err(cannot)?;
             return Ok((process, bridge));
         }
         let first = self.first_instance;
@@ -107,7 +108,7 @@ impl Craft {
         if let Some(bridge) = &mut self.bridge
             && let Err(fault) = bridge.send(self.sortie.advance()).await
         {
-            self.lose(fault);
+            self.lose(&fault);
         }
         self.feed.follow(self.sortie.recording());
     }
@@ -115,25 +116,23 @@ impl Craft {
     async fn receive(&mut self, boot: &Deadline) {
         let Some(bridge) = &mut self.bridge else { return };
         if let Err(fault) = bridge.receive(&mut self.sortie).await {
-            return self.lose(fault);
+            return self.lose(&fault);
         }
         if !self.booted {
             self.booted = bridge.is_in_lockstep() && self.process.iter().all(Process::has_booted);
             if self.booted {
                 self.sortie.prepare();
             } else if boot.has_passed() {
-                self.lose(boot.stall("PX4's boot").into());
+                self.lose(&boot.stall("PX4's boot").into());
             }
         }
     }
 
-    fn lose(&mut self, fault: Fault) {
+    /// A simulator that hangs or dies says nothing about the case, so a resumed run flies it again.
+    fn lose(&mut self, fault: &Fault) {
         self.bridge = None;
         let said = self.process.as_ref().map(Process::last_words).unwrap_or_default();
-        self.sortie.abort(match fault {
-            Fault::Host(cause) => Fault::Host(format!("{cause}; it last printed: {said}")),
-            other => other,
-        });
+        self.sortie.abort(Fault::Host(format!("{fault}; it last printed: {said}")));
     }
 
     async fn land(mut self) -> Flown {
