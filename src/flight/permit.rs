@@ -54,8 +54,10 @@ async fn prove(bench: &Bench, consent: &Consent, simulation: Simulation) -> Resu
     for module in simulation.modules() {
         // `pwm_out_sim` never says that it runs; only its exit status does.
         let status = status(bench, module).await?;
-        if is_stopped(&status) || status.succeeded != Some(true) {
+        if is_stopped(&status) || status.succeeded == Some(false) {
             return refuse(format!("{module} is not running"));
+        } else if status.succeeded.is_none() {
+            return refuse(format!("the link lost every answer to `{module} status`"));
         }
     }
     let built = bench.board.commands().await?.commands;
@@ -110,7 +112,8 @@ pub fn io_functions() -> impl Iterator<Item = String> {
 }
 
 async fn status(bench: &Bench, module: &str) -> Result<Output, Fault> {
-    bench.shell().query_until(&format!("{module} status"), STATUS_LIMIT, is_stopped).await
+    let is_decided = |status: &Output| is_stopped(status) || status.succeeded == Some(true);
+    bench.shell().query_until(&format!("{module} status"), STATUS_LIMIT, is_decided).await
 }
 
 /// Drivers put different tags before these words. A running one can print them of some part of

@@ -15,6 +15,9 @@ use crate::model::{EventKind, Exit};
 use crate::sim::{Channel, Config, Defect, VirtualBoard};
 
 const QUICK_SHARE: Range<u64> = 0..8;
+/// Each once failed a healthy board: lost markers, a cancelled mission transfer's late answer, a
+/// lost exit status, and a result line after a long silence.
+const FINDINGS: [u64; 5] = [178, 235, 335, 626, 706];
 /// Each is caught by the shortened suite, and none keeps a restore from working.
 const DEFECTS: [Defect; 8] = [
     Defect::StackLow,
@@ -41,7 +44,8 @@ fn no_run_hangs_passes_a_broken_board_arms_unproved_or_loses_a_setting() {
         let (from, to) = range.split_once("..").unwrap();
         from.parse().unwrap()..to.parse().unwrap()
     });
-    for seed in asked.unwrap_or(QUICK_SHARE) {
+    let seeds: Vec<_> = asked.map_or_else(|| QUICK_SHARE.chain(FINDINGS).collect(), Range::collect);
+    for seed in seeds {
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
         runtime.unwrap().block_on(abuse(seed));

@@ -10,8 +10,8 @@ use mavlink::dialects::common::{
     MavMissionResult,
 };
 
-use super::{ACCEPTED, BUSY, Item, MISSION, acknowledge, at_item, begin, cancel_if_repeating};
-use crate::link::{Inbox, Link};
+use super::{ACCEPTED, Item, MISSION, acknowledge, at_item, open};
+use crate::link::{Frame, Inbox, Link};
 use crate::model::{Deadline, Fault};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
@@ -40,23 +40,17 @@ struct Transfer<'a> {
 
 impl<'a> Transfer<'a> {
     async fn open(link: &'a Link) -> Result<Self, Fault> {
-        let mut inbox = begin(link, &[MISSION_COUNT_DATA::ID, MISSION_ITEM_INT_DATA::ID]).await?;
         let ((target_system, target_component), mission_type) = (link.target(), MISSION);
-        let ask = |attempt| {
-            cancel_if_repeating(link, attempt);
+        let ask = || {
             link.send(&MISSION_REQUEST_LIST_DATA { target_system, target_component, mission_type });
         };
-        let counted = async {
-            loop {
-                let list: MISSION_COUNT_DATA = inbox.message().await;
-                if list.mission_type == MISSION
-                    && link.is_for_us(list.target_system, list.target_component)
-                {
-                    return list.count;
-                }
-            }
+        let counted = |frame: &Frame| {
+            let list = frame.decode::<MISSION_COUNT_DATA>()?;
+            let is_ours = link.is_for_us(list.target_system, list.target_component);
+            (is_ours && list.mission_type == MISSION).then_some(list.count)
         };
-        let count = exchange(link, OPERATION, link.stall_limit() + BUSY, ask, counted).await?;
+        let ids = [MISSION_COUNT_DATA::ID, MISSION_ITEM_INT_DATA::ID];
+        let (inbox, count) = open(link, OPERATION, &ids, ask, counted).await?;
         Ok(Self { link, inbox, count })
     }
 

@@ -16,7 +16,7 @@ pub use self::download::download;
 pub use self::item::{Item, difference, fingerprint};
 use super::OnProgress;
 use super::exchange::exchange;
-use crate::link::{Inbox, Link};
+use crate::link::{Frame, Inbox, Link};
 use crate::model::{Deadline, Fault, Stall};
 
 const MISSION: MavMissionType = MavMissionType::MAV_MISSION_TYPE_MISSION;
@@ -25,6 +25,7 @@ const ACCEPTED: MavMissionResult = MavMissionResult::MAV_MISSION_ACCEPTED;
 const MISSION_REQUEST: u32 = 40;
 /// A transfer that was left open, on any link, blocks the next one for 5 s.
 const BUSY: Duration = Duration::from_secs(6);
+const ASKS_BEFORE_CANCELLING: u32 = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum UploadError {
@@ -55,10 +56,8 @@ pub async fn upload(
         return Ok(clear(link).await?);
     }
     let ids = [MISSION_REQUEST, MISSION_REQUEST_INT_DATA::ID, MISSION_ACK_DATA::ID];
-    let mut inbox = begin(link, &ids).await?;
     let (target_system, target_component) = link.target();
-    let announce = |attempt| {
-        cancel_if_repeating(link, attempt);
+    let announce = || {
         link.send(&MISSION_COUNT_DATA {
             count,
             target_system,
@@ -67,25 +66,20 @@ pub async fn upload(
         });
     };
     let mut refusal = None;
-    let first_request = async {
-        loop {
-            match reply(link, &mut inbox).await {
-                Reply::Request(0) => return Ok(()),
-                Reply::Ack(MavMissionResult::MAV_MISSION_NO_SPACE) => {
-                    return Err(UploadError::NoSpace(items.len()));
-                }
-                Reply::Ack(result) if result != ACCEPTED => refusal = Some(result),
-                _ => {}
-            }
+    let first_request = |frame: &Frame| match Reply::read(link, frame)? {
+        Reply::Request(seq) => (seq == 0).then_some(Ok(())),
+        Reply::Ack(MavMissionResult::MAV_MISSION_NO_SPACE) => {
+            Some(Err(UploadError::NoSpace(items.len())))
+        }
+        Reply::Ack(result) => {
+            refusal = Some(result).filter(|&result| result != ACCEPTED).or(refusal);
+            None
         }
     };
-    let limit = link.stall_limit() + BUSY;
-    match exchange(link, "the mission upload", limit, announce, first_request).await {
-        Ok(started) => started?,
-        Err(stall) => {
-            return Err(refusal.map_or(stall.into(), |r| refused("the upload", r)).into());
-        }
-    }
+    let opened = open(link, "the mission upload", &ids, announce, first_request).await;
+    let (mut inbox, started) =
+        opened.map_err(|stall| refusal.map_or(stall.into(), |r| refused("the upload", r)))?;
+    started?;
     Ok(send_items(link, &mut inbox, items, on_progress).await?)
 }
 
@@ -101,7 +95,8 @@ async fn send_items(
             |_| link.send_payload(MISSION_ITEM_INT_DATA::ID, item.encode(seq, link.target()));
         let taken = async {
             loop {
-                match reply(link, inbox).await {
+                let Some(reply) = Reply::read(link, &inbox.next().await.frame) else { continue };
+                match reply {
                     Reply::Request(next) if seq.checked_add(1) == Some(next) => return Ok(()),
                     Reply::Ack(ACCEPTED) if is_last => return Ok(()),
                     // PX4 asks again every 250 ms, and answering each would fill a slow link.
@@ -119,42 +114,50 @@ async fn send_items(
 }
 
 pub async fn clear(link: &Link) -> Result<(), Fault> {
-    let mut inbox = begin(link, &[MISSION_ACK_DATA::ID]).await?;
-    let (target_system, target_component) = link.target();
-    let ask = |attempt| {
-        cancel_if_repeating(link, attempt);
-        link.send(&MISSION_CLEAR_ALL_DATA {
-            target_system,
-            target_component,
-            mission_type: MISSION,
-        });
-    };
+    const OPERATION: &str = "clearing the mission";
+    let ((target_system, target_component), mission_type) = (link.target(), MISSION);
+    let ask =
+        || link.send(&MISSION_CLEAR_ALL_DATA { target_system, target_component, mission_type });
     let mut refusal = None;
-    let accepted = async {
-        loop {
-            match reply(link, &mut inbox).await {
-                Reply::Ack(ACCEPTED) => return,
-                Reply::Ack(result) => refusal = Some(result),
-                Reply::Request(_) => {}
-            }
-        }
+    let accepted = |frame: &Frame| {
+        let Reply::Ack(result) = Reply::read(link, frame)? else { return None };
+        refusal = Some(result);
+        (result == ACCEPTED).then_some(())
     };
-    let cleared =
-        exchange(link, "clearing the mission", link.stall_limit() + BUSY, ask, accepted).await;
-    cleared.map_err(|stall| refusal.map_or(stall.into(), |r| refused("clearing the mission", r)))
+    let cleared = open(link, OPERATION, &[MISSION_ACK_DATA::ID], ask, accepted).await;
+    cleared.map(drop).map_err(|stall| refusal.map_or(stall.into(), |r| refused(OPERATION, r)))
 }
 
-/// A repeated last item is acknowledged again. A round trip lets such strays go by first.
-async fn begin(link: &Link, ids: &[u32]) -> Result<Inbox, Fault> {
-    link.round_trip(&Deadline::after(link.stall_limit())).await?;
-    Ok(link.subscribe(ids))
-}
-
-/// Silence can mean that an earlier transfer of ours is still open.
-fn cancel_if_repeating(link: &Link, attempt: u32) {
-    if attempt > 0 {
+/// Repeats `ask` until `answer` finds one among the frames with these `ids`. The rest of the
+/// transfer arrives in the inbox.
+///
+/// Silence can mean that an earlier transfer of ours is still open, so it is cancelled now and
+/// then. A round trip lets strays go by: answers to what was cancelled, or to a repeated last item.
+async fn open<T>(
+    link: &Link,
+    operation: &str,
+    ids: &[u32],
+    ask: impl Fn(),
+    mut answer: impl FnMut(&Frame) -> Option<T>,
+) -> Result<(Inbox, T), Stall> {
+    let deadline = Deadline::after(link.stall_limit() + BUSY);
+    while !deadline.has_passed() {
+        link.round_trip(&Deadline::after(link.stall_limit())).await?;
+        let mut inbox = link.subscribe(ids);
+        let answered = async {
+            loop {
+                if let Some(found) = answer(&inbox.next().await.frame) {
+                    return found;
+                }
+            }
+        };
+        let limit = (link.patience() * ASKS_BEFORE_CANCELLING).min(deadline.remaining());
+        if let Ok(found) = exchange(link, operation, limit, |_| ask(), answered).await {
+            return Ok((inbox, found));
+        }
         acknowledge(link, MavMissionResult::MAV_MISSION_OPERATION_CANCELLED);
     }
+    Err(deadline.stall(operation).on(link).reached("no answer to the first request"))
 }
 
 fn acknowledge(link: &Link, mavtype: MavMissionResult) {
@@ -172,21 +175,17 @@ enum Reply {
     Ack(MavMissionResult),
 }
 
-async fn reply(link: &Link, inbox: &mut Inbox) -> Reply {
-    loop {
-        let frame = inbox.next().await.frame;
-        if frame.id != MISSION_ACK_DATA::ID {
-            // Both kinds of request have this layout.
-            let [s0, s1, system, component, mission_type] = frame.payload();
-            if mission_type == MISSION as u8 && link.is_for_us(system, component) {
-                return Reply::Request(u16::from_le_bytes([s0, s1]));
-            }
-        } else if let Some(ack) = frame.decode::<MISSION_ACK_DATA>()
-            && ack.mission_type == MISSION
-            && link.is_for_us(ack.target_system, ack.target_component)
-        {
-            return Reply::Ack(ack.mavtype);
+impl Reply {
+    fn read(link: &Link, frame: &Frame) -> Option<Self> {
+        if frame.id == MISSION_ACK_DATA::ID {
+            let ack = frame.decode::<MISSION_ACK_DATA>()?;
+            let is_ours = link.is_for_us(ack.target_system, ack.target_component);
+            return (is_ours && ack.mission_type == MISSION).then_some(Self::Ack(ack.mavtype));
         }
+        // Both kinds of request have this layout.
+        let [s0, s1, system, component, mission_type] = frame.payload();
+        let is_ours = mission_type == MISSION as u8 && link.is_for_us(system, component);
+        is_ours.then_some(Self::Request(u16::from_le_bytes([s0, s1])))
     }
 }
 

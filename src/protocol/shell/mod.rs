@@ -26,6 +26,8 @@ pub const MAX_LINE_BYTES: usize = 126;
 pub const CTRL_C: u8 = 0x03;
 /// A line that five captures all lack is hardly lost by chance.
 const MAX_CAPTURES: usize = 5;
+/// When the caller can tell that something is still missing, more are worth their time.
+const MAX_WANTED_CAPTURES: usize = 12;
 
 #[derive(Clone, Debug)]
 pub struct Shell {
@@ -68,7 +70,7 @@ impl Shell {
     /// Runs a command that may safely be repeated. Nothing resends lost output, so it is run
     /// until one capture is whole, or else their intact lines are put together.
     pub async fn query(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
-        self.query_until(line, limit, |_| false).await
+        self.gather(line, limit, MAX_CAPTURES, |_| false).await
     }
 
     /// As [`Self::query`], but content as soon as the lines gathered so far are `enough`.
@@ -78,8 +80,18 @@ impl Shell {
         limit: Duration,
         enough: impl Fn(&Output) -> bool,
     ) -> Result<Output, Fault> {
+        self.gather(line, limit, MAX_WANTED_CAPTURES, enough).await
+    }
+
+    async fn gather(
+        &self,
+        line: &str,
+        limit: Duration,
+        captures: usize,
+        enough: impl Fn(&Output) -> bool,
+    ) -> Result<Output, Fault> {
         let mut gathered = self.run(line, limit).await?;
-        for _ in 1..MAX_CAPTURES {
+        for _ in 1..captures {
             if gathered.is_whole() || enough(&gathered) {
                 break;
             }

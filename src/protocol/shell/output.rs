@@ -6,6 +6,9 @@ use crate::model::text;
 pub struct Output {
     /// As printed, escape codes included, less any line that a lost frame may have cut.
     pub raw: String,
+    /// As `raw`, with the ends of the cut lines too, for a parser that knows each line by its
+    /// first word. On a lossy link, most lines that follow a long silence count as cut.
+    pub with_tails: String,
     /// The exit status, unless it was lost.
     pub succeeded: Option<bool>,
     pub(super) damaged: bool,
@@ -38,6 +41,7 @@ impl Output {
             return again;
         }
         let succeeded = again.succeeded.or(self.succeeded);
-        Self { raw: self.raw + &again.raw, succeeded, damaged: true }
+        let (raw, with_tails) = (self.raw + &again.raw, self.with_tails + &again.with_tails);
+        Self { raw, with_tails, succeeded, damaged: true }
     }
 }

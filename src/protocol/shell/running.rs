@@ -30,6 +30,8 @@ pub(super) struct Running {
     keys: usize,
     markers: usize,
     marker_due: bool,
+    /// Each nudge brought a prompt, but every marker that fits the pipe was lost.
+    is_out_of_markers: bool,
     /// Where the transcript stood at the first marker.
     marked_at: Option<usize>,
 }
@@ -46,6 +48,7 @@ impl Running {
             keys: 0,
             markers: 0,
             marker_due: true,
+            is_out_of_markers: false,
             marked_at: None,
         }
     }
@@ -70,7 +73,9 @@ impl Running {
             return None;
         }
         let marker = self.dialect.marker_line(&self.marker(self.markers));
-        let typed = self.fitted([vec![BACKSPACE; self.keys], marker.into_bytes()].concat())?;
+        let typed = self.fitted([vec![BACKSPACE; self.keys], marker.into_bytes()].concat());
+        self.is_out_of_markers = typed.is_none() && self.is_marked();
+        let typed = typed?;
         self.markers += 1;
         self.marker_due = false;
         self.marked_at.get_or_insert(self.transcript.len());
@@ -102,6 +107,11 @@ impl Running {
     }
 
     pub fn has_ended(&self) -> bool {
+        self.is_answered() || self.is_out_of_markers
+    }
+
+    /// Nothing that was typed before the answer is still in the pipe.
+    pub fn is_answered(&self) -> bool {
         (0..self.markers).any(|index| self.answer(index).is_some())
     }
 
@@ -166,6 +176,19 @@ mod tests {
         running.take(&piece("perf\n"));
         assert_eq!((running.press(b'q'), running.press(b'\n')), (Some(vec![b'q']), Some(vec![3])));
         assert_eq!(running.take(&piece("nsh> q")).unwrap(), b"\x08echo @0010 $?\n");
+    }
+
+    #[test]
+    fn a_command_whose_markers_are_all_lost_ends_without_a_status() {
+        let mut running = running();
+        running.take(&piece("free\none\n"));
+        while running.take(&piece("nsh> \nnsh> ")).is_some() {
+            assert!(!running.has_ended());
+            running.nudge(LIMIT, LIMIT, true).unwrap();
+        }
+        assert!(running.has_ended() && !running.is_answered());
+        let output = running.output("free").unwrap();
+        assert!(output.raw.starts_with("one\n") && !output.is_whole());
     }
 
     proptest! {

@@ -124,7 +124,7 @@ impl Session {
             self.unseen = matches!(bound, Bound::Unseen(_));
             if let Some(mut running) = self.type_line(line, dialect).await {
                 self.finish(line, &mut running, &mut bound).await?;
-                self.at_prompt = at_prompt;
+                self.at_prompt = at_prompt.filter(|_| running.is_answered());
                 if let Some(output) = running.output(line) {
                     return Ok(output);
                 }

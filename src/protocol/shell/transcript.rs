@@ -115,10 +115,10 @@ impl Transcript {
         let printed = printed.rsplit_once(shell.prompt()).map_or(printed, |(printed, _)| printed);
         let is_bare_prompt =
             |line: &str| line.replace(ERASE_LINE, "").trim() == shell.prompt().trim();
-        let lines = printed.split_inclusive('\n');
-        let raw: String =
-            lines.filter(|line| !line.contains(HOLE) && !is_bare_prompt(line)).collect();
-        let mut output = Output { raw, succeeded: status, damaged };
+        let lines = printed.split_inclusive('\n').filter(|line| !is_bare_prompt(line));
+        let raw = lines.clone().filter(|line| !line.contains(HOLE)).collect();
+        let with_tails = lines.filter_map(|line| line.rsplit(HOLE).next()).collect();
+        let mut output = Output { raw, with_tails, succeeded: status, damaged };
         if shell == Dialect::Pxh
             && (output.is_not_found() || output.raw.contains("' failed, returned "))
         {
@@ -169,6 +169,7 @@ mod tests {
     fn a_line_spliced_by_loss_is_dropped() {
         let output = output("perf\na: 1\nb: 2|00\nd: 4\n$echo @7a ?\n@7a 0\n$", "perf").unwrap();
         assert_eq!((output.raw.as_str(), output.is_whole()), ("a: 1\nd: 4\n", false));
+        assert_eq!(output.with_tails, "a: 1\n00\nd: 4\n");
     }
 
     #[test]

@@ -84,12 +84,12 @@ impl StorageStress {
             found.read_kb_per_s.and(found.write_kb_per_s).is_some()
                 && found.write_runs.len() >= runs.into()
         };
-        let output = bench
-            .shell()
-            .query_until(&line, limit, |output| SdBench::parse(&output.raw).is_ok_and(is_complete));
+        let output = bench.shell().query_until(&line, limit, |output| {
+            SdBench::parse(&output.with_tails).is_ok_and(is_complete)
+        });
         let output = output.await.or_fail("sd_bench")?;
-        bench.cite(Some(bench.save("sd_bench.txt", &output.raw)?));
-        let found = SdBench::parse(&output.raw).or_fail("sd_bench")?;
+        bench.cite(Some(bench.save("sd_bench.txt", &output.with_tails)?));
+        let found = SdBench::parse(&output.with_tails).or_fail("sd_bench")?;
         if found.cannot_open {
             return Err(Stop::fail(
                 "sd_bench",
@@ -138,11 +138,11 @@ impl StorageStress {
             !found.failures.is_empty() || found.iterations >= self.stress_runs.into()
         };
         let output = bench.shell().query_until(&line, limit, |output| {
-            SdStress::parse(&output.raw).is_ok_and(|found| is_decided(&found))
+            SdStress::parse(&output.with_tails).is_ok_and(|found| is_decided(&found))
         });
         let output = output.await.or_fail("sd_stress")?;
-        bench.cite(Some(bench.save("sd_stress.txt", &output.raw)?));
-        let found = SdStress::parse(&output.raw).or_fail("sd_stress")?;
+        bench.cite(Some(bench.save("sd_stress.txt", &output.with_tails)?));
+        let found = SdStress::parse(&output.with_tails).or_fail("sd_stress")?;
         match found.failures.first() {
             None => drop(bench.check(
                 "sd_stress",
