@@ -13,6 +13,7 @@ mod inbox;
 mod monitor;
 mod owner;
 mod status;
+mod status_text;
 #[cfg(test)]
 mod tests;
 mod tlog;

@@ -9,9 +9,10 @@ use mavlink::dialects::common::{HEARTBEAT_DATA, STATUSTEXT_DATA, TIMESYNC_DATA};
 use tokio::time::Instant;
 
 use super::status::{Rates, Totals};
+use super::status_text::{Joiner, StatusText};
 use super::uptime::UptimeProbe;
 use super::{Address, Frame, Heartbeat, Stage, Status};
-use crate::model::{EventKind, Events, LinkId, text};
+use crate::model::{EventKind, Events, LinkId};
 
 pub(super) const AUTOPILOT_COMPONENT: u8 = 1;
 const RATE_WINDOW_TICKS: usize = 4;
@@ -53,6 +54,7 @@ pub(super) struct Monitor {
     /// Counted as loss after the last silence, and taken back if that proves to be a reboot.
     lost_in_silence: u64,
     host_stalled: bool,
+    texts: Joiner,
     counts: BTreeMap<u32, u64>,
     window: VecDeque<(Instant, Totals, BTreeMap<u32, u64>)>,
 }
@@ -67,6 +69,7 @@ impl Monitor {
             recent: VecDeque::new(),
             lost_in_silence: 0,
             host_stalled: false,
+            texts: Joiner::default(),
             counts: BTreeMap::new(),
             window: VecDeque::new(),
         }
@@ -166,6 +169,9 @@ impl Monitor {
         let link = self.link;
         match frame.id {
             HEARTBEAT_DATA::ID => {
+                if let Some(text) = self.texts.flush() {
+                    self.report(status, text);
+                }
                 let host_stalled = std::mem::take(&mut self.host_stalled);
                 if let Some(last) = status.heartbeat.replace(Heartbeat::read(frame)) {
                     let seconds = last.at.elapsed().as_secs_f64();
@@ -191,17 +197,21 @@ impl Monitor {
                 true
             }
             STATUSTEXT_DATA::ID => {
-                let [severity, bytes @ ..] = frame.payload::<51>();
-                let text = text::one_line(&text::until_nul(&bytes));
-                if status.texts.len() == RECENT_TEXTS {
-                    status.texts.pop_front();
+                for text in self.texts.take(frame) {
+                    self.report(status, text);
                 }
-                status.texts.push_back((Instant::now(), text.clone()));
-                self.events.emit(EventKind::StatusText { link, severity, text });
                 false
             }
             _ => false,
         }
+    }
+
+    fn report(&self, status: &mut Status, StatusText { severity, text }: StatusText) {
+        if status.texts.len() == RECENT_TEXTS {
+            status.texts.pop_front();
+        }
+        status.texts.push_back((Instant::now(), text.clone()));
+        self.events.emit(EventKind::StatusText { link: self.link, severity, text });
     }
 
     /// Called once a second.

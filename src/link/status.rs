@@ -42,7 +42,8 @@ impl Stage {
             Self::Lent => "the port is being used to flash the board",
             Self::Silent => {
                 "the port is open but silent; check that the board is powered and that MAVLink \
-                 runs on this port (SYS_USB_AUTO, MAV_0_CONFIG), or replug it"
+                 runs on this port (SYS_USB_AUTO, MAV_0_CONFIG), or replug it; `fmubench doctor` \
+                 tells if it waits in its bootloader"
             }
             Self::Noise => "bytes arrive but no MAVLink frames; check the baud rate (-b)",
             Self::Strangers => {
