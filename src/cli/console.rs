@@ -10,7 +10,7 @@ use super::terminal::{self, Interruption};
 use crate::board::StateDir;
 use crate::engine::{Engine, Gate, Plan, Setup, Shape};
 use crate::link::{Endpoint, Transport};
-use crate::model::{Event, EventKind, Exit, text};
+use crate::model::{Check, Event, EventKind, Exit, GATE, text};
 use crate::report::{Layout, Lines, Recorder};
 use crate::tui::start::{self, Choice};
 use crate::tui::{Screen, console};
@@ -39,6 +39,7 @@ struct Record {
     recorder: Recorder,
     lines: Lines,
     is_mid_run: bool,
+    is_at_gate: bool,
     summary: Vec<String>,
     unrestored: Vec<String>,
 }
@@ -135,6 +136,13 @@ impl Record {
         match &mut event.kind {
             EventKind::RunStarted(_) => (self.summary, self.is_mid_run) = (lines, true),
             EventKind::Unrestored { .. } => self.unrestored = lines,
+            EventKind::TestStarted { test, .. } => self.is_at_gate = test == GATE,
+            // These say what state a flash has left the board in.
+            EventKind::Warning { .. } | EventKind::Check(Check { passed: false, .. })
+                if self.is_at_gate =>
+            {
+                self.summary.extend(lines);
+            }
             EventKind::RunFinished { exit } if std::mem::take(&mut self.is_mid_run) => {
                 *exit = self.recorder.settle(*exit);
                 self.summary.extend(lines);

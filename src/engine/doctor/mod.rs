@@ -133,7 +133,9 @@ async fn explain_silence(
     for (baud, dialer) in other_bauds {
         let link = Link::start(LinkId::Link1, dialer, events.clone());
         if matches!(listen(&link, BRIEF_LISTEN).await, Stage::Live | Stage::Strangers) {
-            let text = format_args!("MAVLink is heard only at {baud} baud; add `-b {baud}`");
+            let text = format_args!(
+                "MAVLink is heard only at {baud} baud; add `-b {baud}`, or end the port's name in `,{baud}`"
+            );
             return Some(Level::Obstacle.of("baud", text));
         }
     }

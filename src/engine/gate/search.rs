@@ -72,7 +72,7 @@ async fn search(bench: &Bench, grace: Deadline) -> Result<Found, Exit> {
             sleep(POLL).await;
         } else if !speaks(&status) {
             if let Some(caught) = probe(link).await {
-                bench.note("the board is in its bootloader");
+                bench.emit(EventKind::Detected { text: "the board is in its bootloader".into() });
                 return Ok(Found::Bootloader(caught));
             }
         } else if deaf.as_ref().is_some_and(|(epoch, _)| *epoch == status.epoch()) {

@@ -175,7 +175,8 @@ async fn report_capabilities(bench: &Bench, build: &Build, target: &Target) {
         let detail = format!("{target}: all bench-relevant modules included");
         return bench.pass("build_capabilities", detail);
     }
-    let body = format!("This build lacks {missing}.\nAppend the missing lines to {config}?");
+    let lines = capabilities.missing_lines();
+    let body = format!("This build lacks {missing}:\n{lines}Append those lines to {config}?");
     if !bench.operator.agrees("Add the missing modules?", &body).await {
         return bench.note(format_args!("this build lacks {missing}; their tests will be skipped"));
     }

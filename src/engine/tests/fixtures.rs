@@ -53,3 +53,11 @@ async fn each_free_uart_is_asked_for_in_turn() {
     ran.assert_failed("rx /dev/ttyS3", "is the jumper on?");
     assert!(ran.events.iter().any(|event| matches!(event, EventKind::Asked { prompt, .. } if prompt.body.contains("/dev/ttyS3"))));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_named_port_that_was_not_tested_is_not_passed() {
+    let ran = Desk::with(&[]).run("serial_loopback device=/dev/ttyS2,/dev/ttyS1").await;
+    ran.assert(Exit::Skipped, "[PASS] rx/tx balance /dev/ttyS2");
+    let ran = Desk::with(&[]).run("serial_loopback device=/dev/ttyS3,/dev/ttyS1").await;
+    ran.assert_failed("rx/tx balance /dev/ttyS3", "lost");
+}

@@ -109,6 +109,11 @@ impl Capabilities {
         self.missing.iter().map(|(module, _)| module.command).collect()
     }
 
+    /// The lines that turn them on.
+    pub fn missing_lines(&self) -> String {
+        self.missing.iter().flat_map(|(module, _)| [module.option, "=y\n"]).collect()
+    }
+
     /// Turns the missing modules on, at the end of the config file.
     pub fn add_missing(&self) -> Result<(), BuildError> {
         let append = || {
@@ -117,7 +122,7 @@ impl Capabilities {
             if !old.is_empty() && !old.ends_with('\n') {
                 writeln!(file)?;
             }
-            self.missing.iter().try_for_each(|(module, _)| writeln!(file, "{}=y", module.option))
+            file.write_all(self.missing_lines().as_bytes())
         };
         append().map_err(|error| BuildError::Config(self.config.clone(), error))
     }

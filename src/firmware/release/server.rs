@@ -17,6 +17,7 @@ use super::ReleaseError;
 use crate::model::clock;
 
 const GITHUB: &str = "https://api.github.com";
+const TOKEN_HINT: &str = ", or set GITHUB_TOKEN (no mirror is sent it)";
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const REQUEST_LIMIT: Duration = Duration::from_mins(10);
 
@@ -143,7 +144,7 @@ impl Server {
             status => Err(match rate_limit(&mut response) {
                 Some(seconds) => ReleaseError::RateLimited {
                     minutes: seconds.div_ceil(60).max(1),
-                    hint: if self.token.is_none() { ", or set GITHUB_TOKEN" } else { "" },
+                    hint: if self.token.is_none() { TOKEN_HINT } else { "" },
                 },
                 None => ReleaseError::Status(host, status),
             }),

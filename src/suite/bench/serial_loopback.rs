@@ -42,11 +42,8 @@ impl Test for SerialLoopback {
         bench.heartbeat("connect", bench.link()).await?;
         bench.shell().open().await.or_fail("shell open")?;
         fitted::require(bench, "probe", "serial_test -h", "CONFIG_SYSTEMCMDS_SERIAL_TEST").await?;
-        let devices = if self.device.iter().any(|device| device == ALL) {
-            uarts(bench).await?
-        } else {
-            self.device.clone()
-        };
+        let is_walk = self.device.iter().any(|device| device == ALL);
+        let devices = if is_walk { uarts(bench).await? } else { self.device.clone() };
         let claims = claims(bench).await?;
         let mut refusals = Vec::new();
         for (number, device) in (1..).zip(&devices) {
@@ -56,7 +53,8 @@ impl Test for SerialLoopback {
                 tested => drop(bench.settle(tested)),
             }
         }
-        if refusals.len() == devices.len() {
+        // A pass speaks for every port that was named.
+        if refusals.len() == devices.len() || !(is_walk || refusals.is_empty()) {
             return Err(Stop::Skip(refusals.join("; ")));
         }
         for refusal in refusals {
@@ -107,15 +105,16 @@ impl SerialLoopback {
         let limit = Duration::from_secs(receive_s.into()) + COMMAND_LIMIT * 2;
         let output = bench
             .shell()
-            .query_until(&line, limit, |output| SerialTest::parse(&output.raw).is_ok());
+            .query_until(&line, limit, |output| SerialTest::parse(&output.with_tails).is_ok());
         let output = output.await.or_fail(port.name("serial_test"))?;
         let file = if cycle.1 == 1 {
             "serial_test.txt".to_owned()
         } else {
             format!("serial_test_{}.txt", device.replace("/dev/", ""))
         };
-        bench.cite(Some(bench.save(&file, &output.raw)?));
-        let found = SerialTest::parse(&output.raw).or_fail(port.name("serial_test summary"))?;
+        bench.cite(Some(bench.save(&file, &output.with_tails)?));
+        let found =
+            SerialTest::parse(&output.with_tails).or_fail(port.name("serial_test summary"))?;
         if let Some(cause) = &found.open_error {
             return Err(Stop::fail(
                 port.name("serial_test"),

@@ -131,7 +131,8 @@ impl Driver<'_> {
             event = self.engine.events.recv() => event.map(Message::Event),
             Some(reply) = OptionFuture::from(self.line.as_mut()) => {
                 self.line = None;
-                Some(Message::LineEnded(reply.ok().and_then(Result::err)))
+                let reply = reply.unwrap_or_else(|_| Err(Fault::Host("the line was cut short".into())));
+                Some(Message::LineEnded(reply.err()))
             }
             Some(message) = self.errands.next() => Some(message),
             Some(received) = OptionFuture::from(self.watched.as_mut().map(Inbox::next)) => {

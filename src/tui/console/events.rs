@@ -5,7 +5,7 @@ use super::fixture::Fixture;
 use super::health::Memory;
 use super::{App, Focus, Overlay, runs};
 use crate::harness::Needs;
-use crate::model::{Event, EventKind, Exit, Identity, LinkId, PromptKind};
+use crate::model::{Event, EventKind, Exit, Identity, LinkId, Outcome, PromptKind};
 use crate::tui::theme;
 use crate::tui::widgets::{Dialog, Pager};
 
@@ -57,6 +57,8 @@ impl App {
                 self.fixture = Some(Fixture { instruction, since: t, is_done: false, detected });
                 self.outbox.push(Effect::Bell);
             }
+            // The gate's one instruction is done with as soon as the board is found.
+            EventKind::Detected { .. } if self.is_at_gate() => self.fixture = None,
             EventKind::Detected { text } => {
                 if let Some(fixture) = &mut self.fixture {
                     (fixture.is_done, fixture.detected) = (true, Some(text));
@@ -81,6 +83,9 @@ impl App {
     /// Results on the screen are always those of the board and the firmware in its header.
     fn identified(&mut self, identity: Identity) {
         self.trouble = None;
+        if self.is_at_gate() {
+            self.fixture = None;
+        }
         let is_another =
             self.identity.as_ref().is_some_and(|before| !runs::is_same(before, &identity));
         self.identity = Some(identity);
@@ -98,6 +103,10 @@ impl App {
     }
 
     fn finished(&mut self, t: f64, exit: Exit) {
+        // A test that passes when it is run again does not speak for the others.
+        let is_overruled =
+            matches!(exit, Exit::Passed | Exit::Skipped) && self.queue.count(Outcome::Fail) > 0;
+        let exit = if is_overruled { Exit::Failed } else { exit };
         self.runs.finish(exit, t);
         self.shell.set_held(false);
         self.overlay.take_if(|overlay| matches!(overlay, Overlay::Quit(_)));

@@ -108,9 +108,8 @@ impl App {
     fn grant(&mut self, request: Request, was_interrupted: bool) {
         match request {
             Request::Help => self.act(Action::Help),
-            Request::Interrupt if was_interrupted || self.runs.is_running() => {
-                self.leave(Exit::Interrupted);
-            }
+            Request::Interrupt if self.runs.is_running() => self.act(Action::Quit),
+            Request::Interrupt if was_interrupted => self.leave(Exit::Interrupted),
             // One too many, after stopping a command, must not end the day's work.
             Request::Interrupt => {
                 self.was_interrupted = true;
@@ -151,8 +150,11 @@ impl App {
                 self.overlay = Some(Overlay::Text(Pager::new("Keys", theme::ACCENT, help)));
             }
             Action::Quit if self.runs.is_running() => {
-                let body =
-                    "The running test is cancelled, and the board is put back as it was found.";
+                let body = if self.is_at_gate() {
+                    "If a flash has begun, the board is left without firmware until it is flashed again."
+                } else {
+                    "The running test is cancelled, and the board is put back as it was found."
+                };
                 let (title, body) = ("Quit during the run?".to_owned(), body.to_owned());
                 self.overlay = Some(Overlay::Quit(Dialog::new(Prompt {
                     title,

@@ -161,6 +161,10 @@ impl App {
         self.outbox.command(Command::Shutdown);
     }
 
+    fn is_at_gate(&self) -> bool {
+        self.queue.running().is_some_and(|row| row.test.is_none())
+    }
+
     fn exit(&self) -> Exit {
         match (self.runs.is_running(), self.runs.last_exit()) {
             (true, _) => Exit::Interrupted,

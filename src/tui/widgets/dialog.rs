@@ -81,7 +81,7 @@ impl Dialog {
         let (style, hints, answer_height): (_, &[Hint], _) = match kind {
             PromptKind::Word(_) => (theme::BAD, &[("Enter", "answer"), ("Esc", "decline")], 1),
             PromptKind::YesNo => (theme::CAUTION, &[("y", "yes"), ("n", "no")], 0),
-            PromptKind::Continue => (theme::ACCENT, &[("Enter", "go on"), ("Esc", "cancel")], 0),
+            PromptKind::Continue => (theme::ACCENT, &[("Enter", "go on"), ("Esc", "skip")], 0),
             PromptKind::Text { .. } => {
                 (theme::ACCENT, &[("Enter", "accept"), ("Esc", "cancel")], 1)
             }

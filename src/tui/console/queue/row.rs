@@ -91,9 +91,12 @@ impl Row {
             EventKind::Measured(Measurement { name, value, unit, min: None, max: None }) => {
                 line('=', &format!("{name} {} {unit}", format::number(*value)), theme::FAINT)
             }
-            EventKind::Note { text }
-            | EventKind::Detected { text }
-            | EventKind::Output { text } => line('·', text, theme::FAINT),
+            EventKind::Note { text } | EventKind::Detected { text } => {
+                line('·', text, theme::FAINT)
+            }
+            EventKind::Output { text } => {
+                return text.lines().for_each(|text| self.keep(line('·', text, theme::FAINT)));
+            }
             EventKind::Warning { text } => line('!', text, theme::CAUTION),
             EventKind::TestFinished(TestResult { outcome, reason, .. })
                 if !matches!(outcome, Outcome::Pass | Outcome::Fail) =>
@@ -102,6 +105,10 @@ impl Row {
             }
             _ => return,
         };
+        self.keep(finding);
+    }
+
+    fn keep(&mut self, finding: Finding) {
         if self.findings.len() == MAX_FINDINGS {
             self.findings
                 .remove(self.findings.iter().position(|old| !old.is_failure()).unwrap_or(0));

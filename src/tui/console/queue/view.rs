@@ -28,7 +28,6 @@ pub fn render(frame: &mut Frame, area: Rect, app: &App) {
             widgets::aside(&format!("round {}", queue.round), theme::ACCENT)
         }
         runs::State::Running { .. } => widgets::aside("running", theme::ACCENT),
-        // A test that passes when it is run again does not speak for the others.
         runs::State::Finished { .. } if queue.count(Outcome::Fail) > 0 => {
             Line::from(theme::badge("FAIL", theme::BAD.not_dim())).right_aligned()
         }
@@ -119,6 +118,6 @@ pub(super) fn need(needs: Needs) -> &'static str {
         Needs::Arming => "arms, in simulation",
         Needs::Operator => "asks you",
         Needs::HostCommands => "runs programs on this computer",
-        Needs::NoFailure => "only if nothing has failed",
+        Needs::NoFailure => "runs only if nothing has failed",
     }
 }

@@ -1,7 +1,7 @@
 //! What the queue's keys ask of the engine.
 
 use super::*;
-use crate::model::{Exit, Firmware, GATE};
+use crate::model::{Exit, Firmware, GATE, Instruction};
 
 /// Names, in brackets for a test that is to be skipped.
 fn names(tests: &[PlannedTest]) -> String {
@@ -113,7 +113,7 @@ fn the_gate_is_passed_once_for_each_board() {
 fn ctrl_c_and_signals_cancel_and_restore_from_anywhere() {
     let interruptions: [fn(&mut Desk); 4] = [
         |desk| _ = desk.types("<C-c>"),
-        |desk| _ = desk.types("s<C-c>"),
+        |desk| _ = desk.types("s<C-c><C-c>"),
         |desk| _ = desk.asks("Arm?", "", PromptKind::Word("arm".into())).types("<C-c>"),
         |desk| desk.app.update(Message::Interrupted),
     ];
@@ -129,4 +129,33 @@ fn ctrl_c_and_signals_cancel_and_restore_from_anywhere() {
 #[test]
 fn a_quick_esc_and_r_leaves_the_shell_and_runs() {
     assert_eq!(Desk::new().runs("s<M-r>").tests.len(), PLANNED.len());
+}
+
+#[test]
+fn one_ctrl_c_in_the_shell_only_asks_about_the_run() {
+    let mut desk = Desk::new();
+    desk.types("r").passes(GATE).effects();
+    assert!(desk.types("s<C-c>").commands().is_empty());
+    assert!(desk.shows().contains("Quit during the run?"));
+}
+
+#[test]
+fn a_test_that_passes_alone_does_not_hide_anothers_failure() {
+    let mut desk = Desk::new();
+    desk.types("r").passes(GATE).passes("boot_health");
+    desk.starts("log_transfer").ends("log_transfer", Outcome::Fail, "crc").finishes(Exit::Failed);
+    assert_eq!(names(&desk.runs("kt").tests), "boot_health");
+    desk.passes(GATE).passes("boot_health").finishes(Exit::Passed);
+    assert_eq!(desk.types("q").app.exit(), Exit::Failed);
+}
+
+#[test]
+fn the_gate_stops_asking_for_a_replug_once_the_board_is_found_and_warns_of_quitting() {
+    let (text, action) = ("Pull the cable".to_owned(), "REPLUG".to_owned());
+    let replug = Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 };
+    let mut desk = Desk::new();
+    desk.types("r").starts(GATE).event(EventKind::Instructed(replug));
+    assert!(desk.shows().contains("Pull the cable"));
+    assert!(!desk.event(EventKind::Identified(identity())).shows().contains("Pull the cable"));
+    assert!(desk.types("q").shows().contains("If a flash has begun"));
 }
