@@ -135,15 +135,32 @@ pub fn scrollbar(frame: &mut Frame, area: Rect, first: usize, count: usize) {
     }
 }
 
-/// How far a job has got.
+/// How far a job has got. A long label loses whole words, since half a count would mislead.
 pub fn progress(Progress { label, fraction }: &Progress, width: usize) -> Line<'static> {
     let bar = fraction.map(|done| bar(done, (width / 3).min(24), theme::ACCENT));
-    let bar = bar.into_iter().flat_map(|[done, left]| [done, left, Span::raw(" ")]);
-    bar.chain([Span::raw(text::one_line(label))]).collect()
+    let mut line: Line =
+        bar.into_iter().flat_map(|[done, left]| [done, left, Span::raw(" ")]).collect();
+    let room = width.saturating_sub(line.width()).max(1);
+    if let Some(words) = textwrap::wrap(&text::one_line(label), room).first() {
+        line.push_span(words.to_string());
+    }
+    line
 }
 
 /// A bar that is `fraction` full.
 pub fn bar(fraction: f64, width: usize, style: Style) -> [Span<'static>; 2] {
     let full = ((fraction * width as f64).round() as usize).min(width);
     [Span::styled("━".repeat(full), style), Span::styled("─".repeat(width - full), theme::FAINT)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_is_shown_whole_or_not_at_all() {
+        let job = Progress { label: "link2 item 586/4400".into(), fraction: Some(0.0) };
+        assert_eq!(progress(&job, 30).to_string(), "────────── link2 item 586/4400");
+        assert_eq!(progress(&job, 28).to_string(), "───────── link2 item");
+    }
 }
