@@ -140,10 +140,8 @@ pub fn progress(Progress { label, fraction }: &Progress, width: usize) -> Line<'
     let bar = fraction.map(|done| bar(done, (width / 3).min(24), theme::ACCENT));
     let mut line: Line =
         bar.into_iter().flat_map(|[done, left]| [done, left, Span::raw(" ")]).collect();
-    let room = width.saturating_sub(line.width()).max(1);
-    if let Some(words) = textwrap::wrap(&text::one_line(label), room).first() {
-        line.push_span(words.to_string());
-    }
+    let room = width.saturating_sub(line.width()).try_into().unwrap_or(u16::MAX);
+    line.extend(wrapped(&text::one_line(label), room, Style::new()).into_iter().take(1).flatten());
     line
 }
 
