@@ -19,8 +19,9 @@ pub struct Entry<'a> {
 pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
     let top = Node::root(document)?.object()?;
     let (dialect, entries) = entries(&top)?;
-    let cases = entries.iter().map(|entry| {
-        case(entry, dialect)
+    let cases = entries.map(|entry| {
+        let entry = entry?;
+        case(&entry, dialect)
             .or_else(|e| Err(e).at(format_args!("case {} on line {}", entry.id, entry.node.line())))
     });
     let cases = cases.collect::<Result<_, _>>()?;
@@ -39,7 +40,10 @@ pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
     })
 }
 
-pub fn entries<'a>(top: &Object<'a>) -> Result<(Dialect, Vec<Entry<'a>>), Refusal> {
+/// Each case is taken apart only when it is asked for, since its parts outweigh its text.
+pub fn entries<'a>(
+    top: &Object<'a>,
+) -> Result<(Dialect, impl Iterator<Item = Result<Entry<'a>, Refusal>> + use<'a>), Refusal> {
     let (dialect, nodes): (_, Vec<_>) = if let Some(list) = top.get("FAULT_CASE")? {
         let legacy = top.0.iter().any(|(key, _)| key.eq_ignore_ascii_case("faultcase"));
         let nodes = list.array().at("FAULT_CASE")?.into_iter().map(|node| (None, node));
@@ -54,10 +58,10 @@ pub fn entries<'a>(top: &Object<'a>) -> Result<(Dialect, Vec<Entry<'a>>), Refusa
         });
         (Dialect::Keyed, keyed.collect::<Result<_, _>>()?)
     };
-    let entries = nodes.iter().map(|(key, node)| {
-        entry(*key, node).or_else(|e| Err(e).at(format_args!("the case on line {}", node.line())))
+    let entries = nodes.into_iter().map(|(key, node)| {
+        entry(key, &node).or_else(|e| Err(e).at(format_args!("the case on line {}", node.line())))
     });
-    Ok((dialect, entries.collect::<Result<_, _>>()?))
+    Ok((dialect, entries))
 }
 
 fn entry<'a>(key: Option<CaseId>, node: &Node<'a>) -> Result<Entry<'a>, Refusal> {

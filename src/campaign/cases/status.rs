@@ -72,8 +72,9 @@ fn lock(path: &Path) -> Result<File, Refusal> {
 
 /// `document` with one value changed, or `None` if it says so already.
 fn finished(document: &str, id: CaseId) -> Result<Option<String>, Refusal> {
-    let (_, entries) = json::entries(&Node::root(document)?.object()?)?;
-    let Some(entry) = entries.iter().find(|entry| entry.id == id) else {
+    let (_, mut entries) = json::entries(&Node::root(document)?.object()?)?;
+    let is_another = |entry: &Result<json::Entry<'_>, _>| entry.as_ref().is_ok_and(|e| e.id != id);
+    let Some(entry) = entries.find(|entry| !is_another(entry)).transpose()? else {
         refuse!("case {id} is no longer in it");
     };
     let mut edited = document.to_owned();

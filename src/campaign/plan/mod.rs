@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -74,7 +75,7 @@ pub struct Flight {
     pub case: Case,
     pub script: Script,
     pub frame: Frame,
-    pub vehicle: Vehicle,
+    pub vehicle: Arc<Vehicle>,
     pub cameras: Vec<Mounted>,
     /// Within the run's folder.
     pub folder: PathBuf,
@@ -84,32 +85,15 @@ impl Plan {
     /// Round n of the plan is round n of each file, flown together.
     pub fn new(sources: &[Source], options: PlanOptions) -> Result<Self, Refusal> {
         let mut rounds: Vec<Round> = Vec::new();
-        let mut frames = Vec::new();
-        let mut fleet = Fleet::read(&options.vehicle_files)?;
-        for source in sources {
-            let (path, frame) = (&source.file.path, source.reading.frame);
-            if frames.contains(&frame) {
-                refuse!(
-                    "two files are for a {frame}; give one file, and one --frame, for each airframe"
-                );
-            }
-            frames.push(frame);
-            let vehicle = fleet.take(frame)?;
-            let cases: BTreeMap<_, _> = source.file.cases.iter().map(|c| (c.id, c)).collect();
-            for (index, ids) in source.rounds(&options.selection).in_file(path)?.iter().enumerate()
-            {
-                if index == rounds.len() {
-                    rounds.push(Round { number: index + 1, flights: Vec::new() });
+        for_each_flight(sources, &options, |mut flight| {
+            match rounds.get_mut(flight.id.round - 1) {
+                Some(round) => {
+                    flight.id.vehicle = round.flights.len() + 1;
+                    round.flights.push(flight);
                 }
-                let Some(round) = rounds.get_mut(index) else { continue };
-                for (case, seat) in ids.iter().filter_map(|id| cases.get(id)).zip(1..) {
-                    let id = FlightId { round: round.number, vehicle: round.flights.len() + 1 };
-                    let flight = Flight::new(id, source, case, seat, vehicle.clone(), &options);
-                    round.flights.push(flight.in_file(path)?);
-                }
+                None => rounds.push(Round { number: flight.id.round, flights: vec![flight] }),
             }
-        }
-        fleet.all_used()?;
+        })?;
         let mut taken = BTreeSet::new();
         for round in &mut rounds {
             round.assign_folders(options.setting, sources.len() > 1, &mut taken);
@@ -119,6 +103,11 @@ impl Plan {
             rounds.retain(|round| (round.number - 1) % count == number - 1);
         }
         Ok(Self { rounds, setting: options.setting, scoring: options.scoring, seed: options.seed })
+    }
+
+    /// Refuses what `new` would, and holds one flight at a time.
+    pub fn check(sources: &[Source], options: &PlanOptions) -> Result<(), Refusal> {
+        for_each_flight(sources, options, drop)
     }
 
     pub fn flights(&self) -> impl Iterator<Item = &Flight> {
@@ -135,17 +124,43 @@ impl Plan {
     }
 }
 
+/// File by file and round by round, with each file's vehicles counted from 1.
+fn for_each_flight(
+    sources: &[Source],
+    options: &PlanOptions,
+    mut take: impl FnMut(Flight),
+) -> Result<(), Refusal> {
+    let mut frames = Vec::new();
+    let mut fleet = Fleet::read(&options.vehicle_files)?;
+    for source in sources {
+        let (path, frame) = (&source.file.path, source.reading.frame);
+        if frames.contains(&frame) {
+            refuse!(
+                "two files are for a {frame}; give one file, and one --frame, for each airframe"
+            );
+        }
+        frames.push(frame);
+        let vehicle = Arc::new(fleet.take(frame)?);
+        let cases: BTreeMap<_, _> = source.file.cases.iter().map(|c| (c.id, c)).collect();
+        for (ids, round) in source.rounds(&options.selection).in_file(path)?.iter().zip(1..) {
+            for (case, seat) in ids.iter().filter_map(|id| cases.get(id)).zip(1..) {
+                let id = FlightId { round, vehicle: seat };
+                take(Flight::new(id, source, case, vehicle.clone(), options).in_file(path)?);
+            }
+        }
+    }
+    fleet.all_used()
+}
+
 impl Flight {
-    /// `seat` counts the vehicles of this file within the round, from 1.
     fn new(
         id: FlightId,
         source: &Source,
         case: &Case,
-        seat: usize,
-        vehicle: Vehicle,
+        vehicle: Arc<Vehicle>,
         options: &PlanOptions,
     ) -> Result<Self, Refusal> {
-        let script = source.script(case)?;
+        let (script, seat) = (source.script(case)?, id.vehicle);
         let own = source.cameras.iter().filter(|camera| camera.vehicle == seat);
         let cameras: Vec<_> = own.map(|own| own.no_faster_than(options.vision_rate_hz)).collect();
         if cameras.is_empty() && script.needs_camera() {

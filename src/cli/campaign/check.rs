@@ -1,5 +1,6 @@
 //! `fmubench campaign check`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::files::ReadingArgs;
@@ -36,7 +37,7 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
     }
     // What is left to go wrong is in the vehicles, the cameras and the mix of files.
     let vehicle_files = args.reading.vehicle_files.clone();
-    Plan::new(&sources, PlanOptions { selection, vehicle_files, ..PlanOptions::default() })?;
+    Plan::check(&sources, &PlanOptions { selection, vehicle_files, ..PlanOptions::default() })?;
     Ok(Exit::Passed)
 }
 
@@ -45,7 +46,7 @@ fn explain(source: &Source, selection: &Selection) -> Result<Vec<Refusal>, Refus
     source.account(selection).iter().for_each(say);
     let named =
         selection.cases.as_ref().map(|_| source.rounds(selection).in_file(&source.file.path));
-    let named = named.transpose()?.map(|rounds| rounds.concat());
+    let named = named.transpose()?.map(|rounds| BTreeSet::from_iter(rounds.concat()));
     let cases = source.file.cases.iter();
     let (mut count, mut refusals) = (0, Vec::new());
     for case in cases.filter(|case| named.as_ref().is_none_or(|ids| ids.contains(&case.id))) {

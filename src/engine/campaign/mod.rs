@@ -33,6 +33,7 @@ use crate::campaign::sortie::{Recording, Sortie};
 use crate::campaign::tables::TEST_RESULT;
 use crate::campaign::{CaseResult, Flight, Place, Plan, Refusal, Round};
 use crate::model::{Exit, Fault, Outcome};
+use crate::plant::Vehicle;
 
 /// A run that has its folder, and has not flown yet.
 pub struct Campaign {
@@ -222,7 +223,7 @@ impl Context {
     }
 
     fn sortie(&self, flight: &Flight) -> Sortie {
-        Sortie::new(flight.script.clone(), flight.vehicle.clone(), self.plan.seed)
+        Sortie::new(flight.script.clone(), Vehicle::clone(&flight.vehicle), self.plan.seed)
     }
 
     fn feed(&self, flight: &Flight) -> Feed {

@@ -19,6 +19,7 @@ use crate::engine::{Command, Engine, Plan, Setup, Shape};
 use crate::flight::Consent;
 use crate::harness::{Grants, Needs, TestKind};
 use crate::model::{EventKind, Exit, Fault, Outcome, TestResult};
+use crate::plant::Vehicle;
 use crate::suite::PlannedTest;
 
 static KIND: TestKind = TestKind::unlisted("campaign_case", Needs::Arming);
@@ -55,7 +56,7 @@ impl Hitl {
     async fn fly_one(&self, flight: &Flight, context: &Context) -> Option<Flown> {
         let (sortie, feed) = (context.sortie(flight), context.feed(flight));
         let job = Arc::new(CaseOnBoard {
-            vehicle: flight.vehicle.clone(),
+            vehicle: Vehicle::clone(&flight.vehicle),
             zero_outputs: self.zero_outputs,
             consent: self.consent.clone(),
             kept: Mutex::new(Kept { sortie, feed, was_admitted: false, ulog: None }),
