@@ -216,7 +216,9 @@ impl Monitor {
 
     /// Called once a second.
     pub fn sample_rates(&mut self, status: &mut Status) {
-        let totals = status.totals;
+        // A reboot restarts the sequence, so that jump is not shown before the probe has answered.
+        let lost = status.totals.lost.saturating_sub(self.lost_in_silence);
+        let totals = Totals { lost, ..status.totals };
         if let Some((at, before, counts)) = self.window.front() {
             let seconds = at.elapsed().as_secs_f64().max(f64::EPSILON);
             let rate = |now: u64, then: u64| now.saturating_sub(then) as f64 / seconds;

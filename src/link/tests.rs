@@ -98,6 +98,20 @@ async fn loss_is_counted_and_duplicates_and_unknown_messages_are_not_loss() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_jump_after_a_silence_is_not_shown_as_loss_while_it_may_be_a_reboot() {
+    let mut far = FarEnd::new();
+    far.boot().await;
+    let mut loss_after = async |frames: &[u8]| {
+        far.say(frames).await;
+        sleep(Duration::from_millis(1500)).await;
+        far.link.status(|status| status.rates.loss)
+    };
+    loss_after(&[]).await;
+    assert_eq!(loss_after(&time(1, 200)).await, 0.0);
+    assert!(loss_after(&[time(1, 201), time(1, 204)].concat()).await > 0.3);
+}
+
+#[tokio::test(start_paused = true)]
 async fn every_gap_between_heartbeats_is_an_event() {
     let mut far = FarEnd::new();
     far.boot().await;
