@@ -86,3 +86,21 @@ fn a_users_vehicle_flies_only_its_own_airframe() {
     assert_eq!(mixed.flights().map(|f| f.vehicle.arrival_radius).collect::<Vec<_>>(), [5.0, 70.0]);
     assert!(plan(&["1"], options).unwrap_err().to_string().contains("no case file is flown"));
 }
+
+/// `--resume` compares it with a stored one, and a renamed field of a step or a vehicle changes it.
+#[test]
+#[cfg(unix)]
+fn a_plans_fingerprint_is_the_one_that_earlier_releases_stored() {
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/campaign/db.json");
+    let plans = [
+        plan_of(&[(&example, Frame::Quadcopter)], PlanOptions::default()),
+        plan(&["1;1,2", "2,2"], PlanOptions::default()),
+    ];
+    assert_eq!(
+        plans.map(|plan| plan.unwrap().fingerprint()),
+        [
+            "3dd7aac2ca2da850fe80dfc4b5acd3dc802c2bd845d77201e395de541bfee0d3",
+            "6750e38ccf62600faefd94922ccb83bbf717c331b04d00a66ad5d8d66e4978c1"
+        ]
+    );
+}
