@@ -123,6 +123,15 @@ fn an_operator_uses_the_shell_runs_the_queue_and_declines_to_arm() {
 }
 
 #[test]
+fn a_test_that_the_operator_unticks_is_not_blamed_on_a_flag() {
+    let home = tempfile::tempdir().unwrap();
+    let mut console = Session::start(&home, "--demo --only reboot_loop,boot_health", "");
+    console.shows("Queue").types("j r").shows("Reports:");
+    assert_eq!(console.types("q").ends(), 0);
+    console.shows("not selected");
+}
+
+#[test]
 fn a_signal_cancels_the_run_and_gives_the_terminal_back() {
     for signal in [Signal::SIGTERM, Signal::SIGHUP] {
         let home = tempfile::tempdir().unwrap();

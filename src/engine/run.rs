@@ -21,6 +21,8 @@ pub(super) struct Run {
     pub workplace: Workplace,
     pub plan: Plan,
     pub connections: Vec<String>,
+    /// The tests were chosen in the console, and not by flags.
+    pub interactive: bool,
     pub control: Control,
     pub log_trouble: watch::Receiver<Option<String>>,
 }
@@ -213,7 +215,7 @@ impl Run {
     ) -> Option<(Outcome, String)> {
         let is_clean = so_far.iter().all(|it| matches!(it, Outcome::Pass | Outcome::Skip));
         let (outcome, reason) = if test.skipped {
-            (Outcome::Skip, "skipped via --skip")
+            (Outcome::Skip, if self.interactive { "not selected" } else { "skipped via --skip" })
         } else if self.control.run.is_cancelled() {
             (Outcome::Cancelled, "not run: cancelled")
         } else if !restored {

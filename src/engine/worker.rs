@@ -91,6 +91,7 @@ impl Worker {
                     connections: connections
                         .map(|connection| connection.endpoint.to_string())
                         .collect(),
+                    interactive: self.setup.interactive,
                     control: self.control.clone(),
                     log_trouble: self.log_trouble.clone(),
                 };
