@@ -51,7 +51,7 @@ pub(super) struct Monitor {
     candidates: HashMap<u32, Candidate>,
     /// The autopilot's last frames, as evidence for a stall.
     pub recent: VecDeque<(Instant, Arc<Frame>)>,
-    /// Counted as loss after the last silence, and taken back if that proves to be a reboot.
+    /// Counted as loss after a silence, and taken back if the probe then finds a reboot.
     lost_in_silence: u64,
     host_stalled: bool,
     texts: Joiner,
@@ -112,7 +112,7 @@ impl Monitor {
             let lost = if missing < 240 { u64::from(missing) } else { 0 };
             status.totals.lost += lost;
             if at.elapsed() >= SILENCE && after_loss {
-                self.lost_in_silence = lost;
+                self.lost_in_silence += lost;
             }
         }
         if self.recent.len() == RECENT_FRAMES {
