@@ -2,13 +2,13 @@
 //! change reaches the board, so that it outlives a kill or a power cut.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Board;
-use crate::model::{Fault, clock, text};
+use crate::model::{Fault, clock, file, text};
 use crate::protocol::mission::{Item, fingerprint};
 use crate::protocol::params::Params;
 
@@ -130,10 +130,8 @@ fn read(path: &Path) -> io::Result<Option<Journal>> {
 fn write(path: &Path, journal: &Journal) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec_pretty(journal)?)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
+    file::replace(path, serde_json::to_vec_pretty(journal)?)?;
+    // The new name must outlive a power cut too.
     #[cfg(unix)]
     fs::File::open(folder)?.sync_all()?;
     Ok(())

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use futures_util::future::LocalBoxFuture;
 use tokio::net::{TcpListener, UdpSocket};
 
+use super::terminal;
 use crate::model::{Exit, Fault};
 use crate::sim::{Config, Defect, Port, Quirk, VirtualBoard, host};
 
@@ -57,13 +58,10 @@ pub async fn run(args: Args) -> Exit {
     let (defects, quirks) = (args.defects.clone(), args.quirks.clone());
     let config = Config { defects, quirks, instance: args.instance, ..Config::default() };
     let board = VirtualBoard::start(config);
+    // Signals are caught before there is a link to leave behind.
+    let mut interruptions = terminal::interruptions();
     let (exit, fault) = tokio::select! {
-        // First, so that the signals are caught before there is a link to leave behind.
-        biased;
-        caught = interruption() => match caught {
-            Ok(()) => return Exit::Passed,
-            Err(error) => (Exit::Setup, Fault::cannot("catch signals", error)),
-        },
+        Some(_) = interruptions.recv() => return Exit::Passed,
         failure = serve(&args, &board) => failure,
     };
     eprintln!("error: {fault}");
@@ -114,20 +112,4 @@ fn offer_pty<'a>(path: &Path, board: &'a VirtualBoard, port: Port) -> Result<Off
 #[cfg(not(unix))]
 fn offer_pty<'a>(_: &Path, _: &'a VirtualBoard, _: Port) -> Result<Offer<'a>, Fault> {
     Err(Fault::cannot("make a pseudo-terminal", "this system has none; use --udp or --tcp"))
-}
-
-#[cfg(unix)]
-async fn interruption() -> io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    tokio::select! { _ = interrupt.recv() => {} _ = terminate.recv() => {} _ = hangup.recv() => {} }
-    Ok(())
-}
-
-#[cfg(not(unix))]
-async fn interruption() -> io::Result<()> {
-    tokio::signal::ctrl_c().await
 }

@@ -6,6 +6,7 @@ mod document;
 mod event;
 mod exit;
 mod fault;
+pub mod file;
 mod finding;
 mod identity;
 pub mod process;

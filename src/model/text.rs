@@ -1,7 +1,7 @@
 //! Text from boards, files and users.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -53,21 +53,6 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
     io::read_to_string(
         DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(&*bytes),
     )
-}
-
-/// Writes a user's file whole or not at all, so that a full disk does not cost the old one.
-pub fn write(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, text);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
-    draft.write_all(text.as_ref())?;
-    draft.as_file().sync_all()?;
-    old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
-    Ok(draft.persist(path).map(drop)?)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use crate::board::nsh::{Memory, Top};
 use crate::harness::options::Band;
 use crate::harness::{Bench, Job, OrFail, Stop, Test};
-use crate::model::{Fault, Identity, clock, text};
+use crate::model::{Fault, Identity, clock, file, text};
 use crate::suite::fitted::COMMAND_LIMIT;
 use crate::suite::{HardwareInventory, Inventory, SensorKind};
 
@@ -42,7 +42,7 @@ impl Learn {
                 "this board is not known to be good; nothing is written",
             ));
         }
-        text::write(&self.0, render(&identity, &health, &inventory_options(&inventory)))
+        file::replace(&self.0, render(&identity, &health, &inventory_options(&inventory)))
             .map_err(|error| Fault::cannot(format_args!("write {out}"), error))
             .or_fail("learn")?;
         bench.pass(

@@ -1,14 +1,12 @@
 //! Keeps a run's reports on disk up to date, so that a killed run leaves readable ones.
 
 use std::error::Error;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::fold::Fold;
 use super::results::{RESULTS, Results};
 use super::{html, junit};
-use crate::model::{Event, EventKind, Exit, Identity};
+use crate::model::{Event, EventKind, Exit, Identity, file};
 
 pub const PAGE: &str = "report.html";
 const JUNIT: &str = "junit.xml";
@@ -111,10 +109,5 @@ fn save(folder: &Path, results: &Results) -> Result<(), Unwritable> {
 pub fn replace(path: &Path, rendered: Result<String, impl Into<Cause>>) -> Result<(), Unwritable> {
     let unwritable = |cause: Cause| Unwritable { path: path.to_owned(), cause };
     let contents = rendered.map_err(|error| unwritable(error.into()))?;
-    let draft = path.with_added_extension("part");
-    let written = fs::write(&draft, contents).and_then(|()| fs::rename(&draft, path));
-    written.map_err(|error: io::Error| {
-        fs::remove_file(&draft).ok();
-        unwritable(error.into())
-    })
+    file::replace(path, contents).map_err(|error| unwritable(error.into()))
 }

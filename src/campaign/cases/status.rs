@@ -1,6 +1,6 @@
 //! Writing back that a case was flown.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,10 +10,9 @@ use super::library::{self, CREATE_RESULTS, Schema};
 use super::spans::Node;
 use super::{CaseId, FINISHED, Format, MAX_BYTES, json};
 use crate::campaign::refusal::{Place, Refusal, refuse};
-use crate::model::text;
+use crate::model::{file, text};
 
-const LOCK_ATTEMPTS: u32 = 1500;
-const LOCK_PAUSE: Duration = Duration::from_millis(20);
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Format {
     /// Sets a case's `TestStatus`. A library also gains `result` as a row of `TEST_RESULT`.
@@ -54,27 +53,21 @@ fn finish_in_json(path: &Path, id: CaseId) -> Result<(), Refusal> {
     let _lock = lock(path)?;
     let Some(document) = edited()? else { return Ok(()) };
     let original = fs::read(path).at("cannot read it")?;
-    text::write(path, encoded_like(&original, &document)).at("cannot write it")
+    file::replace(path, encoded_like(&original, &document)).at("cannot write it")
 }
 
 /// The lock is on a file beside the cases, since replacing them would leave a lock on them behind.
 fn lock(path: &Path) -> Result<File, Refusal> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let lock = File::create(path.with_file_name(format!(".{name}.lock"))).at("cannot lock it")?;
-    for _ in 0..LOCK_ATTEMPTS {
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
-            locked => return locked.map(|()| lock).at("cannot lock it"),
-        }
-    }
-    refuse!("another program has held its lock for {:?}", LOCK_PAUSE * LOCK_ATTEMPTS)
+    file::lock(&lock, LOCK_PATIENCE).map(|()| lock).at("cannot lock it")
 }
 
 /// `document` with one value changed, or `None` if it says so already.
 fn finished(document: &str, id: CaseId) -> Result<Option<String>, Refusal> {
     let (_, mut entries) = json::entries(&Node::root(document)?.object()?)?;
-    let is_another = |entry: &Result<json::Entry<'_>, _>| entry.as_ref().is_ok_and(|e| e.id != id);
-    let Some(entry) = entries.find(|entry| !is_another(entry)).transpose()? else {
+    let found = entries.find(|entry| entry.as_ref().map_or(true, |entry| entry.id == id));
+    let Some(entry) = found.transpose()? else {
         refuse!("case {id} is no longer in it");
     };
     let mut edited = document.to_owned();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::say;
 use crate::campaign::cases::{CaseFile, Dialect, Format, Imported};
 use crate::campaign::{Place, Refusal, counted};
-use crate::model::{Exit, text};
+use crate::model::{Exit, file};
 
 /// Adds a file's cases to a SQLite library, or updates them there by CaseID
 #[derive(Debug, clap::Args)]
@@ -52,7 +52,7 @@ fn write(path: &Path, json: &str, replace: bool) -> Result<(), Refusal> {
     if path.exists() && !replace {
         return Err(Refusal::new("it exists; add --force to replace it"));
     }
-    text::write(path, json).at("cannot write it")
+    file::replace(path, json).at("cannot write it")
 }
 
 fn note_losses(file: &CaseFile, format: Format, is_legacy: bool) {

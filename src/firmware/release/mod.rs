@@ -5,7 +5,7 @@ mod server;
 mod tests;
 
 use std::fmt::{self, Display};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{env, fs, thread};
@@ -14,11 +14,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use server::Api;
 use server::{Asset, Release, Server};
 use sha2::{Digest, Sha256};
-use tempfile::NamedTempFile;
 use tokio::sync::{mpsc, oneshot};
 
 use super::image::{ImageError, MAX_FILE_BYTES};
 use super::{Image, Target};
+use crate::model::file::replace;
 use crate::model::text::nearest;
 
 pub const LATEST: &str = "latest";
@@ -234,13 +234,7 @@ fn download(
     Ok(file)
 }
 
-/// The file appears whole or not at all.
 fn store(path: &Path, file: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut draft = NamedTempFile::new_in(folder)?;
-    draft.write_all(file)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    replace(path, file)
 }

@@ -6,7 +6,6 @@ mod junit;
 pub mod tests;
 mod text;
 
-use std::fs;
 use std::io;
 
 use serde::Serialize;
@@ -15,7 +14,7 @@ pub use self::text::{Transcript, tally};
 use crate::campaign::CaseResult;
 use crate::campaign::tables::{TEST_INFO, TEST_RESULT};
 use crate::engine::campaign::{Header, Run};
-use crate::model::Exit;
+use crate::model::{Exit, file};
 
 /// `campaign.json`. The header carries the version.
 #[derive(Serialize)]
@@ -44,5 +43,5 @@ pub fn write(run: &Run) -> io::Result<()> {
         ("data/TestInfo.html", html::table(run, &TEST_INFO)?),
         ("data/TestResult.html", html::table(run, &TEST_RESULT)?),
     ];
-    files.iter().try_for_each(|(name, content)| fs::write(run.folder.join(name), content))
+    files.iter().try_for_each(|(name, content)| file::replace(&run.folder.join(name), content))
 }

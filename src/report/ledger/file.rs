@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,14 +11,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Attempt;
+use crate::model::file::lock;
 
 const FORMAT: &str = "fmubench-ledger";
 const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 1 << 30;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Another line holds the lock for the time of one write.
-const LOCK_TRIES: u32 = 250;
-const LOCK_PAUSE: Duration = Duration::from_millis(20);
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 type Cause = Box<dyn Error + Send + Sync>;
 
@@ -90,7 +90,7 @@ impl Ledger {
         let record = Record { format: FORMAT.to_owned(), version: VERSION, attempt };
         let mut line = serde_json::to_string(&record)? + "\n";
         let mut file = self.open()?;
-        lock(&file)?;
+        lock(&file, LOCK_PATIENCE)?;
         if file.metadata()?.len() > 0 {
             let mut last = [0];
             file.seek(SeekFrom::End(-1))?;
@@ -145,16 +145,6 @@ impl Ledger {
         }
         Ok(contents)
     }
-}
-
-fn lock(file: &File) -> Result<(), Cause> {
-    for _ in 0..LOCK_TRIES {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
-            locked => return Ok(locked?),
-        }
-    }
-    Err("another program keeps it locked".into())
 }
 
 fn other_version(line: &[u8]) -> Option<u32> {

@@ -17,7 +17,8 @@ pub use self::load::Load;
 pub use self::role::Extras;
 use self::survey::Survey;
 use crate::harness::{Bench, Job, OrFail, Stop};
-use crate::model::{Fault, text};
+use crate::model::Fault;
+use crate::model::file::replace;
 use crate::protocol::params::{self, Params};
 
 /// Writes every parameter that the board lists to a file.
@@ -29,7 +30,7 @@ impl Job for Save {
         async move {
             let (params, path) = (download(bench).await?, self.0.display());
             let identity = bench.board.identity().or_fail("save")?;
-            text::write(&self.0, file::render(&params, bench.link().target().0, &identity))
+            replace(&self.0, file::render(&params, bench.link().target().0, &identity))
                 .map_err(|error| Fault::cannot(format_args!("write {path}"), error))
                 .or_fail("save")?;
             bench.pass("save", format_args!("{} parameters are in {path}", params.len()));

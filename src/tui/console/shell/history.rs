@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::model::text;
+use crate::model::{file, text};
 
 const HEADER: &str = "# fmubench shell history, version 1";
 const KEPT_LINES: usize = 1000;
@@ -73,7 +73,7 @@ impl HistoryFile {
             history.push(line);
         }
         if !forgotten.is_empty() {
-            fs::write(&self.0, format!("{HEADER}\n{}\n", history.lines.join("\n"))).ok();
+            file::replace(&self.0, format!("{HEADER}\n{}\n", history.lines.join("\n"))).ok();
         }
         history
     }
