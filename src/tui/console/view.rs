@@ -23,6 +23,7 @@ pub fn render(frame: &mut Frame, app: &App) {
         health::render_texts(frame, panes.texts, &app.health);
         let around = Surroundings {
             has_focus: app.is_in_shell(),
+            is_asking: app.question.is_some(),
             holder: app.queue.running().map(queue::Row::name),
             trouble: app.trouble.as_deref().filter(|_| !app.runs.is_running()),
             now: app.now,

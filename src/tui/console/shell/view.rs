@@ -18,6 +18,8 @@ const MAX_CHOICE_ROWS: usize = 6;
 #[derive(Clone, Copy, Debug)]
 pub struct Surroundings<'a> {
     pub has_focus: bool,
+    /// A question is open, so the line that raised it has not been sent.
+    pub is_asking: bool,
     /// The running test.
     pub holder: Option<&'a str>,
     /// Why there is no board.
@@ -130,6 +132,9 @@ fn state(shell: &Shell, around: Surroundings) -> Option<(String, Style)> {
     }
     if let Some(running) = &shell.running {
         let name = running.line.split(' ').next().unwrap_or_default();
+        if around.is_asking {
+            return Some((format!("{name:.20} waits for your answer"), theme::CAUTION));
+        }
         let advice = match shell.waiting.len() {
             _ if shell.is_stuck(around.now) => "Ctrl-C again gives up".to_owned(),
             0 if running.ends_at_any_key() => "any key stops it".to_owned(),

@@ -65,6 +65,14 @@ fn a_command_that_will_not_stop_can_be_given_up() {
 }
 
 #[test]
+fn a_line_that_waits_for_consent_is_not_said_to_run() {
+    let mut desk = Desk::in_shell();
+    assert!(desk.types("commander arm<Enter>").shows().contains("commander is running"));
+    let screen = desk.asks("Arm?", "Props off", PromptKind::YesNo).shows_at(200, 60);
+    assert!(screen.contains("commander waits for your answer"), "{screen}");
+}
+
+#[test]
 fn one_ctrl_c_too_many_does_not_quit() {
     let mut desk = Desk::in_shell();
     assert!(desk.types("fr<C-c><C-c>").commands().is_empty());
