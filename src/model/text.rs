@@ -50,9 +50,9 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
     if bytes.len() as u64 > max_bytes {
         return Err(io::Error::other(format!("it is larger than the limit of {max_bytes} bytes")));
     }
-    io::read_to_string(
-        DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(&*bytes),
-    )
+    let text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(&*bytes);
+    io::read_to_string(text)
+        .map_err(|error| io::Error::new(error.kind(), "it is not UTF-8 text; save it as UTF-8"))
 }
 
 #[cfg(test)]
@@ -93,5 +93,7 @@ mod tests {
             assert_eq!(read(file.path(), 10).unwrap(), "ab");
         }
         assert!(read(file.path(), 3).unwrap_err().to_string().contains("limit of 3 bytes"));
+        std::fs::write(&file, b"m/s\xb2").unwrap();
+        assert!(read(file.path(), 10).unwrap_err().to_string().ends_with("save it as UTF-8"));
     }
 }
