@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::flight::Assessment;
 pub use self::profust::{Score, Signal};
 pub use self::scoring::{Indicator, Quantity, Scoring};
-pub use self::series::read_column;
+pub use self::series::{Column, read_column};
 
 /// From the best to the worst.
 #[derive(

@@ -45,8 +45,18 @@ fn a_recording_reads_the_same_as_a_spreadsheet_saves_it() {
         "0,1\n0,1.5\n0,2\n0,3",
         "Flight 1\r\n\r\nt;x\r\n0;1,5\r\n;\r\n0; 2\r\n0;\"3\"\r\n",
     ] {
-        assert_eq!(parse_column(text, 1), Ok(vec![1.5, 2.0, 3.0]));
+        assert_eq!(parse_column(text, 1).unwrap().samples, [1.5, 2.0, 3.0]);
     }
+}
+
+#[test]
+fn a_title_that_holds_numbers_is_no_sample_and_a_sample_beside_a_word_is_no_title() {
+    let read = |top: &str| {
+        let found = parse_column(&format!("{top}\n0,1.5,up\n1,2,up\n2,3,up"), 1).unwrap();
+        (found.titles, found.samples.len())
+    };
+    assert_eq!([",0,1", "Rate,125", "Rate,125\nt,7,mode"].map(read), [(1, 3), (1, 3), (2, 3)]);
+    assert_eq!(read("0,125,down"), (0, 4));
 }
 
 #[test]
@@ -55,6 +65,7 @@ fn a_hole_in_a_recording_is_named() {
     assert_eq!(refusal("1,2\n1,\n1,2", 1), "line 2, column 1: `` is not a number");
     assert_eq!(refusal("1,2\n1,NaN\n1,2", 1), "line 2, column 1: `NaN` is not a number");
     assert!(refusal("0\n-0,05\n1,25\n", 0).contains("one with a decimal comma"));
+    assert!(refusal("1 2\n3 4\n5 6", 0).ends_with("parted by commas, semicolons or tabs"));
     assert_eq!(refusal("1,2", 2), "line 1 has no column 2: it has 2, counted from 0");
 }
 

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::{number, rate, say};
-use crate::campaign::Refusal;
-use crate::campaign::assess::{Indicator, Level, Quantity, Score, Scoring, Signal, read_column};
+use crate::campaign::assess::{
+    Column, Indicator, Level, Quantity, Score, Scoring, Signal, read_column,
+};
+use crate::campaign::{Refusal, counted};
 use crate::model::Exit;
 
 /// Scores one column of any recording
@@ -41,7 +43,10 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
         Some(path) => Scoring::read_indicator(path, args.indicator, args.column)?,
         None => Indicator::standard(args.indicator),
     };
-    let samples = read_column(&args.file, args.column)?;
+    let Column { samples, titles } = read_column(&args.file, args.column)?;
+    if titles > 0 {
+        eprintln!("note: passed over {} above the numbers", counted(titles, "row"));
+    }
     let target = args.target.or(indicator.target).unwrap_or_default();
     let health = indicator.health(Signal { samples: &samples, rate_hz: args.rate, target });
     let Score { score, level } = Score::of(&[(1.0, health.clone())])
