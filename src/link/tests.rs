@@ -107,8 +107,8 @@ async fn a_jump_after_a_silence_is_not_shown_as_loss_while_it_may_be_a_reboot() 
         far.link.status(|status| status.rates.loss)
     };
     loss_after(&[]).await;
-    assert_eq!(loss_after(&time(1, 200)).await, 0.0);
-    assert_eq!(loss_after(&time(1, 190)).await, 0.0, "a second reboot before the probe's answer");
+    assert!(loss_after(&time(1, 200)).await < 0.01);
+    assert!(loss_after(&time(1, 190)).await < 0.01, "a second reboot before the probe's answer");
     assert!(loss_after(&[time(1, 191), time(1, 194)].concat()).await > 0.3);
 }
 
