@@ -32,5 +32,7 @@ pub fn seeded() -> proptest::test_runner::Config {
     let fuzz =
         std::env::var("FMUBENCH_FUZZ").ok().map(|cases| (cases.parse().unwrap(), RngSeed::Random));
     let (cases, rng_seed) = fuzz.unwrap_or((256, RngSeed::Fixed(1)));
-    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
+    // The default allowance for `prop_assume!` is fixed, and would end a long search early.
+    let max_global_rejects = cases;
+    Config { cases, rng_seed, max_global_rejects, failure_persistence: None, ..Config::default() }
 }
