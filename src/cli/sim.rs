@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, UdpSocket};
 
 use super::terminal;
 use crate::model::{Exit, Fault};
-use crate::sim::{Config, Defect, Port, Quirk, VirtualBoard, host};
+use crate::sim::{Config, Defect, Model, Port, Quirk, Release, VirtualBoard, host};
 
 /// Runs the virtual board until it is interrupted
 #[derive(Debug, clap::Args)]
@@ -49,15 +49,26 @@ pub struct Args {
         ignore_case = true
     )]
     quirks: Vec<Quirk>,
+    /// Have the habits of this PX4 release
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    release: Release,
+    /// Have the commands of this board's stock firmware
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    model: Model,
 }
 
 /// A port that is ready: the connection string that reaches it, and the work of serving it.
 type Offer<'a> = (String, LocalBoxFuture<'a, io::Result<Infallible>>);
 
 pub async fn run(args: Args) -> Exit {
-    let (defects, quirks) = (args.defects.clone(), args.quirks.clone());
-    let config = Config { defects, quirks, instance: args.instance, ..Config::default() };
-    let board = VirtualBoard::start(config);
+    let board = VirtualBoard::start(Config {
+        defects: args.defects.clone(),
+        quirks: args.quirks.clone(),
+        release: args.release,
+        model: args.model,
+        instance: args.instance,
+        ..Config::default()
+    });
     // Signals are caught before there is a link to leave behind.
     let mut interruptions = terminal::interruptions();
     let (exit, fault) = tokio::select! {

@@ -70,12 +70,9 @@ impl Wiring {
     }
 
     fn simulated(setup: &Setup, defects: &[String], with_radio: bool) -> Result<Self, SetupError> {
-        let defects = defects.iter().map(|name| name.parse()).collect::<Result<_, _>>();
-        let config = sim::Config {
-            defects: defects.map_err(SetupError::UnknownDefect)?,
-            instance: (setup.board.0 % 200) as u8,
-            ..sim::Config::default()
-        };
+        let instance = (setup.board.0 % 200) as u8;
+        let mut config = sim::Config { instance, ..sim::Config::default() };
+        defects.iter().try_for_each(|word| config.set(word)).map_err(SetupError::UnknownDefect)?;
         Ok(Self::of_virtual(
             &VirtualBoard::start(config),
             Port::Usb,

@@ -17,6 +17,8 @@ pub enum Port {
 pub struct Config {
     pub defects: Vec<Defect>,
     pub quirks: Vec<Quirk>,
+    pub release: Release,
+    pub model: Model,
     /// Sets the GUID, and the system id, which is one more.
     pub instance: u8,
     /// Seeds sensor noise and the frames that a channel loses or repeats.
@@ -39,6 +41,8 @@ impl Default for Config {
         Self {
             defects: Vec::new(),
             quirks: Vec::new(),
+            release: Release::default(),
+            model: Model::default(),
             instance: 0,
             seed: 0,
             bootloader_wait: Duration::ZERO,
@@ -49,6 +53,56 @@ impl Default for Config {
             radio: Channel { bytes_per_s: 5760, delay: Duration::from_millis(20), ..usb },
         }
     }
+}
+
+impl Config {
+    /// Takes one word of a `sim:` connection: a defect, a quirk, `release=NAME` or `model=NAME`.
+    pub fn set(&mut self, word: &str) -> Result<(), String> {
+        match word.to_lowercase().split_once('=') {
+            Some(("release", name)) => self.release = named("release", name)?,
+            Some(("model", name)) => self.model = named("model", name)?,
+            _ => match Quirk::from_str(word, true) {
+                Ok(quirk) => self.quirks.push(quirk),
+                Err(_) => self.defects.push(named("defect", word)?),
+            },
+        }
+        Ok(())
+    }
+}
+
+fn named<T: ValueEnum>(kind: &str, name: &str) -> Result<T, String> {
+    T::from_str(name.trim(), true).map_err(|_| {
+        let known = T::value_variants().iter().filter_map(T::to_possible_value);
+        let known: Vec<_> = known.map(|value| value.get_name().to_owned()).collect();
+        format!("unknown {kind} {name:?}; the {kind}s are {}", known.join(", "))
+    })
+}
+
+/// The PX4 release whose habits the board has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Release {
+    #[value(name = "1.14", aliases = ["1.14.3", "v1.14", "v1.14.3"])]
+    V1_14,
+    #[value(name = "1.15", aliases = ["1.15.4", "v1.15", "v1.15.4"])]
+    V1_15,
+    #[value(name = "1.16", alias = "v1.16")]
+    V1_16,
+    #[default]
+    #[value(name = "1.18", aliases = ["v1.18", "main"])]
+    V1_18,
+}
+
+/// The board whose stock build this one has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Model {
+    /// Has every command that a test can use
+    #[default]
+    Bench,
+    /// Has an I/O processor, and lacks the simulator and the commands that test cards and UARTs
+    #[value(name = "pixhawk-6x")]
+    Pixhawk6x,
+    /// Also lacks `listener`, `uorb`, `top`, `perf`, `work_queue`, `dmesg` and `free`
+    FmuV2,
 }
 
 /// What lies between a port and the host. It is the same in both directions.
@@ -65,7 +119,7 @@ pub struct Channel {
 /// A way in which healthy boards differ. None may fail a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Quirk {
-    /// Behaves as v1.16: starts in MAVLink 1, two-column `param show`, outputs locked down in HIL
+    /// Is release 1.16: starts in MAVLink 1, two-column `param show`, outputs locked down in HIL
     OldRelease,
     /// USB is silent until the host sends a heartbeat
     SilentUsb,

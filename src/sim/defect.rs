@@ -1,7 +1,6 @@
 //! Ways for the board to be broken, or to lack something.
 
 use std::fmt::{self, Display};
-use std::str::FromStr;
 
 use clap::ValueEnum;
 
@@ -115,16 +114,5 @@ pub enum Defect {
 impl Display for Defect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.to_possible_value().map_or(Ok(()), |value| f.pad(value.get_name()))
-    }
-}
-
-impl FromStr for Defect {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        <Self as ValueEnum>::from_str(name.trim(), true).map_err(|_| {
-            let known: Vec<_> = Self::value_variants().iter().map(Self::to_string).collect();
-            format!("unknown defect {name:?}; the defects are {}", known.join(", "))
-        })
     }
 }

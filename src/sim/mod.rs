@@ -33,7 +33,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-pub use config::{Channel, Config, Port, Quirk};
+pub use config::{Channel, Config, Model, Port, Quirk, Release};
 pub use defect::Defect;
 #[cfg(test)]
 pub use inspect::State;

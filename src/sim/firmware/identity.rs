@@ -3,7 +3,7 @@
 use mavlink::dialects::common::{AUTOPILOT_VERSION_DATA, MavProtocolCapability};
 
 use super::System;
-use crate::sim::Quirk;
+use crate::sim::Release;
 use crate::sim::wire::padded;
 
 pub const HW_ARCH: &str = "FMUBENCH_VIRTUAL";
@@ -35,10 +35,11 @@ pub fn guid(instance: u8) -> [u8; 18] {
 
 impl System {
     fn version(&self) -> (&'static str, u32) {
-        if self.is(Quirk::OldRelease) {
-            ("Release 1.16.0", 0x0110_00ff)
-        } else {
-            ("1.18.0 40", 0x0112_0040)
+        match self.config.release {
+            Release::V1_14 => ("Release 1.14.3", 0x010e_03ff),
+            Release::V1_15 => ("Release 1.15.4", 0x010f_04ff),
+            Release::V1_16 => ("Release 1.16.0", 0x0110_00ff),
+            Release::V1_18 => ("1.18.0 40", 0x0112_0040),
         }
     }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::params::Params;
 use super::{System, ulog};
+use crate::sim::Defect;
 use crate::sim::card::{Errno, LOG_ROOT};
-use crate::sim::{Defect, Quirk};
 
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
@@ -128,7 +128,7 @@ impl System {
 
     /// Deletes the logs of earlier boots from a full card (`src/modules/logger/util.cpp`).
     fn make_room(&mut self) {
-        let rotates = !self.is(Quirk::OldRelease) && self.params.int("SDLOG_ROTATE") != 0;
+        let rotates = self.is_main() && self.params.int("SDLOG_ROTATE") != 0;
         if rotates && self.has(Defect::CardNearlyFull) && self.logger.folder.is_none() {
             let below = format!("{LOG_ROOT}/");
             self.card.nodes.retain(|path, _| !path.starts_with(&below));

@@ -19,7 +19,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::card::{self, Card, Condition, Node};
 use super::wire::Address;
-use super::{Config, Defect, Port, Quirk};
+use super::{Config, Defect, Port, Quirk, Release};
 use commander::Vehicle;
 use dataman::Dataman;
 use hitl::Hitl;
@@ -92,6 +92,9 @@ impl Instance {
 
 impl System {
     pub fn new(mut config: Config) -> Self {
+        if config.quirks.contains(&Quirk::OldRelease) {
+            config.release = config.release.min(Release::V1_16);
+        }
         let (defects, uptime) = (std::mem::take(&mut config.defects), config.uptime);
         let mut system = Self {
             guid: identity::guid(config.instance),
@@ -142,6 +145,11 @@ impl System {
 
     pub fn is(&self, quirk: Quirk) -> bool {
         self.config.quirks.contains(&quirk)
+    }
+
+    /// Whether it has the habits of PX4's main branch, which no release has yet.
+    pub fn is_main(&self) -> bool {
+        self.config.release == Release::V1_18
     }
 
     /// Gives the board a defect, with whatever traces it has left on the card or in parameters.

@@ -3,7 +3,6 @@
 use mavlink::dialects::common::{COMMAND_ACK_DATA, COMMAND_LONG_DATA, MavCmd, MavResult};
 
 use super::{Link, streams};
-use crate::sim::Quirk;
 use crate::sim::firmware::commander::Mode;
 use crate::sim::firmware::{Reboot, System};
 use crate::sim::wire::Address;
@@ -19,9 +18,7 @@ impl Link {
     ) {
         let id = command.param1 as u32;
         let result = match command.command {
-            _ if has_stray_param(command) && !system.is(Quirk::OldRelease) => {
-                MavResult::MAV_RESULT_DENIED
-            }
+            _ if has_stray_param(command) && system.is_main() => MavResult::MAV_RESULT_DENIED,
             MavCmd::MAV_CMD_REQUEST_MESSAGE => match streams::message(id, system) {
                 Some(message) => {
                     self.tx.send(&message);

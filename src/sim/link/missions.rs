@@ -9,7 +9,7 @@ use crate::sim::firmware::System;
 use crate::sim::firmware::commander::{Mode, Progress};
 use crate::sim::firmware::dataman::{self, Item, Plan};
 use crate::sim::wire::Address;
-use crate::sim::{Defect, Port, Quirk};
+use crate::sim::{Defect, Port};
 
 /// Mission messages may also be addressed to this component.
 pub const PLANNER_COMPONENT: u8 = 190;
@@ -53,7 +53,7 @@ impl Missions {
             heard_at: Duration::ZERO,
             sent_at: Duration::ZERO,
             completed: None,
-            int_mode: !system.is(Quirk::OldRelease),
+            int_mode: system.is_main(),
             reported: system.vehicle.progress,
             repeats_left: 0,
             status_due: Duration::ZERO,
@@ -102,7 +102,7 @@ impl Missions {
             }
             _ if system.uptime < self.sent_at + RETRY => {}
             Transfer::Upload { .. } => self.request_next(tx, system),
-            Transfer::Download { next: 0 } if !system.is(Quirk::OldRelease) => {
+            Transfer::Download { next: 0 } if system.is_main() => {
                 self.send_count(tx, system);
             }
             Transfer::Download { .. } => {}
@@ -188,7 +188,7 @@ impl Missions {
             return self.hear_uploader(system);
         }
         let can_write = system.card.works().is_ok() || system.params.int("SYS_DM_BACKEND") == 1;
-        match dataman::stored(item.clone(), !system.is(Quirk::OldRelease)) {
+        match dataman::stored(item.clone(), system.is_main()) {
             Ok(item) if can_write => items.push(item),
             Ok(_) => {
                 system.warn("mavlink", "Unable to write on micro SD\t");

@@ -64,7 +64,7 @@ impl ParamServer {
         };
         match outcome {
             Ok(value) => tx.send(&value),
-            Err(_) if system.is(Quirk::OldRelease) => {}
+            Err(_) if !system.is_main() => {}
             Err(error) => tx.send(&MavMessage::PARAM_ERROR(mav::PARAM_ERROR_DATA {
                 target_system: from.system,
                 target_component: from.component,

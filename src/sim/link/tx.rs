@@ -3,9 +3,9 @@
 use mavlink::MavlinkVersion;
 use mavlink::dialects::common::MavMessage;
 
+use crate::sim::Port;
 use crate::sim::firmware::System;
 use crate::sim::wire::Speaker;
-use crate::sim::{Port, Quirk};
 
 pub struct Tx {
     pub speaker: Speaker,
@@ -18,7 +18,7 @@ pub struct Tx {
 impl Tx {
     pub fn new(port: Port, system: &System) -> Self {
         let mut speaker = Speaker::new(system.params.int("MAV_SYS_ID") as u8, 1);
-        if system.is(Quirk::OldRelease) {
+        if !system.is_main() {
             speaker.version = MavlinkVersion::V1;
         }
         let capacity = match port {

@@ -4,8 +4,8 @@ use super::job::Job;
 use super::{
     GREETING, PROMPT, files, lines, modules, param, reports, sd_tests, serial_test, topics,
 };
-use crate::sim::Defect;
 use crate::sim::firmware::{Reboot, System};
+use crate::sim::{Defect, Model};
 
 type Command = fn(&[&str], &mut System) -> Job;
 
@@ -70,8 +70,22 @@ pub fn usage(synopsis: &str) -> Job {
 
 fn apps(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
     APPS.into_iter().filter(|(name, _)| {
-        !LEFT_OUT.iter().any(|(missing, defect)| missing == name && system.has(*defect))
+        is_built(name, system.config.model)
+            && !LEFT_OUT.iter().any(|(missing, defect)| missing == name && system.has(*defect))
     })
+}
+
+/// What the board's `default.px4board` and its NuttX configuration build.
+fn is_built(command: &str, model: Model) -> bool {
+    const FOR_A_BENCH: [&str; 5] =
+        ["sd_bench", "sd_stress", "serial_test", "simulator_sih", "pwm_out_sim"];
+    const TOO_LARGE_FOR_V2: [&str; 7] =
+        ["listener", "uorb", "top", "perf", "work_queue", "dmesg", "free"];
+    match model {
+        Model::Bench => true,
+        Model::Pixhawk6x => !FOR_A_BENCH.contains(&command),
+        Model::FmuV2 => !FOR_A_BENCH.contains(&command) && !TOO_LARGE_FOR_V2.contains(&command),
+    }
 }
 
 fn help(_: &[&str], system: &mut System) -> Job {

@@ -132,7 +132,7 @@ fn status(module: &str, arguments: &[&str], text: Option<String>, system: &Syste
 
 /// Only releases name the module here (`platforms/common/include/px4_platform_common/module.h`).
 fn not_running(module: &str, system: &System) -> Job {
-    Job::fails(info(if system.is(Quirk::OldRelease) { module } else { "module" }, &["not running"]))
+    Job::fails(info(if system.is_main() { "module" } else { module }, &["not running"]))
 }
 
 fn channels(prefix: &str, system: &System) -> String {

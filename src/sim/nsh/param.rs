@@ -3,9 +3,9 @@
 use super::commands::usage;
 use super::job::Job;
 use super::lines;
+use crate::sim::Defect;
 use crate::sim::firmware::System;
 use crate::sim::firmware::params::Param;
-use crate::sim::{Defect, Quirk};
 
 pub fn param(arguments: &[&str], system: &mut System) -> Job {
     let error = |text: String| Job::fails(format!("ERROR [param] {text}\n"));
@@ -44,8 +44,7 @@ fn matches(pattern: &str, name: &str) -> bool {
 fn show(system: &System, chosen: impl Fn(&Param) -> bool) -> String {
     let params = &system.params;
     // Releases have no column for "read-only".
-    let (legend, column) =
-        if system.is(Quirk::OldRelease) { ("", "") } else { (", l = locked", "  ") };
+    let (legend, column) = if system.is_main() { (", l = locked", "  ") } else { ("", "") };
     let rows =
         lines(params.all.iter().enumerate().filter(|(_, it)| chosen(it)).map(|(index, param)| {
             let listed = params.used().position(|listed| listed.name == param.name);

@@ -6,10 +6,10 @@ use super::commands::usage;
 use super::job::Job;
 use super::reports::screen;
 use super::{lines, option};
+use crate::sim::Defect;
 use crate::sim::firmware::System;
 use crate::sim::firmware::airframe::SIMULATED_IMU_ID;
 use crate::sim::firmware::commander::{Mode, Trouble};
-use crate::sim::{Defect, Quirk};
 
 /// Each topic with its rate in hertz and its size in bytes.
 const TOPICS: [(&str, u32, u32); 23] = [
@@ -139,7 +139,7 @@ fn states(topic: &str, system: &System) -> Fields {
         "actuator_armed" => vec![
             flag("armed", vehicle.is_armed()),
             flag("ready_to_arm", system.preflight_failure().is_none()),
-            flag("lockdown", system.hil() && system.is(Quirk::OldRelease)),
+            flag("lockdown", system.hil() && !system.is_main()),
         ],
         "vehicle_status" => vec![
             number("arming_state", vehicle.arming_state().into()),

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Host, REBOOT, broken, command_long, healthy, only, pause, restart};
-use crate::sim::{Channel, Config, Defect, Port, Quirk, VirtualBoard};
+use crate::sim::{Channel, Config, Defect, Port, Quirk, Release, VirtualBoard};
 
 fn timesync() -> MavMessage {
     MavMessage::TIMESYNC(mav::TIMESYNC_DATA { ts1: 77, ..Default::default() })
@@ -16,8 +16,15 @@ fn timesync() -> MavMessage {
 
 #[test]
 fn an_unknown_defect_is_refused_with_the_known_ones() {
-    assert_eq!(" Px4io-Live".parse(), Ok(Defect::Px4ioLive));
-    let error = "baro".parse::<Defect>().unwrap_err();
+    let mut config = Config::default();
+    for word in ["Px4io-Live", "silent-usb", "release=v1.14.3"] {
+        config.set(word).unwrap();
+    }
+    assert_eq!(
+        (&config.defects[..], &config.quirks[..], config.release),
+        (&[Defect::Px4ioLive][..], &[Quirk::SilentUsb][..], Release::V1_14)
+    );
+    let error = config.set("baro").unwrap_err();
     assert!(error.contains("\"baro\"") && error.contains(", baro-dead, "), "{error}");
 }
 
