@@ -15,20 +15,63 @@ const COMMAND_LIMIT: Duration = Duration::from_secs(10);
 /// A log closes about a second after `logger off`, and opens only after old ones are cleared.
 const SWITCH_LIMIT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(100);
+/// Longer than a card takes over one write.
+const FLUSH_POLL: Duration = Duration::from_millis(500);
+const MAX_ASKS: u32 = 5;
 
 impl Board {
+    /// A log that closes while this is printed has a heading and no path, so it is asked again.
     pub async fn logger_status(&self) -> Result<LoggerStatus, Fault> {
+        let mut asks = 0;
+        loop {
+            let output = self.shell.query("logger status", COMMAND_LIMIT).await?;
+            asks += 1;
+            match LoggerStatus::parse(&output.raw) {
+                Ok(status) => return Ok(status),
+                Err(_) if asks < MAX_ASKS && !output.is_not_found() => sleep(POLL).await,
+                Err(cause) => {
+                    return Err(Fault::board(format_args!("{cause}: {}", output.summary())));
+                }
+            }
+        }
+    }
+
+    /// The path of each log that is being written, the small mission log among them.
+    pub async fn open_logs(&self) -> Result<Vec<String>, Fault> {
         let output = self.shell.query("logger status", COMMAND_LIMIT).await?;
-        LoggerStatus::parse(&output.raw)
-            .map_err(|cause| Fault::board(format_args!("{cause}: {}", output.summary())))
+        Ok(LoggerStatus::paths(&output.raw))
     }
 
     /// Starts or stops a log, and gives the path of the one that is then open. The commands only
     /// set a flag and succeed even without a card, so the status is what counts.
     pub async fn set_logging(&self, on: bool) -> Result<Option<String>, Fault> {
-        let command = if on { "logger on" } else { "logger off" };
+        let (command, closing) =
+            if on { ("logger on", None) } else { ("logger off", self.logger_status().await?.log_path) };
         self.shell.query(command, COMMAND_LIMIT).await?;
-        self.await_logging(on, &format!("`{command}`")).await
+        let operation = format!("`{command}`");
+        match closing {
+            Some(path) => self.await_closed(&path, &operation).await.map(|()| None),
+            None => self.await_logging(on, &operation).await,
+        }
+    }
+
+    /// Waits until all of this log is on the card. The status says "Not logging" while the buffer
+    /// is still being written out (`src/modules/logger/log_writer_file.cpp`).
+    pub async fn await_closed(&self, path: &str, operation: &str) -> Result<(), Fault> {
+        self.await_logging(false, operation).await?;
+        let (deadline, mut ftp) = (Deadline::after(SWITCH_LIMIT), Ftp::new(&self.link));
+        let mut last = None;
+        // Why a log cannot be read is for its download to say.
+        while let Ok(size) = ftp.size(path).await
+            && last.replace(size) != Some(size)
+        {
+            if deadline.has_passed() {
+                let stall = deadline.stall(operation).on(&self.link);
+                return Err(stall.reached("the log is still growing").into());
+            }
+            sleep(FLUSH_POLL).await;
+        }
+        Ok(())
     }
 
     /// Waits until a log is open, or until none is.

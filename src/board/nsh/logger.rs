@@ -44,6 +44,12 @@ impl LoggerStatus {
         }
         status.ok_or(Unreadable { command: "logger status", missing: "line that tells its state" })
     }
+
+    /// Every log that the text shows to be open, whatever its kind.
+    pub fn paths(text: &str) -> Vec<String> {
+        let path = |line: String| Some(line.split_once("Log file: ")?.1.to_owned());
+        scan::lines(text).filter_map(path).collect()
+    }
 }
 
 #[cfg(test)]
@@ -69,6 +75,12 @@ mod tests {
         assert_eq!(status.log_path.as_deref(), Some("/fs/microsd/log/sess001/log100.ulg"));
         assert_eq!(status.dropouts, Some(2));
         assert_eq!(parse(&lines[3..]), Ok(LoggerStatus::IDLE));
+    }
+
+    #[test]
+    fn the_mission_log_is_open_all_the_same() {
+        let text = "INFO  [logger] Log file: /a/log/1.ulg\nINFO  [logger] Log file: /a/b/2.ulg\n";
+        assert_eq!(LoggerStatus::paths(text), ["/a/log/1.ulg", "/a/b/2.ulg"]);
     }
 
     #[test]

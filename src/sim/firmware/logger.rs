@@ -8,6 +8,12 @@ use crate::sim::Defect;
 use crate::sim::card::{Errno, LOG_ROOT};
 
 const CLOSING_TIME: Duration = Duration::from_secs(1);
+/// For this long before it closes, `logger status` sees a log start and not end.
+const HALF_CLOSED_TIME: Duration = Duration::from_millis(150);
+/// The end of a log reaches the card this long after the status has stopped showing it.
+const FLUSH_TIME: Duration = Duration::from_millis(300);
+/// Between syncs, an open log looks like a closed one (`log_writer_file.cpp`).
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 /// The card lives in memory, so a log stops growing here.
 const LARGEST_LOG_BYTES: usize = 64 << 20;
@@ -33,6 +39,8 @@ pub struct Logger {
     /// This boot's folder, once it has one.
     folder: Option<String>,
     pub log: Option<Log>,
+    /// The path and the last records of a log that has closed, and when they are written.
+    tail: Option<(String, Vec<u8>, Duration)>,
 }
 
 pub struct Log {
@@ -40,6 +48,12 @@ pub struct Log {
     pub started_at: Duration,
     written_to: Duration,
     close_at: Option<Duration>,
+}
+
+impl Log {
+    pub fn is_half_closed(&self, uptime: Duration) -> bool {
+        self.close_at.is_some_and(|at| uptime + HALF_CLOSED_TIME >= at)
+    }
 }
 
 impl Logger {
@@ -86,6 +100,9 @@ impl Logger {
 
 impl System {
     pub(super) fn run_logger(&mut self) {
+        if let Some((path, records, _)) = self.logger.tail.take_if(|(.., at)| self.uptime >= *at) {
+            self.write_log(&path, records, if self.has(Defect::LogTruncated) { 5 } else { 0 });
+        }
         let Some(mut log) = self.logger.log.take() else {
             if self.logger.wanted && !self.has(Defect::LoggerWontStart) {
                 self.logger.log = self.open_log().ok();
@@ -94,19 +111,26 @@ impl System {
         };
         let close_at = log.close_at.unwrap_or(self.uptime + CLOSING_TIME);
         log.close_at = (!self.logger.wanted).then_some(close_at);
+        let closes = !self.logger.wanted && self.uptime >= close_at;
+        let syncs = closes || log.written_to + SYNC_INTERVAL <= self.uptime;
         let mut records = Vec::new();
-        while log.written_to + WRITE_INTERVAL <= self.uptime {
+        while syncs && log.written_to + WRITE_INTERVAL <= self.uptime {
             ulog::record(&mut records, self, log.written_to..log.written_to + WRITE_INTERVAL);
             log.written_to += WRITE_INTERVAL;
         }
-        let closes = !self.logger.wanted && self.uptime >= close_at;
-        let lost_bytes = if closes && self.has(Defect::LogTruncated) { 5 } else { 0 };
-        if let Some(file) = self.card.edit(&log.path).filter(|file| file.len() < LARGEST_LOG_BYTES)
-        {
+        if closes {
+            self.logger.tail = Some((log.path, records, self.uptime + FLUSH_TIME));
+        } else {
+            self.write_log(&log.path, records, 0);
+            self.logger.log = Some(log);
+        }
+    }
+
+    fn write_log(&mut self, path: &str, mut records: Vec<u8>, lost_bytes: usize) {
+        if let Some(file) = self.card.edit(path).filter(|file| file.len() < LARGEST_LOG_BYTES) {
             file.append(&mut records);
             file.truncate(file.len().saturating_sub(lost_bytes));
         }
-        self.logger.log = (!closes).then_some(log);
     }
 
     fn open_log(&mut self) -> Result<Log, Errno> {

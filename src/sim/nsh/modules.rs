@@ -69,6 +69,9 @@ pub fn logger(arguments: &[&str], system: &mut System) -> Job {
 
 fn log_status(system: &System) -> String {
     let Some(log) = &system.logger.log else { return info("logger", &["Not logging"]) };
+    if log.is_half_closed(system.uptime) {
+        return info("logger", &["Full File Logging Running:"]);
+    }
     let kibibytes = system.card.read(&log.path).map_or(0, <[u8]>::len) as f64 / 1024.0;
     let rate = kibibytes / system.uptime.saturating_sub(log.started_at).as_secs_f64().max(0.1);
     let (dropouts, longest) = if system.has(Defect::CardSlowWrite) { (3, 0.9) } else { (0, 0.0) };

@@ -54,6 +54,7 @@ async fn log(board: &VirtualBoard) -> Option<String> {
     let status = host.nsh("logger off; logger status").await;
     pause(1.2).await;
     assert!(!board.state().logging);
+    pause(0.3).await;
     Some(status.split_once("Log file: ")?.1.lines().next()?.to_owned())
 }
 

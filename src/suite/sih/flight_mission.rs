@@ -182,7 +182,7 @@ impl FlightMission {
         }
         let is_closed = matches!(log_file::mode(bench, CHECK).await?, LogMode::Closing);
         if is_closed {
-            bench.board.await_logging(false, "closing the flight's log").await.or_fail(CHECK)?;
+            bench.board.await_closed(&path, "closing the flight's log").await.or_fail(CHECK)?;
         }
         let Fetched { copy, download, description } =
             log_file::fetch(bench, CHECK, &path, Duration::ZERO).await?;
