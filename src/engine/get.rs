@@ -33,26 +33,77 @@ pub(super) async fn get(bench: &Bench, wanted: &Get) -> Exit {
 }
 
 async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
+    let card = format!("{}/", bench.board.card_root().await?);
     let path = match wanted.path.trim() {
         absolute if absolute.starts_with('/') => absolute.to_owned(),
-        relative => {
-            format!("{}/{}", bench.board.card_root().await?, relative.trim_start_matches("./"))
-        }
+        relative => format!("{card}{}", relative.trim_start_matches("./")),
     };
     // NuttX does not find a folder by a name that ends in a slash.
     let path = Some(path.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/");
+    let is_on_card = format!("{path}/").starts_with(&card);
     let mut ftp = Ftp::new(bench.link());
     match ftp.list(path).await? {
-        Some(entries) => list(bench, path, entries),
-        None => copy(bench, &mut ftp, path, wanted).await?,
+        Some(entries) if !entries.is_empty() => list(bench, entries),
+        Some(_) if is_on_card => bench.note(format_args!("{path} is an empty folder")),
+        Some(_) => {
+            refuse_device(&mut ftp, path).await?;
+            bench.note(format_args!("{path} has no files or folders; MAVFTP does not list devices"));
+        }
+        None => {
+            if !is_on_card {
+                refuse_sizeless(&mut ftp, path).await?;
+            }
+            refuse_open_log(bench, path).await?;
+            copy(bench, &mut ftp, path, wanted).await?;
+        }
     }
     Ok(())
 }
 
-fn list(bench: &Bench, path: &str, mut entries: Vec<Entry>) {
-    if entries.is_empty() {
-        bench.note(format_args!("{path} is an empty folder"));
+/// NuttX opens a device as a folder with nothing in it, but leaves it out of its own folder's
+/// listing (`src/modules/mavlink/mavlink_ftp.cpp`).
+async fn refuse_device(ftp: &mut Ftp<'_>, path: &str) -> Result<(), Fault> {
+    let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let siblings = ftp.list(if parent.is_empty() { "/" } else { parent }).await?;
+    if siblings.iter().flatten().any(|entry| entry.name == name && entry.size.is_none()) {
+        return Ok(());
     }
+    Err(Fault::board(format_args!("{path} is a device, which MAVFTP cannot copy")))
+}
+
+/// What is under `/proc` is made as it is read. It has no size, and PX4 sends nothing beyond that.
+async fn refuse_sizeless(ftp: &mut Ftp<'_>, path: &str) -> Result<(), Fault> {
+    if ftp.size(path).await? > 0 {
+        return Ok(());
+    }
+    Err(Fault::board(format_args!(
+        "{path} has no size, so MAVFTP cannot copy it; `cat` in the shell may show it"
+    )))
+}
+
+/// Between two syncs an open log has a steady size and CRC, so only the logger can tell.
+async fn refuse_open_log(bench: &Bench, path: &str) -> Result<(), Fault> {
+    // FAT ignores case, and the logger may spell the card's folder in another way.
+    let tail = |path: &str| -> Vec<_> {
+        let parts = path.rsplit('/').filter(|part| !matches!(*part, "" | "."));
+        parts.take(3).map(str::to_ascii_lowercase).collect()
+    };
+    if !path.to_ascii_lowercase().contains(".ulg") {
+        return Ok(());
+    }
+    match bench.board.open_logs().await {
+        Ok(logs) if logs.iter().any(|log| tail(log) == tail(path)) => {
+            return Err(Fault::board(format_args!(
+                "the logger has {path} open (`logger off` closes it); nothing was saved"
+            )));
+        }
+        Ok(_) => {}
+        Err(fault) => bench.warn(format_args!("the log may still be open: {fault}")),
+    }
+    Ok(())
+}
+
+fn list(bench: &Bench, mut entries: Vec<Entry>) {
     entries.sort_by(|a, b| (a.size.is_some(), &a.name).cmp(&(b.size.is_some(), &b.name)));
     for Entry { name, size } in entries {
         let name = text::one_line(&name);
@@ -108,19 +159,14 @@ async fn verify(
     path: &str,
     Download { size, crc }: Download,
 ) -> Result<(), Fault> {
-    // A device has no size either, and to sum one PX4 would read it until it runs dry
-    // (`src/modules/mavlink/mavlink_ftp.cpp`).
-    if size == 0 {
-        return Ok(());
-    }
-    let theirs = ftp.crc(path, size).await?;
-    if theirs == crc {
-        return Ok(());
-    }
-    let cause = if ftp.size(path).await? == size {
+    // An empty file has nothing to sum.
+    let theirs = if size == 0 { crc } else { ftp.crc(path, size).await? };
+    let cause = if ftp.size(path).await? != size {
+        format!("{path} is still being written")
+    } else if theirs != crc {
         format!("the copy of {path} is corrupt: its CRC is {crc:08x}, and the board's {theirs:08x}")
     } else {
-        format!("{path} is still being written (`logger off` closes a log)")
+        return Ok(());
     };
     Err(Fault::board(format_args!("{cause}; nothing was saved")))
 }

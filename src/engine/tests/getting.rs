@@ -1,6 +1,7 @@
 //! A copy is whole or absent, and replaces nothing unasked.
 
 use std::fs;
+use std::time::Duration;
 
 use super::desk::{Desk, Ran};
 use crate::engine::{Command, Get};
@@ -70,4 +71,43 @@ async fn a_copy_that_fails_leaves_the_old_file_and_nothing_else() {
         get(&desk, "missing", true).await.assert_failed("get", "not found");
         assert_eq!(saved(&desk), [b"mine"]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_open_log_is_refused_however_it_is_spelt() {
+    let desk = Desk::with(&[]);
+    desk.board.set_param("SDLOG_MODE", 2);
+    desk.board.reset();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    for path in ["log/sess001/log100.ulg", "/fs/microsd/log//sess001/./log100.ulg"] {
+        get(&desk, path, false).await.assert_failed("get", "the logger has");
+    }
+    assert!(saved(&desk).is_empty());
+
+    desk.board.reset();
+    get(&desk, "log/sess001/log100.ulg", false).await.assert(Exit::Passed, "saved");
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_no_file_is_called_what_it_is() {
+    let desk = Desk::with(&[]);
+    for (path, words) in [
+        ("/fs/mtd_params", "is a device"),
+        ("/dev/ttyS1", "is a device"),
+        ("/proc/meminfo", "has no size"),
+        ("nope/x", "not found"),
+    ] {
+        get(&desk, path, false).await.assert_failed("get", words);
+    }
+    get(&desk, "/dev", false).await.assert(Exit::Passed, "does not list devices");
+    get(&desk, "log", false).await.assert(Exit::Passed, "is an empty folder");
+    assert!(saved(&desk).is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_file_on_the_card_is_a_file() {
+    let desk = Desk::with(&[]);
+    desk.board.put_file(FILE, b"");
+    get(&desk, FILE, false).await.assert(Exit::Passed, "0 B");
+    assert_eq!(saved(&desk), [b""]);
 }

@@ -42,7 +42,8 @@ impl Nak {
 impl Display for Nak {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.code {
-            _ if self.is_not_found() => f.write_str("not found"),
+            // FAT says "not a folder" of a folder on the way that is missing.
+            _ if self.is_not_found() || *self == Self::NOT_A_FOLDER => f.write_str("not found"),
             2 => write!(f, "errno {}", self.errno),
             Self::BAD_SESSION => f.write_str("no file is open"),
             Self::NO_SESSION_FREE => f.write_str("another file is open"),

@@ -17,6 +17,13 @@ const IDLE_CLOSE: Duration = Duration::from_secs(10);
 const STALL_OFFSET: usize = 100_000;
 const CORRUPT_OFFSET: usize = 200_000;
 
+/// NuttX opens these as folders with nothing in them.
+const DEVICES: [&str; 2] = ["/dev/ttyS1", "/fs/mtd_params"];
+/// It holds only devices, which a listing skips.
+const DEVICE_FOLDER: &str = "/dev";
+/// It is made as it is read, and so has no size.
+const MADE_FILE: &str = "/proc/meminfo";
+
 const NONE: u8 = 0;
 const TERMINATE: u8 = 1;
 const RESET: u8 = 2;
@@ -134,7 +141,7 @@ impl Ftp {
             LIST => return list(card, &path, header.offset),
             OPEN if self.session.is_some() => return Err(Nak::NoSessionFree),
             OPEN => {
-                let size = card.read(&path)?.len();
+                let size = size(card, &path)?;
                 self.session = Some(Session { path: path.into_owned(), size, burst: None });
                 return Ok((size as u32).to_le_bytes().into());
             }
@@ -181,9 +188,24 @@ fn stalls(offset: usize, system: &System) -> bool {
     offset > STALL_OFFSET && system.has(Defect::FtpStalls)
 }
 
+fn size(card: &Card, path: &str) -> Result<usize, Errno> {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    match card.read(path) {
+        _ if path == MADE_FILE => Ok(0),
+        Err(Errno::NotFound) if card.node(folder).is_err() => Err(Errno::NotFolder),
+        read => read.map(<[u8]>::len),
+    }
+}
+
 /// As many entries as fit. `.` and `..` are sent as `S`, for "skipped", and count in the offset.
 fn list(card: &Card, folder: &str, offset: usize) -> Result<Vec<u8>, Nak> {
-    let entries = card.list(folder)?;
+    let mut entries = match folder {
+        _ if folder == DEVICE_FOLDER || DEVICES.contains(&folder) => Vec::new(),
+        _ => card.list(folder)?,
+    };
+    if folder == "/" {
+        entries.push((DEVICE_FOLDER.trim_start_matches('/'), &Node::Folder));
+    }
     let skipped = std::iter::repeat_n("S\0".to_owned(), if entries.is_empty() { 0 } else { 2 });
     let entries = entries.into_iter().map(|(name, node)| match node {
         Node::Folder => format!("D{name}\0"),
