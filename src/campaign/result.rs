@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Flight;
 use super::assess::{Assessment, Level, Scoring};
 use super::cases::{CaseId, Labels};
-use super::script::{Frame, Step};
+use super::script::Frame;
 use super::sortie::{Moment, Pose, Recording};
 use crate::model::{Fault, Outcome, clock};
 
@@ -30,7 +30,7 @@ pub struct CaseResult {
     /// The fault IDs that the sequence injects.
     pub faults: Vec<u32>,
     pub finished: String,
-    /// A pass means that the case was flown to its end, or to a crash.
+    /// A pass means that the case was flown to its end or to a crash, in the air if it was to fly.
     pub outcome: Outcome,
     /// Why it did not pass; empty if it did.
     pub reason: String,
@@ -53,7 +53,7 @@ impl CaseResult {
         let mut warnings = flight.script.warnings.clone();
         let mut assessment = Assessment::of(recording, scoring);
         // Standing still would score as perfect health.
-        if flight.script.steps.iter().any(Step::leads_up) && recording.stayed_on_the_ground() {
+        if flight.is_told_to_fly() && recording.stayed_on_the_ground() {
             warnings.push("it never left the ground, so it has no score".to_owned());
             assessment = None;
         }

@@ -16,7 +16,7 @@ use super::assess::Scoring;
 use super::cases::{Case, CaseId, Format};
 use super::fleet::Fleet;
 use super::refusal::{Place, Refusal, refuse};
-use super::script::{Frame, Script};
+use super::script::{Frame, Script, Step};
 use super::vision::Mounted;
 use super::{FlightId, Selection, Source};
 use crate::plant::Vehicle;
@@ -153,6 +153,10 @@ fn for_each_flight(
 }
 
 impl Flight {
+    pub fn is_told_to_fly(&self) -> bool {
+        self.script.steps.iter().any(Step::leads_up)
+    }
+
     fn new(
         id: FlightId,
         source: &Source,

@@ -66,8 +66,13 @@ impl Display for Moment {
 }
 
 impl Recording {
+    pub fn lifted_off(&self) -> bool {
+        self.samples.iter().any(|truth| -truth.position.z >= LIFT_OFF_HEIGHT)
+    }
+
+    /// Without so much as tipping over.
     pub fn stayed_on_the_ground(&self) -> bool {
-        self.samples.iter().all(|truth| -truth.position.z < LIFT_OFF_HEIGHT && !truth.crashed)
+        !self.lifted_off() && self.samples.iter().all(|truth| !truth.crashed)
     }
 
     pub fn seconds(&self) -> f64 {

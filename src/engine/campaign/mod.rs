@@ -201,6 +201,9 @@ impl Context {
         if let Err(fault) = ending {
             result.blame(&fault);
         }
+        if flight.is_told_to_fly() && !recording.lifted_off() {
+            result.blame(&Fault::board("it was told to fly, and never left the ground"));
+        }
         archive::write_truth(&recording, &folder.join("true"))?;
         for camera in &flight.cameras {
             let is_wanted = || !self.cancel.is_cancelled();

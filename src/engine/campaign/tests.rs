@@ -128,11 +128,11 @@ async fn a_vehicle_that_has_landed_can_be_armed_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_vehicle_that_cannot_lift_off_is_not_called_unaffected() {
+async fn a_vehicle_that_cannot_lift_off_neither_passes_nor_scores() {
     let grounded = "2,1;2,6,123450,123450,0,0,0,0;2,3,0,0,-3;1,1,3";
-    let (run, _) =
-        Trial { fail_at: Some(Level::Serious), ..Trial::of(&[grounded]) }.fly(None).await;
+    let (run, _) = Trial::of(&[grounded]).fly(None).await;
     let result = &run.results[0];
+    assert_eq!(result.reason, "it was told to fly, and never left the ground");
     assert_eq!(result.warnings, ["it never left the ground, so it has no score"]);
     assert_eq!((run.exit(), &result.assessment), (Exit::Failed, &None));
 }
