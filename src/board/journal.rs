@@ -21,6 +21,12 @@ pub struct Journal {
     pub git_hash: String,
     pub opened: String,
     pub params: Option<ParamUndo>,
+    /// Those of `params` that were the vehicle's, and made way for a simulated one's.
+    #[serde(default)]
+    pub set_aside: Vec<String>,
+    /// A geofence that was cleared.
+    #[serde(default)]
+    pub fence: Option<Vec<Item>>,
     pub mission: Option<Vec<Item>>,
     /// The [`fingerprint`] of each mission that we may have put in its place.
     #[serde(default)]

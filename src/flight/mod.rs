@@ -6,7 +6,8 @@ pub mod readiness;
 pub mod route;
 mod simulation;
 pub mod tracker;
+mod vehicle;
 
 pub use consent::Consent;
 pub use permit::{arm, io_functions};
-pub use simulation::{Simulation, enter};
+pub use simulation::{Simulation, enter, stay};

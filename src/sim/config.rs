@@ -135,6 +135,12 @@ pub enum Quirk {
     SecondAutopilot,
     /// The simulator's origin is in the southern and western hemispheres
     OtherOrigin,
+    /// Came out of a hexacopter: mounted upside down, fenced in elsewhere, with breakers cleared
+    OtherVehicle,
+    /// Has no magnetometer, and says so in its defaults, as a Kakute H7 does
+    NoMagnetometer,
+    /// An autosave is under way at the first `param save FILE` of each boot
+    BusyAutosave,
     /// The card holds old logs, in dated and in `sess` folders
     OldLogs,
 }

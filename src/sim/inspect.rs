@@ -18,6 +18,8 @@ pub struct State {
     pub saved_params: BTreeMap<String, u32>,
     /// The items as stored, addressed to nobody and with none marked current.
     pub mission: Vec<MISSION_ITEM_INT_DATA>,
+    /// A CRC of the geofence, or 0 for none.
+    pub fence: u32,
     pub logging: bool,
     pub armed: bool,
     pub hil: bool,
@@ -45,6 +47,7 @@ impl VirtualBoard {
             params: system.params.all.iter().map(|it| (it.name.clone(), it.bits())).collect(),
             saved_params: system.params.saved.clone(),
             mission: mission.collect(),
+            fence: system.dataman.fence.id,
             logging: system.logger.log.is_some(),
             armed: system.vehicle.is_armed(),
             hil: system.hil(),

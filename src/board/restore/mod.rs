@@ -9,7 +9,7 @@ pub use self::parameters::AIRFRAME;
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
 use crate::model::Fault;
 use crate::protocol::command;
-use crate::protocol::mission::{self, Item};
+use crate::protocol::mission::{self, Item, fence};
 use crate::protocol::params::{self, Params, Value};
 
 /// Long enough for a reboot that was under way when the test ended.
@@ -62,6 +62,12 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
         let is_ours = now.is_empty() || journal.our_missions.contains(&mission::fingerprint(&now));
         if !is_ours && mission::difference(stored, &now).is_some() {
             preview.drift.push(format!("a mission of {} items has since been uploaded", now.len()));
+        }
+    }
+    if let Some(stored) = &journal.fence {
+        let now = fence::download(board.link()).await?;
+        if !now.is_empty() && mission::difference(stored, &now).is_some() {
+            preview.drift.push(format!("a geofence of {} items has since been uploaded", now.len()));
         }
     }
     preview.changes.extend(other_changes(journal));
@@ -127,10 +133,11 @@ impl Job<'_> {
         }
         board.refuse_if_armed().await?;
 
-        // The mission goes first, so that the reboots for the parameters prove it too. If it
-        // will not go, the parameters matter more.
-        let mission = self.left.mission.clone();
+        // The mission and the fence go first, so that the reboots for the parameters prove them
+        // too. If they will not go, the parameters matter more.
+        let (mission, fence) = (self.left.mission.clone(), self.left.fence.clone());
         let uploaded = put_mission(board, mission.as_deref()).await;
+        let uploaded = uploaded.and(put_fence(board, fence.as_deref()).await);
         if let Some(undo) = self.left.params.clone() {
             self.put_params(&undo).await?;
             self.left.params = None;
@@ -139,6 +146,10 @@ impl Job<'_> {
         if let Some(items) = mission {
             self.prove_mission(&items).await?;
             self.left.mission = None;
+        }
+        if let Some(items) = fence {
+            self.prove_fence(&items).await?;
+            self.left.fence = None;
         }
         if let Some(logging) = self.left.logging {
             self.put_logger(logging).await?;
@@ -215,6 +226,29 @@ impl Job<'_> {
         self.done.steps.push(format!("the mission of {} items", items.len()));
         Ok(())
     }
+
+    /// A fence that is kept in RAM has not lasted through the reboots, and is uploaded again.
+    async fn prove_fence(&mut self, items: &[Item]) -> Result<(), Fault> {
+        let link = self.board.link();
+        let read_back =
+            async || fence::download(link).await.map(|read| mission::difference(items, &read));
+        if read_back().await?.is_some() {
+            self.board.events.warn("the geofence did not read back, and is uploaded again");
+            fence::upload(link, items).await?;
+            if let Some(difference) = read_back().await? {
+                return Err(Fault::board(format_args!(
+                    "the geofence reads back wrong: {difference}"
+                )));
+            }
+        }
+        self.done.steps.push(format!("the geofence of {} items", items.len()));
+        Ok(())
+    }
+}
+
+async fn put_fence(board: &Board, items: Option<&[Item]>) -> Result<(), Fault> {
+    let Some(items) = items else { return Ok(()) };
+    fence::upload(board.link(), items).await
 }
 
 /// PX4 rounds a yaw on its way in and again on its way out
@@ -244,9 +278,10 @@ async fn put_mission(board: &Board, items: Option<&[Item]>) -> Result<(), Fault>
 fn other_changes(journal: &Journal) -> Vec<String> {
     let mission =
         journal.mission.iter().map(|items| format!("the stored mission, {} items", items.len()));
+    let fence = journal.fence.iter().map(|items| format!("the geofence, {} items", items.len()));
     let logger = journal.logging.map(|on| format!("the logger, {}", if on { "on" } else { "off" }));
     let litter = journal.litter.iter().map(|path| format!("remove {path}"));
-    mission.chain(logger).chain(litter).collect()
+    mission.chain(fence).chain(logger).chain(litter).collect()
 }
 
 impl ParamScope {

@@ -72,6 +72,7 @@ pub(super) fn remaining(undo: &ParamUndo, last_read: Option<&Params>) -> Vec<Str
 impl Job<'_> {
     pub(super) async fn put_params(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
         if let ParamScope::All { export, .. } = &undo.scope {
+            self.put_vehicle(undo).await?;
             self.put_airframe(undo).await?;
             self.load(export.as_deref()).await?;
         }
@@ -100,6 +101,17 @@ impl Job<'_> {
         }
         let names: Vec<_> = wrong.keys().take(8).map(String::as_str).collect();
         Err(Fault::board(format_args!("{} would not keep the old value", names.join(", "))))
+    }
+
+    /// A board must not leave simulation without its rotation, geometry and calibration: if the
+    /// restore were cut off there, it would look fit to fly.
+    async fn put_vehicle(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
+        if self.left.set_aside.is_empty() {
+            return Ok(());
+        }
+        let mut wrong = self.read_wrong(undo).await?;
+        wrong.retain(|name, _| self.left.set_aside.contains(name));
+        self.put(&wrong).await
     }
 
     /// Values that equal the running airframe's defaults are not saved

@@ -138,6 +138,13 @@ async fn a_vehicle_that_cannot_lift_off_neither_passes_nor_scores() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_board_out_of_another_vehicle_flies() {
+    let trial = Trial { connection: "sim:other-vehicle,no-magnetometer", ..Trial::of(&[CLIMB]) };
+    let (run, _) = trial.fly(None).await;
+    assert_eq!((run.exit(), run.results[0].reason.as_str()), (Exit::Passed, ""));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_fixed_wing_takes_off_and_reaches_its_point() {
     let trial = Trial { frame: Frame::Fixedwing, ..Trial::of(&["2,1;2,3,150,0,-12;1,2,150,0,0"]) };
     let result = trial.fly(None).await.0.results.remove(0);

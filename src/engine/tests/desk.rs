@@ -207,7 +207,7 @@ impl Desk {
             "saved: {}",
             ran.text
         );
-        assert_eq!(now.mission, found.mission, "{}", ran.text);
+        assert_eq!((&now.mission, now.fence), (&found.mission, found.fence), "{}", ran.text);
         assert_eq!(
             (now.armed, now.hil, now.logging),
             (false, false, found.logging),

@@ -11,4 +11,5 @@ mod healthy_boards;
 mod parameters;
 mod profiles;
 mod restoring;
+mod vehicles;
 mod watching;

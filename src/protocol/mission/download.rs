@@ -7,51 +7,51 @@
 use mavlink::MessageData;
 use mavlink::dialects::common::{
     MISSION_COUNT_DATA, MISSION_ITEM_INT_DATA, MISSION_REQUEST_INT_DATA, MISSION_REQUEST_LIST_DATA,
-    MavMissionResult,
+    MavMissionResult, MavMissionType,
 };
 
-use super::{ACCEPTED, Item, MISSION, acknowledge, at_item, open};
+use super::{ACCEPTED, Item, acknowledge, at_item, noun, open};
 use crate::link::{Frame, Inbox, Link};
 use crate::model::{Deadline, Fault};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
 
-const OPERATION: &str = "the mission download";
 const REQUESTS_IN_FLIGHT: u16 = 2;
 
-pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
-    let items = if let Some(items) = Transfer::open(link).await?.read_ahead(on_progress).await {
+pub(super) async fn download_plan(link: &Link, kind: MavMissionType, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
+    let items = if let Some(items) = Transfer::open(link, kind).await?.read_ahead(on_progress).await {
         items
     } else {
         link.count_retry();
-        acknowledge(link, MavMissionResult::MAV_MISSION_OPERATION_CANCELLED);
-        Transfer::open(link).await?.read_in_turn(on_progress).await?
+        acknowledge(link, kind, MavMissionResult::MAV_MISSION_OPERATION_CANCELLED);
+        Transfer::open(link, kind).await?.read_in_turn(on_progress).await?
     };
     // Even an empty download stays open, and blocks the next transfer, until it is acknowledged.
-    acknowledge(link, ACCEPTED);
+    acknowledge(link, kind, ACCEPTED);
     Ok(items)
 }
 
 struct Transfer<'a> {
     link: &'a Link,
+    kind: MavMissionType,
     inbox: Inbox,
     count: u16,
 }
 
 impl<'a> Transfer<'a> {
-    async fn open(link: &'a Link) -> Result<Self, Fault> {
-        let ((target_system, target_component), mission_type) = (link.target(), MISSION);
+    async fn open(link: &'a Link, kind: MavMissionType) -> Result<Self, Fault> {
+        let ((target_system, target_component), mission_type) = (link.target(), kind);
         let ask = || {
             link.send(&MISSION_REQUEST_LIST_DATA { target_system, target_component, mission_type });
         };
         let counted = |frame: &Frame| {
             let list = frame.decode::<MISSION_COUNT_DATA>()?;
             let is_ours = link.is_for_us(list.target_system, list.target_component);
-            (is_ours && list.mission_type == MISSION).then_some(list.count)
+            (is_ours && list.mission_type == kind).then_some(list.count)
         };
         let ids = [MISSION_COUNT_DATA::ID, MISSION_ITEM_INT_DATA::ID];
-        let (inbox, count) = open(link, OPERATION, &ids, ask, counted).await?;
-        Ok(Self { link, inbox, count })
+        let (inbox, count) = open(link, kind, &operation(kind), &ids, ask, counted).await?;
+        Ok(Self { link, kind, inbox, count })
     }
 
     /// `None` as soon as an item is overdue.
@@ -59,7 +59,7 @@ impl<'a> Transfer<'a> {
         let (mut items, mut asked) = (Vec::new(), 0);
         for seq in 0..self.count {
             while asked < self.count && asked - seq < REQUESTS_IN_FLIGHT {
-                request(self.link, asked);
+                request(self.link, self.kind, asked);
                 asked += 1;
             }
             items.push(Deadline::after(self.link.patience()).wait(self.item(seq)).await?);
@@ -69,10 +69,10 @@ impl<'a> Transfer<'a> {
     }
 
     async fn read_in_turn(mut self, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
-        let (link, count, mut items) = (self.link, self.count, Vec::new());
+        let (link, kind, count, mut items) = (self.link, self.kind, self.count, Vec::new());
         for seq in 0..count {
-            let ask = |_| request(link, seq);
-            let item = exchange(link, OPERATION, link.stall_limit(), ask, self.item(seq)).await;
+            let ask = |_| request(link, kind, seq);
+            let item = exchange(link, operation(kind), link.stall_limit(), ask, self.item(seq)).await;
             items.push(item.map_err(|stall| at_item(stall, seq, count.into()))?);
             on_progress(items.len(), count.into());
         }
@@ -82,14 +82,18 @@ impl<'a> Transfer<'a> {
     async fn item(&mut self, seq: u16) -> Item {
         loop {
             let frame = self.inbox.next().await.frame;
-            if let Some((_, item)) = Item::decode(&frame).filter(|(place, _)| *place == seq) {
+            if let Some((_, item)) = Item::decode(self.kind, &frame).filter(|(place, _)| *place == seq) {
                 return item;
             }
         }
     }
 }
 
-fn request(link: &Link, seq: u16) {
-    let ((target_system, target_component), mission_type) = (link.target(), MISSION);
+fn operation(kind: MavMissionType) -> String {
+    format!("the {} download", noun(kind))
+}
+
+fn request(link: &Link, kind: MavMissionType, seq: u16) {
+    let ((target_system, target_component), mission_type) = (link.target(), kind);
     link.send(&MISSION_REQUEST_INT_DATA { seq, target_system, target_component, mission_type });
 }

@@ -2,7 +2,7 @@
 //! and must go back to the board all the same.
 
 use mavlink::MessageData;
-use mavlink::dialects::common::MISSION_ITEM_INT_DATA;
+use mavlink::dialects::common::{MISSION_ITEM_INT_DATA, MavMissionType};
 use serde::{Deserialize, Serialize};
 
 use crate::link::Frame;
@@ -84,16 +84,16 @@ impl Item {
     }
 
     /// The payload of a MISSION_ITEM_INT.
-    pub(super) fn encode(&self, seq: u16, (system, component): (u8, u8)) -> Vec<u8> {
+    pub(super) fn encode(&self, kind: MavMissionType, seq: u16, (system, component): (u8, u8)) -> Vec<u8> {
         let position = [self.x.cast_unsigned(), self.y.cast_unsigned(), self.z_bits];
         let words = self.param_bits.into_iter().chain(position).flat_map(u32::to_le_bytes);
         let halves = [seq, self.command].into_iter().flat_map(u16::to_le_bytes);
         let bytes = [system, component, self.frame, self.current.into(), self.autocontinue.into()];
-        words.chain(halves).chain(bytes).collect()
+        words.chain(halves).chain(bytes).chain([kind as u8]).collect()
     }
 
-    /// The item in a MISSION_ITEM_INT and its place, unless it is a fence or rally point.
-    pub(super) fn decode(message: &Frame) -> Option<(u16, Self)> {
+    /// The item in a MISSION_ITEM_INT and its place, unless it is of another kind.
+    pub(super) fn decode(kind: MavMissionType, message: &Frame) -> Option<(u16, Self)> {
         let [words @ .., s0, s1, c0, c1, _, _, frame, current, autocontinue, mission_type] =
             message.payload::<38>();
         let words = <[[u8; 4]; 7]>::try_from(words.as_chunks().0).ok()?;
@@ -108,7 +108,7 @@ impl Item {
             y: y.cast_signed(),
             z_bits,
         };
-        let is_item = message.id == MISSION_ITEM_INT_DATA::ID && mission_type == 0;
+        let is_item = message.id == MISSION_ITEM_INT_DATA::ID && mission_type == kind as u8;
         is_item.then_some((u16::from_le_bytes([s0, s1]), item))
     }
 }
@@ -133,9 +133,10 @@ pub fn difference(sent: &[Item], read: &[Item]) -> Option<String> {
 mod tests {
     use super::*;
     use crate::link::Address;
+    use crate::protocol::mission::MISSION;
 
     fn framed(item: &Item) -> Frame {
-        Frame::encode(Address { system: 1, component: 1 }, 0, 73, &item.encode(9, (1, 1)))
+        Frame::encode(Address { system: 1, component: 1 }, 0, 73, &item.encode(MISSION, 9, (1, 1)))
     }
 
     #[test]
@@ -149,7 +150,7 @@ mod tests {
     #[test]
     fn an_unknown_command_and_a_nan_survive() {
         let item = Item::new(61_234, 2, [f32::NAN; 4], (0, 0, 0.0));
-        assert_eq!(Item::decode(&framed(&item)), Some((9, item)));
+        assert_eq!(Item::decode(MISSION, &framed(&item)), Some((9, item)));
         assert_eq!(item.difference(&item), None);
     }
 

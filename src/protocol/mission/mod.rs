@@ -1,7 +1,8 @@
-//! The stored mission (`src/modules/mavlink/mavlink_mission.cpp`). Fence and rally points are
+//! The stored mission and geofence (`src/modules/mavlink/mavlink_mission.cpp`). Rally points are
 //! left alone.
 
 mod download;
+pub mod fence;
 pub mod item;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use mavlink::dialects::common::{
     MISSION_REQUEST_INT_DATA, MavMissionResult, MavMissionType,
 };
 
-pub use self::download::download;
+use self::download::download_plan;
 pub use self::item::{Item, difference, fingerprint};
 use super::OnProgress;
 use super::exchange::exchange;
@@ -44,6 +45,10 @@ impl From<UploadError> for Fault {
     }
 }
 
+pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
+    download_plan(link, MISSION, on_progress).await
+}
+
 /// Replaces the stored mission. One with the same items is acknowledged but keeps its old
 /// progress, so [`clear`] first if it is to be flown.
 pub async fn upload(
@@ -51,9 +56,22 @@ pub async fn upload(
     items: &[Item],
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
+    upload_plan(link, MISSION, items, on_progress).await
+}
+
+pub async fn clear(link: &Link) -> Result<(), Fault> {
+    clear_plan(link, MISSION).await
+}
+
+async fn upload_plan(
+    link: &Link,
+    kind: MavMissionType,
+    items: &[Item],
+    on_progress: OnProgress<'_>,
+) -> Result<(), UploadError> {
     let count = u16::try_from(items.len()).map_err(|_| UploadError::NoSpace(items.len()))?;
     if count == 0 {
-        return Ok(clear(link).await?);
+        return Ok(clear_plan(link, kind).await?);
     }
     let ids = [MISSION_REQUEST, MISSION_REQUEST_INT_DATA::ID, MISSION_ACK_DATA::ID];
     let (target_system, target_component) = link.target();
@@ -62,11 +80,12 @@ pub async fn upload(
             count,
             target_system,
             target_component,
+            mission_type: kind,
             ..MISSION_COUNT_DATA::DEFAULT
         });
     };
     let mut refusal = None;
-    let first_request = |frame: &Frame| match Reply::read(link, frame)? {
+    let first_request = |frame: &Frame| match Reply::read(link, kind, frame)? {
         Reply::Request(seq) => (seq == 0).then_some(Ok(())),
         Reply::Ack(MavMissionResult::MAV_MISSION_NO_SPACE) => {
             Some(Err(UploadError::NoSpace(items.len())))
@@ -76,15 +95,16 @@ pub async fn upload(
             None
         }
     };
-    let opened = open(link, "the mission upload", &ids, announce, first_request).await;
+    let opened = open(link, kind, &format!("the {} upload", noun(kind)), &ids, announce, first_request).await;
     let (mut inbox, started) =
         opened.map_err(|stall| refusal.map_or(stall.into(), |r| refused("the upload", r)))?;
     started?;
-    Ok(send_items(link, &mut inbox, items, on_progress).await?)
+    Ok(send_items(link, kind, &mut inbox, items, on_progress).await?)
 }
 
 async fn send_items(
     link: &Link,
+    kind: MavMissionType,
     inbox: &mut Inbox,
     items: &[Item],
     on_progress: OnProgress<'_>,
@@ -92,10 +112,10 @@ async fn send_items(
     for (seq, item) in (0..=u16::MAX).zip(items) {
         let is_last = usize::from(seq) + 1 == items.len();
         let send =
-            |_| link.send_payload(MISSION_ITEM_INT_DATA::ID, item.encode(seq, link.target()));
+            |_| link.send_payload(MISSION_ITEM_INT_DATA::ID, item.encode(kind, seq, link.target()));
         let taken = async {
             loop {
-                let Some(reply) = Reply::read(link, &inbox.next().await.frame) else { continue };
+                let Some(reply) = Reply::read(link, kind, &inbox.next().await.frame) else { continue };
                 match reply {
                     Reply::Request(next) if seq.checked_add(1) == Some(next) => return Ok(()),
                     Reply::Ack(ACCEPTED) if is_last => return Ok(()),
@@ -105,7 +125,7 @@ async fn send_items(
                 }
             }
         };
-        exchange(link, "the mission upload", link.stall_limit(), send, taken)
+        exchange(link, format!("the {} upload", noun(kind)), link.stall_limit(), send, taken)
             .await
             .map_err(|stall| at_item(stall, seq, items.len()))??;
         on_progress(usize::from(seq) + 1, items.len());
@@ -113,19 +133,19 @@ async fn send_items(
     Ok(())
 }
 
-pub async fn clear(link: &Link) -> Result<(), Fault> {
-    const OPERATION: &str = "clearing the mission";
-    let ((target_system, target_component), mission_type) = (link.target(), MISSION);
+async fn clear_plan(link: &Link, kind: MavMissionType) -> Result<(), Fault> {
+    let operation = format!("clearing the {}", noun(kind));
+    let ((target_system, target_component), mission_type) = (link.target(), kind);
     let ask =
         || link.send(&MISSION_CLEAR_ALL_DATA { target_system, target_component, mission_type });
     let mut refusal = None;
     let accepted = |frame: &Frame| {
-        let Reply::Ack(result) = Reply::read(link, frame)? else { return None };
+        let Reply::Ack(result) = Reply::read(link, kind, frame)? else { return None };
         refusal = Some(result);
         (result == ACCEPTED).then_some(())
     };
-    let cleared = open(link, OPERATION, &[MISSION_ACK_DATA::ID], ask, accepted).await;
-    cleared.map(drop).map_err(|stall| refusal.map_or(stall.into(), |r| refused(OPERATION, r)))
+    let cleared = open(link, kind, &operation, &[MISSION_ACK_DATA::ID], ask, accepted).await;
+    cleared.map(drop).map_err(|stall| refusal.map_or(stall.into(), |r| refused(&operation, r)))
 }
 
 /// Repeats `ask` until `answer` finds one among the frames with these `ids`. The rest of the
@@ -135,6 +155,7 @@ pub async fn clear(link: &Link) -> Result<(), Fault> {
 /// then. A round trip lets strays go by: answers to what was cancelled, or to a repeated last item.
 async fn open<T>(
     link: &Link,
+    kind: MavMissionType,
     operation: &str,
     ids: &[u32],
     ask: impl Fn(),
@@ -155,17 +176,18 @@ async fn open<T>(
         if let Ok(found) = exchange(link, operation, limit, |_| ask(), answered).await {
             return Ok((inbox, found));
         }
-        acknowledge(link, MavMissionResult::MAV_MISSION_OPERATION_CANCELLED);
+        acknowledge(link, kind, MavMissionResult::MAV_MISSION_OPERATION_CANCELLED);
     }
     Err(deadline.stall(operation).on(link).reached("no answer to the first request"))
 }
 
-fn acknowledge(link: &Link, mavtype: MavMissionResult) {
+fn acknowledge(link: &Link, kind: MavMissionType, mavtype: MavMissionResult) {
     let (target_system, target_component) = link.target();
     link.send(&MISSION_ACK_DATA {
         target_system,
         target_component,
         mavtype,
+        mission_type: kind,
         ..MISSION_ACK_DATA::DEFAULT
     });
 }
@@ -176,17 +198,21 @@ enum Reply {
 }
 
 impl Reply {
-    fn read(link: &Link, frame: &Frame) -> Option<Self> {
+    fn read(link: &Link, kind: MavMissionType, frame: &Frame) -> Option<Self> {
         if frame.id == MISSION_ACK_DATA::ID {
             let ack = frame.decode::<MISSION_ACK_DATA>()?;
             let is_ours = link.is_for_us(ack.target_system, ack.target_component);
-            return (is_ours && ack.mission_type == MISSION).then_some(Self::Ack(ack.mavtype));
+            return (is_ours && ack.mission_type == kind).then_some(Self::Ack(ack.mavtype));
         }
         // Both kinds of request have this layout.
         let [s0, s1, system, component, mission_type] = frame.payload();
-        let is_ours = mission_type == MISSION as u8 && link.is_for_us(system, component);
+        let is_ours = mission_type == kind as u8 && link.is_for_us(system, component);
         is_ours.then_some(Self::Request(u16::from_le_bytes([s0, s1])))
     }
+}
+
+fn noun(kind: MavMissionType) -> &'static str {
+    if kind == MISSION { "mission" } else { "geofence" }
 }
 
 fn refused(what: &str, result: MavMissionResult) -> Fault {

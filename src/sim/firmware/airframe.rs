@@ -7,6 +7,8 @@ const BUILD: &str = include_str!("defaults.txt");
 const HITL_QUAD: i32 = 1001;
 const PLANE: i32 = 2100;
 const SIH_QUAD: i32 = 1100;
+/// A kit that brings a compass to any board.
+const QUAD_WITH_COMPASS: i32 = 4999;
 pub const SIMULATED_IMU_ID: i32 = 1_310_988;
 
 const MULTICOPTER_DEFAULTS: &str = "MAV_TYPE=2 CA_ROTOR_COUNT=4 NAV_ACC_RAD=2.0 \
@@ -18,13 +20,15 @@ const SIH_DEFAULTS: &str = "CBRK_SUPPLY_CHK=894281 CA_ROTOR0_PX=1.0 CA_ROTOR0_PY
 const OWNERS_SETTINGS: &str = "SYS_AUTOSTART=4001 BAT1_N_CELLS=4 CBRK_SUPPLY_CHK=894281 \
     CAL_ACC0_ID=2490378 CAL_ACC0_XOFF=0.0213 CAL_GYRO0_ID=2490378 CAL_MAG0_ID=396825 \
     MC_ROLLRATE_P=0.135 PWM_AUX_FUNC1=101 PWM_AUX_FUNC2=102 PWM_AUX_FUNC3=103 PWM_AUX_FUNC4=104";
+const OTHER_VEHICLE: &str = "SENS_BOARD_ROT=8 CA_ROTOR_COUNT=6 CBRK_USB_CHK=0 CBRK_IO_SAFETY=0 \
+    EKF2_GPS_CTRL=0 MAV_TYPE=0 SIH_MASS=9.0";
 const OTHER_ORIGIN: &str = "SIH_LOC_LAT0=-33.4489 SIH_LOC_LON0=-70.6693 SIH_LOC_H0=570.0";
 const KEPT_BY_AUTOCONFIG: [&str; 4] = ["SYS_AUTOSTART", "CAL_", "COM_FLIGHT_UUID", "LND_FLIGHT_T_"];
 
 /// The saved parameters of a board that has never been on the bench.
 pub fn as_delivered(config: &Config) -> Values {
-    let origin = if config.quirks.contains(&Quirk::OtherOrigin) { OTHER_ORIGIN } else { "" };
-    parse(OWNERS_SETTINGS).chain(parse(origin)).map(|param| (param.name, param.default)).collect()
+    let vehicle = if config.quirks.contains(&Quirk::OtherVehicle) { OTHER_VEHICLE } else { "" };
+    parse(OWNERS_SETTINGS).chain(parse(vehicle)).map(|param| (param.name, param.default)).collect()
 }
 
 /// Loads the parameters and the airframe that they choose. Says whether the simulator starts.
@@ -36,6 +40,14 @@ pub fn start(params: &mut Params, config: &Config) -> bool {
     if params.int("SYS_AUTOCONFIG") == 1 {
         params.reset(|name| !KEPT_BY_AUTOCONFIG.iter().any(|kept| name.starts_with(kept)));
     }
+    for (quirk, defaults) in
+        [(Quirk::OtherOrigin, OTHER_ORIGIN), (Quirk::NoMagnetometer, "SYS_HAS_MAG=0")]
+    {
+        if config.quirks.contains(&quirk) {
+            set_defaults(params, defaults);
+        }
+    }
+    params.is_autosaving = config.quirks.contains(&Quirk::BusyAutosave);
     let has_sih = !config.defects.contains(&Defect::NoSih);
     match params.int("SYS_AUTOSTART") {
         0 => {}
@@ -52,6 +64,10 @@ pub fn start(params: &mut Params, config: &Config) -> bool {
             for (name, value) in [("UAVCAN_ENABLE", 0), ("SYS_HITL", 2), ("SIH_VEHICLE_TYPE", 0)] {
                 params.set_int(name, value);
             }
+        }
+        QUAD_WITH_COMPASS => {
+            set_defaults(params, MULTICOPTER_DEFAULTS);
+            set_defaults(params, "SYS_HAS_MAG=1");
         }
         SIH_QUAD => params.set_int("SYS_AUTOSTART", 0),
         _ => set_defaults(params, MULTICOPTER_DEFAULTS),

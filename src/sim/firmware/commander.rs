@@ -131,19 +131,26 @@ impl System {
     }
 
     pub fn has_position(&self) -> bool {
-        self.hitl.as_ref().map_or(self.has_gps(), Hitl::has_position) && self.uptime >= POSITION_AT
+        // At rest, only a magnetometer gives the heading that GPS needs (`src/modules/ekf2`).
+        let uses_gps = self.has_mag() && self.params.int("EKF2_GPS_CTRL") != 0;
+        let has_fix = self.hitl.as_ref().map_or(self.has_gps(), Hitl::has_position);
+        uses_gps && has_fix && self.uptime >= POSITION_AT
     }
 
     /// Why the current mode cannot arm.
     pub fn preflight_failure(&self) -> Option<&'static str> {
         let Vehicle { mode, progress, .. } = self.vehicle;
-        let no_mission = self.dataman.mission.items.is_empty() || progress.finished;
+        // Any fence is taken to be for another site.
+        let is_fenced_out = !self.dataman.fence.items.is_empty();
+        let no_mission = self.dataman.mission.items.is_empty() || progress.finished || is_fenced_out;
         let crash_dumps = self.params.int("COM_ARM_HFLT_CHK") != 0 && self.fault_files() > 0;
         let checks = [
             (self.uptime < READY_AT, "ekf2 missing data"),
             (self.has(Defect::ArmingRefused), "High Accelerometer Bias"),
             (self.params.int("SYS_HAS_BARO") != 0 && !self.has_baro(), "barometer 0 missing"),
             (self.load() > 95.0, "CPU load too high: 99.0%"),
+            (self.params.int("CBRK_USB_CHK") == 0, "Flying with USB is not safe"),
+            (self.params.int("CBRK_IO_SAFETY") == 0, "Press safety button first"),
             (crash_dumps, "Crash dumps present on SD"),
             (mode != Mode::Manual && !self.has_position(), "No valid global position"),
             (mode == Mode::Mission && no_mission, "No valid mission available"),

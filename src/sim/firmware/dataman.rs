@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mavlink::dialects::common::{
-    MISSION_ITEM_INT_DATA, MavFrame, MavMissionResult, MavMissionType,
+    MISSION_ITEM_INT_DATA, MavCmd, MavFrame, MavMissionResult, MavMissionType,
 };
 
 use crate::sim::{CRC32, Port};
@@ -44,6 +44,19 @@ impl Dataman {
 }
 
 impl Plan {
+    /// A circle to stay within, far from any simulator's origin.
+    pub fn distant_fence() -> Self {
+        let circle = Item {
+            command: MavCmd::MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION,
+            mission_type: MavMissionType::MAV_MISSION_TYPE_FENCE,
+            param1: 150.0,
+            x: 100_000_000,
+            y: -200_000_000,
+            ..Item::DEFAULT
+        };
+        Self::new(Vec::from_iter(stored(circle, true)))
+    }
+
     pub fn new(items: Vec<Item>) -> Self {
         let mut digest = CRC32.digest();
         for item in &items {

@@ -108,8 +108,15 @@ impl System {
         progress.current += u16::from(!progress.finished);
     }
 
+    /// Whether the parameters describe the vehicle that SIH simulates.
+    fn is_set_up_for_sih(&self) -> bool {
+        let expected = [("SENS_BOARD_ROT", 0), ("CA_ROTOR_COUNT", 4), ("MAV_TYPE", 2)];
+        expected.into_iter().all(|(name, value)| self.params.int(name) == value)
+            && self.params.float("SIH_MASS") < 2.0
+    }
+
     fn suffer_defect(&mut self) -> bool {
-        if self.has(Defect::FlightCrashes) {
+        if self.has(Defect::FlightCrashes) || !self.is_set_up_for_sih() {
             self.vehicle.trouble = Some(Trouble::Falling);
             self.warn("health_and_arming_checks", "Preflight Fail: Attitude failure (roll)");
         } else if self.has(Defect::FlightFailsafe) {

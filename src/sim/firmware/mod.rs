@@ -124,6 +124,9 @@ impl System {
         if system.is(Quirk::OldLogs) {
             system.put_old_logs();
         }
+        if system.is(Quirk::OtherVehicle) {
+            system.dataman.fence = dataman::Plan::distant_fence();
+        }
         for defect in defects {
             system.inject(defect);
         }

@@ -34,6 +34,8 @@ pub struct Params {
     pub saved: Values,
     /// Counts changes, for the links to notice.
     pub changes: u32,
+    /// An export fails while this holds the file lock (`param_export`).
+    pub is_autosaving: bool,
     dirty: bool,
     save_at: Option<Duration>,
     saved_at: Duration,
@@ -48,7 +50,7 @@ impl Param {
 impl Params {
     pub fn new(saved: Values) -> Self {
         let all = Vec::new();
-        Self { all, saved, changes: 0, dirty: false, save_at: None, saved_at: Duration::ZERO }
+        Self { all, saved, changes: 0, is_autosaving: false, dirty: false, save_at: None, saved_at: Duration::ZERO }
     }
 
     /// Starts a boot: these parameters, with the saved values.

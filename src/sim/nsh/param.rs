@@ -12,16 +12,20 @@ pub fn param(arguments: &[&str], system: &mut System) -> Job {
     let outcome = match *arguments {
         ["show"] => Ok(show(system, |param| param.used)),
         ["show", "-a"] => Ok(show(system, |_| true)),
-        ["show", "-c"] => Ok(show(system, |param| param.used && param.bits() != param.default)),
+        ["show", "-c"] => Ok(show(system, |param| param.bits() != param.default)),
         ["show", pattern] => Ok(show(system, |param| matches(pattern, &param.name))),
         ["set", name, value] => set(name, value, system),
-        ["reset", pattern] => {
-            system.params.reset(|name| matches(pattern, name));
+        ["reset", _, ..] => {
+            let patterns = arguments.iter().skip(1);
+            system.params.reset(|name| patterns.clone().any(|pattern| matches(pattern, name)));
             Ok(String::new())
         }
         ["save"] => {
             system.params.save();
             Ok(String::new())
+        }
+        ["save", path] if std::mem::take(&mut system.params.is_autosaving) => {
+            Err(format!("exporting to '{path}' failed (-1)"))
         }
         ["save", path] => match system.card.write(path, system.params.export()) {
             Ok(()) => Ok(String::new()),

@@ -81,10 +81,7 @@ impl Test for FlightMission {
 
         let flown = self.fly(bench, &consent).await;
         if self.keep_config {
-            bench
-                .board
-                .write_journal(|journal| (journal.params, journal.logging) = (None, None))
-                .or_fail("journal")?;
+            flight::stay(bench)?;
             bench.warn("--keep-config: the board stays in simulation, and must not fly as it is");
         }
         flown
@@ -93,7 +90,7 @@ impl Test for FlightMission {
     fn judge_restore(&self, bench: &Bench, restore: &Result<Restored, Unrestored>) {
         match restore {
             Err(unrestored) => bench.blame("restore", &unrestored.fault),
-            Ok(restored) if restored.params.is_empty() => {}
+            Ok(restored) if restored.params.is_empty() || self.keep_config => {}
             Ok(restored) => {
                 for (check, name) in
                     [("restore_autostart", "SYS_AUTOSTART"), ("restore_hitl", "SYS_HITL")]

@@ -30,6 +30,8 @@ const RATES_HZ: [(u32, f32); 3] = [
     (LOCAL_POSITION_NED_DATA::ID, 20.0),
     (SYS_STATUS_DATA::ID, 5.0),
 ];
+/// One log for each case, and no power module.
+const ON_A_BENCH: [(&str, f64); 2] = [("SDLOG_MODE", 0.0), ("CBRK_SUPPLY_CHK", 894_281.0)];
 const CAN: &str = "UAVCAN_ENABLE";
 const LOG: &str = "flight_log";
 
@@ -91,7 +93,7 @@ impl CaseOnBoard {
             .iter()
             .chain(&setup.hitl_parameters)
             .map(|(name, value)| (name.as_str(), *value));
-        let wanted: Vec<_> = (airframe.into_iter().chain([("SDLOG_MODE", 0.0)]))
+        let wanted: Vec<_> = (airframe.into_iter().chain(ON_A_BENCH))
             .chain(sortie::PARAMETERS.iter().copied())
             .chain(own)
             .collect();

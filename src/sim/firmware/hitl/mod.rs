@@ -76,8 +76,10 @@ impl System {
 
     fn answer_sensors(&mut self, sensors: &HIL_SENSOR_DATA) -> Vec<MavMessage> {
         let (armed, mode) = (self.vehicle.is_armed(), self.vehicle.mode);
+        // Commander does not take off as a vehicle of no type.
+        let flies = armed && self.params.int("MAV_TYPE") != 0;
         let Some(hitl) = &mut self.hitl else { return Vec::new() };
-        let outputs = hitl.step(sensors, armed.then_some(mode));
+        let outputs = hitl.step(sensors, flies.then_some(mode));
         let mut answer = HIL_ACTUATOR_CONTROLS_DATA {
             time_usec: sensors.time_usec,
             flags: HilActuatorControlsFlags::HIL_ACTUATOR_CONTROLS_FLAGS_LOCKSTEP,
