@@ -187,6 +187,7 @@ impl Monitor {
                 let forgiven = std::mem::take(&mut self.lost_in_silence);
                 if reading.rebooted {
                     status.reboots += 1;
+                    status.texts.clear();
                     status.totals.lost = status.totals.lost.saturating_sub(forgiven);
                     self.events.emit(EventKind::Rebooted { link });
                 }

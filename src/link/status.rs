@@ -65,8 +65,8 @@ pub struct Heartbeat {
     pub armed: bool,
     /// Commander was started in simulation mode (`src/modules/mavlink/streams/HEARTBEAT.hpp`).
     pub hil: bool,
-    /// `MAV_STATE_CRITICAL` and worse.
-    pub failsafe: bool,
+    /// A `MAV_STATE`.
+    state: u8,
 }
 
 impl Heartbeat {
@@ -83,8 +83,18 @@ impl Heartbeat {
 
             armed: base_mode & 0x80 != 0,
             hil: base_mode & 0x20 != 0,
-            failsafe: matches!(state, 5 | 6 | 8),
+            state,
         }
+    }
+
+    /// `MAV_STATE_CRITICAL` or `MAV_STATE_EMERGENCY`.
+    pub fn is_in_failsafe(&self) -> bool {
+        matches!(self.state, 5 | 6)
+    }
+
+    /// `MAV_STATE_FLIGHT_TERMINATION`, which hides a failsafe.
+    pub fn is_terminated(&self) -> bool {
+        self.state == 8
     }
 }
 
@@ -154,7 +164,7 @@ pub struct Status {
     pub rates: Rates,
     /// The system id that the autopilot may come back with.
     pub alias: Option<u32>,
-    /// The autopilot's last status texts, oldest first.
+    /// The autopilot's last status texts of this boot, oldest first.
     pub texts: VecDeque<(Instant, String)>,
 }
 

@@ -1,9 +1,11 @@
 //! The flight does not depend on the vehicle that the board came out of, and gives it all back.
 
+use std::time::Duration;
+
 use super::desk::Desk;
 use crate::engine::{Command, Recovery};
 use crate::model::Exit;
-use crate::sim::{Config, Quirk};
+use crate::sim::{Config, Defect, Quirk, Release};
 
 fn desk_with(quirks: &[Quirk]) -> Desk {
     Desk::new(Config { quirks: quirks.to_vec(), ..Config::default() }).furnished()
@@ -25,6 +27,7 @@ async fn what_the_old_airframe_gave_by_default_is_set_again() {
     let desk = desk_with(&[Quirk::NoMagnetometer]);
     desk.board.set_param("SYS_AUTOSTART", 4999);
     desk.board.reset();
+    tokio::time::sleep(Duration::from_secs(5)).await;
     let found = desk.board.state();
     let ran = desk.run("flight_mission").await;
     ran.assert(Exit::Passed, "[PASS] auto_disarm");
@@ -65,4 +68,23 @@ async fn an_export_that_meets_an_autosave_is_tried_again() {
     let ran = desk.run_and_after("flight_mission", "armed", |_| files = desk.board.state().files);
     ran.await.assert(Exit::Passed, "1 passed");
     assert!(files.iter().any(|file| file.ends_with("fmubench_params.bson")), "{files:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_is_not_blamed_on_what_the_vehicle_said_before_the_reboot() {
+    let desk = desk_with(&[Quirk::OtherVehicle]);
+    let refuse = |_: &_| desk.board.inject(Defect::ArmingRefused);
+    let ran = desk.run_and_after("hardware_inventory; flight_mission", "sih_active", refuse).await;
+    ran.assert_failed("armed", "High Accelerometer Bias");
+    let (inventory, flight) = ran.text.split_once("RUN flight_mission").unwrap();
+    let (flight, _) = flight.split_once("SUMMARY").unwrap();
+    assert!(inventory.contains("with USB") && !flight.contains("with USB"), "{}", ran.text);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_lockdown_of_v1_14_is_no_failsafe_and_hides_none() {
+    let desk = Desk::new(Config { release: Release::V1_14, ..Config::default() });
+    desk.run("flight_mission").await.assert(Exit::Passed, "[PASS] auto_disarm");
+    desk.board.inject(Defect::FlightFailsafe);
+    desk.run("flight_mission").await.assert_failed("waypoints", "a failsafe took over");
 }

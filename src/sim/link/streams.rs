@@ -9,7 +9,7 @@ use super::Tx;
 use crate::sim::card::BLOCK_BYTES;
 use crate::sim::firmware::System;
 use crate::sim::firmware::commander::Trouble;
-use crate::sim::{Defect, Port};
+use crate::sim::{Defect, Port, Release};
 
 /// Each stream's message, and its interval in milliseconds on USB and on the radio.
 const STREAMS: [(u32, u64, u64); 7] = [
@@ -144,6 +144,10 @@ fn heartbeat(system: &System) -> mav::HEARTBEAT_DATA {
         autopilot: mav::MavAutopilot::MAV_AUTOPILOT_PX4,
         base_mode,
         system_status: match vehicle.trouble {
+            // v1.14 reports the lockdown that simulation brings (`streams/HEARTBEAT.hpp`).
+            _ if system.hil() && system.config.release == Release::V1_14 => {
+                mav::MavState::MAV_STATE_FLIGHT_TERMINATION
+            }
             _ if !vehicle.is_armed() => mav::MavState::MAV_STATE_STANDBY,
             Some(Trouble::Failsafe) => mav::MavState::MAV_STATE_CRITICAL,
             _ => mav::MavState::MAV_STATE_ACTIVE,

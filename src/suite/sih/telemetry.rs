@@ -5,7 +5,7 @@ use std::time::Duration;
 use mavlink::MessageData;
 use mavlink::dialects::common::{
     EXTENDED_SYS_STATE_DATA, GLOBAL_POSITION_INT_DATA, HEARTBEAT_DATA, HIL_ACTUATOR_CONTROLS_DATA,
-    MavLandedState,
+    MavLandedState, STATUSTEXT_DATA,
 };
 use tokio::time::Instant;
 
@@ -13,7 +13,7 @@ use crate::flight::route::{CORNERS, Local, Route};
 use crate::flight::tracker::{Phase, Sample, Tracker};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::link::{Frame, Heartbeat, Inbox, Link};
-use crate::model::Deadline;
+use crate::model::{Deadline, text};
 use crate::protocol::command::{self, Mode};
 
 const PLOT_INTERVAL_MS: u32 = 500;
@@ -37,6 +37,10 @@ pub struct Follower<'a> {
     inbox: Inbox,
     tracker: Tracker,
     started: Instant,
+    /// v1.14 locks the real outputs down in simulation, and reports that as a flight termination
+    /// (`src/modules/mavlink/streams/HEARTBEAT.hpp`). Only its texts then tell of a failsafe.
+    is_locked_down: bool,
+    has_announced_failsafe: bool,
     /// The board's clock at the first position, and at the last one plotted.
     plotted: Option<(u32, u32)>,
 }
@@ -48,13 +52,17 @@ impl<'a> Follower<'a> {
             HEARTBEAT_DATA::ID,
             GLOBAL_POSITION_INT_DATA::ID,
             EXTENDED_SYS_STATE_DATA::ID,
+            STATUSTEXT_DATA::ID,
         ]);
+        let on_the_ground = bench.link().status(|status| status.heartbeat);
         Self {
             bench,
             route,
             inbox,
             tracker: Tracker::new(route.altitude),
             started: Instant::now(),
+            is_locked_down: on_the_ground.is_some_and(|heartbeat| heartbeat.is_terminated()),
+            has_announced_failsafe: false,
             plotted: None,
         }
     }
@@ -128,11 +136,20 @@ impl<'a> Follower<'a> {
                 descent: f64::from(position.vz) / 100.0,
             });
         }
+        if let Some(said) = frame.decode::<STATUSTEXT_DATA>() {
+            self.has_announced_failsafe |=
+                text::until_nul(&*said.text).starts_with("Failsafe activated");
+        }
         if frame.id == HEARTBEAT_DATA::ID {
             let heartbeat = Heartbeat::read(frame);
+            let failsafe = if self.is_locked_down {
+                self.has_announced_failsafe
+            } else {
+                heartbeat.is_in_failsafe() || heartbeat.is_terminated()
+            };
             return Some(Sample::Heartbeat {
                 armed: heartbeat.armed,
-                failsafe: heartbeat.failsafe,
+                failsafe,
                 mode: Mode::of(&heartbeat),
             });
         }
