@@ -45,8 +45,11 @@ impl Board {
     /// Starts or stops a log, and gives the path of the one that is then open. The commands only
     /// set a flag and succeed even without a card, so the status is what counts.
     pub async fn set_logging(&self, on: bool) -> Result<Option<String>, Fault> {
-        let (command, closing) =
-            if on { ("logger on", None) } else { ("logger off", self.logger_status().await?.log_path) };
+        let (command, closing) = if on {
+            ("logger on", None)
+        } else {
+            ("logger off", self.logger_status().await?.log_path)
+        };
         self.shell.query(command, COMMAND_LIMIT).await?;
         let operation = format!("`{command}`");
         match closing {

@@ -47,7 +47,8 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
         Some(_) if is_on_card => bench.note(format_args!("{path} is an empty folder")),
         Some(_) => {
             refuse_device(&mut ftp, path).await?;
-            bench.note(format_args!("{path} has no files or folders; MAVFTP does not list devices"));
+            bench
+                .note(format_args!("{path} has no files or folders; MAVFTP does not list devices"));
         }
         None => {
             if !is_on_card {

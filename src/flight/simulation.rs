@@ -193,7 +193,8 @@ fn mention(bench: &Bench, set_aside: &BTreeSet<String>) {
             bench.note(format_args!("{count} parameter(s) set aside for the flight: {named}"));
         }
         count => {
-            bench.note(format_args!("{count} parameters set aside for the flight, such as {named}"));
+            bench
+                .note(format_args!("{count} parameters set aside for the flight, such as {named}"));
         }
     }
 }

@@ -32,7 +32,15 @@ pub(super) const NEEDED: [(&str, Value); 7] = [
 
 /// Whatever is given a port stays, lest its default take the port of one of our links.
 const LINKS: &[&str] = &[
-    "MAV_*", "SER_*", "USB_*", "SYS_USB_AUTO", "UXRCE_*", "ZENOH_*", "ISBD_*", "*_CONFIG", "*_CFG",
+    "MAV_*",
+    "SER_*",
+    "USB_*",
+    "SYS_USB_AUTO",
+    "UXRCE_*",
+    "ZENOH_*",
+    "ISBD_*",
+    "*_CONFIG",
+    "*_CFG",
 ];
 /// They are named like a link's, but say what the vehicle is and whom it obeys.
 const NOT_LINKS: &[&str] = &["MAV_TYPE", "MAV_FWDEXTSP", "MAV_USEHILGPS"];
@@ -40,13 +48,34 @@ const NOT_LINKS: &[&str] = &["MAV_TYPE", "MAV_FWDEXTSP", "MAV_USEHILGPS"];
 const CARD: &[&str] = &["SDLOG_*", "SYS_DM_BACKEND", "COM_ARM_HFLT_CHK"];
 /// A default could give a pin a function or another resting value, or switch something on.
 const OUTPUTS: &[&str] = &[
-    "PWM_*", "DSHOT_*", "UAVCAN_*", "UCAN1_*", "CYPHAL_*", "PCA9685_*", "TAP_ESC_*", "VOXL*",
-    "MODAL_IO_*", "VTQ_*", "RBCLW_*", "EMM_*", "HIWONDER_*", "HEATER*", "SENS_EN_THERMAL",
-    "SENS_IMU_TEMP*", "SENS_TEMP_ID", "VTX_*", "CBRK_BUZZER",
+    "PWM_*",
+    "DSHOT_*",
+    "UAVCAN_*",
+    "UCAN1_*",
+    "CYPHAL_*",
+    "PCA9685_*",
+    "TAP_ESC_*",
+    "VOXL*",
+    "MODAL_IO_*",
+    "VTQ_*",
+    "RBCLW_*",
+    "EMM_*",
+    "HIWONDER_*",
+    "HEATER*",
+    "SENS_EN_THERMAL",
+    "SENS_IMU_TEMP*",
+    "SENS_TEMP_ID",
+    "VTX_*",
+    "CBRK_BUZZER",
 ];
 /// What the start script acts on, and the flight counters.
 const BOOKKEEPING: &[&str] = &[
-    "SYS_AUTO*", "SYS_HITL", "SYS_PARAM_VER", "SYS_BL_UPDATE", "COM_FLIGHT_UUID", "LND_FLIGHT_T_*",
+    "SYS_AUTO*",
+    "SYS_HITL",
+    "SYS_PARAM_VER",
+    "SYS_BL_UPDATE",
+    "COM_FLIGHT_UUID",
+    "LND_FLIGHT_T_*",
 ];
 /// The gains and the geometry, which a campaign is there to try.
 const TUNING: &[&str] = &["CA_*", "MC_*", "MPC_*", "FW_*", "NPFG_*"];

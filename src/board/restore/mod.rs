@@ -67,7 +67,9 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
     if let Some(stored) = &journal.fence {
         let now = fence::download(board.link()).await?;
         if !now.is_empty() && mission::difference(stored, &now).is_some() {
-            preview.drift.push(format!("a geofence of {} items has since been uploaded", now.len()));
+            preview
+                .drift
+                .push(format!("a geofence of {} items has since been uploaded", now.len()));
         }
     }
     preview.changes.extend(other_changes(journal));

@@ -18,8 +18,13 @@ use crate::protocol::exchange::exchange;
 
 const REQUESTS_IN_FLIGHT: u16 = 2;
 
-pub(super) async fn download_plan(link: &Link, kind: MavMissionType, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
-    let items = if let Some(items) = Transfer::open(link, kind).await?.read_ahead(on_progress).await {
+pub(super) async fn download_plan(
+    link: &Link,
+    kind: MavMissionType,
+    on_progress: OnProgress<'_>,
+) -> Result<Vec<Item>, Fault> {
+    let items = if let Some(items) = Transfer::open(link, kind).await?.read_ahead(on_progress).await
+    {
         items
     } else {
         link.count_retry();
@@ -72,7 +77,8 @@ impl<'a> Transfer<'a> {
         let (link, kind, count, mut items) = (self.link, self.kind, self.count, Vec::new());
         for seq in 0..count {
             let ask = |_| request(link, kind, seq);
-            let item = exchange(link, operation(kind), link.stall_limit(), ask, self.item(seq)).await;
+            let item =
+                exchange(link, operation(kind), link.stall_limit(), ask, self.item(seq)).await;
             items.push(item.map_err(|stall| at_item(stall, seq, count.into()))?);
             on_progress(items.len(), count.into());
         }
@@ -82,7 +88,9 @@ impl<'a> Transfer<'a> {
     async fn item(&mut self, seq: u16) -> Item {
         loop {
             let frame = self.inbox.next().await.frame;
-            if let Some((_, item)) = Item::decode(self.kind, &frame).filter(|(place, _)| *place == seq) {
+            if let Some((_, item)) =
+                Item::decode(self.kind, &frame).filter(|(place, _)| *place == seq)
+            {
                 return item;
             }
         }

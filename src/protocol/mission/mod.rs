@@ -95,7 +95,9 @@ async fn upload_plan(
             None
         }
     };
-    let opened = open(link, kind, &format!("the {} upload", noun(kind)), &ids, announce, first_request).await;
+    let opened =
+        open(link, kind, &format!("the {} upload", noun(kind)), &ids, announce, first_request)
+            .await;
     let (mut inbox, started) =
         opened.map_err(|stall| refusal.map_or(stall.into(), |r| refused("the upload", r)))?;
     started?;
@@ -115,7 +117,9 @@ async fn send_items(
             |_| link.send_payload(MISSION_ITEM_INT_DATA::ID, item.encode(kind, seq, link.target()));
         let taken = async {
             loop {
-                let Some(reply) = Reply::read(link, kind, &inbox.next().await.frame) else { continue };
+                let Some(reply) = Reply::read(link, kind, &inbox.next().await.frame) else {
+                    continue;
+                };
                 match reply {
                     Reply::Request(next) if seq.checked_add(1) == Some(next) => return Ok(()),
                     Reply::Ack(ACCEPTED) if is_last => return Ok(()),

@@ -142,7 +142,8 @@ impl System {
         let Vehicle { mode, progress, .. } = self.vehicle;
         // Any fence is taken to be for another site.
         let is_fenced_out = !self.dataman.fence.items.is_empty();
-        let no_mission = self.dataman.mission.items.is_empty() || progress.finished || is_fenced_out;
+        let no_mission =
+            self.dataman.mission.items.is_empty() || progress.finished || is_fenced_out;
         let crash_dumps = self.params.int("COM_ARM_HFLT_CHK") != 0 && self.fault_files() > 0;
         let checks = [
             (self.uptime < READY_AT, "ekf2 missing data"),

@@ -50,7 +50,15 @@ impl Param {
 impl Params {
     pub fn new(saved: Values) -> Self {
         let all = Vec::new();
-        Self { all, saved, changes: 0, is_autosaving: false, dirty: false, save_at: None, saved_at: Duration::ZERO }
+        Self {
+            all,
+            saved,
+            changes: 0,
+            is_autosaving: false,
+            dirty: false,
+            save_at: None,
+            saved_at: Duration::ZERO,
+        }
     }
 
     /// Starts a boot: these parameters, with the saved values.
