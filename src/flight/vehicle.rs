@@ -13,8 +13,8 @@ use crate::model::Fault;
 use crate::protocol::params::{MAX_NAME_BYTES, Value};
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(20);
-/// So many of the longest names fit in one line of the shell.
-const NAMES_PER_RESET: usize = 6;
+/// So many of the longest names fit in one frame, so that a poor link cannot cut the line.
+const NAMES_PER_RESET: usize = 3;
 
 /// What a simulated flight needs, and a board's own defaults may deny it
 /// (`boards/*/*/init/rc.board_defaults`).
@@ -122,8 +122,9 @@ fn is_name(word: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use mavlink::dialects::common::SERIAL_CONTROL_DATA;
+
     use super::*;
-    use crate::protocol::shell::MAX_LINE_BYTES;
 
     #[track_caller]
     fn assert_set_aside(names: &str, in_sih: bool, in_hitl: bool) {
@@ -154,8 +155,9 @@ mod tests {
     }
 
     #[test]
-    fn a_reset_is_one_line_of_nothing_but_names() {
-        assert!("param reset".len() + NAMES_PER_RESET * (1 + MAX_NAME_BYTES) <= MAX_LINE_BYTES);
+    fn a_reset_is_one_frame_of_nothing_but_names() {
+        let longest = "param reset\n".len() + NAMES_PER_RESET * (1 + MAX_NAME_BYTES);
+        assert!(longest <= SERIAL_CONTROL_DATA::DEFAULT.data.len());
         assert!(is_name("CA_ROTOR0_PX") && !is_name("CA_*") && !is_name("A;reboot"));
     }
 }
