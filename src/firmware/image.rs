@@ -18,12 +18,15 @@ pub const MAX_FILE_BYTES: u64 = 32 << 20;
 /// A bootloader's file has the keys and the board id of the firmware's, so only size tells them
 /// apart: a bootloader fits the first flash sector, and no flight stack comes near it.
 const BOOTLOADER_SECTOR_BYTES: usize = 128 << 10;
-const MAGIC: &str = "PX4FWv1";
+/// Each vendor chooses the magic of a `.px4` file (`boards/*/*/firmware.prototype`), and PX4's
+/// uploader ignores it. This one marks ArduPilot's `.apj` files, which have the same keys.
+const ARDUPILOT_MAGIC: &str = "APJFWv1";
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 struct Envelope {
-    magic: Option<String>,
+    #[serde(default)]
+    magic: serde_json::Value,
     board_id: u32,
     image: String,
     image_size: usize,
@@ -78,8 +81,9 @@ impl Image {
             _ if error.is_syntax() => ImageError::NotPx4(format!("not JSON ({error})")),
             _ => ImageError::NotPx4(error.to_string()),
         })?;
-        if let Some(magic) = envelope.magic.as_ref().filter(|magic| *magic != MAGIC) {
-            return Err(ImageError::NotPx4(format!("its magic is {magic:?}, not {MAGIC:?}")));
+        if envelope.magic == ARDUPILOT_MAGIC {
+            let cause = format!("its magic is {ARDUPILOT_MAGIC:?}, so it holds ArduPilot");
+            return Err(ImageError::NotPx4(cause));
         }
         let mut flash = unpack(&envelope)?;
         if flash.len() <= BOOTLOADER_SECTOR_BYTES {
@@ -153,7 +157,7 @@ pub mod sample {
         let mut flash = format!("git-hash:{HASH}").into_bytes();
         flash.resize(BOOTLOADER_SECTOR_BYTES + 1, 0x5a);
         json!({
-            "magic": MAGIC, "board_id": 53, "version": "0.1", "git_identity": "v1.18.0",
+            "magic": "PX4FWv1", "board_id": 53, "version": "0.1", "git_identity": "v1.18.0",
             "git_hash": HASH, "image_size": flash.len(), "image": packed(&flash),
         })
     }
@@ -179,6 +183,13 @@ mod tests {
         let image = Image::parse(&file_with(&json!({"unknown_key": 1}))).unwrap();
         assert!(image.flash.ends_with(&[0x5a, 0xff, 0xff, 0xff]));
         assert_eq!(image.flash.len() % 4, 0);
+    }
+
+    #[test]
+    fn any_vendors_magic_is_taken() {
+        for magic in [json!("ARKFWv1"), json!("PX4FWv2"), json!("mRo-ctrl-zero-h7"), json!(null)] {
+            assert!(Image::parse(&file_with(&json!({"magic": magic}))).is_ok(), "{magic}");
+        }
     }
 
     #[test]
