@@ -40,7 +40,7 @@ pub struct GateFlags {
     /// The repository that has the release
     #[arg(long, default_value_t, value_name = "OWNER/NAME")]
     release_repo: Repository,
-    /// A server that answers like GitHub's API. `GITHUB_TOKEN` goes to GitHub alone
+    /// A server that answers like GitHub's API. `GH_TOKEN` and `GITHUB_TOKEN` go to GitHub alone
     #[arg(long, default_value_t, value_name = "URL")]
     release_mirror: Api,
 }

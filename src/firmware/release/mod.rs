@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use server::Api;
-use server::{Asset, Release, Server};
+use server::{Asset, Release, Server, Token};
 use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
 
@@ -24,6 +24,8 @@ use crate::model::text::nearest;
 pub const LATEST: &str = "latest";
 /// Its last part is the version of the cache's layout.
 const CACHE_FOLDER: &str = "releases/v1";
+/// In the order in which GitHub's own `gh` reads them.
+const TOKEN_VARIABLES: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const CHUNK_BYTES: u64 = 64 << 10;
 const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -63,8 +65,10 @@ pub enum ReleaseError {
     Unreachable(String, io::Error),
     #[error("the rate limit is used up; try again in {minutes} min{hint}")]
     RateLimited { minutes: u64, hint: &'static str },
-    #[error("GitHub rejected GITHUB_TOKEN; renew it or unset it")]
-    BadToken,
+    #[error("GitHub rejected {0}; renew it or unset it")]
+    BadToken(&'static str),
+    #[error("the certificate of {0} is not trusted ({1}); add its authority to the system's store")]
+    Untrusted(String, String),
     #[error("{0} answered with HTTP status {1}")]
     Status(String, u16),
     #[error("the server's redirects lead nowhere")]
@@ -73,7 +77,7 @@ pub enum ReleaseError {
     Insecure,
     #[error("{0} does not answer like GitHub's API ({1})")]
     NotGitHub(String, serde_json::Error),
-    #[error("{0} has no release {1:?}; check both names (a private repository needs GITHUB_TOKEN)")]
+    #[error("{0} has no release {1:?}; check both names (a private repository needs GH_TOKEN)")]
     NoRelease(Repository, String),
     #[error("release {tag} has no {name}{hint}")]
     NoAsset { tag: String, name: String, hint: String },
@@ -112,11 +116,11 @@ impl Releases {
     pub fn new(api: Api, repository: Repository) -> Self {
         let usual = || dirs::cache_dir().unwrap_or_else(env::temp_dir).join("fmubench");
         let cache = env::var_os("FMUBENCH_CACHE_DIR").map_or_else(usual, PathBuf::from);
-        let token = token_for(&api, env::var("GITHUB_TOKEN").ok().as_deref());
+        let token = token_for(&api, |variable| env::var(variable).ok());
         Self::with(api, repository, token, &cache)
     }
 
-    fn with(api: Api, repository: Repository, token: Option<String>, cache: &Path) -> Self {
+    fn with(api: Api, repository: Repository, token: Option<Token>, cache: &Path) -> Self {
         let cache = cache.join(CACHE_FOLDER).join(segment(&api.to_string())).join(&repository.0);
         Self { server: Server::new(api, token), repository, cache }
     }
@@ -182,10 +186,13 @@ impl Releases {
     }
 }
 
-/// `GITHUB_TOKEN` is for GitHub, not for a mirror.
-fn token_for(api: &Api, token: Option<&str>) -> Option<String> {
-    let token = token.map(str::trim).filter(|token| !token.is_empty());
-    token.filter(|_| *api == Api::default()).map(str::to_owned)
+/// A token is for GitHub, not for a mirror.
+fn token_for(api: &Api, read: impl Fn(&str) -> Option<String>) -> Option<Token> {
+    let token = |variable| {
+        let secret = read(variable)?.trim().to_owned();
+        (!secret.is_empty()).then_some(Token { variable, secret })
+    };
+    TOKEN_VARIABLES.into_iter().find_map(token).filter(|_| *api == Api::default())
 }
 
 /// `name` as exactly one step of a path or of a URL.

@@ -10,14 +10,14 @@ use std::time::Duration;
 use serde::Deserialize;
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Response, Uri};
-use ureq::tls::TlsConfig;
+use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::ReleaseError;
 use crate::model::clock;
 
 const GITHUB: &str = "https://api.github.com";
-const TOKEN_HINT: &str = ", or set GITHUB_TOKEN (no mirror is sent it)";
+const TOKEN_HINT: &str = ", or set GH_TOKEN or GITHUB_TOKEN (no mirror is sent it)";
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const REQUEST_LIMIT: Duration = Duration::from_mins(10);
 
@@ -75,22 +75,30 @@ pub struct Asset {
     browser_download_url: Option<String>,
 }
 
+pub struct Token {
+    /// Where it was found, to be named in its place.
+    pub variable: &'static str,
+    pub secret: String,
+}
+
 pub struct Server {
     api: Api,
-    token: Option<String>,
+    token: Option<Token>,
     agent: Agent,
 }
 
 impl Server {
     /// `token` goes to `api` and nowhere else.
-    pub fn new(api: Api, token: Option<String>) -> Self {
+    pub fn new(api: Api, token: Option<Token>) -> Self {
         #[expect(
             deprecated,
             reason = "only its lack of post-quantum key exchange; aws-lc needs more to build"
         )]
         let ring = Arc::new(rustls::crypto::ring::default_provider());
+        // A company's proxy or mirror is signed by an authority that only the system knows.
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         let mut config = Agent::config_builder()
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(ring).build())
+            .tls_config(tls.unversioned_rustls_crypto_provider(ring).build())
             .user_agent(concat!("fmubench/", env!("CARGO_PKG_VERSION")))
             .https_only(!api.is_loopback)
             // A renamed repository redirects within the API; an asset redirects to a storage host.
@@ -128,20 +136,20 @@ impl Server {
     fn get(&self, url: &str, accept: &str) -> Result<Option<Body>, ReleaseError> {
         let mut request = self.agent.get(url).header("Accept", accept);
         let token = self.token.as_ref().filter(|_| url.starts_with(&format!("{}/", self.api)));
-        if let Some(token) = token {
-            request = request.header("Authorization", format!("Bearer {token}"));
+        if let Some(Token { secret, .. }) = token {
+            request = request.header("Authorization", format!("Bearer {secret}"));
         }
         let host = url.split('/').nth(2).unwrap_or(url).to_owned();
         let mut response = request.call().map_err(|error| match error {
             ureq::Error::TooManyRedirects | ureq::Error::RedirectFailed => ReleaseError::Redirects,
             ureq::Error::RequireHttpsOnly(_) => ReleaseError::Insecure,
-            _ => ReleaseError::Unreachable(host.clone(), error.into_io()),
+            _ => no_contact(host.clone(), error.into_io()),
         })?;
-        match response.status().as_u16() {
-            200 => Ok(Some(response.into_body())),
-            404 => Ok(None),
-            401 if token.is_some() => Err(ReleaseError::BadToken),
-            status => Err(match rate_limit(&mut response) {
+        match (response.status().as_u16(), token) {
+            (200, _) => Ok(Some(response.into_body())),
+            (404, _) => Ok(None),
+            (401, Some(token)) => Err(ReleaseError::BadToken(token.variable)),
+            (status, _) => Err(match rate_limit(&mut response) {
                 Some(seconds) => ReleaseError::RateLimited {
                     minutes: seconds.div_ceil(60).max(1),
                     hint: if self.token.is_none() { TOKEN_HINT } else { "" },
@@ -149,6 +157,15 @@ impl Server {
                 None => ReleaseError::Status(host, status),
             }),
         }
+    }
+}
+
+fn no_contact(host: String, error: io::Error) -> ReleaseError {
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(cause)) => {
+            ReleaseError::Untrusted(host, cause.to_string())
+        }
+        _ => ReleaseError::Unreachable(host, error),
     }
 }
 

@@ -81,7 +81,7 @@ impl Mirror {
 
     async fn fetch(&self, tag: &str, token: Option<&str>) -> Result<Fetched, ReleaseError> {
         let api = format!("http://127.0.0.1:{}/", self.port).parse().unwrap();
-        let token = token.map(str::to_owned);
+        let token = token.map(|secret| Token { variable: "GITHUB_TOKEN", secret: secret.into() });
         let releases = Releases::with(api, Repository::default(), token, self.cache.path());
         releases.fetch(tag, &"px4_fmu-v6x".parse().unwrap(), |_, _| {}).await
     }
@@ -138,10 +138,21 @@ async fn the_token_does_not_go_where_a_release_points() {
 
 #[test]
 fn only_github_is_given_the_token() {
-    let token = |api: &str, token| token_for(&api.parse().unwrap(), Some(token));
+    let token = |api: &str, token: &str| {
+        token_for(&api.parse().unwrap(), |_| Some(String::from(token))).map(|token| token.secret)
+    };
     assert_eq!(token("https://api.github.com/", "secret\n").as_deref(), Some("secret"));
     assert_eq!(token("https://api.github.com", ""), None);
     assert_eq!(token("https://api.github.com.example", "secret"), None);
+}
+
+#[test]
+fn gh_token_comes_before_github_token_unless_it_is_empty() {
+    let chosen = |gh: &str| {
+        let read = |name: &str| Some(if name == "GH_TOKEN" { gh } else { "other" }.to_owned());
+        token_for(&Api::default(), read).unwrap().variable
+    };
+    assert_eq!([chosen("secret"), chosen(" ")], ["GH_TOKEN", "GITHUB_TOKEN"]);
 }
 
 #[tokio::test]
@@ -151,7 +162,7 @@ async fn each_refusal_of_the_server_has_its_own_message() {
     let cut = "HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n{".to_owned();
     for (path, page, message) in [
         (TAGGED, response(404, "", ""), "PX4/PX4-Autopilot has no release \"v1.18.0\""),
-        (TAGGED, response(403, &used_up, ""), "try again in 10 min, or set GITHUB_TOKEN"),
+        (TAGGED, response(403, &used_up, ""), "try again in 10 min, or set GH_TOKEN"),
         (TAGGED, response(429, "retry-after: 120\r\n", ""), "try again in 2 min"),
         (TAGGED, response(403, "", "a secondary rate limit"), "try again in 1 min"),
         (TAGGED, response(403, "", ""), "HTTP status 403"),
