@@ -1,11 +1,12 @@
 //! `junit.xml`: a test case for each test, so that CI is green only when the run passed.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
 use super::results::{Results, TestRecord};
-use crate::model::{Check, Exit, Outcome};
+use crate::model::{Check, Exit, Outcome, text};
 
 pub(super) fn render(results: &Results) -> Result<String, SerializeError> {
     let name = if results.is_virtual() { "fmubench (VIRTUAL)" } else { "fmubench" };
@@ -15,19 +16,42 @@ pub(super) fn render(results: &Results) -> Result<String, SerializeError> {
     suite.add_properties(facts.iter().map(|(label, value)| (*label, value.as_str())));
     let unreached =
         results.unreached().map(|test| case(test, TestCaseStatus::skipped(), "not run"));
-    for mut case in results.tests.iter().map(of_test).chain(unreached).chain(of_run(results)) {
-        case.set_classname(name);
-        suite.add_test_case(case);
-    }
+    let cases = results.tests.iter().map(of_test).chain(unreached).chain(of_run(results));
+    let guid = results.identity.as_ref().map(|identity| identity.guid.clone());
+    add_cases(&mut suite, &guid.unwrap_or_else(|| results.connections.join(" ")), cases);
     suite.set_time(duration(results.seconds));
     let mut report = Report::new(name);
     report.set_time(duration(results.seconds)).add_test_suite(suite);
     report.to_string()
 }
 
+/// GitLab keeps one of the cases that share a class and a name, even across files. So the class
+/// names what was tested, and counts the repeats of a name.
+pub(super) fn add_cases(
+    suite: &mut TestSuite,
+    subject: &str,
+    cases: impl Iterator<Item = TestCase>,
+) {
+    let class = format!("{} {}", suite.name.as_str(), text::one_line(subject));
+    let mut times = HashMap::<String, usize>::new();
+    for mut case in cases {
+        match *times.entry(case.name.as_str().to_owned()).and_modify(|n| *n += 1).or_insert(1) {
+            1 => case.set_classname(class.as_str()),
+            repeat => case.set_classname(format!("{class} #{repeat}")),
+        };
+        suite.add_test_case(case);
+    }
+}
+
+/// Jenkins shows a status's message, and GitLab only its text.
+pub(super) fn case(name: &str, mut status: TestCaseStatus, why: &str) -> TestCase {
+    status.set_message(why).set_description(why);
+    TestCase::new(name, status)
+}
+
 fn of_test(record: &TestRecord) -> TestCase {
     let error = || TestCaseStatus::non_success(NonSuccessKind::Error);
-    let (mut status, reason) = match record.outcome {
+    let (status, reason) = match record.outcome {
         Some(Outcome::Pass) => (TestCaseStatus::success(), ""),
         Some(Outcome::Fail) => {
             (TestCaseStatus::non_success(NonSuccessKind::Failure), record.reason.as_str())
@@ -36,8 +60,10 @@ fn of_test(record: &TestRecord) -> TestCase {
         Some(Outcome::Cancelled | Outcome::Error) => (error(), record.reason.as_str()),
         None => (error(), "unfinished"),
     };
-    status.set_description(listing(record.failures()));
-    let mut case = case(&record.test, status, reason);
+    let (mut case, failures) = (case(&record.test, status, reason), listing(record.failures()));
+    if record.outcome == Some(Outcome::Fail) && !failures.is_empty() {
+        case.status.set_description(failures);
+    }
     case.set_time(duration(record.seconds)).set_system_out(listing(&record.checks.items));
     case.set_assertions(record.checks.items.len() + record.checks.omitted);
     case
@@ -49,11 +75,6 @@ fn of_run(results: &Results) -> Option<TestCase> {
     let (word, meaning) = results.verdict();
     let status = TestCaseStatus::non_success(NonSuccessKind::Error);
     (!is_told).then(|| case("run", status, &format!("{word}: {meaning}")))
-}
-
-fn case(name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
-    status.set_message(message);
-    TestCase::new(name, status)
 }
 
 fn listing<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {

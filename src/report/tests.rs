@@ -98,6 +98,17 @@ fn the_stored_formats_do_not_drift() {
 }
 
 #[test]
+fn junit_keeps_boards_and_repeats_apart_and_gives_each_reason_as_text() {
+    let mut run = Run::of(&["soak"]);
+    run.finish("soak", Outcome::Pass, "");
+    run.finish("soak", Outcome::Error, "the disk is full");
+    let junit = run.read("junit.xml");
+    for wanted in ["\"fmubench /dev/ttyACM0\"", "\"fmubench /dev/ttyACM0 #2\"", "full</error>"] {
+        assert!(junit.contains(wanted), "no {wanted} in {junit}");
+    }
+}
+
+#[test]
 fn the_page_shows_verdict_limits_plots_and_evidence() {
     let page = failed_run().read("report.html");
     let wanted = ["<h1>FAIL</h1>", "at least 10", "Reboot times", "╎ reboot", "NOT RUN"];

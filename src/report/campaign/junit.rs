@@ -8,6 +8,7 @@ use crate::campaign::CaseResult;
 use crate::campaign::tables::findings;
 use crate::engine::campaign::Run;
 use crate::model::{Exit, Outcome};
+use crate::report::junit::{add_cases, case};
 
 pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
     let name =
@@ -16,19 +17,16 @@ pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
     suite.add_property(("format_version", "1"));
     suite.add_property(("target", run.header.target.as_str()));
     let no_verdict = |name: &str, why: &str| {
-        let mut status = match run.exit() {
+        let status = match run.exit() {
             Exit::Skipped => TestCaseStatus::skipped(),
             _ => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
-        status.set_message(why);
-        TestCase::new(name, status)
+        case(name, status, why)
     };
     let unflown = run.unflown.iter().map(|name| no_verdict(name, "not flown"));
     let troubles = run.trouble.iter().map(|(_, why)| no_verdict("run", why));
-    for mut case in run.results.iter().map(flown).chain(unflown).chain(troubles) {
-        case.set_classname(name);
-        suite.add_test_case(case);
-    }
+    let cases = run.results.iter().map(flown).chain(unflown).chain(troubles);
+    add_cases(&mut suite, &run.header.target, cases);
     let mut report = Report::new(name);
     report.add_test_suite(suite);
     report.to_string()
@@ -50,7 +48,5 @@ fn flown(result: &CaseResult) -> TestCase {
 }
 
 fn unsuccessful(name: &str, kind: NonSuccessKind, why: &str) -> TestCase {
-    let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(why);
-    TestCase::new(name, status)
+    case(name, TestCaseStatus::non_success(kind), why)
 }

@@ -48,6 +48,7 @@ fn every_report_tells_a_pass_a_failure_and_a_case_not_flown_and_keeps_labels_as_
     assert_eq!((&json["version"], &json["exit"]), (&1.into(), &"interrupted".into()));
     assert_eq!(json["cases"][0]["assessment"]["level"], "Unaffected");
     assert!(read("junit.xml").contains(r#"errors="1" failures="1""#), "{}", read("junit.xml"));
+    assert!(read("junit.xml").contains("stall</failure>"), "GitLab shows only the text");
     let page = read("report.html");
     assert_eq!(page.matches("<svg").count(), 6);
     assert!(
