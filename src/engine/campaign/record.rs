@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -64,7 +64,8 @@ impl Record {
     }
 
     fn reopen(path: &Path, now: &Header) -> io::Result<(Self, Header, Vec<CaseResult>)> {
-        let mut record = Self::locked(fs::OpenOptions::new().read(true).append(true).open(path)?)?;
+        // Windows cannot shorten a file that is open only for appending.
+        let mut record = Self::locked(fs::OpenOptions::new().read(true).write(true).open(path)?)?;
         let mut bytes = Vec::new();
         record.0.read_to_end(&mut bytes)?;
         // A kill can leave half a line.
@@ -95,6 +96,7 @@ impl Record {
         // An error was the host's doing, and says nothing about the case.
         rounds.retain(|_, results| results.iter().all(|result| result.outcome != Outcome::Error));
         record.0.set_len(whole as u64)?;
+        record.0.seek(io::SeekFrom::End(0))?;
         Ok((record, header, rounds.into_values().flatten().collect()))
     }
 
