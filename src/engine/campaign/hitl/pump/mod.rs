@@ -1,5 +1,7 @@
 //! Streams the plant to a board in HITL, and its outputs back.
 
+mod metronome;
+
 use std::time::Duration;
 
 use mavlink::MessageData;
@@ -8,8 +10,9 @@ use mavlink::dialects::common::{
     STATUSTEXT_DATA, SYS_STATUS_DATA,
 };
 use tokio::sync::watch;
-use tokio::time::{Interval, interval, timeout};
+use tokio::time::timeout;
 
+use self::metronome::Metronome;
 use crate::campaign::sortie::{Request, Sortie};
 use crate::engine::campaign::feed::Feed;
 use crate::link::{Inbox, Link};
@@ -26,7 +29,7 @@ pub struct Pump<'a> {
     feed: &'a mut Feed,
     link: &'a Link,
     inbox: Inbox,
-    steps: Interval,
+    steps: Metronome,
     /// Whether the sortie wants the board armed. Only the holder of the consent can act on it.
     wish: watch::Sender<bool>,
 }
@@ -46,7 +49,7 @@ impl<'a> Pump<'a> {
             SYS_STATUS_DATA::ID,
         ]);
         let (wish, wishes) = watch::channel(false);
-        (Self { sortie, feed, link, inbox, steps: interval(STEP), wish }, wishes)
+        (Self { sortie, feed, link, inbox, steps: Metronome::new(STEP), wish }, wishes)
     }
 
     pub async fn step(&mut self) {
