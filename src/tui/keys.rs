@@ -12,6 +12,17 @@ pub type Binding<A> = (&'static str, A, &'static str, &'static str);
 /// A key and what it does, in a word.
 pub type Hint = (&'static str, &'static str);
 
+/// Windows reports AltGr as Ctrl and Alt, along with the character that it made. Ctrl and Alt
+/// themselves come with the key's own letter or digit.
+pub fn without_alt_gr(mut key: KeyEvent) -> KeyEvent {
+    let alt_gr = KeyModifiers::CONTROL | KeyModifiers::ALT;
+    let is_made = matches!(key.code, KeyCode::Char(c) if !c.is_ascii_alphanumeric() && c != ' ');
+    if is_made && key.modifiers.contains(alt_gr) {
+        key.modifiers.remove(alt_gr);
+    }
+    key
+}
+
 /// The name that tables know a key by: `r`, `R`, `Ctrl-R`, `Shift-Up`, `PgDn`.
 pub fn name(key: KeyEvent) -> String {
     let has = |modifier| key.modifiers.contains(modifier);
@@ -82,5 +93,21 @@ impl Step {
     pub fn from(self, index: usize, count: usize) -> usize {
         let last = count.saturating_sub(1);
         index.min(last).saturating_add_signed(self.0).min(last)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::widgets::Field;
+
+    #[test]
+    fn what_alt_gr_makes_is_text_and_a_shortcut_stays_one() {
+        let held = KeyModifiers::CONTROL | KeyModifiers::ALT;
+        let key = |c| without_alt_gr(KeyEvent::new(KeyCode::Char(c), held));
+        let (mut field, typed) = (Field::default(), r"\|@~{[]}#€ł");
+        typed.chars().for_each(|c| field.press(key(c)));
+        assert_eq!(field.text(), typed);
+        assert_eq!(name(key('c')), "Ctrl-C");
     }
 }

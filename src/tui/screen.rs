@@ -14,7 +14,7 @@ use futures_util::StreamExt;
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
-use super::theme;
+use super::{keys, theme};
 
 /// A whole frame goes out in one write, so that it never shows half drawn.
 const FRAME_BYTES: usize = 1 << 16;
@@ -69,6 +69,7 @@ impl Screen {
         while let Some(Ok(event)) = input.next().await {
             match event {
                 Event::Key(key) if key.kind == KeyEventKind::Release => {}
+                Event::Key(key) => return Some(Event::Key(keys::without_alt_gr(key))),
                 Event::Mouse(mouse) if mouse.kind == MouseEventKind::Moved => {}
                 event => return Some(event),
             }
