@@ -1,9 +1,12 @@
 //! The built program without a terminal, as a script would use it.
 #![cfg(test)]
 
+#[cfg(unix)]
 use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, UdpSocket};
-use std::process::{Child, Command, Stdio};
+#[cfg(unix)]
+use std::process::Child;
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -11,8 +14,10 @@ use tempfile::TempDir;
 struct Home(TempDir);
 
 /// A process of ours, which ends with the test.
+#[cfg(unix)]
 struct Background(Child);
 
+#[cfg(unix)]
 impl Drop for Background {
     fn drop(&mut self) {
         self.0.kill().ok();
@@ -47,6 +52,7 @@ impl Home {
     }
 
     /// Starts the program, and lets it run until it has printed a line with these words.
+    #[cfg(unix)]
     fn start(&self, arguments: &[&str], awaited: &str) -> Background {
         let mut child = Background(self.command(arguments).stdout(Stdio::piped()).spawn().unwrap());
         let mut lines = BufReader::new(child.0.stdout.as_mut().unwrap()).lines();

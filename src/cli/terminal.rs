@@ -2,14 +2,18 @@
 //! no error.
 
 use std::fmt::Display;
+use std::future::poll_fn;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
+use std::time::Duration;
 
 use crossterm::cursor::MoveToColumn;
 use crossterm::execute;
 use crossterm::style::Print;
 use crossterm::terminal::{Clear, ClearType};
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 use crate::model::{Exit, text};
 
@@ -67,42 +71,52 @@ impl Input {
 
 /// One message for each Ctrl-C or SIGTERM, and for a closed terminal.
 pub fn interruptions() -> mpsc::UnboundedReceiver<Interruption> {
+    use Interruption::{Key, System};
+
     let (sender, receiver) = mpsc::unbounded_channel();
     #[cfg(unix)]
     {
-        use tokio::signal::unix::{SignalKind, signal};
-        use tokio::time::{Duration, Instant};
-        const ECHO: Duration = Duration::from_millis(150);
-        let kinds = [
-            (SignalKind::interrupt(), Interruption::Key),
-            (SignalKind::terminate(), Interruption::System),
-            (SignalKind::hangup(), Interruption::System),
-            (SignalKind::quit(), Interruption::System),
-        ];
-        for (kind, interruption) in kinds {
-            let (Ok(mut signals), sender) = (signal(kind), sender.clone()) else { continue };
-            tokio::spawn(async move {
-                let mut last: Option<Instant> = None;
-                while signals.recv().await.is_some() {
-                    // `timeout` signals both the process and its group.
-                    if last.replace(Instant::now()).is_none_or(|last| last.elapsed() > ECHO) {
-                        sender.send(interruption).ok();
-                    }
-                }
-            });
+        use tokio::signal::unix::{Signal, SignalKind, signal};
+        forward(signal(SignalKind::interrupt()), Signal::poll_recv, Key, &sender);
+        for kind in [SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
+            forward(signal(kind), Signal::poll_recv, System, &sender);
         }
     }
-    #[cfg(not(unix))]
-    tokio::spawn(async move {
-        while tokio::signal::ctrl_c().await.is_ok() && sender.send(Interruption::Key).is_ok() {}
-    });
+    #[cfg(windows)]
+    {
+        use tokio::signal::windows::{self, CtrlBreak, CtrlC, CtrlClose, CtrlShutdown};
+        forward(windows::ctrl_c(), CtrlC::poll_recv, Key, &sender);
+        forward(windows::ctrl_break(), CtrlBreak::poll_recv, System, &sender);
+        // Windows ends the process some seconds after these two, restored or not.
+        forward(windows::ctrl_close(), CtrlClose::poll_recv, System, &sender);
+        forward(windows::ctrl_shutdown(), CtrlShutdown::poll_recv, System, &sender);
+    }
     receiver
+}
+
+fn forward<S: Send + 'static>(
+    signals: io::Result<S>,
+    poll: fn(&mut S, &mut Context<'_>) -> Poll<Option<()>>,
+    interruption: Interruption,
+    sender: &mpsc::UnboundedSender<Interruption>,
+) {
+    /// `timeout` signals both the process and its group.
+    const ECHO: Duration = Duration::from_millis(150);
+
+    let (Ok(mut signals), sender) = (signals, sender.clone()) else { return };
+    tokio::spawn(async move {
+        let mut last: Option<Instant> = None;
+        while poll_fn(|context| poll(&mut signals, context)).await.is_some() {
+            if last.replace(Instant::now()).is_none_or(|last| last.elapsed() > ECHO) {
+                sender.send(interruption).ok();
+            }
+        }
+    });
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interruption {
     /// A second one insists. A supervisor that repeats its signal does not mean that.
     Key,
-    #[cfg_attr(not(unix), expect(dead_code))]
     System,
 }
