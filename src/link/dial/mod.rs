@@ -14,6 +14,8 @@ pub use network::NetworkDialer;
 pub use serial::SerialDialer;
 pub use usb::{UsbPort, names_bootloader, usb_ports};
 
+use super::Stage;
+
 pub trait Wire: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Wire for T {}
@@ -28,6 +30,16 @@ pub enum Purpose {
 pub trait Dial: Send + Sync {
     /// The port or address, where there is one to name in a message.
     fn address(&self) -> Option<String> {
+        None
+    }
+
+    /// The port's present name, if it has had to be followed away from its address.
+    fn new_address(&self) -> Option<String> {
+        None
+    }
+
+    /// What this kind of connection can add to the stage's diagnosis.
+    fn hint(&self, _: &Stage) -> Option<String> {
         None
     }
 

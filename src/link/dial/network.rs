@@ -1,7 +1,7 @@
 //! UDP and TCP, as either end.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,17 +13,21 @@ use tokio::time::timeout;
 
 use super::udp::Datagrams;
 use super::{Dial, DialError, Purpose, Wire};
+use crate::link::Stage;
 use crate::link::endpoint::Mode;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+/// Our own UDP ports: above PX4's, and below those that a system hands out by itself.
+const FIRST_LOCAL_PORT: u16 = 20_000;
+const LOCAL_PORTS: u32 = 12_000;
+const LOCAL_PORT_CHOICES: u32 = 4;
 
 #[derive(Debug)]
 pub struct NetworkDialer {
     mode: Mode,
     host: String,
     port: u16,
-    /// PX4 answers only its first peer's port until it restarts, so the socket is kept
-    /// (`src/modules/mavlink/mavlink_receiver.cpp`).
+    /// Kept, so that nobody else takes its port between two openings.
     socket: OnceCell<Arc<UdpSocket>>,
     listener: OnceCell<TcpListener>,
 }
@@ -53,13 +57,9 @@ impl NetworkDialer {
     }
 
     async fn open_udp(&self, address: SocketAddr) -> io::Result<Box<dyn Wire>> {
-        let local = match address {
-            _ if self.mode == Mode::UdpListen => address,
-            _ if address.ip().is_loopback() => SocketAddr::new(address.ip(), 0),
-            SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
-            SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
-        };
-        let bind = || async { UdpSocket::bind(local).await.map(Arc::new) };
+        let local =
+            if self.mode == Mode::UdpListen { vec![address] } else { local_addresses(address) };
+        let bind = || async { UdpSocket::bind(&*local).await.map(Arc::new) };
         let socket = self.socket.get_or_try_init(bind).await?.clone();
         socket.set_broadcast(self.mode == Mode::UdpBroadcast)?;
         Ok(Box::new(match self.mode {
@@ -70,9 +70,33 @@ impl NetworkDialer {
     }
 }
 
+/// Where to send to `peer` from, the best first. PX4 answers only the address and port that it
+/// heard first, until it restarts (`src/modules/mavlink/mavlink_receiver.cpp`), so each run must
+/// choose as the last one did. Boards on one network get different ports.
+fn local_addresses(peer: SocketAddr) -> Vec<SocketAddr> {
+    let (any, bits): (IpAddr, u128) = match peer.ip() {
+        IpAddr::V4(ip) => (Ipv4Addr::UNSPECIFIED.into(), ip.to_bits().into()),
+        IpAddr::V6(ip) => (Ipv6Addr::UNSPECIFIED.into(), ip.to_bits()),
+    };
+    let ip = if peer.ip().is_loopback() { peer.ip() } else { any };
+    let first = u32::from(bits as u16) + u32::from(peer.port()) * 257;
+    let address = |choice| {
+        let offset = (first + choice * (LOCAL_PORTS / LOCAL_PORT_CHOICES)) % LOCAL_PORTS;
+        SocketAddr::new(ip, FIRST_LOCAL_PORT + offset as u16)
+    };
+    (0..LOCAL_PORT_CHOICES).map(address).collect()
+}
+
 impl Dial for NetworkDialer {
     fn address(&self) -> Option<String> {
         Some(format!("{}:{}", self.host, self.port))
+    }
+
+    fn hint(&self, stage: &Stage) -> Option<String> {
+        let hint = "PX4 answers only the first program that it hears on a UDP port, so restart \
+                    it if another was there before";
+        let speaks_first = matches!(self.mode, Mode::UdpSend | Mode::UdpBroadcast);
+        (speaks_first && *stage == Stage::Silent).then(|| hint.to_owned())
     }
 
     fn reaches_bootloader(&self) -> bool {
@@ -81,5 +105,38 @@ impl Dial for NetworkDialer {
 
     fn dial(&self, _: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
         self.open().map(|opened| opened.map_err(|error| DialError::network(&error))).boxed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    /// A run that has spoken to `board`, and the address that the board heard it from.
+    async fn run(board: &UdpSocket) -> (NetworkDialer, SocketAddr) {
+        let port = board.local_addr().unwrap().port();
+        let dialer = NetworkDialer::new(Mode::UdpSend, "127.0.0.1", port);
+        dialer.dial(Purpose::Mavlink).await.unwrap().write_all(b"x").await.unwrap();
+        (dialer, board.recv_from(&mut [0]).await.unwrap().1)
+    }
+
+    #[tokio::test]
+    async fn a_second_run_speaks_from_the_first_ones_port_unless_that_is_taken() {
+        let board = UdpSocket::bind("127.0.0.1:0").await.unwrap();
+        let (first, partner) = run(&board).await;
+        assert_ne!(run(&board).await.1, partner);
+        drop(first);
+        assert_eq!(run(&board).await.1, partner);
+    }
+
+    #[test]
+    fn the_boards_of_one_network_do_not_compete_for_a_port() {
+        let peers = (0..=255).flat_map(|host| [14_550, 14_551].map(|p| ([10, 41, 10, host], p)));
+        let ports: BTreeSet<_> = peers.map(|peer| local_addresses(peer.into())[0]).collect();
+        assert_eq!(ports.len(), 512);
     }
 }
