@@ -84,6 +84,20 @@ impl Link {
             .map_or_else(|| self.to_string(), |address| format!("{self} ({address})"))
     }
 
+    /// The port's present name, if the one that was given no longer leads to it.
+    pub fn new_address(&self) -> Option<String> {
+        self.shared.dialer.new_address()
+    }
+
+    /// The stage reached and the next step, for when no heartbeat comes.
+    pub fn diagnosis(&self) -> String {
+        let stage = self.status(|status| status.stage.clone());
+        match self.shared.dialer.hint(&stage) {
+            Some(hint) => format!("{}; {hint}", stage.diagnosis()),
+            None => stage.diagnosis(),
+        }
+    }
+
     /// Our own address on this link.
     pub fn host(&self) -> Address {
         self.shared.host

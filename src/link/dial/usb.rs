@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serialport::SerialPortType;
+use serialport::{SerialPortInfo, SerialPortType};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UsbPort {
@@ -15,21 +15,42 @@ pub struct UsbPort {
     pub location: Option<String>,
 }
 
-/// A board and its bootloader share their USB ids and differ only in the product's name
-/// (`boards/*/*/nuttx-config/bootloader/defconfig`). ArduPilot's end in `-BL`.
-pub fn names_bootloader(product: &str) -> bool {
-    product.split([' ', '-', '_']).any(|word| word == "BL")
+impl UsbPort {
+    /// Orders a board's ports by their numbers. The first carries MAVLink.
+    pub fn rank(&self) -> (usize, &str) {
+        (self.path.len(), &self.path)
+    }
 }
 
-/// Blocks while the system is asked.
-pub fn usb_ports() -> Vec<UsbPort> {
+/// Most bootloaders say what they are in the product's name
+/// (`boards/*/*/nuttx-config/bootloader/defconfig`), and ArduPilot's end in `-BL`. Some have their
+/// firmware's name, and Windows gives its driver's: those are known only by asking them.
+pub fn names_bootloader(product: &str) -> bool {
+    product.split([' ', '-', '_']).any(is_bootloader_word)
+}
+
+pub(super) fn is_bootloader_word(word: &str) -> bool {
+    word == "BL" || word.eq_ignore_ascii_case("bootloader")
+}
+
+fn all_ports() -> Vec<SerialPortInfo> {
     // serialport panics without this folder, as in some containers.
     if cfg!(target_os = "linux") && !Path::new("/sys/class/tty").is_dir() {
         return Vec::new();
     }
-    let ports = serialport::available_ports().unwrap_or_default().into_iter();
-    ports
-        // macOS lists each port twice, and opening the `tty.` one waits for a carrier.
+    serialport::available_ports().unwrap_or_default()
+}
+
+/// Of every serial port, on USB or not. Blocks while the system is asked.
+pub(super) fn port_names() -> Vec<String> {
+    all_ports().into_iter().map(|port| port.port_name).collect()
+}
+
+/// Blocks while the system is asked.
+pub fn usb_ports() -> Vec<UsbPort> {
+    all_ports()
+        .into_iter()
+        // macOS lists each port twice, as `tty.` and as `cu.`.
         .filter(|port| !port.port_name.starts_with("/dev/tty."))
         .filter_map(|port| match port.port_type {
             SerialPortType::UsbPort(usb) => Some(UsbPort {
@@ -51,6 +72,7 @@ mod tests {
     #[test]
     fn a_bootloader_is_known_by_its_product_name() {
         assert!(names_bootloader("ARK BL FMU v6X.x") && names_bootloader("CubeOrange-BL"));
+        assert!(names_bootloader("X-MAV AP-H743v2 Bootloader"));
         assert!(!names_bootloader("PX4 FMU v6X.x") && !names_bootloader("BLUE ROBOTICS"));
     }
 }
