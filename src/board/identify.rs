@@ -76,22 +76,37 @@ impl Board {
     }
 
     async fn reach(&self, link: &Link, limit: Duration) -> Result<(), ConnectError> {
-        let (deadline, mut announced) = (Deadline::after(limit), false);
-        let heard = link.until(|status| match &status.stage {
-            Stage::Live => status.heartbeat.filter(|_| status.silence() < ABSENCE).map(|_| true),
-            // ModemManager holds a new port for up to 15 s, and then lets go.
-            Stage::Closed(DialError::Busy) if !std::mem::replace(&mut announced, true) => {
-                self.events.note(format_args!("{link}: {}", DialError::Busy));
-                None
+        let (deadline, mut announced, mut refused) = (Deadline::after(limit), false, None);
+        let heard = link.until(|status| {
+            // Waiting mends neither of these, once udev has had its moment.
+            let is_refused = matches!(
+                status.stage,
+                Stage::Closed(DialError::Forbidden | DialError::NotSerial(_))
+            );
+            refused = is_refused.then(|| refused.unwrap_or_else(|| Deadline::after(ABSENCE)));
+            match &status.stage {
+                Stage::Live => {
+                    status.heartbeat.filter(|_| status.silence() < ABSENCE).map(|_| true)
+                }
+                _ if status.openings == 0 && refused.is_some_and(|it| it.has_passed()) => {
+                    Some(false)
+                }
+                // ModemManager holds a new port for up to 15 s, and a board may not be on yet.
+                Stage::Closed(
+                    error @ (DialError::Busy | DialError::Missing | DialError::Network(_)),
+                ) => {
+                    let is_long = deadline.elapsed().min(deadline.remaining()) >= ABSENCE;
+                    let is_news = *error == DialError::Busy || (is_long && status.openings == 0);
+                    if is_news && !std::mem::replace(&mut announced, true) {
+                        self.events.note(format_args!("{link}: {error}"));
+                    }
+                    None
+                }
+                _ => None,
             }
-            Stage::Closed(DialError::Busy | DialError::Bootloader) => None,
-            Stage::Closed(_) if status.openings == 0 && deadline.elapsed() >= ABSENCE => {
-                Some(false)
-            }
-            _ => None,
         });
         if deadline.wait(heard).await != Some(true) {
-            let (diagnosis, waited) = (link.status(|s| s.stage.diagnosis()), deadline.elapsed());
+            let (diagnosis, waited) = (link.diagnosis(), deadline.elapsed());
             let (link, waited) = (link.full_name(), waited.as_secs_f64());
             return Err(ConnectError::NoHeartbeat(format!(
                 "no heartbeat on {link} in {waited:.0}s: {diagnosis}"
