@@ -1,6 +1,5 @@
 //! The files that go with an installed program: completions, the manual and a udev rule.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -23,7 +22,11 @@ pub enum Job {
         out: Option<PathBuf>,
     },
     /// Print a udev rule that lets you use flight controllers, and keeps ModemManager off them
-    UdevRule,
+    UdevRule {
+        /// The group that may use them without sitting at this computer, as a CI runner does
+        #[arg(long, default_value = "dialout", value_parser = group_name)]
+        group: String,
+    },
 }
 
 pub fn run(job: Job, mut program: Command) -> Exit {
@@ -38,8 +41,8 @@ pub fn run(job: Job, mut program: Command) -> Exit {
         Job::Man { out: Some(folder) } => {
             fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(program, &folder))
         }
-        Job::UdevRule => {
-            printed = udev_rule().into_bytes();
+        Job::UdevRule { group } => {
+            printed = udev_rule(&group).into_bytes();
             Ok(())
         }
     };
@@ -50,22 +53,31 @@ pub fn run(job: Job, mut program: Command) -> Exit {
     }
 }
 
-fn udev_rule() -> String {
+/// The name goes into a file that root reads, so it may hold nothing of udev's syntax.
+fn group_name(typed: &str) -> Result<String, &'static str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
+    let is_name = !typed.is_empty() && typed.chars().all(is_plain);
+    is_name.then(|| typed.to_owned()).ok_or("a group's name has letters, digits, `_`, `-` and `.`")
+}
+
+fn udev_rule(group: &str) -> String {
     let head = format!(
-        "# Lets whoever sits at this computer use PX4 flight controllers, and keeps ModemManager\n\
-         # off them. Install it, and then replug the board:\n\
-         #   fmubench udev-rule | sudo tee {UDEV_RULE_FILE}\n\
-         #   sudo udevadm control --reload\n"
+        "# Lets the group {group}, and whoever sits at this computer, use flight controllers, and\n\
+         # keeps ModemManager off them. Install it, and then replug the board:\n\
+         #   fmubench udev-rule --group {group} | sudo tee {UDEV_RULE_FILE}\n\
+         #   sudo udevadm control --reload\n\
+         # A CI runner or an SSH user must be in that group, and start anew after joining it:\n\
+         #   sudo usermod -aG {group} USER\n"
     );
-    let ids: BTreeSet<_> = boards::all().iter().flat_map(|model| &model.usb).collect();
-    let rule = |(vendor, product): &(u16, u16)| {
+    let rule = |(vendor, product): (u16, Option<u16>)| {
+        let product = product.map(|id| format!("ATTRS{{idProduct}}==\"{id:04x}\", "));
         format!(
-            "SUBSYSTEM==\"tty\", ATTRS{{idVendor}}==\"{vendor:04x}\", \
-             ATTRS{{idProduct}}==\"{product:04x}\", ENV{{ID_MM_DEVICE_IGNORE}}=\"1\", \
-             TAG+=\"uaccess\"\n"
+            "SUBSYSTEM==\"tty\", ATTRS{{idVendor}}==\"{vendor:04x}\", {}\
+             ENV{{ID_MM_DEVICE_IGNORE}}=\"1\", GROUP=\"{group}\", MODE=\"0660\", TAG+=\"uaccess\"\n",
+            product.unwrap_or_default()
         )
     };
-    std::iter::once(head).chain(ids.into_iter().map(rule)).collect()
+    std::iter::once(head).chain(boards::possible_usb_ids().into_iter().map(rule)).collect()
 }
 
 #[cfg(test)]
@@ -76,9 +88,21 @@ mod tests {
 
     #[test]
     fn a_board_has_one_rule_and_a_serial_adapter_none() {
-        let rule = udev_rule();
+        let rule = udev_rule("dialout");
         assert_eq!(rule.matches(r#"=="3185", ATTRS{idProduct}=="0035", ENV{ID_MM"#).count(), 1);
         assert!(!rule.contains(r#""0403""#));
+    }
+
+    #[test]
+    fn a_runners_group_gets_every_board_whatever_it_runs() {
+        let rule = udev_rule("ci-runner");
+        let mut rules = rule.lines().filter(|line| !line.starts_with('#'));
+        assert!(rules.all(|line| line.contains(r#"GROUP="ci-runner", MODE="0660""#)));
+        for ids in [r#""1209", ATTRS{idProduct}=="5741""#, r#""0483", ATTRS{idProduct}=="5740""#] {
+            assert!(rule.contains(ids), "{ids}");
+        }
+        assert_eq!(rule.matches("2dae").count(), 1);
+        assert!(group_name("").is_err() && group_name("a\", RUN+=\"b").is_err());
     }
 
     #[test]

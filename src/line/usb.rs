@@ -43,7 +43,7 @@ impl Hub {
 /// Of a board with several ports, the first carries MAVLink.
 fn newcomers(mut ports: Vec<UsbPort>, known: &mut BTreeSet<String>) -> Vec<(String, Endpoint)> {
     ports.retain(|port| boards::has_usb_ids(port.vendor_id, port.product_id));
-    ports.sort_by_key(|port| (port.location.clone(), port.path.len(), port.path.clone()));
+    ports.sort_by(|a, b| (&a.location, a.rank()).cmp(&(&b.location, b.rank())));
     let newcomer = |UsbPort { path, location, .. }| {
         let name = location.map_or_else(|| path.clone(), |location| format!("USB {location}"));
         known.insert(name.clone()).then_some((name, path.parse().ok()?))
@@ -68,5 +68,20 @@ mod tests {
         };
         assert_eq!(scan(&[("COM3", "1-2", 0x3185), ("COM9", "1-9", 0x0403)]), ["USB 1-2 COM3"]);
         assert_eq!(scan(&[("COM4", "1-2", 0x3185), ("COM3", "1-5", 0x3185)]), ["USB 1-5 COM3"]);
+    }
+
+    #[test]
+    fn a_board_with_ardupilot_gets_one_slot_and_a_device_with_sts_generic_ids_none() {
+        let port = |path: &str, location: &str, vendor_id| {
+            let (path, location) = (path.to_owned(), Some(location.to_owned()));
+            UsbPort { path, vendor_id, product_id: 0x5740, product: String::new(), location }
+        };
+        let ports = vec![
+            port("COM10", "1-2", 0x1209),
+            port("COM9", "1-2", 0x1209),
+            port("COM4", "1-3", 0x0483),
+        ];
+        let found = newcomers(ports, &mut BTreeSet::new());
+        assert_eq!(found, [("USB 1-2".to_owned(), "COM9".parse().unwrap())]);
     }
 }

@@ -16,7 +16,13 @@ pub fn survey_host() -> (Vec<Finding>, Vec<String>) {
     let is_board = |port: &&UsbPort| boards::has_usb_ids(port.vendor_id, port.product_id);
     let listed = ports.iter().map(|port| {
         let UsbPort { path, vendor_id, product_id, product, .. } = port;
-        let kind = if is_board(&port) { "a flight controller" } else { "another USB device" };
+        let kind = if is_board(&port) {
+            "a flight controller"
+        } else if boards::has_generic_usb_ids(*vendor_id, *product_id) {
+            "perhaps a flight controller, and is examined only if you name it"
+        } else {
+            "another USB device"
+        };
         let text = format_args!("{path} is {kind}: {product} ({vendor_id:04x}:{product_id:04x})");
         Level::Note.of("port", text)
     });
