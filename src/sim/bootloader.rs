@@ -1,12 +1,13 @@
 //! The serial bootloader, protocol revision 5 (`platforms/nuttx/src/bootloader/common/bl.c`).
+//! ArduPilot's (`Tools/AP_Bootloader/bl_protocol.cpp` in its source) differs where noted.
 
 use std::time::Duration;
 
 use super::firmware::System;
-use super::{CRC32, Defect};
+use super::{CRC32, Defect, Quirk};
 
 const REVISION: u32 = 5;
-const BOARD_ID: u32 = 53;
+pub const BOARD_ID: u32 = 53;
 const FLASH_BYTES: usize = 1_966_080;
 const STALL_AT_BYTES: usize = 64 * 1024;
 /// A request whose rest takes longer than this is forgotten.
@@ -28,6 +29,12 @@ const BOOT: u8 = 0x30;
 const END: u8 = 0x20;
 const OK: [u8; 2] = [0x12, 0x10];
 const INVALID: [u8; 2] = [0x12, 0x13];
+/// ArduPilot's wants to have been asked for its revision, the board id and the flash size.
+const ARDUPILOT_ITEMS: u8 = 0b1011;
+
+pub fn is_ardupilots(system: &System) -> bool {
+    system.is(Quirk::ArdupilotBootloader) || system.has(Defect::RunsArdupilot)
+}
 
 pub struct Bootloader {
     leave_at: Option<Duration>,
@@ -38,12 +45,24 @@ pub struct Bootloader {
     image: Option<Vec<u8>>,
 }
 
-/// The requests that an erase and a boot must follow. Any invalid request wipes it.
+/// The requests that an erase and a boot must follow. In PX4's, an invalid request wipes it.
 #[derive(Default)]
 struct Handshake {
     synced: bool,
-    identified: bool,
+    /// A bit for each item of GET_DEVICE.
+    items: u8,
     checked: bool,
+}
+
+impl Handshake {
+    fn is_complete(&self, system: &System) -> bool {
+        let is_enough = if is_ardupilots(system) {
+            self.items & ARDUPILOT_ITEMS == ARDUPILOT_ITEMS
+        } else {
+            self.items != 0
+        };
+        self.synced && is_enough
+    }
 }
 
 impl Bootloader {
@@ -71,7 +90,9 @@ impl Bootloader {
             if let Some(data) = self.answer(&request, now, system) {
                 replies.extend(data.into_iter().chain(OK));
             } else {
-                self.handshake = Handshake::default();
+                if !is_ardupilots(system) {
+                    self.handshake = Handshake::default();
+                }
                 replies.extend(INVALID);
             }
         }
@@ -102,12 +123,12 @@ impl Bootloader {
         match *request {
             [GET_SYNC, END] => self.handshake.synced = true,
             [GET_DEVICE, item @ 1..=4, END] => {
-                self.handshake.identified = true;
-                self.leave_at = self.leave_at.filter(|_| !self.handshake.synced);
+                self.handshake.items |= 1 << (item - 1);
+                self.leave_at = self.leave_at.filter(|_| !self.handshake.is_complete(system));
                 let items = [REVISION, BOARD_ID, 0, FLASH_BYTES as u32];
                 return word(*items.get(usize::from(item) - 1)?);
             }
-            [CHIP_ERASE, END] if self.handshake.synced && self.handshake.identified => {
+            [CHIP_ERASE, END] if self.handshake.is_complete(system) => {
                 self.handshake.checked = false;
                 self.image = Some(Vec::new());
                 system.flash.erase();
@@ -148,9 +169,10 @@ impl Bootloader {
     }
 
     /// An image's first word is written only now, so until now the flash counts as erased.
+    /// ArduPilot's writes it however little of the image has come.
     fn boot(&mut self, now: Duration, system: &mut System) -> Option<()> {
         if let Some(image) = self.image.as_ref().filter(|image| !image.is_empty()) {
-            self.handshake.checked.then_some(())?;
+            (self.handshake.checked || is_ardupilots(system)).then_some(())?;
             system.flash.erased = false;
             if let Some(hash) = named_hash(image).filter(|_| !system.has(Defect::BootsOldImage)) {
                 system.flash.git_hash = hash;

@@ -141,6 +141,10 @@ pub enum Quirk {
     NoMagnetometer,
     /// An autosave is under way at the first `param save FILE` of each boot
     BusyAutosave,
+    /// The bootloader is ArduPilot's, which starts even a half-written image when told to boot
+    ArdupilotBootloader,
+    /// The bootloader has the firmware's USB name
+    BootloaderNamedAsFirmware,
     /// The card holds old logs, in dated and in `sess` folders
     OldLogs,
 }

@@ -109,6 +109,8 @@ pub enum Defect {
     BootloaderStalls,
     /// A flash succeeds, and the old firmware boots
     BootsOldImage,
+    /// Has ArduPilot's bootloader, and runs ArduPilot until it is flashed
+    RunsArdupilot,
 }
 
 impl Display for Defect {

@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use tokio::io::DuplexStream;
 
-use super::bootloader::Bootloader;
+use super::ardupilot::Ardupilot;
+use super::bootloader::{self, Bootloader};
 use super::cable::Cable;
 use super::firmware::{Reboot, System};
 use super::link::Link;
 use super::neighbours::Neighbours;
 use super::wire::{Frame, Framer};
-use super::{Channel, Config, Defect, Port};
+use super::{Channel, Config, Defect, Port, Quirk};
 
 /// From a reset until USB is back. Long enough for a host that polls to see the port gone.
 const RESET_TIME: Duration = Duration::from_millis(600);
+const PRODUCT: &str = "FMUBENCH Virtual FMU";
 const BUSY_TICK: Duration = Duration::from_millis(10);
 const IDLE_TICK: Duration = Duration::from_millis(50);
 
@@ -41,6 +43,7 @@ pub enum Stage {
         until: Duration,
     },
     Firmware,
+    Ardupilot(Ardupilot),
 }
 
 /// A port, with everything on either side of it.
@@ -60,7 +63,7 @@ impl Machine {
         let system = System::new(config);
         let mut machine =
             Self { system, stage: Stage::Firmware, now: Duration::ZERO, plugged: true, usb, radio };
-        machine.start_links();
+        machine.start_firmware();
         machine
     }
 
@@ -74,8 +77,15 @@ impl Machine {
 
     pub fn usb_product(&self) -> Option<&'static str> {
         match self.stage {
-            Stage::Firmware if self.plugged => Some("FMUBENCH Virtual FMU"),
-            Stage::Bootloader(_) if self.plugged => Some("FMUBENCH BL Virtual FMU"),
+            _ if !self.plugged => None,
+            Stage::Firmware | Stage::Ardupilot(_) => Some(PRODUCT),
+            Stage::Bootloader(_) if self.system.is(Quirk::BootloaderNamedAsFirmware) => {
+                Some(PRODUCT)
+            }
+            Stage::Bootloader(_) if bootloader::is_ardupilots(&self.system) => {
+                Some("VirtualFMU-BL")
+            }
+            Stage::Bootloader(_) => Some("FMUBENCH BL Virtual FMU"),
             _ => None,
         }
     }
@@ -119,7 +129,12 @@ impl Machine {
         };
     }
 
-    fn start_links(&mut self) {
+    fn start_firmware(&mut self) {
+        if self.system.has(Defect::RunsArdupilot) && self.system.flash.erases == 0 {
+            self.stage = Stage::Ardupilot(Ardupilot::start(&self.system));
+            return;
+        }
+        self.stage = Stage::Firmware;
         if self.system.params.int("MAV_0_CONFIG") != 0 {
             self.radio.link = Some(Link::start(Port::Radio, &mut self.system));
         }
@@ -167,13 +182,28 @@ impl Machine {
                 if self.system.has(Defect::ThirdBootHangs) && self.system.boots >= 2 {
                     self.stage = Stage::Dead;
                 } else {
-                    self.stage = Stage::Firmware;
                     self.system.boot(RESET_TIME);
-                    self.start_links();
+                    self.start_firmware();
                 }
             }
             Stage::Firmware => {
                 if let Some(into) = self.system.step(elapsed) {
+                    self.reboot(into);
+                }
+            }
+            Stage::Ardupilot(ardupilot) => {
+                let heartbeat = ardupilot.heartbeat(now, &self.system);
+                for Socket { cable, framer, .. } in [&mut self.usb, &mut self.radio] {
+                    while let Some(bytes) = cable.receive(now) {
+                        framer.push(&bytes);
+                    }
+                    let answers = std::iter::from_fn(|| framer.pop())
+                        .filter_map(|frame| ardupilot.answer(&frame.message, now, &self.system));
+                    for frame in answers.chain(heartbeat.clone()) {
+                        cable.send_frame(&frame, now);
+                    }
+                }
+                if let Some(into) = ardupilot.resets(now) {
                     self.reboot(into);
                 }
             }

@@ -4,6 +4,7 @@
 //! cannot share a misconception. [`machine`] is the whole board as a state machine that one task
 //! drives on tokio's clock.
 
+mod ardupilot;
 mod bootloader;
 mod cable;
 mod card;

@@ -85,3 +85,21 @@ async fn an_unfinished_flash_stays_in_the_bootloader() {
     assert_eq!(blocks, 260);
     assert!(restart(&board).await.flash_erased && in_bootloader(&board));
 }
+
+#[tokio::test(start_paused = true)]
+async fn ardupilots_bootloader_wants_three_questions_and_then_boots_half_an_image() {
+    let board = broken(&[Defect::RunsArdupilot]);
+    board.touch(|machine| machine.system.flash.erased = true);
+    restart(&board).await;
+    let mut port = board.open(Port::Usb).unwrap();
+    for request in [SYNC, BOARD_ID, &[0x22, 1], &[0x22, 4]] {
+        assert_eq!(ask(&mut port, ERASE).await, INVALID);
+        assert!(ask(&mut port, request).await.ends_with(&OK));
+    }
+    for request in [ERASE, &[0x27, 4, 1, 2, 3, 4], BOOT] {
+        assert_eq!(ask(&mut port, &[0x22, 0]).await, INVALID);
+        assert_eq!(ask(&mut port, request).await, OK);
+    }
+    pause(1.0).await;
+    assert_eq!(board.state().boots, 2);
+}
