@@ -155,6 +155,11 @@ impl Link {
         self.order(Order::Send { id, payload });
     }
 
+    /// Loses the message unless an autopilot other than PX4 is alone on the link.
+    pub fn send_to_foreign<M: MessageData>(&self, message: &M) {
+        self.order(Order::SendToForeign { id: M::ID, payload: payload_of(message) });
+    }
+
     /// Passes on another sender's frame unchanged.
     pub fn relay(&self, frame: Frame) {
         self.order(Order::Relay(frame));

@@ -30,4 +30,4 @@ pub use framer::{Framed, Framer};
 pub use handle::{Link, Loan};
 pub use inbox::Inbox;
 pub use owner::HOST_HEARTBEAT;
-pub use status::{Epoch, Heartbeat, Rates, Stage, Status, Totals};
+pub use status::{Epoch, Foreign, Heartbeat, Rates, Stage, Status, Totals};

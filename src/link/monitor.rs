@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mavlink::MessageData;
-use mavlink::dialects::common::{HEARTBEAT_DATA, STATUSTEXT_DATA, TIMESYNC_DATA};
+use mavlink::dialects::common::{
+    HEARTBEAT_DATA, RADIO_STATUS_DATA, STATUSTEXT_DATA, TIMESYNC_DATA,
+};
 use tokio::time::Instant;
 
 use super::status::{Rates, Totals};
 use super::status_text::{Joiner, StatusText};
 use super::uptime::UptimeProbe;
-use super::{Address, Frame, Heartbeat, Stage, Status};
+use super::{Address, Foreign, Frame, Heartbeat, Stage, Status};
 use crate::model::{EventKind, Events, LinkId};
 
 pub(super) const AUTOPILOT_COMPONENT: u8 = 1;
@@ -40,6 +42,8 @@ pub(super) enum Verdict {
 struct Candidate {
     frames: u64,
     heartbeats: u32,
+    /// Its latest heartbeat, if that is not PX4's.
+    foreign: Option<Foreign>,
 }
 
 #[derive(Debug)]
@@ -79,6 +83,7 @@ impl Monitor {
         self.candidates.clear();
         status.stage = Stage::Silent;
         status.openings += 1;
+        status.has_radio = false;
     }
 
     pub fn host_stood_still(&mut self, status: &mut Status, time: Duration) {
@@ -91,10 +96,11 @@ impl Monitor {
 
     pub fn frame(&mut self, status: &mut Status, frame: &Arc<Frame>) -> Verdict {
         self.consider(status, frame);
+        status.has_radio |= frame.id == RADIO_STATUS_DATA::ID;
         let was_live = status.stage == Stage::Live;
         if status.autopilot != Some(frame.sender) {
             if !was_live {
-                status.stage = Stage::Strangers;
+                status.stage = self.lone_foreigner().map_or(Stage::Strangers, Stage::Foreign);
             }
             return Verdict::Stranger;
         }
@@ -135,11 +141,15 @@ impl Monitor {
         }
         let candidate = self.candidates.entry(system).or_default();
         candidate.frames += 1;
-        if frame.id != HEARTBEAT_DATA::ID || !Heartbeat::is_from_px4(frame) {
-            return;
-        }
+        let heartbeat = (frame.id == HEARTBEAT_DATA::ID).then(|| Heartbeat::read(frame));
+        let Some(heartbeat) = heartbeat.filter(Heartbeat::is_from_an_autopilot) else { return };
         candidate.heartbeats = candidate.heartbeats.saturating_add(1);
-        let Candidate { frames, heartbeats } = *candidate;
+        candidate.foreign =
+            (!heartbeat.is_from_px4()).then_some(Foreign { address: frame.sender, heartbeat });
+        let Candidate { frames, heartbeats, foreign } = *candidate;
+        if foreign.is_some() {
+            return self.disown(status, frame.sender);
+        }
         let busiest = frames > 1 && self.candidates.values().all(|other| other.frames <= frames);
         match status.autopilot {
             None if busiest => status.autopilot = Some(frame.sender),
@@ -161,6 +171,27 @@ impl Monitor {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// The next board on a port often has the last one's system id, whatever it runs.
+    fn disown(&self, status: &mut Status, foreigner: Address) {
+        if status.autopilot.take_if(|ours| *ours == foreigner).is_none() {
+            return;
+        }
+        status.heartbeat = None;
+        if std::mem::replace(&mut status.stage, Stage::Strangers) == Stage::Live {
+            let reason = "the board does not run PX4".to_owned();
+            self.events.emit(EventKind::LinkDown { link: self.link, reason });
+        }
+    }
+
+    /// By its second heartbeat, any other autopilot on the link has had its turn to speak.
+    fn lone_foreigner(&self) -> Option<Foreign> {
+        let mut autopilots = self.candidates.values().filter(|it| it.heartbeats > 0);
+        match (autopilots.next(), autopilots.next()) {
+            (Some(only), None) if only.heartbeats >= 2 => only.foreign,
+            _ => None,
         }
     }
 

@@ -42,6 +42,11 @@ pub(super) enum Order {
         id: u32,
         payload: Vec<u8>,
     },
+    /// As `Send`, but only while the autopilot is not PX4.
+    SendToForeign {
+        id: u32,
+        payload: Vec<u8>,
+    },
     /// Another sender's frame, to be passed on as it is.
     Relay(Frame),
     Probe,
@@ -176,6 +181,11 @@ impl Owner {
     fn obey(&mut self, order: Option<Order>) -> Result<(), End> {
         match order.ok_or(End::Finished)? {
             Order::Send { id, payload } => self.send(id, &payload),
+            Order::SendToForeign { id, payload } => {
+                if matches!(self.shared.status.borrow().stage, Stage::Foreign(_)) {
+                    self.number_and_queue(id, &payload);
+                }
+            }
             Order::Relay(frame) if self.is_live() => self.queue(&frame),
             Order::Relay(_) => {}
             Order::Probe => self.probe(),
@@ -231,9 +241,13 @@ impl Owner {
 
     fn send(&mut self, id: u32, payload: &[u8]) {
         if self.is_live() {
-            self.sequence = self.sequence.wrapping_add(1);
-            self.queue(&Frame::encode(self.shared.host, self.sequence, id, payload));
+            self.number_and_queue(id, payload);
         }
+    }
+
+    fn number_and_queue(&mut self, id: u32, payload: &[u8]) {
+        self.sequence = self.sequence.wrapping_add(1);
+        self.queue(&Frame::encode(self.shared.host, self.sequence, id, payload));
     }
 
     fn queue(&mut self, frame: &Frame) {

@@ -25,19 +25,25 @@ pub enum Stage {
     Noise,
     /// Frames, but none from the autopilot.
     Strangers,
+    /// The only autopilot on the link is not PX4.
+    Foreign(Foreign),
     /// The autopilot has been heard since the port was opened.
     Live,
 }
 
 impl Stage {
     pub fn is_open(&self) -> bool {
-        matches!(self, Self::Silent | Self::Noise | Self::Strangers | Self::Live)
+        !matches!(self, Self::Opening | Self::Closed(_) | Self::Lent)
     }
 
     /// The stage reached and the next step, for when no heartbeat comes.
     pub fn diagnosis(&self) -> String {
         match self {
             Self::Closed(error) => return error.to_string(),
+            Self::Foreign(foreign) => {
+                let remedy = "flash PX4 with `fmubench flash`, --firmware or --release";
+                return format!("the board runs {}; {remedy}", foreign.name());
+            }
             Self::Opening => "nothing has connected; check the address and the other end",
             Self::Lent => "the port is being used to flash the board",
             Self::Silent => {
@@ -56,12 +62,30 @@ impl Stage {
     }
 }
 
+/// An autopilot other than PX4. All that can be done with it is to flash it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Foreign {
+    pub address: Address,
+    pub heartbeat: Heartbeat,
+}
+
+impl Foreign {
+    pub fn is_ardupilot(&self) -> bool {
+        self.heartbeat.autopilot == MavAutopilot::MAV_AUTOPILOT_ARDUPILOTMEGA as u8
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.is_ardupilot() { "ArduPilot" } else { "firmware other than PX4" }
+    }
+}
+
 /// The autopilot's heartbeat, read by hand: a newer vehicle type must not hide it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Heartbeat {
     pub at: Instant,
     pub custom_mode: u32,
-
+    /// A `MAV_AUTOPILOT`.
+    autopilot: u8,
     pub armed: bool,
     /// Commander was started in simulation mode (`src/modules/mavlink/streams/HEARTBEAT.hpp`).
     pub hil: bool,
@@ -70,17 +94,20 @@ pub struct Heartbeat {
 }
 
 impl Heartbeat {
-    pub(super) fn is_from_px4(frame: &Frame) -> bool {
-        let [.., autopilot] = frame.payload::<6>();
-        autopilot == MavAutopilot::MAV_AUTOPILOT_PX4 as u8
+    pub(super) fn is_from_px4(&self) -> bool {
+        self.autopilot == MavAutopilot::MAV_AUTOPILOT_PX4 as u8
+    }
+
+    pub(super) fn is_from_an_autopilot(&self) -> bool {
+        self.autopilot != MavAutopilot::MAV_AUTOPILOT_INVALID as u8
     }
 
     pub fn read(frame: &Frame) -> Self {
-        let [m0, m1, m2, m3, _vehicle, _autopilot, base_mode, state] = frame.payload();
+        let [m0, m1, m2, m3, _vehicle, autopilot, base_mode, state] = frame.payload();
         Self {
             at: Instant::now(),
             custom_mode: u32::from_le_bytes([m0, m1, m2, m3]),
-
+            autopilot,
             armed: base_mode & 0x80 != 0,
             hil: base_mode & 0x20 != 0,
             state,
@@ -152,6 +179,8 @@ pub struct Status {
     pub heard: Option<Instant>,
     /// The autopilot signs its frames, and so ignores ours.
     pub signed: bool,
+    /// A telemetry radio has reported on itself since the port was opened.
+    pub has_radio: bool,
     /// As the board last reported it.
     pub uptime: Option<Duration>,
     /// When the host last came out of a long standstill, and how long that was.

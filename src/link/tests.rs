@@ -52,6 +52,12 @@ fn heartbeat(system: u32, sequence: u8) -> Vec<u8> {
     Frame::of(Address { system, component: 1 }, sequence, &px4).bytes().to_vec()
 }
 
+fn ardupilot(system: u32, sequence: u8) -> Vec<u8> {
+    let autopilot = MavAutopilot::MAV_AUTOPILOT_ARDUPILOTMEGA;
+    let heartbeat = HEARTBEAT_DATA { autopilot, ..HEARTBEAT_DATA::DEFAULT };
+    Frame::of(Address { system, component: 1 }, sequence, &heartbeat).bytes().to_vec()
+}
+
 fn time(system: u32, sequence: u8) -> Vec<u8> {
     let sender = Address { system, component: 1 };
     Frame::of(sender, sequence, &SYSTEM_TIME_DATA::DEFAULT).bytes().to_vec()
@@ -137,4 +143,18 @@ async fn a_silent_port_hears_whole_heartbeats_and_no_bootloader_command() {
     far.wire.read_buf(&mut heard).await.unwrap();
     assert_eq!(heard[..2], [0xFD, 9]);
     assert!(!heard.iter().any(|byte| (0x20..=0x40).contains(byte)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn ardupilot_is_named_even_under_the_last_boards_id_but_only_when_it_is_alone() {
+    let mut far = FarEnd::new();
+    far.boot().await;
+    assert_eq!(far.say(&[ardupilot(9, 0), ardupilot(9, 1)].concat()).await, Stage::Live);
+    assert_eq!(far.say(&[ardupilot(1, 0), ardupilot(1, 1)].concat()).await, Stage::Strangers);
+
+    let mut far = FarEnd::new();
+    far.boot().await;
+    let stage = far.say(&[ardupilot(1, 0), ardupilot(1, 1)].concat()).await;
+    assert!(stage.diagnosis().starts_with("the board runs ArduPilot; flash PX4"), "{stage:?}");
+    assert_eq!(far.say(&heartbeat(1, 0)).await, Stage::Live);
 }

@@ -2,6 +2,7 @@
 
 pub mod command;
 mod exchange;
+pub mod foreign;
 pub mod ftp;
 pub mod log_data;
 pub mod mission;

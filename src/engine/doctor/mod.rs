@@ -78,27 +78,30 @@ impl Patient {
         if !matches!(stage, Stage::Closed(DialError::Missing | DialError::NotSerial(_))) {
             stage = listen(&link, self.connect_timeout.min(FIRST_LISTEN)).await;
         }
+        let diagnosis = link.diagnosis();
         let topic = match stage {
             Stage::Live => {
                 let board = Board::new(link, None, self.state_dir, events);
                 return interview(&board, self.connect_timeout).await;
             }
             Stage::Silent | Stage::Noise => {
-                if let Some(cause) = explain_silence(link, self.other_bauds, &events).await {
+                if let Some(cause) = explain_silence(&link, self.other_bauds, &events).await {
                     return vec![cause];
                 }
                 "heartbeat"
             }
             Stage::Closed(DialError::Forbidden) => {
-                let rule = "on Linux, `fmubench udev-rule` also grants access";
+                let rule = "on Linux, `fmubench udev-rule --group GROUP` opens it to a group that \
+                            you are in already";
                 let text = format_args!("{}; {rule}", DialError::Forbidden);
                 return vec![Level::Obstacle.of("permissions", text)];
             }
             Stage::Closed(DialError::Bootloader) => "bootloader",
             Stage::Closed(_) => "port",
+            Stage::Foreign(_) => "firmware",
             Stage::Opening | Stage::Lent | Stage::Strangers => "heartbeat",
         };
-        vec![Level::Obstacle.of(topic, stage.diagnosis())]
+        vec![Level::Obstacle.of(topic, diagnosis)]
     }
 }
 
@@ -111,7 +114,7 @@ async fn listen(link: &Link, limit: Duration) -> Stage {
 
 /// A port without frames may have a bootloader behind it, or a board at another speed.
 async fn explain_silence(
-    link: Link,
+    link: &Link,
     other_bauds: Vec<(u32, Box<dyn Dial>)>,
     events: &Events,
 ) -> Option<Finding> {
@@ -120,19 +123,14 @@ async fn explain_silence(
     }
     let loan = link.lend().await;
     if let Some(Ok(wire)) = Deadline::after(BRIEF_LISTEN).wait(loan.open()).await
-        && let Ok(bootloader) = Bootloader::greet(wire).await
+        && Bootloader::is_on(wire).await
     {
-        let text = format!(
-            "the board was in its bootloader ({bootloader}) and has been told to start; if it \
-             stays there, give it firmware with `fmubench flash`"
-        );
-        // Once greeted, it would wait for ever even if it has firmware.
-        bootloader.leave().await.ok();
-        return Some(Level::Obstacle.of("bootloader", text));
+        return Some(Level::Obstacle.of("bootloader", DialError::Bootloader));
     }
     for (baud, dialer) in other_bauds {
         let link = Link::start(LinkId::Link1, dialer, events.clone());
-        if matches!(listen(&link, BRIEF_LISTEN).await, Stage::Live | Stage::Strangers) {
+        let stage = listen(&link, BRIEF_LISTEN).await;
+        if matches!(stage, Stage::Live | Stage::Foreign(_) | Stage::Strangers) {
             let text = format_args!(
                 "MAVLink is heard only at {baud} baud; add `-b {baud}`, or end the port's name in `,{baud}`"
             );

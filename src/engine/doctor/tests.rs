@@ -3,8 +3,9 @@ use futures_util::future::BoxFuture;
 use tokio::io::AsyncWriteExt;
 
 use super::*;
+use crate::firmware::{Image, sample};
 use crate::link::{Purpose, Wire};
-use crate::sim::{Config, Defect, Port, VirtualBoard};
+use crate::sim::{Config, Defect, Port, Quirk, VirtualBoard};
 
 /// A port that will not open, or else one that is full of bytes at the wrong speed.
 struct Broken(Option<DialError>);
@@ -86,4 +87,31 @@ async fn an_open_journal_is_named() {
     board.write_journal(|journal| journal.logging = Some(true)).unwrap();
     drop(board);
     assert_only(patient, "journal", "fmubench restore").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn ardupilot_is_named() {
+    let defects = vec![Defect::RunsArdupilot];
+    let board = VirtualBoard::start(Config { defects, ..Config::default() });
+    assert_only(patient(usb_of(&board)), "firmware: the board runs ArduPilot", "flash PX4").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bootloader_of_any_name_is_found_and_its_half_written_image_is_not_started() {
+    let quirks = vec![Quirk::ArdupilotBootloader, Quirk::BootloaderNamedAsFirmware];
+    let board = VirtualBoard::start(Config {
+        quirks,
+        bootloader_wait: Duration::from_secs(5),
+        ..Config::default()
+    });
+    board.reset();
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let bootloader = Bootloader::greet(board.open(Port::Usb).unwrap()).await.unwrap();
+    board.inject(Defect::BootloaderBadCrc);
+    let image = Image::parse(&sample::file().to_string()).unwrap();
+    bootloader.flash(&image, |_| {}).await.unwrap_err();
+
+    assert_only(patient(usb_of(&board)), "bootloader", "fmubench flash").await;
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    assert_eq!(board.state().boots, 1);
 }

@@ -2,27 +2,29 @@
 
 use std::time::Duration;
 
-use super::search::{self, Caught, Found};
+use futures_util::FutureExt;
+
+use super::catch::{self, Caught};
+use super::search::{self, Found};
 use super::source::Delivery;
 use super::{OrExit, Supply, compared, port};
 use crate::firmware::boards::{self, Model};
 use crate::firmware::{Image, Step};
 use crate::harness::Bench;
+use crate::link::{Foreign, Link};
 use crate::model::{Deadline, EventKind, Exit, Fault, Identity, within};
-use crate::protocol::command::{self, RebootInto};
+use crate::protocol::foreign;
 
 const FLASH: &str = "firmware_flash";
 const BOARD_ID: &str = "firmware_board_id";
-/// The logger or a save can hold up a reset for 5 s (`platforms/common/shutdown.cpp`).
-const RESET_LIMIT: Duration = Duration::from_secs(12);
-const REBOOT_REQUESTS: usize = 3;
 /// A first boot may flash the I/O processor as well.
 const RETURN_LIMIT: Duration = Duration::from_secs(90);
 const NOTHING_ERASED: &str = "nothing was erased; if the board stays in its bootloader, a power cycle starts the old firmware";
-const HOW_TO_FINISH: &str = "the board waits in its bootloader; to finish, run the same command again (replug it if silent)";
+const NOT_USB: &str = "this is a UART or a radio, and a bootloader speaks only on USB or at \
+                       115200 baud; use the board's USB port";
 
 /// Says where the board was left if the flash is cancelled.
-struct Parting<'a>(&'a Bench, Option<&'static str>);
+struct Parting<'a>(&'a Bench, Option<&'a str>);
 
 impl Drop for Parting<'_> {
     fn drop(&mut self) {
@@ -35,7 +37,7 @@ impl Drop for Parting<'_> {
 /// Gives `advice` with the step's failure, or alone if the step is dropped.
 async fn advising<T>(
     bench: &Bench,
-    advice: &'static str,
+    advice: &str,
     step: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Exit> {
     let mut parting = Parting(bench, Some(advice));
@@ -60,17 +62,18 @@ pub async fn install(
     require_bootloader_port(bench)?;
     let (before, caught) = match found {
         Found::Bootloader(caught) => (None, caught),
+        Found::Foreign(foreign) => (None, leave_foreign_firmware(bench, foreign).await?),
         Found::Firmware(identity) => {
             let caught = enter_bootloader(bench, &identity, image, supply).await?;
             (Some(identity), caught)
         }
     };
-    let Caught { bootloader, loan } = vet(bench, caught, image).await?;
+    let Caught { bootloader, loan, .. } = vet(bench, caught, image).await?;
     let mut tenths_noted = 0;
     let flashing = bootloader.flash(image, |step| show(bench, step, &mut tenths_noted));
     let flashing =
         async { within(supply.flash_timeout, "flashing (--flash-timeout)", flashing).await? };
-    advising(bench, HOW_TO_FINISH, flashing).await?;
+    advising(bench, &how_to_finish(bench.link()), flashing).await?;
     drop(loan);
 
     let after = meet_again(bench, before).await.or_exit(bench, FLASH, Exit::Failed)?;
@@ -101,33 +104,48 @@ async fn enter_bootloader(
     }
     let has_shell = identity.hw_arch.is_some();
     if has_shell && port::is_slow_uart(bench).await {
-        let refusal = "this is a UART or a radio, and a bootloader speaks only on USB or at \
-                       115200 baud; use the board's USB port";
-        return Err(refusal).or_exit(bench, FLASH, Exit::Failed);
+        return Err(NOT_USB).or_exit(bench, FLASH, Exit::Failed);
     }
     bench.board.refuse_if_armed().await.or_exit(bench, FLASH, Exit::Failed)?;
-    advising(bench, NOTHING_ERASED, reboot_and_catch(bench)).await
+    reboot_and_catch(bench, catch::request_from_px4(bench.link())).await
 }
 
-async fn reboot_and_catch(bench: &Bench) -> Result<Caught, Fault> {
-    let link = bench.link();
+/// Makes the refusals that need neither PX4's shell nor its parameters, and then reboots.
+async fn leave_foreign_firmware(bench: &Bench, foreign: Foreign) -> Result<Caught, Exit> {
+    if foreign.heartbeat.armed {
+        return Err("the board is armed; disarm it first").or_exit(bench, FLASH, Exit::Failed);
+    }
+    if bench.link().status(|status| status.has_radio) {
+        return Err(NOT_USB).or_exit(bench, FLASH, Exit::Failed);
+    }
+    reboot_and_catch(bench, foreign::request_bootloader(bench.link(), foreign).map(Ok)).await
+}
+
+async fn reboot_and_catch(
+    bench: &Bench,
+    request: impl Future<Output = Result<(), Fault>>,
+) -> Result<Caught, Exit> {
     bench.doing("rebooting into the bootloader");
-    // No acknowledgement proves nothing: the reset may have overtaken it.
-    for _ in 0..REBOOT_REQUESTS {
-        if command::request_reboot(link, RebootInto::Bootloader).await? {
-            break;
-        }
-    }
-    let (loan, deadline) = (link.lend().await, Deadline::after(RESET_LIMIT));
-    let mut bootloader = search::catch(&loan, deadline).await;
-    if bootloader.is_none() {
-        bootloader = search::catch(&loan, search::ask_for_replug(bench)).await;
-    }
-    let stall = || deadline.stall("the reboot into the bootloader").on(link);
-    Ok(Caught { bootloader: bootloader.ok_or_else(stall)?, loan })
+    let catching = async {
+        request.await?;
+        catch::after_reboot(bench).await
+    };
+    advising(bench, NOTHING_ERASED, catching).await
 }
 
-/// The bootloader has the last word on what fits. After a refusal the old firmware is started.
+fn how_to_finish(link: &Link) -> String {
+    format!("the board waits in its bootloader; to finish, {} (replug it if silent)", retry(link))
+}
+
+/// A new process does not know the board's USB socket, and so cannot follow it to another name.
+fn retry(link: &Link) -> String {
+    match link.new_address() {
+        Some(port) => format!("run the same command again with {port} as the connection"),
+        None => "run the same command again".to_owned(),
+    }
+}
+
+/// The bootloader has the last word on what fits. A refusal leaves the board as it was found.
 async fn vet(bench: &Bench, caught: Caught, image: &Image) -> Result<Caught, Exit> {
     bench.emit(EventKind::Detected { text: format!("bootloader: {}", caught.bootloader) });
     let is_same_board = caught.bootloader.board_id() == image.board_id;
@@ -136,9 +154,16 @@ async fn vet(bench: &Bench, caught: Caught, image: &Image) -> Result<Caught, Exi
     }
     let Some(objection) = caught.bootloader.objection(image) else { return Ok(caught) };
     bench.fail(if is_same_board { FLASH } else { BOARD_ID }, objection);
-    let is_booting = caught.bootloader.leave().await.is_ok();
+    if !caught.was_running {
+        bench.warn(
+            "nothing was erased, and no firmware started, in case an earlier flash was left \
+             unfinished; flash one that fits this board, or power-cycle it",
+        );
+        return Err(Exit::Failed);
+    }
+    let is_booting = caught.bootloader.resume_firmware().await.is_ok();
     drop(caught.loan);
-    if is_booting && search::speaks_within(bench.link(), bench.connect_timeout).await {
+    if is_booting && search::runs_within(bench.link(), bench.connect_timeout).await {
         bench.note("nothing was erased, and the old firmware is running again");
     } else {
         bench.warn("nothing was erased, but no firmware started; flash one that fits this board");
@@ -150,7 +175,7 @@ fn show(bench: &Bench, step: Step, tenths_noted: &mut usize) {
     match step {
         Step::Erasing => {
             bench.doing("erasing");
-            bench.note("erasing; if the flash is cut off, run the same command again");
+            bench.note(format_args!("erasing; if the flash is cut off, {}", retry(bench.link())));
         }
         Step::Programming { done, total } => {
             bench.advance("programming, KiB", done / 1024, total / 1024);
@@ -168,8 +193,8 @@ async fn meet_again(bench: &Bench, before: Option<Identity>) -> Result<Identity,
     bench.doing("waiting for the board to boot");
     let (link, deadline) = (bench.link(), Deadline::after(RETURN_LIMIT));
     if !search::speaks_within(link, RETURN_LIMIT).await {
-        let stage = link.status(|status| status.stage.diagnosis());
-        return Err(deadline.stall("the boot after flashing").on(link).reached(stage).to_string());
+        let stall = deadline.stall("the boot after flashing").on(link);
+        return Err(stall.reached(link.diagnosis()).to_string());
     }
     let after =
         bench.board.connect(bench.connect_timeout).await.map_err(|error| error.to_string())?;

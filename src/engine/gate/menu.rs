@@ -22,6 +22,7 @@ pub async fn choose(bench: &Bench, survey: &Survey, supply: &Supply) -> Option<C
     let target = target.map_or("a target".to_owned(), |target| target.to_string());
     let running = match survey {
         Survey::Running(identity) => format!("{:.12}", identity.git_hash),
+        Survey::Foreign { name, .. } => format!("{name}, which cannot be tested"),
         Survey::InBootloader { .. } => "none is running; replug the board first".to_owned(),
     };
     let entries = vec![

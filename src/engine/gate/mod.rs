@@ -3,6 +3,7 @@
 //! Each step reports its findings as checks, under px4bench's names, and gives the run's exit
 //! code if it does not pass.
 
+mod catch;
 mod install;
 mod menu;
 mod port;
@@ -21,6 +22,7 @@ use super::recovery;
 use crate::board::ConnectError;
 use crate::firmware::GitHash;
 use crate::harness::Bench;
+use crate::link::{DialError, Stage};
 use crate::model::{Exit, Firmware, Identity};
 
 const KEPT: &str = "kept firmware already on the board";
@@ -107,7 +109,17 @@ async fn replace(bench: &Bench, delivery: Delivery, supply: &Supply) -> Result<F
 
 async fn connect(bench: &Bench) -> Result<Identity, Exit> {
     bench.doing("connecting");
-    bench.board.connect(bench.connect_timeout).await.map_err(|error| fail_connect(bench, &error))
+    let (link, error) = match bench.board.connect(bench.connect_timeout).await {
+        Ok(identity) => return Ok(identity),
+        Err(error) => (bench.link(), error),
+    };
+    // Not every bootloader can be told by its USB name.
+    let is_silent = link.status(|status| status.stage == Stage::Silent);
+    if is_silent && link.reaches_bootloader() && catch::is_waiting(link).await {
+        let cause = format!("no heartbeat on {}: {}", link.full_name(), DialError::Bootloader);
+        return Err(cause).or_exit(bench, "connect", Exit::Setup);
+    }
+    Err(fail_connect(bench, &error))
 }
 
 fn fail_connect(bench: &Bench, error: &ConnectError) -> Exit {

@@ -201,7 +201,13 @@ pub fn infer_target(
             let known = listed.or_else(|| checkout?.target_of(hw_arch));
             known.ok_or_else(|| format!("no known target has the HW arch {hw_arch}"))
         }
-        (None, Survey::InBootloader { board_id }) => {
+        (None, Survey::Foreign { name, board_id: None }) => {
+            Err(format!("the board runs {name}, and did not report its board_id"))
+        }
+        (
+            None,
+            Survey::InBootloader { board_id } | Survey::Foreign { board_id: Some(board_id), .. },
+        ) => {
             // A few boards without USB borrow the id of the Pixhawk that they are modelled on.
             let models =
                 boards::all().iter().filter(|m| m.board_id == *board_id && !m.usb.is_empty());

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::time::{Instant, sleep};
 
 use super::search::Survey;
 use super::source::infer_target;
@@ -15,9 +17,10 @@ use crate::engine::dialers::Wiring;
 use crate::engine::{Command, Connection, Engine, Plan, Setup, Shape};
 use crate::firmware::sample::{self, HASH};
 use crate::harness::Grants;
-use crate::model::{BoardId, EventKind};
+use crate::link::{Dial, Purpose, Wire, names_bootloader};
+use crate::model::{BoardId, EventKind, PromptKind};
 use crate::report::{Layout, Lines};
-use crate::sim::{Config, Defect, Port, VirtualBoard};
+use crate::sim::{Config, Defect, Port, Quirk, VirtualBoard};
 
 /// A board that waits in its bootloader on each boot, and a folder for files and reports.
 struct Desk {
@@ -26,6 +29,39 @@ struct Desk {
     folder: TempDir,
     /// What the operator will type. Without any, nobody is there.
     answers: Vec<String>,
+    host: Host,
+}
+
+/// What the system does with a bootloader's port.
+#[derive(Clone, Default)]
+struct Host {
+    /// It will not open, until this long into the run.
+    obstacle: Option<(DialError, Duration)>,
+    new_name: Option<&'static str>,
+}
+
+struct HostDialer {
+    host: Host,
+    board: VirtualBoard,
+    dialer: Box<dyn Dial>,
+    started: Instant,
+}
+
+impl Dial for HostDialer {
+    fn new_address(&self) -> Option<String> {
+        self.host.new_name.map(String::from)
+    }
+
+    fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
+        let opens_bootloader =
+            purpose == Purpose::Flashing && self.board.usb_product().is_some_and(names_bootloader);
+        match &self.host.obstacle {
+            Some((error, until)) if opens_bootloader && self.started.elapsed() < *until => {
+                Box::pin(std::future::ready(Err(error.clone())))
+            }
+            _ => self.dialer.dial(purpose),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -37,10 +73,17 @@ struct Ending {
 
 impl Desk {
     fn new(defects: &[Defect]) -> Self {
-        let bootloader_wait = Duration::from_secs(5);
-        let config = Config { defects: defects.to_vec(), bootloader_wait, ..Config::default() };
+        Self::of(Config { defects: defects.to_vec(), ..Config::default() })
+    }
+
+    fn with_quirks(quirks: &[Quirk]) -> Self {
+        Self::of(Config { quirks: quirks.to_vec(), ..Config::default() })
+    }
+
+    fn of(config: Config) -> Self {
+        let config = Config { bootloader_wait: Duration::from_secs(5), ..config };
         let (board, folder) = (VirtualBoard::start(config), TempDir::new().unwrap());
-        Self { board, port: Port::Usb, folder, answers: Vec::new() }
+        Self { board, port: Port::Usb, folder, answers: Vec::new(), host: Host::default() }
     }
 
     fn file(&self, changes: &Value) -> PathBuf {
@@ -68,7 +111,10 @@ impl Desk {
             attended: !self.answers.is_empty(),
             interactive: false,
         };
-        let wiring = Wiring::of_virtual(&self.board, self.port, None);
+        let mut wiring = Wiring::of_virtual(&self.board, self.port, None);
+        let (host, board) = (self.host.clone(), self.board.clone());
+        wiring.first =
+            Box::new(HostDialer { host, board, dialer: wiring.first, started: Instant::now() });
         let mut engine = Engine::wired(setup, wiring, StateDir::temporary().unwrap()).unwrap();
         engine.commands.send(Command::Run(Plan {
             shape: Shape::Suite(gate),
@@ -90,6 +136,9 @@ impl Desk {
             match event.kind {
                 EventKind::Asked { id, prompt } => {
                     ending.printed.extend([&prompt.body, "\n"]);
+                    if let PromptKind::Menu(entries) = &prompt.kind {
+                        ending.printed.extend([&entries.join("\n"), "\n"]);
+                    }
                     engine.commands.send(Command::Answer { id, typed: answers.next().cloned() });
                 }
                 EventKind::FirmwareSettled(firmware) => ending.firmware = Some(firmware),
@@ -108,6 +157,12 @@ impl Ending {
     #[track_caller]
     fn has(self, text: &str) -> Self {
         assert!(self.printed.contains(text), "no {text:?} in:\n{}", self.printed);
+        self
+    }
+
+    #[track_caller]
+    fn lacks(self, text: &str) -> Self {
+        assert!(!self.printed.contains(text), "{text:?} in:\n{}", self.printed);
         self
     }
 
@@ -233,12 +288,104 @@ async fn an_interrupted_flash_is_finished_by_the_same_command() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_advice_names_the_bootloaders_port_if_that_has_another_name() {
+    let mut desk = Desk::new(&[]);
+    desk.host.new_name = Some("COM4");
+    let ending = desk.run_watching(desk.flashing(&json!({})), interrupt_half_way).await;
+    ending.has("to finish, run the same command again with COM4 as the connection");
+}
+
+#[tokio::test(start_paused = true)]
+async fn half_an_image_is_never_started_and_is_finished_on_any_bootloader() {
+    let (ardupilots, unnamed) = (Quirk::ArdupilotBootloader, Quirk::BootloaderNamedAsFirmware);
+    for quirks in [&[ardupilots][..], &[unnamed], &[ardupilots, unnamed]] {
+        let desk = Desk::with_quirks(quirks);
+        desk.run_watching(desk.flashing(&json!({})), interrupt_half_way).await.has("interrupted");
+        desk.run(desk.flashing(&json!({"board_id": 56}))).await.has("no firmware started");
+        desk.run(Gate::Any).await.stopped(Exit::Setup, "the board is in its bootloader");
+        assert_eq!(desk.board.state().boots, 1);
+        desk.run(desk.flashing(&json!({"magic": "ARKFWv1"}))).await.flashed();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_board_with_ardupilot_is_named_and_is_flashed_without_a_replug() {
+    let desk = Desk::new(&[Defect::RunsArdupilot]);
+    desk.run(Gate::Any).await.stopped(Exit::Setup, "the board runs ArduPilot; flash PX4");
+    desk.run(desk.flashing(&json!({"board_id": 56}))).await.has("running again");
+    assert!(!desk.board.state().flash_erased);
+    desk.run(desk.flashing(&json!({}))).await.has("runs ArduPilot").lacks("REPLUG").flashed();
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_menu_infers_the_target_from_ardupilot_and_leaves_it_running() {
+    let mut desk = Desk::new(&[Defect::RunsArdupilot]);
+    desk.answers = vec!["q".into()];
+    desk.run(Gate::Ask(Supply::default()))
+        .await
+        .has("build px4_fmu-v6x from")
+        .has("ArduPilot, which cannot");
+    assert_eq!(desk.board.state().boots, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn ardupilot_is_rebooted_neither_over_a_radio_nor_when_armed() {
+    let mut desk = Desk::new(&[Defect::RunsArdupilot]);
+    desk.port = Port::Radio;
+    desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Failed, "use the board's USB port");
+    desk.port = Port::Usb;
+    desk.board.arm_by_rc();
+    desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Failed, "the board is armed");
+    assert!(desk.board.state().armed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_px4_that_never_finishes_its_boot_is_flashed_without_a_replug() {
+    let desk = Desk::of(Config { boot_time: Duration::from_hours(1), ..Config::default() });
+    desk.run(desk.flashing(&json!({}))).await.has("regardless").lacks("REPLUG").has("CRC matches");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bootloaders_port_that_will_not_open_is_named_and_no_replug_is_asked_for() {
+    for (error, words) in [(DialError::Forbidden, "permission denied"), (DialError::Busy, "busy")] {
+        let mut desk = Desk::new(&[]);
+        desk.host.obstacle = Some((error, Duration::MAX));
+        desk.run(desk.flashing(&json!({}))).await.lacks("REPLUG").stopped(Exit::Failed, words);
+        desk.run(desk.flashing(&json!({}))).await.lacks("REPLUG").stopped(Exit::Setup, words);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn modem_manager_is_waited_out() {
+    let mut desk = Desk::new(&[]);
+    desk.host.obstacle = Some((DialError::Busy, Duration::from_secs(18)));
+    desk.run(desk.flashing(&json!({}))).await.has("the port is busy").lacks("REPLUG").flashed();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_port_that_is_not_there_yet_is_waited_for_until_the_connect_timeout() {
+    for flashes in [false, true] {
+        let desk = Desk::new(&[]);
+        let gate = if flashes { desk.flashing(&json!({})) } else { Gate::Any };
+        desk.board.power_off();
+        let started = Instant::now();
+        desk.run(gate.clone()).await.lacks("REPLUG").stopped(Exit::Setup, "no such device");
+        assert_eq!(started.elapsed().as_secs(), 20);
+        let switch_on = async {
+            sleep(Duration::from_secs(10)).await;
+            desk.board.power_on();
+        };
+        tokio::join!(desk.run(gate), switch_on).0.lacks("REPLUG").settled();
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_wedged_board_is_caught_when_it_is_replugged() {
     let (silent, stubborn) =
         (Desk::new(&[Defect::ThirdBootHangs]), Desk::new(&[Defect::RebootIgnored]));
     for _ in 0..2 {
         silent.board.reset();
-        tokio::time::sleep(Duration::from_secs(10)).await;
+        sleep(Duration::from_secs(10)).await;
     }
     for mut desk in [silent, stubborn] {
         desk.answers = vec![String::new()];

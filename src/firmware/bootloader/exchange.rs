@@ -30,8 +30,6 @@ pub enum Request<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Property {
-    /// No bootloader has this one.
-    Undefined = 0,
     Protocol = 1,
     BoardId = 2,
     FlashSize = 4,

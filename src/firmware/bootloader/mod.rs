@@ -1,4 +1,4 @@
-//! Flashes an image through PX4's bootloader.
+//! Flashes an image through PX4's bootloader or ArduPilot's, which speak one protocol.
 
 mod exchange;
 #[cfg(test)]
@@ -65,6 +65,13 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         Ok(Self { exchange, protocol, board_id, flash_bytes, window })
     }
 
+    /// Whether there is a bootloader on `wire`. Unlike a greeting, this does not keep it from
+    /// starting its firmware when its time is up.
+    pub async fn is_on(wire: W) -> bool {
+        let mut exchange = Exchange(wire);
+        exchange.settle().await.is_ok() && exchange.command(Request::Sync).await.is_ok()
+    }
+
     pub fn board_id(&self) -> u32 {
         self.board_id
     }
@@ -116,11 +123,12 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         self.boot().await
     }
 
-    /// Starts whatever whole firmware the board has. A half-flashed board stays where it is.
-    pub async fn leave(mut self) -> Result<(), Fault> {
-        // An invalid request makes the bootloader forget how far an earlier flash got. Otherwise
-        // it would now commit that image, even one that failed its CRC.
-        self.exchange.command(Request::Device(Property::Undefined)).await.ok();
+    /// Starts the firmware that was running before we rebooted the board.
+    ///
+    /// Never call this on a bootloader that was found waiting: it may hold the first words of an
+    /// unfinished flash. ArduPilot's commits them at any request to boot, whatever came before
+    /// (`Tools/AP_Bootloader/bl_protocol.cpp` in its source), and PX4's does after a bad CRC.
+    pub async fn resume_firmware(mut self) -> Result<(), Fault> {
         self.boot().await
     }
 

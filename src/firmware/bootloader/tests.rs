@@ -122,10 +122,11 @@ async fn an_image_for_another_board_erases_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn leaving_first_makes_the_bootloader_forget_an_earlier_flash() {
+async fn a_look_for_a_bootloader_neither_holds_it_nor_boots_it() {
     let (wire, opcodes) = peer(&[]);
-    Bootloader::greet(wire).await.unwrap().leave().await.unwrap();
-    assert!(opcodes.await.unwrap().ends_with(&[0x21, 0x22, 0x22, 0x22, BOOT]));
+    assert!(Bootloader::is_on(wire).await);
+    assert_eq!(opcodes.await.unwrap(), [0x21]);
+    assert!(!Bootloader::is_on(peer(&[(0x21, b"")]).0).await);
 }
 
 #[tokio::test(start_paused = true)]

@@ -76,6 +76,7 @@ fn figures(link: &LinkHealth, name_width: usize, width: u16) -> Line<'static> {
             Stage::Closed(_) => ("no port", theme::BAD),
             Stage::Noise => ("noise", theme::BAD),
             Stage::Strangers => ("no autopilot", theme::BAD),
+            Stage::Foreign(_) => ("not PX4", theme::BAD),
             Stage::Silent | Stage::Live => ("silent", theme::BAD),
         };
         let advice = Span::raw(format!(": {}", text::one_line(&sample.stage.diagnosis())));
