@@ -42,7 +42,11 @@ impl Sight {
             (Socket::Serial, Stage::Closed(error)) => *error == DialError::Bootloader,
             (socket, _) => socket == Socket::Serial,
         };
-        let speaks = status.stage == Stage::Live && status.silence() < SILENCE;
+        let speaks = match status.stage {
+            Stage::Live => status.silence() < SILENCE,
+            Stage::Foreign(foreign) => foreign.heartbeat.at.elapsed() < SILENCE,
+            _ => false,
+        };
         Some(Self { has_port, speaks, epoch: status.epoch() })
     }
 

@@ -7,6 +7,8 @@ use tokio::time::Instant;
 
 use super::*;
 use crate::engine::tests::desk::Desk;
+use crate::engine::{Gate, Shape, Source, Supply};
+use crate::firmware::sample;
 use crate::harness::Grants;
 use crate::model::within;
 use crate::report::ledger::Verdict;
@@ -194,4 +196,16 @@ async fn a_pass_that_cannot_be_recorded_is_an_error() {
     std::fs::create_dir(&floor.ledger.path).unwrap();
     floor.finish().await;
     assert_eq!((floor.line.judged()[0].verdict, floor.line.exit()), (Verdict::Error, Exit::Error));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_board_with_ardupilot_is_seen_without_a_port_of_its_own_and_is_flashed() {
+    let mut floor = Floor::new(&[&[Defect::RunsArdupilot]], SHORT, "A", Some(1));
+    let file = floor.desks[0].reports.path().join("firmware.px4");
+    std::fs::write(&file, sample::file().to_string()).unwrap();
+    floor.line.order.plan.shape = Shape::Suite(Gate::Flash(Source::File(file), Supply::default()));
+    floor.line.slots.clear();
+    floor.line.wire("sim:", Socket::Virtual, floor.desks[0].engine());
+    floor.finish().await;
+    assert_eq!(floor.verdicts(), "A PASS");
 }
