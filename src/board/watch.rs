@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Board;
-use crate::link::{DialError, Stage, Status};
+use crate::link::{DialError, Epoch, Stage, Status};
 use crate::model::{Deadline, Fault};
 
 /// Longer than any fade that a test judges for itself.
@@ -66,11 +66,14 @@ impl Board {
         self.link.until(|status| self.is_amiss(status).then_some(())).await;
     }
 
+    /// It is heard, and has neither restarted nor dropped out since its GUID was last confirmed.
+    pub fn is_present(&self) -> bool {
+        self.link.status(|status| is_present(status, self.epoch()))
+    }
+
     fn is_amiss(&self, status: &Status) -> bool {
         let known = self.known();
-        let is_present = status.epoch() == known.epoch
-            && status.stage == Stage::Live
-            && status.silence() < DEAD_LINK;
+        let is_present = is_present(status, known.epoch);
         let is_armed = status.heartbeat.is_some_and(|heartbeat| heartbeat.armed);
         (!is_present && !known.expected.contains(&Expected::Absence))
             || (is_armed && !known.expected.contains(&Expected::Arming))
@@ -128,4 +131,8 @@ impl Board {
             .map(|before| now.into_iter().filter(|path| !before.contains(path)).collect())
             .unwrap_or_default())
     }
+}
+
+fn is_present(status: &Status, epoch: Epoch) -> bool {
+    status.epoch() == epoch && status.stage == Stage::Live && status.silence() < DEAD_LINK
 }

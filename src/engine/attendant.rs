@@ -145,6 +145,9 @@ impl Desk {
                     "an earlier run left this board changed; `fmubench restore` puts it back",
                 );
             }
+        } else if !is_connected && !bench.board.is_present() {
+            // The line before may have been `reboot`.
+            bench.board.confirm(bench.link(), bench.connect_timeout).await?;
         }
         if let Some(effect) = hazard(line)
             && !matches!(mode, ShellMode::Script { allow_arming: true, .. })
@@ -159,7 +162,7 @@ impl Desk {
             }
         }
         match mode {
-            ShellMode::Script { limit, .. } => bench.shell().run(line, limit).await,
+            ShellMode::Script { limit, .. } => bench.shell().run_for(line, limit).await,
             ShellMode::Unseen { limit } => bench.shell().run_unseen(line, limit).await,
             ShellMode::Operator => {
                 while !self.dismissed.is_cancelled() && self.keys.try_recv().is_ok() {}

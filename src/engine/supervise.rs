@@ -7,8 +7,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::recovery;
-use crate::board::IncidentKind;
 use crate::board::restore::Restored;
+use crate::board::{IncidentKind, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop, TestKind};
 use crate::model::{Deadline, Fault, Outcome, Progress};
 use crate::protocol::ftp::Ftp;
@@ -50,6 +50,7 @@ impl Supervision {
         let (end, bench) = (self.await_end().await, &self.bench);
         let cancelled = matches!(end, End::Cancelled);
         let skipped = self.conclude(end).await;
+        self.free_shell().await;
         let restored = self.restore(cancelled).await;
         if let retried @ 1.. = retries(bench) - retries_before {
             bench.note(format_args!("{retried} requests had to be sent again"));
@@ -165,6 +166,18 @@ impl Supervision {
                 .or_fail("fault_files")?;
         }
         Ok(())
+    }
+
+    /// Nothing but a restart ends a command that hangs, and it would fail every test after this.
+    async fn free_shell(&self) {
+        let bench = &self.bench;
+        let Err(fault) = bench.shell().settle().await else { return };
+        if bench.board.is_present() {
+            bench.warn(format_args!("restarting the board, since {fault}"));
+            if let Err(fault) = bench.board.reboot(REBOOT_LIMIT).await {
+                bench.warn(fault);
+            }
+        }
     }
 
     /// The restore's reboots try the board too, and after the last test nothing else would look.

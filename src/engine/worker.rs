@@ -1,7 +1,6 @@
 //! Owns one board: takes commands, and gives the shell to the operator or to a run.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture};
@@ -13,9 +12,7 @@ use super::run::Run;
 use super::{Command, Setup, errand, gate, get, recovery};
 use crate::harness::{Bench, Grants, Workplace};
 use crate::link::Stage;
-use crate::model::{Deadline, EventKind, Exit, Progress};
-
-const FAREWELL_LIMIT: Duration = Duration::from_secs(2);
+use crate::model::{EventKind, Exit, Progress};
 
 pub(super) struct Worker {
     setup: Setup,
@@ -66,7 +63,7 @@ impl Worker {
         OptionFuture::from(self.attendant.take().map(Attendant::dismiss)).await;
         let board = &self.workplace.board;
         if board.link().status(|status| status.stage == Stage::Live) {
-            Deadline::after(FAREWELL_LIMIT).wait(board.shell().close()).await;
+            board.shell().close().await;
         }
     }
 
@@ -149,7 +146,14 @@ impl Worker {
     fn start(&mut self, job: impl Future<Output = Exit> + Send + 'static) {
         let dismissal = OptionFuture::from(self.attendant.take().map(Attendant::dismiss));
         let reservation = self.workplace.board.link().reserve();
-        self.job = Some(dismissal.then(|_| job).inspect(|_| drop(reservation)).boxed());
+        let shell = self.workplace.board.shell().clone();
+        let job = async move {
+            dismissal.await;
+            // A job that needs the shell will say what is holding it.
+            shell.settle().await.ok();
+            job.await
+        };
+        self.job = Some(job.inspect(|_| drop(reservation)).boxed());
     }
 
     fn attend(&mut self) {

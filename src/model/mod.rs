@@ -1,6 +1,8 @@
 //! The words that every layer shares.
 
 pub mod clock;
+#[cfg(test)]
+pub mod corpus;
 mod crc;
 mod document;
 mod event;

@@ -125,6 +125,20 @@ pub enum Quirk {
     SilentUsb,
     /// The first write to a shell that was just closed is lost
     ShellWakeLost,
+    /// The shell echoes keys as they arrive, and not when nsh reads them
+    EchoAtOnce,
+    /// The shell echoes a line feed as CRLF
+    EchoCrlf,
+    /// The shell echoes nothing
+    NoEcho,
+    /// Is new and bare: blank storage, no power module, no ESCs, and no attitude for 50 s
+    Bare,
+    /// Later warnings have pushed the start of the boot out of `dmesg`
+    OnForDays,
+    /// The CPU is fully loaded during the first `top`
+    LoadSpike,
+    /// A flash chip is mounted at `/fs/flash`
+    FlashChip,
     /// `px4io` runs in every mode, with no output functions assigned
     Px4io,
     /// A DroneCAN node lists its own parameters when component 0 is asked

@@ -37,6 +37,14 @@ pub enum Defect {
     TopicMissing,
     /// The IMUs never give data
     ImuDead,
+    /// A second IMU, which is calibrated, does not answer its driver
+    SecondImuDead,
+    /// The I/O processor never starts
+    IoDead,
+    /// `dataman` never starts
+    DatamanDead,
+    /// Parameter storage cannot be read, and each boot falls back on the card's copy
+    ParamStorageUnreadable,
     /// The barometer's driver never starts
     BaroDead,
     /// The gyroscopes publish the same reading for ever
@@ -67,6 +75,8 @@ pub enum Defect {
     CardDead,
     /// Single writes to the card take 900 ms, and logs have dropouts
     CardSlowWrite,
+    /// The card sets one bit of each byte that MAVFTP writes
+    CardCorrupts,
     /// The card is so full that starting a log deletes the old ones
     CardNearlyFull,
     /// `logger on` succeeds and starts no log

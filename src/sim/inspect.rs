@@ -27,6 +27,8 @@ pub struct State {
     pub boots: u32,
     pub times_armed: u32,
     pub shell_overfilled: bool,
+    /// Commands whose shell was closed under them.
+    pub stray_tasks: u32,
     /// The whole path of every file on the card.
     pub files: Vec<String>,
     /// Whether the bootloader has ever erased the flash.
@@ -54,6 +56,7 @@ impl VirtualBoard {
             boots: system.boots,
             times_armed: system.times_armed,
             shell_overfilled: system.shell_overfilled,
+            stray_tasks: system.stray_tasks,
             files: files.map(|(path, _)| path.clone()).collect(),
             flash_erased: system.flash.erases > 0,
         }

@@ -60,9 +60,10 @@ fails! {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_shell_serves_again_after_a_command_that_hangs() {
-    let ran = Desk::with(&[Defect::ShellHangs]).run("boot_health").await;
-    ran.assert(Exit::Failed, "[PASS] cmd uorb top -1");
+async fn a_command_that_hangs_is_ended_by_a_restart_and_spares_the_next_test() {
+    let ran = Desk::with(&[Defect::ShellHangs]).run("boot_health; storage_stress").await;
+    ran.assert(Exit::Failed, "restarting the board, since");
+    ran.assert(Exit::Failed, "--> storage_stress PASS");
 }
 
 #[tokio::test(start_paused = true)]

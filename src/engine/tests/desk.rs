@@ -181,6 +181,7 @@ impl Desk {
             "the shell was overfilled:\n{}",
             ran.text
         );
+        assert_eq!(self.board.state().stray_tasks, 0, "a busy shell was closed:\n{}", ran.text);
         ran
     }
 

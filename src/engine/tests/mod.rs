@@ -11,5 +11,6 @@ mod healthy_boards;
 mod parameters;
 mod profiles;
 mod restoring;
+mod shell;
 mod vehicles;
 mod watching;

@@ -3,11 +3,17 @@
 //! A link has one shell, opened once for each boot and kept: opening and closing it often has
 //! leaked tasks on boards.
 
+mod bound;
+mod busy;
 mod hazard;
+mod marker;
 mod output;
 mod pipe;
 mod running;
 mod session;
+mod syntax;
+#[cfg(test)]
+mod tests;
 mod transcript;
 
 use std::sync::Arc;
@@ -15,9 +21,10 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
 
+use self::bound::Bound;
 pub use self::hazard::hazard;
 pub use self::output::Output;
-use self::session::{Bound, Session};
+use self::session::Session;
 use crate::link::Link;
 use crate::model::{Deadline, Events, Fault};
 
@@ -44,13 +51,23 @@ impl Shell {
 
     /// Makes sure that a shell is waiting at its prompt. Every command does this by itself.
     pub async fn open(&self) -> Result<(), Fault> {
-        self.session.lock().await.open().await.map(drop)
+        self.session.lock().await.open().await
+    }
+
+    /// Waits for, or stops, a command of ours that was given up on, and leaves any `if`.
+    pub async fn settle(&self) -> Result<(), Fault> {
+        self.session.lock().await.settle().await
     }
 
     /// Runs a command at most once. `limit` is for the command itself: the time that its output
-    /// spends on a slow link is added.
+    /// spends on a slow link is added, up to as much again.
     pub async fn run(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
         self.session.lock().await.run(line, Bound::Limit(limit)).await
+    }
+
+    /// As [`Self::run`], but it is stopped when `timeout` is up by the clock.
+    pub async fn run_for(&self, line: &str, timeout: Duration) -> Result<Output, Fault> {
+        self.session.lock().await.run(line, Bound::Timeout(timeout)).await
     }
 
     /// As [`Self::run`], but without the mirror.
@@ -109,9 +126,10 @@ impl Shell {
         }
     }
 
-    /// Frees the board's shell task. It would otherwise meet the next host as we left it.
+    /// Frees the board's shell task, after stopping its command. One that cannot be stopped keeps
+    /// the shell, where the next program finds it.
     pub async fn close(&self) {
-        self.session.lock().await.close();
+        self.session.lock().await.close().await;
         // Closing the port discards what is unsent.
         self.link.round_trip(&Deadline::after(self.link.patience() * 2)).await.ok();
     }

@@ -15,6 +15,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// Of a command that takes the shell with it.
+    pub(super) fn of_success() -> Self {
+        Self { succeeded: Some(true), ..Self::default() }
+    }
+
     pub fn text(&self) -> String {
         text::plain(&self.raw)
     }

@@ -8,6 +8,7 @@ use crate::link::{Frame, Inbox, Link};
 /// The input pipe's size (`CONFIG_DEV_PIPE_SIZE`). One byte more blocks the link's receiver, and
 /// from v1.17 can deadlock the link (`src/modules/mavlink/mavlink_shell.cpp`).
 pub(super) const PIPE_BYTES: usize = 70;
+pub(super) const BACKSPACE: u8 = 0x08;
 
 #[derive(Debug)]
 pub(super) struct Piece {

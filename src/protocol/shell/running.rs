@@ -1,27 +1,42 @@
-//! Decides what may be typed while a command runs, and when it has ended. It does no I/O.
+//! Decides what may be typed while a command runs, when it has ended, and what it printed. It does
+//! no I/O.
 //!
 //! Nothing is typed ahead, because some commands read their input: `serial_test` quits at a `c`
 //! (`src/systemcmds/serial_test/serial_test.c`). After the prompt comes a marker, and the command
 //! has ended when that is answered. The one exception is a nudge: an empty line, which brings a
 //! new prompt and keeps `$?`, for when a lost frame may have held the old one.
+//!
+//! NuttX 10 echoes a key when nsh reads it (`apps/system/readline/readline_common.c`). NuttX 12
+//! leaves that to PX4, which echoes it on arrival or not at all. So an echo is taken out wherever
+//! it lands, and nothing is cut off at one.
 
 use std::time::Duration;
 
-use super::pipe::{PIPE_BYTES, Piece};
-use super::transcript::{Answer, Dialect, Transcript};
+use super::marker::{LONE_QUOTE, LONE_QUOTE_REFUSAL, Marker};
+use super::pipe::{BACKSPACE, PIPE_BYTES, Piece};
+use super::transcript::{Dialect, HOLE, Transcript};
 use super::{CTRL_C, Output};
 
-/// With the longest piece of a line, this many fill the pipe.
+/// With the longest piece of a line, these many bytes of nudges fill the pipe.
 pub(super) const MAX_NUDGES: usize = 14;
 const MAX_KEYS: usize = 8;
-const BACKSPACE: u8 = 0x08;
+
+/// A line on its way into the shell.
+#[derive(Debug)]
+pub(super) struct Typed {
+    pub line: String,
+    /// How much of it, with its line feed, was in the last frame.
+    pub last_piece: usize,
+    /// Whether this shell echoes, once a command has shown that.
+    pub echoes: Option<bool>,
+}
 
 #[derive(Debug)]
 pub(super) struct Running {
     pub transcript: Transcript,
+    typed: Typed,
     dialect: Dialect,
-    /// Starts each of this command's markers.
-    stem: String,
+    marker: Marker,
     /// Bytes that may still be in the pipe: of the line itself, and typed since.
     line_unread: usize,
     typed_since: usize,
@@ -29,27 +44,28 @@ pub(super) struct Running {
     /// An operator's keys, which end up on the next line if the command does not read them.
     keys: usize,
     markers: usize,
-    marker_due: bool,
-    /// Each nudge brought a prompt, but every marker that fits the pipe was lost.
-    is_out_of_markers: bool,
+    is_marker_due: bool,
     /// Where the transcript stood at the first marker.
     marked_at: Option<usize>,
+    /// Each nudge brought a prompt, but every marker that fits the pipe was lost.
+    is_out_of_markers: bool,
 }
 
 impl Running {
-    pub fn new(transcript: Transcript, line_unread: usize, dialect: Dialect, number: u16) -> Self {
+    pub fn new(transcript: Transcript, typed: Typed, dialect: Dialect, marker: Marker) -> Self {
         Self {
             transcript,
+            line_unread: typed.last_piece,
+            typed,
             dialect,
-            stem: format!("@{:03x}", number & 0xfff),
-            line_unread,
+            marker,
             typed_since: 0,
             nudges: 0,
             keys: 0,
             markers: 0,
-            marker_due: true,
-            is_out_of_markers: false,
+            is_marker_due: true,
             marked_at: None,
+            is_out_of_markers: false,
         }
     }
 
@@ -59,25 +75,30 @@ impl Running {
     }
 
     pub fn held_back(&self) -> String {
-        self.marked_at.map(|at| self.transcript.unmarked(at, &self.stem)).unwrap_or_default()
+        self.since_marker_without_it().replace(HOLE, "")
+    }
+
+    /// At most these many bytes wait in the board's pipe.
+    pub fn unread(&self) -> usize {
+        self.line_unread + self.typed_since
     }
 
     /// Takes a piece of output, and gives the marker to type if it ends in a prompt.
     pub fn take(&mut self, piece: &Piece) -> Option<Vec<u8>> {
         self.transcript.push(&piece.text, piece.after_loss);
-        if !self.transcript.has_begun() {
+        if !self.has_begun() {
             return None;
         }
         self.line_unread = 0;
-        if !self.marker_due || self.transcript.prompting().is_none() {
+        if !self.is_marker_due || self.transcript.prompting().is_none() {
             return None;
         }
-        let marker = self.dialect.marker_line(&self.marker(self.markers));
+        let marker = self.marker.line(self.markers);
         let typed = self.fitted([vec![BACKSPACE; self.keys], marker.into_bytes()].concat());
         self.is_out_of_markers = typed.is_none() && self.is_marked();
         let typed = typed?;
         self.markers += 1;
-        self.marker_due = false;
+        self.is_marker_due = false;
         self.marked_at.get_or_insert(self.transcript.len());
         Some(typed)
     }
@@ -86,13 +107,15 @@ impl Running {
     /// last for the whole `limit`.
     pub fn nudge(&mut self, silence: Duration, limit: Duration, saw_loss: bool) -> Option<Vec<u8>> {
         let left = MAX_NUDGES.checked_sub(self.nudges).filter(|&left| left > 0)?;
-        let in_doubt = saw_loss || self.is_marked() || !self.transcript.has_begun();
-        if !in_doubt || silence < limit / (1 << left) {
+        let misses_echo = self.typed.echoes != Some(false) && !self.has_begun();
+        if !(saw_loss || self.is_marked() || misses_echo) || silence < limit / (1 << left) {
             return None;
         }
         self.nudges += 1;
-        self.marker_due = true;
-        self.fitted(vec![b'\n'])
+        self.is_marker_due = true;
+        // If the last piece was lost, an empty line would run the first on its own.
+        let nudge = if self.is_split() && !self.has_begun() { LONE_QUOTE } else { "\n" };
+        self.fitted(nudge.into())
     }
 
     /// What to type for an operator's key. One that could end a line or start an escape sequence
@@ -112,100 +135,110 @@ impl Running {
 
     /// Nothing that was typed before the answer is still in the pipe.
     pub fn is_answered(&self) -> bool {
-        (0..self.markers).any(|index| self.answer(index).is_some())
+        self.answered_at().is_some()
     }
 
-    /// `None` if the line never reached the shell. Only the first marker's `$?` is the command's.
-    pub fn output(&self, line: &str) -> Option<Output> {
-        self.transcript.output(
-            line,
-            self.dialect,
-            &self.stem,
-            self.answer(0).and_then(|answer| answer.succeeded),
-        )
+    /// Whether the prompt that follows the answer has come too.
+    pub fn is_at_prompt(&self) -> bool {
+        let after_answer = self.since_marker().get(self.answered_at().unwrap_or(0)..);
+        after_answer.is_some_and(|rest| rest.contains(self.dialect.prompt()))
     }
 
-    fn answer(&self, index: usize) -> Option<Answer> {
-        self.transcript.answer_to(&self.marker(index), self.marked_at?)
+    /// Whether the shell echoes, going by what became of the marker.
+    pub fn echoes(&self) -> Option<bool> {
+        let stream = self.before_answer();
+        if (0..self.markers).any(|index| stream.contains(&self.marker.line(index))) {
+            Some(true)
+        } else if self.is_answered() && !stream.contains(HOLE) {
+            Some(false)
+        } else {
+            self.typed.echoes
+        }
     }
 
-    fn marker(&self, index: usize) -> String {
-        format!("{}{index}", self.stem)
+    /// `None` if the line never reached the shell.
+    pub fn output(&self) -> Option<Output> {
+        let (before_marker, _) = self.transcript.split_at(self.marked_at.unwrap_or(usize::MAX));
+        let stream = before_marker.to_owned() + &self.since_marker_without_it();
+        let damaged = stream.contains(HOLE);
+        let without_echo = self.without_echo(&stream);
+        let printed = without_echo.as_deref().unwrap_or(&stream);
+        let printed = printed.rsplit_once(self.dialect.prompt()).map_or(printed, |(it, _)| it);
+        let lines = printed.split_inclusive('\n').filter(|line| !self.is_ours(line));
+        let raw: String = lines.clone().filter(|line| !line.contains(HOLE)).collect();
+        let with_tails = lines.filter_map(|line| line.rsplit(HOLE).next()).collect();
+
+        // Without its echo, a line is known to have run only by its output or by its own prompt.
+        let is_in_doubt = without_echo.is_none() && self.nudges > 0;
+        let is_silent = raw.trim().is_empty();
+        let echoes = self.echoes() != Some(false);
+        if is_in_doubt && echoes && !damaged && (is_silent || self.is_split()) {
+            return None;
+        }
+        let may_be_unrun = without_echo.is_none() && damaged || is_in_doubt && is_silent;
+        let has_failed = self.marker.finds_failure_in(&raw);
+        let succeeded = self.status().filter(|_| !may_be_unrun).map(|ok| ok && !has_failed);
+        Some(Output { raw, with_tails, succeeded, damaged })
+    }
+
+    /// `None` if the line was not echoed. What comes before the echo is output too, unless a
+    /// prompt shows that it is an earlier command's.
+    fn without_echo(&self, stream: &str) -> Option<String> {
+        let (before, after) = stream.split_once(&format!("{}\n", self.typed.line))?;
+        let is_stale = before.contains(self.dialect.prompt()) || before.ends_with(HOLE);
+        let is_echo = before.is_empty() || self.echoes() != Some(false);
+        is_echo.then(|| if is_stale { after.to_owned() } else { format!("{before}{after}") })
+    }
+
+    /// Whether the line comes of our nudges and markers, and not of the command.
+    fn is_ours(&self, line: &str) -> bool {
+        let is_of_nudge = self.nudges > 0
+            && self.is_split()
+            && (line.contains(LONE_QUOTE_REFUSAL)
+                || line.strip_suffix(LONE_QUOTE).is_some_and(|it| self.dialect.is_bare_prompt(it)));
+        self.dialect.is_bare_prompt(line) || self.marker.is_in(line) || is_of_nudge
+    }
+
+    /// Only the first marker's `$?` is the command's, and only if no earlier answer can be lost.
+    fn status(&self) -> Option<bool> {
+        let stream = self.since_marker();
+        let (at, succeeded) = self.marker.answer(0, stream)?;
+        stream.find(HOLE).is_none_or(|hole| hole > at).then_some(succeeded)
+    }
+
+    /// The line has been taken, or the signs of that may have been lost.
+    fn has_begun(&self) -> bool {
+        self.transcript.as_str().contains(['\n', HOLE])
+            || self.typed.echoes != Some(true) && self.transcript.prompting().is_some()
+    }
+
+    fn is_split(&self) -> bool {
+        self.typed.last_piece <= self.typed.line.len()
+    }
+
+    fn since_marker(&self) -> &str {
+        self.transcript.split_at(self.marked_at.unwrap_or(usize::MAX)).1
+    }
+
+    fn answered_at(&self) -> Option<usize> {
+        let answers = (0..self.markers).filter_map(|n| self.marker.answer(n, self.since_marker()));
+        answers.map(|(at, _)| at).min()
+    }
+
+    fn before_answer(&self) -> &str {
+        let stream = self.since_marker();
+        self.answered_at().and_then(|at| stream.get(..at)).unwrap_or(stream)
+    }
+
+    fn since_marker_without_it(&self) -> String {
+        let echoes = (0..self.markers).map(|index| self.marker.line(index));
+        echoes.fold(self.before_answer().to_owned(), |text, echo| text.replace(&echo, ""))
     }
 
     fn fitted(&mut self, bytes: Vec<u8>) -> Option<Vec<u8>> {
-        let fits = self.line_unread + self.typed_since + bytes.len() <= PIPE_BYTES;
-        fits.then(|| {
+        (self.unread() + bytes.len() <= PIPE_BYTES).then(|| {
             self.typed_since += bytes.len();
             bytes
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::model::seeded;
-
-    const LIMIT: Duration = Duration::from_secs(10);
-
-    fn running() -> Running {
-        Running::new(Transcript::default(), 5, Dialect::Nsh, 1)
-    }
-
-    fn piece(text: &str) -> Piece {
-        Piece { text: text.to_owned(), after_loss: false }
-    }
-
-    #[test]
-    fn nothing_is_typed_before_the_prompt_on_a_clean_link() {
-        let mut running = running();
-        assert_eq!(running.take(&piece("free\nworking\n")), None);
-        assert_eq!(running.nudge(LIMIT, LIMIT, false), None);
-        assert_eq!(running.take(&piece("nsh> ")).unwrap(), b"echo @0010 $?\n");
-        assert!(!running.has_ended());
-        running.take(&piece("echo @0010 $?\n@0010 0\n"));
-        assert!(running.has_ended());
-    }
-
-    #[test]
-    fn keys_that_the_command_left_unread_are_erased_before_the_marker() {
-        let mut running = running();
-        running.take(&piece("perf\n"));
-        assert_eq!((running.press(b'q'), running.press(b'\n')), (Some(vec![b'q']), Some(vec![3])));
-        assert_eq!(running.take(&piece("nsh> q")).unwrap(), b"\x08echo @0010 $?\n");
-    }
-
-    #[test]
-    fn a_command_whose_markers_are_all_lost_ends_without_a_status() {
-        let mut running = running();
-        running.take(&piece("free\none\n"));
-        while running.take(&piece("nsh> \nnsh> ")).is_some() {
-            assert!(!running.has_ended());
-            running.nudge(LIMIT, LIMIT, true).unwrap();
-        }
-        assert!(running.has_ended() && !running.is_answered());
-        let output = running.output("free").unwrap();
-        assert!(output.raw.starts_with("one\n") && !output.is_whole());
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn a_shell_that_never_reads_is_never_overfilled(steps: Vec<(u8, u8)>) {
-            let (mut running, mut typed) = (running(), 0);
-            for (step, key) in steps {
-                let bytes = match step % 3 {
-                    0 => running.take(&piece("\nnsh> ")),
-                    1 => running.nudge(LIMIT, LIMIT, true),
-                    _ => running.press(key),
-                };
-                typed += bytes.map_or(0, |bytes| bytes.len());
-            }
-            prop_assert!(typed <= PIPE_BYTES);
-        }
     }
 }

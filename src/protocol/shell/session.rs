@@ -1,31 +1,41 @@
-//! Opens a link's shell and sees one line through it.
+//! Opens a link's shell, sees one line through it, and closes it.
 
 use std::time::Duration;
 
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::Instant;
 
+use super::bound::Bound;
+use super::busy::Busy;
+use super::marker::Marker;
 use super::pipe::{PIPE_BYTES, Piece, Pipe};
-use super::running::{MAX_NUDGES, Running};
+use super::running::{MAX_NUDGES, Running, Typed};
 use super::transcript::{Dialect, Transcript};
-use super::{MAX_LINE_BYTES, Output};
+use super::{CTRL_C, MAX_LINE_BYTES, Output, syntax};
 use crate::link::{Epoch, Link, Stage, Status};
-use crate::model::{Deadline, EventKind, Events, Fault, Stall};
+use crate::model::{Deadline, EventKind, Events, Fault};
 
 /// A line is typed in pieces this long, which leaves room to ask what became of one.
 const PIECE_BYTES: usize = PIPE_BYTES - MAX_NUDGES;
-const MAX_OUTPUT_BYTES: usize = 1 << 20;
 const MAX_GREETING_BYTES: usize = 1 << 10;
-/// Output is slowest on a 57600-baud radio that it shares with telemetry.
-const TIME_PER_BYTE: Duration = Duration::from_micros(700);
 const MAX_TYPINGS: usize = 6;
+/// `uorb top` takes the longest to heed a key: up to 2 s.
+const STOP_LIMIT: Duration = Duration::from_millis(2500);
+/// The reset follows `reboot` by 0.4 s, unless something holds it up.
+const RESET_LIMIT: Duration = Duration::from_secs(2);
 
-/// What ends a command that does not end by itself.
-pub(super) enum Bound<'a> {
-    Limit(Duration),
-    /// A limit, for a command that is kept from the mirror.
-    Unseen(Duration),
-    Operator(&'a mut UnboundedReceiver<u8>),
+#[derive(Debug)]
+enum State {
+    /// There may be no shell, or one that another program has left.
+    Untouched,
+    AtPrompt(Prompt),
+    /// A command may be running, or half a line waiting.
+    Busy(Busy),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Prompt {
+    dialect: Dialect,
+    open_ifs: usize,
 }
 
 #[derive(Debug)]
@@ -33,8 +43,10 @@ pub(super) struct Session {
     link: Link,
     pipe: Pipe,
     mirror: Option<Events>,
-    /// `None` while a command may be running, or half a line waiting.
-    at_prompt: Option<(Dialect, Epoch)>,
+    state: State,
+    /// In which `state` holds.
+    epoch: Epoch,
+    echoes: Option<bool>,
     commands: u16,
     unseen: bool,
 }
@@ -45,51 +57,43 @@ impl Session {
             pipe: Pipe::new(&link),
             link,
             mirror,
-            at_prompt: None,
+            state: State::Untouched,
+            epoch: Epoch::default(),
+            echoes: None,
             commands: rand::random(),
             unseen: false,
         }
     }
 
-    pub async fn open(&mut self) -> Result<Dialect, Fault> {
-        self.unseen = false;
-        let epoch = self.link.status(Status::epoch);
-        if let Some((dialect, _)) = self.at_prompt.filter(|(_, opened_in)| *opened_in == epoch) {
-            return Ok(dialect);
-        }
-        let deadline = Deadline::after(self.link.stall_limit() * 2);
-        for attempt in (0..).take_while(|_| !deadline.has_passed()) {
-            // A new shell greets an empty write. An old one stays silent, and is closed rather
-            // than woken, since a line feed would run whatever was left half typed. The first
-            // write after a close can be lost, and SITL's shell prompts only after a line.
-            self.show_unasked();
-            match attempt % 6 {
-                1 | 3 => self.pipe.close(),
-                4 => self.pipe.write(b"\n"),
-                _ => {}
-            }
-            self.pipe.write(b"");
-            let mut greeting = Transcript::default();
-            let patience = Deadline::after(self.link.patience());
-            while greeting.len() < MAX_GREETING_BYTES
-                && let Some(piece) = self.read_shown(&patience).await
-            {
-                greeting.push(&piece.text, false);
-                if let Some(dialect) = greeting.prompting() {
-                    self.at_prompt = Some((dialect, epoch));
-                    return Ok(dialect);
-                }
-            }
-            patience.wait(std::future::pending::<()>()).await;
-        }
-        let is_heard = self.link.status(|status| status.silence() < Duration::from_secs(2));
-        let reached = if is_heard { "heartbeats, but no prompt" } else { "no prompt" };
-        Err(deadline.stall("opening the shell").on(&self.link).reached(reached).into())
+    pub async fn open(&mut self) -> Result<(), Fault> {
+        self.prompt().await.map(drop)
     }
 
-    pub fn close(&mut self) {
-        self.at_prompt = None;
-        self.pipe.close();
+    /// Sees the end of what we have started, and leaves any `if`.
+    pub async fn settle(&mut self) -> Result<(), Fault> {
+        match self.state() {
+            State::AtPrompt(Prompt { open_ifs: 1.., .. }) => self.hang_up(),
+            State::Busy(Busy { line: Some(_), .. }) => self.open().await?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Leaves alone a shell that is not ours, and one whose command will not stop.
+    pub async fn close(&mut self) {
+        let (link, deadline) = (self.link.clone(), Deadline::after(self.stop_limit()));
+        self.state();
+        let is_at_prompt = match &mut self.state {
+            State::Untouched => false,
+            State::AtPrompt(_) => true,
+            State::Busy(busy) => {
+                let stopped = async { while busy.stop(&mut self.pipe, &link).await.is_none() {} };
+                deadline.wait(stopped).await.is_some()
+            }
+        };
+        if is_at_prompt {
+            self.hang_up();
+        }
     }
 
     pub async fn mirror_until_reconnected(&mut self) {
@@ -98,7 +102,9 @@ impl Session {
             link.until(|status| (status.stage == Stage::Live).then(|| status.epoch())).await;
         let mirroring = async {
             // A board without a shell is tried again after its next boot, or at the next command.
-            self.open().await.ok();
+            if self.open().await.is_err() {
+                return std::future::pending().await;
+            }
             loop {
                 let piece = self.pipe.read().await;
                 self.show(&piece.text);
@@ -117,37 +123,192 @@ impl Session {
             )));
         }
         for _ in 0..MAX_TYPINGS {
-            let dialect = self.open().await?;
-            // If this future is dropped, the next command finds the shell in doubt.
-            let at_prompt = self.at_prompt.take();
-            self.show_unasked();
+            let before = self.prompt().await?;
             self.unseen = matches!(bound, Bound::Unseen(_));
-            if let Some(mut running) = self.type_line(line, dialect).await {
-                self.finish(line, &mut running, &mut bound).await?;
-                self.at_prompt = at_prompt.filter(|_| running.is_answered());
-                if let Some(output) = running.output(line) {
-                    return Ok(output);
-                }
+            if self.unseen && before.open_ifs > 0 {
+                return Err(Fault::Host("the shell is inside an `if`".to_owned()));
+            }
+            if syntax::runs(line, "exit") {
+                return self.exit(line, before);
+            }
+            if let Some(output) = self.attempt(line, before, &mut bound).await? {
+                return Ok(output);
             }
             self.link.count_retry();
         }
         Err(Fault::board(format_args!("`{line}` was typed {MAX_TYPINGS} times and never echoed")))
     }
 
-    /// `None` if a piece before the last was not echoed, so that the line is in doubt.
-    async fn type_line(&mut self, line: &str, dialect: Dialect) -> Option<Running> {
+    /// What is known of the shell in this epoch.
+    fn state(&mut self) -> &State {
+        let epoch = self.link.status(Status::epoch);
+        if std::mem::replace(&mut self.epoch, epoch) != epoch {
+            self.state = State::Untouched;
+        }
+        &self.state
+    }
+
+    fn stop_limit(&self) -> Duration {
+        STOP_LIMIT + self.link.patience() * 4
+    }
+
+    async fn prompt(&mut self) -> Result<Prompt, Fault> {
+        self.unseen = false;
+        let (link, stop_limit) = (self.link.clone(), self.stop_limit());
+        let is_lossy = link.status(|status| status.totals.lost > 0);
+        let usual_limit = link.stall_limit() * if is_lossy { 4 } else { 2 };
+        let mut deadline = Deadline::after(match self.state() {
+            State::Busy(Busy { line: Some(_), due, .. }) if !is_lossy => {
+                due.remaining() + stop_limit
+            }
+            State::Busy(busy) => busy.due.remaining() + usual_limit,
+            _ => usual_limit,
+        });
+        let mut has_reopened = false;
+        loop {
+            self.state();
+            match &mut self.state {
+                State::AtPrompt(prompt) => return Ok(*prompt),
+                _ if deadline.has_passed() => return Err(self.unopened(&deadline)),
+                State::Untouched => self.greet().await,
+                State::Busy(busy) => match busy.stop(&mut self.pipe, &link).await {
+                    // It may be inside an `if`, or in another folder.
+                    Some(Dialect::Nsh) if !has_reopened => {
+                        self.hang_up();
+                        has_reopened = true;
+                        deadline = Deadline::after(usual_limit);
+                    }
+                    Some(dialect) => {
+                        self.show(dialect.prompt());
+                        self.state = State::AtPrompt(Prompt { dialect, open_ifs: 0 });
+                    }
+                    None => {}
+                },
+            }
+        }
+    }
+
+    /// A new shell greets an empty write. An old one stays silent, and so does SITL's.
+    async fn greet(&mut self) {
+        self.state = State::Busy(Busy::new(None, Duration::ZERO));
+        self.show_unasked();
+        let mut greeting = Transcript::default();
+        // The first write after a close can be lost.
+        for _ in 0..2 {
+            self.pipe.write(b"");
+            let patience = Deadline::after(self.link.patience());
+            while greeting.len() < MAX_GREETING_BYTES
+                && let Some(piece) = patience.wait(self.pipe.read()).await
+            {
+                greeting.push(&piece.text, false);
+                if let Some(dialect) = greeting.prompting()
+                    && greeting.as_str().contains("NuttShell")
+                {
+                    self.show(greeting.as_str());
+                    self.state = State::AtPrompt(Prompt { dialect, open_ifs: 0 });
+                    return;
+                }
+            }
+        }
+    }
+
+    fn unopened(&self, deadline: &Deadline) -> Fault {
+        let is_heard = self.link.status(|status| status.silence() < Duration::from_secs(2));
+        let reached = match &self.state {
+            _ if !is_heard => "no prompt".to_owned(),
+            State::Busy(Busy { line: Some(line), .. }) => {
+                format!("`{line}` is still running, and does not heed Ctrl-C")
+            }
+            _ => "heartbeats, but no prompt; if an earlier command is still running, wait for it \
+                  or restart the board"
+                .to_owned(),
+        };
+        deadline.stall("opening the shell").on(&self.link).reached(reached).into()
+    }
+
+    /// Only at an empty prompt.
+    fn hang_up(&mut self) {
+        self.pipe.close();
+        self.state = State::Untouched;
+    }
+
+    /// PX4 does not notice that its shell has ended, and would start no other
+    /// (`src/modules/mavlink/mavlink_shell.cpp`). So it is closed instead.
+    fn exit(&mut self, line: &str, prompt: Prompt) -> Result<Output, Fault> {
+        if line.contains(';') || prompt.open_ifs > 0 {
+            return Err(Fault::Host("`exit` must be a line of its own, outside any `if`".into()));
+        }
+        self.show(&format!("{line}\n"));
+        self.hang_up();
+        Ok(Output::of_success())
+    }
+
+    /// `None` if the line did not reach the shell.
+    async fn attempt(
+        &mut self,
+        line: &str,
+        Prompt { dialect, open_ifs }: Prompt,
+        bound: &mut Bound<'_>,
+    ) -> Result<Option<Output>, Fault> {
+        // If this future is dropped, the next command finds the shell busy.
+        self.state = State::Busy(Busy::new(Some(line), bound.limit().unwrap_or_default()));
+        self.show_unasked();
+        let Some((echo, typed)) = self.type_line(line).await else { return Ok(None) };
+        let open_ifs = syntax::open_ifs(line, open_ifs);
+        self.commands = self.commands.wrapping_add(1);
+        let marker = Marker::new(dialect, open_ifs > 0, self.commands);
+        let mut running = Running::new(echo, typed, dialect, marker);
+
+        let reboots = syntax::runs(line, "reboot");
+        let (watched, epoch) = (self.link.clone(), self.epoch);
+        let departure = watched.until(|status| {
+            (status.epoch() != epoch || reboots && !status.stage.is_open()).then_some(())
+        });
+        let mut departure = std::pin::pin!(departure);
+        tokio::select! {
+            biased;
+            finished = self.finish(line, &mut running, bound) => finished?,
+            () = &mut departure => {
+                self.state = State::Untouched;
+                let fault = || Fault::board(format_args!("the board went away during `{line}`"));
+                return reboots.then(|| Some(Output::of_success())).ok_or_else(fault);
+            }
+        }
+        self.echoes = running.echoes();
+        let output = running.output();
+        if running.is_answered() {
+            let has_left = output.as_ref().is_some_and(|it| syntax::has_left_all_ifs(&it.raw));
+            let open_ifs = if has_left { 0 } else { open_ifs };
+            self.state = State::AtPrompt(Prompt { dialect, open_ifs });
+        }
+        if reboots && output.as_ref().is_some_and(|output| output.succeeded == Some(true)) {
+            Deadline::after(RESET_LIMIT).wait(departure).await;
+        }
+        Ok(output)
+    }
+
+    /// `None` if a piece before the last may not have arrived, so that the line is in doubt.
+    async fn type_line(&mut self, line: &str) -> Option<(Transcript, Typed)> {
         let (mut echo, mut rest) = (Transcript::default(), line);
         while let Some((piece, more)) = rest.split_at_checked(PIECE_BYTES) {
             self.pipe.write(piece.as_bytes());
             let deadline = Deadline::after(self.link.patience() * 2);
-            while !echo.contains(line.strip_suffix(more)?) {
-                echo.push(&self.read_shown(&deadline).await?.text, false);
+            if self.echoes == Some(false) {
+                self.link.round_trip(&deadline).await.ok()?;
+            } else {
+                while !echo.as_str().contains(line.strip_suffix(more)?) {
+                    echo.push(&self.read_shown(&deadline).await?.text, false);
+                }
             }
             rest = more;
         }
         self.pipe.write(format!("{rest}\n").as_bytes());
-        self.commands = self.commands.wrapping_add(1);
-        Some(Running::new(echo, rest.len() + 1, dialect, self.commands))
+        if self.echoes == Some(false) {
+            self.show(&format!("{line}\n"));
+        }
+        let typed =
+            Typed { line: line.to_owned(), last_piece: rest.len() + 1, echoes: self.echoes };
+        Some((echo, typed))
     }
 
     async fn finish(
@@ -156,13 +317,17 @@ impl Session {
         running: &mut Running,
         bound: &mut Bound<'_>,
     ) -> Result<(), Fault> {
-        let (epoch, lost) = self.link.status(|status| (status.epoch(), status.totals.lost));
+        let lost = self.link.status(|status| status.totals.lost);
         let (started, mut last_activity, mut key_pressed) = (Instant::now(), Instant::now(), false);
         while !running.has_ended() {
-            if self.link.status(Status::epoch) != epoch {
-                return Err(Fault::board(format_args!("the board went away during `{line}`")));
+            if let Err(fault) = bound.enforce(&self.link, line, started, running) {
+                let interrupt = running.press(CTRL_C);
+                self.type_during(running, interrupt);
+                if let State::Busy(busy) = &mut self.state {
+                    busy.due = Deadline::after(Duration::ZERO);
+                }
+                return Err(fault);
             }
-            self.enforce(bound, line, started, running)?;
             let patience = Deadline::after(self.link.patience());
             let typed = tokio::select! {
                 piece = patience.wait(self.pipe.read()) => if let Some(piece) = piece {
@@ -174,9 +339,9 @@ impl Session {
                 } else {
                     let saw_loss = self.link.status(|status| status.totals.lost != lost);
                     // A nudge would stop an operator's `top`, unless they have asked for that.
-                    let (limit, saw_loss) = match bound {
-                        Bound::Limit(limit) | Bound::Unseen(limit) => (*limit, saw_loss),
-                        Bound::Operator(_) => (self.link.stall_limit(), saw_loss && key_pressed),
+                    let (limit, saw_loss) = match bound.limit() {
+                        Some(limit) => (limit, saw_loss),
+                        None => (self.link.stall_limit(), saw_loss && key_pressed),
                     };
                     let nudge = running.nudge(last_activity.elapsed(), limit, saw_loss);
                     nudge.inspect(|_| last_activity = Instant::now())
@@ -186,13 +351,11 @@ impl Session {
                     running.press(key)
                 }
             };
-            if let Some(bytes) = typed {
-                self.pipe.write(&bytes);
-            }
+            self.type_during(running, typed);
         }
         // The prompt that follows the marker's answer must not be left for the next command.
         let patience = Deadline::after(self.link.patience());
-        while running.transcript.prompting().is_none()
+        while !running.is_at_prompt()
             && let Some(piece) = patience.wait(self.pipe.read()).await
         {
             running.transcript.push(&piece.text, false);
@@ -201,30 +364,12 @@ impl Session {
         Ok(())
     }
 
-    fn enforce(
-        &self,
-        bound: &Bound<'_>,
-        line: &str,
-        started: Instant,
-        running: &mut Running,
-    ) -> Result<(), Fault> {
-        let bytes = running.transcript.len();
-        let on_the_link = TIME_PER_BYTE * bytes as u32 + self.link.patience();
-        match bound {
-            Bound::Operator(_) if bytes > MAX_OUTPUT_BYTES && !running.is_marked() => {
-                running.transcript.forget_all_but(PIPE_BYTES);
-                Ok(())
-            }
-            _ if bytes > MAX_OUTPUT_BYTES => Err(Fault::board(format_args!(
-                "`{line}` floods the shell: over {MAX_OUTPUT_BYTES} B"
-            ))),
-            Bound::Limit(limit) | Bound::Unseen(limit)
-                if started.elapsed().saturating_sub(on_the_link) > *limit =>
-            {
-                let stall = Stall::new(format_args!("`{line}`"), started.elapsed());
-                Err(stall.on(&self.link).reached(format_args!("{bytes} B of output")).into())
-            }
-            _ => Ok(()),
+    fn type_during(&mut self, running: &Running, bytes: Option<Vec<u8>>) {
+        if let State::Busy(busy) = &mut self.state {
+            busy.unread = running.unread();
+        }
+        if let Some(bytes) = bytes {
+            self.pipe.write(&bytes);
         }
     }
 
@@ -240,15 +385,6 @@ impl Session {
     fn show(&self, text: &str) {
         if let Some(events) = self.mirror.as_ref().filter(|_| !text.is_empty() && !self.unseen) {
             events.emit(EventKind::Shell { text: text.to_owned() });
-        }
-    }
-}
-
-impl Bound<'_> {
-    async fn next_key(&mut self) -> Option<u8> {
-        match self {
-            Self::Limit(_) | Self::Unseen(_) => None,
-            Self::Operator(keys) => keys.recv().await,
         }
     }
 }

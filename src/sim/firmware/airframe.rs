@@ -28,7 +28,8 @@ const KEPT_BY_AUTOCONFIG: [&str; 4] = ["SYS_AUTOSTART", "CAL_", "COM_FLIGHT_UUID
 /// The saved parameters of a board that has never been on the bench.
 pub fn as_delivered(config: &Config) -> Values {
     let vehicle = if config.quirks.contains(&Quirk::OtherVehicle) { OTHER_VEHICLE } else { "" };
-    parse(OWNERS_SETTINGS).chain(parse(vehicle)).map(|param| (param.name, param.default)).collect()
+    let owners = if config.quirks.contains(&Quirk::Bare) { "" } else { OWNERS_SETTINGS };
+    parse(owners).chain(parse(vehicle)).map(|param| (param.name, param.default)).collect()
 }
 
 /// Loads the parameters and the airframe that they choose. Says whether the simulator starts.

@@ -29,6 +29,7 @@ use params::Params;
 
 /// Links run on for this long after a reboot is accepted (`platforms/common/shutdown.cpp`).
 const SHUTDOWN_TIME: Duration = Duration::from_millis(400);
+const BARE_ALIGNMENT: Duration = Duration::from_secs(50);
 const CRASH_DELAY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,7 @@ pub enum Reboot {
 }
 
 /// Everything that the links and the shells share.
+#[expect(clippy::struct_excessive_bools, reason = "these are independent facts")]
 pub struct System {
     pub config: Config,
     pub guid: [u8; 18],
@@ -48,6 +50,9 @@ pub struct System {
     pub boots: u32,
     pub times_armed: u32,
     pub shell_overfilled: bool,
+    /// Commands whose shell was closed under them.
+    pub stray_tasks: u32,
+    pub load_spikes: bool,
     noise: Xoshiro256PlusPlus,
 
     // The rest starts afresh at each boot.
@@ -60,6 +65,11 @@ pub struct System {
     pub logger: Logger,
     pub instances: BTreeMap<Port, Instance>,
     pub notices: Vec<Notice>,
+    /// What has gone to the console alone since the start script ended.
+    pub console: String,
+    pub import_failed: bool,
+    /// A task spins above MAVLink's priority.
+    pub is_starved: bool,
     /// Acknowledgements that the links have yet to send.
     pub acks: Vec<COMMAND_ACK_DATA>,
     pub replugs: u32,
@@ -105,6 +115,8 @@ impl System {
             boots: 0,
             times_armed: 0,
             shell_overfilled: false,
+            stray_tasks: 0,
+            load_spikes: config.quirks.contains(&Quirk::LoadSpike),
             noise: Xoshiro256PlusPlus::seed_from_u64(config.seed),
             uptime,
             sih: false,
@@ -113,6 +125,9 @@ impl System {
             logger: Logger::default(),
             instances: BTreeMap::new(),
             notices: Vec::new(),
+            console: String::new(),
+            import_failed: false,
+            is_starved: false,
             acks: Vec::new(),
             replugs: 0,
             perf_reset_at: None,
@@ -161,7 +176,16 @@ impl System {
         match defect {
             Defect::FaultFile => self.put_fault_file(),
             Defect::CardNearlyFull => self.put_old_logs(),
-            Defect::CardDead => self.card.condition = Condition::Dead,
+            Defect::CardDead => {
+                self.card.put(&format!("{}/dataman", card::ROOT), vec![0; 512]);
+                self.card.condition = Condition::Dead;
+            }
+            Defect::ParamStorageUnreadable => self.import_failed = true,
+            Defect::SecondImuDead => {
+                self.params.set_int("CAL_GYRO1_ID", 6_684_690);
+                self.params.set_int("CAL_GYRO1_PRIO", 50);
+                self.params.save();
+            }
             Defect::NoCard => self.card = Card { condition: Condition::Absent, ..Card::new() },
             Defect::Px4ioLive => {
                 for pin in 1..=4 {
@@ -177,6 +201,8 @@ impl System {
         self.vehicle = Vehicle::default();
         self.logger = Logger::default();
         self.notices.clear();
+        self.console.clear();
+        self.is_starved = false;
         self.dataman.upload = None;
         (self.sih, self.hitl, self.replugs) = (false, None, 0);
         (self.perf_reset_at, self.shutdown, self.crash_at) = (None, None, None);
@@ -189,6 +215,10 @@ impl System {
         if self.has(Defect::ParamsForgotten) {
             self.params.saved = airframe::as_delivered(&self.config);
         }
+        // Releases take blank storage for an error (`src/lib/parameters/parameters.cpp`).
+        let is_blank = self.is(Quirk::Bare) && self.boots == 1;
+        self.import_failed =
+            is_blank && !self.is_main() || self.has(Defect::ParamStorageUnreadable);
         self.sih = airframe::start(&mut self.params, &self.config);
         self.hitl = Hitl::start(&self.params);
         self.logger = Logger::start(&self.params);
@@ -227,6 +257,16 @@ impl System {
     /// A random number no further from zero than `size`.
     pub fn noise(&mut self, size: f32) -> f32 {
         (self.noise.random::<f32>() * 2.0 - 1.0) * size
+    }
+
+    pub fn has_attitude(&self) -> bool {
+        let is_aligning = self.is(Quirk::Bare) && !self.sih && self.uptime < BARE_ALIGNMENT;
+        !is_aligning && !self.has(Defect::TopicMissing)
+    }
+
+    pub fn runs_dataman(&self) -> bool {
+        let has_storage = self.card.works().is_ok() || self.params.int("SYS_DM_BACKEND") == 1;
+        has_storage && !self.has(Defect::DatamanDead)
     }
 
     /// The CPU's load in percent.

@@ -1,4 +1,4 @@
-//! The MAVFTP server, for reading and removing (`src/modules/mavlink/mavlink_ftp.cpp`).
+//! The MAVFTP server, for reading, writing and removing (`src/modules/mavlink/mavlink_ftp.cpp`).
 
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ const DATA_BYTES: usize = 239;
 const BURST_BYTES: usize = 35_000;
 /// Counted from the last request, whatever is being streamed.
 const IDLE_CLOSE: Duration = Duration::from_secs(10);
+const LARGEST_UPLOAD: usize = 64 << 20;
 const STALL_OFFSET: usize = 100_000;
 const CORRUPT_OFFSET: usize = 200_000;
 
@@ -30,6 +31,8 @@ const RESET: u8 = 2;
 const LIST: u8 = 3;
 const OPEN: u8 = 4;
 const READ: u8 = 5;
+const CREATE: u8 = 6;
+const WRITE: u8 = 7;
 const REMOVE_FILE: u8 = 8;
 const MAKE_FOLDER: u8 = 9;
 const REMOVE_FOLDER: u8 = 10;
@@ -139,11 +142,27 @@ impl Ftp {
             TERMINATE => _ = self.session.take().ok_or(Nak::BadSession)?,
             RESET => self.session = None,
             LIST => return list(card, &path, header.offset),
-            OPEN if self.session.is_some() => return Err(Nak::NoSessionFree),
+            OPEN | CREATE if self.session.is_some() => return Err(Nak::NoSessionFree),
             OPEN => {
                 let size = size(card, &path)?;
                 self.session = Some(Session { path: path.into_owned(), size, burst: None });
                 return Ok((size as u32).to_le_bytes().into());
+            }
+            CREATE => {
+                card.write(&path, Vec::new())?;
+                self.session = Some(Session { path: path.into_owned(), size: 0, burst: None });
+            }
+            WRITE => {
+                let session = self.session.as_ref().ok_or(Nak::BadSession)?;
+                let file = card.edit(&session.path).ok_or(Errno::Io)?;
+                let end = header.offset.saturating_add(data.len());
+                if end > LARGEST_UPLOAD {
+                    return Err(Nak::BadSize);
+                }
+                file.resize(file.len().max(end), 0);
+                let is_spoilt = system.config.defects.contains(&Defect::CardCorrupts);
+                let bytes = data.iter().map(|byte| byte | u8::from(is_spoilt));
+                file.splice(header.offset..end, bytes);
             }
             READ => {
                 let session = self.session.as_ref().ok_or(Nak::BadSession)?;

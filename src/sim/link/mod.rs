@@ -71,6 +71,9 @@ impl Link {
 
     pub fn receive(&mut self, frame: &Frame, system: &mut System) {
         let Frame { sender, ref message, .. } = *frame;
+        if system.is_starved {
+            return;
+        }
         if self.asleep {
             // The bytes that wake the port are thrown away.
             self.asleep = !matches!(message, MavMessage::HEARTBEAT(_))
@@ -127,7 +130,7 @@ impl Link {
 
     /// Sends what is due, after what the other link has received for forwarding.
     pub fn step(&mut self, from_other_link: &[Frame], system: &mut System) {
-        if self.asleep {
+        if self.asleep || system.is_starved {
             return;
         }
         for frame in from_other_link {
@@ -192,10 +195,11 @@ impl Link {
             return;
         }
         if !control.flags.contains(SerialControlFlag::SERIAL_CONTROL_FLAG_RESPOND) {
-            (self.shell, self.shell_just_closed) = (None, true);
+            self.shell.take().into_iter().for_each(|shell| shell.close(system));
+            self.shell_just_closed = true;
         } else if !(std::mem::take(&mut self.shell_just_closed) && system.is(Quirk::ShellWakeLost))
         {
-            let shell = self.shell.get_or_insert_with(Shell::new);
+            let shell = self.shell.get_or_insert_with(|| Shell::start(system));
             shell.write(control.data.into_iter().take(control.count.into()));
             system.shell_overfilled |= shell.is_overfilled();
         }

@@ -91,7 +91,11 @@ pub fn message(id: u32, system: &mut System) -> Option<MavMessage> {
         mav::SYSTEM_TIME_DATA::ID => {
             MavMessage::SYSTEM_TIME(mav::SYSTEM_TIME_DATA { time_unix_usec: 0, time_boot_ms })
         }
-        mav::ATTITUDE_DATA::ID if !system.has(Defect::TopicMissing) => {
+        mav::HIGHRES_IMU_DATA::ID if !system.has(Defect::ImuDead) => {
+            let (time_usec, zacc) = (system.uptime.as_micros() as u64, system.noise(0.02) - 9.81);
+            MavMessage::HIGHRES_IMU(mav::HIGHRES_IMU_DATA { time_usec, zacc, ..Default::default() })
+        }
+        mav::ATTITUDE_DATA::ID if system.has_attitude() => {
             let (roll, pitch) = system.vehicle.tilt();
             let [roll, pitch, yaw] = [roll, pitch, 0.0].map(|angle| angle + system.noise(0.002));
             let attitude =
@@ -167,6 +171,11 @@ fn sys_status(system: &System) -> mav::SYS_STATUS_DATA {
     let mut enabled = present | Sensor::MAV_SYS_STATUS_SENSOR_RC_RECEIVER;
     let wants_baro = system.params.int("SYS_HAS_BARO") != 0;
     enabled.set(Sensor::MAV_SYS_STATUS_SENSOR_ABSOLUTE_PRESSURE, wants_baro);
+    // Releases mark the gyro present in its place (`checks/accelerometerCheck.cpp`).
+    if system.config.release < Release::V1_16 {
+        present.remove(Sensor::MAV_SYS_STATUS_SENSOR_3D_ACCEL);
+        enabled.set(Sensor::MAV_SYS_STATUS_SENSOR_3D_ACCEL, system.params.int("CAL_ACC0_ID") == 0);
+    }
     let mut health = present;
     health.set(Sensor::MAV_SYS_STATUS_PREARM_CHECK, system.preflight_failure().is_none());
     mav::SYS_STATUS_DATA {

@@ -1,19 +1,21 @@
 //! Which commands the build has, and the small ones among them.
 
+use std::time::Duration;
+
 use super::job::Job;
-use super::{
-    GREETING, PROMPT, files, lines, modules, param, reports, sd_tests, serial_test, topics,
-};
+use super::{dmesg, files, lines, modules, param, reports, sd_tests, serial_test, topics};
 use crate::sim::firmware::{Reboot, System};
 use crate::sim::{Defect, Model};
 
 type Command = fn(&[&str], &mut System) -> Job;
 
 /// The commands of nsh itself.
-const BUILT_IN: [(&str, Command); 10] = [
+const BUILT_IN: [(&str, Command); 15] = [
     ("cat", files::cat),
+    ("cp", files::cp),
     ("df", files::df),
     ("echo", |words, _| Job::prints(words.join(" ") + "\n")),
+    ("false", |_, _| Job::fails("")),
     ("free", reports::free),
     ("help", help),
     ("ls", files::ls),
@@ -21,12 +23,16 @@ const BUILT_IN: [(&str, Command); 10] = [
     ("mount", files::mount),
     ("rm", files::rm),
     ("rmdir", files::rmdir),
+    ("sleep", sleep),
+    ("time", time),
+    ("true", |_, _| Job::silent()),
 ];
 
 /// PX4's programs.
-const APPS: [(&str, Command); 21] = [
+const APPS: [(&str, Command); 22] = [
     ("commander", modules::commander),
-    ("dmesg", dmesg),
+    ("dataman", modules::dataman),
+    ("dmesg", dmesg::dmesg),
     ("dshot", modules::dshot),
     ("listener", topics::listener),
     ("logger", modules::logger),
@@ -57,7 +63,7 @@ const LEFT_OUT: [(&str, Defect); 4] = [
 
 pub fn run(words: &[&str], system: &mut System) -> Job {
     let [name, arguments @ ..] = words else { return Job::silent() };
-    let command = BUILT_IN.into_iter().chain(apps(system)).find(|(known, _)| known == name);
+    let command = built_in(system).chain(apps(system)).find(|(known, _)| known == name);
     match command.filter(|_| !(*name == "perf" && system.has(Defect::PerfNotFound))) {
         Some((_, command)) => command(arguments, system),
         None => Job::fails(format!("nsh: {name}: command not found\n")),
@@ -66,6 +72,10 @@ pub fn run(words: &[&str], system: &mut System) -> Job {
 
 pub fn usage(synopsis: &str) -> Job {
     Job::fails(format!("Usage: {synopsis}\n"))
+}
+
+fn built_in(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
+    BUILT_IN.into_iter().filter(|(name, _)| is_built(name, system.config.model))
 }
 
 fn apps(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
@@ -89,7 +99,7 @@ fn is_built(command: &str, model: Model) -> bool {
 }
 
 fn help(_: &[&str], system: &mut System) -> Job {
-    let built_in = BUILT_IN.map(|(name, _)| name).join("  ");
+    let built_in = built_in(system).map(|(name, _)| name).collect::<Vec<_>>().join("  ");
     let apps = lines(apps(system).map(|(name, _)| format!("  {name}")));
     Job::prints(format!("help usage:  help [-v] [<cmd>]\n\n  {built_in}\n\nBuiltin Apps:\n{apps}"))
 }
@@ -99,36 +109,11 @@ fn reboot(arguments: &[&str], system: &mut System) -> Job {
     if system.shutdown.is_some() { Job::hangs() } else { Job::silent() }
 }
 
-/// The boot log. Like a board's, it holds a harmless ERROR and the debug console's own prompt.
-fn dmesg(_: &[&str], system: &mut System) -> Job {
-    const KEPT_NOTICES: usize = 40;
-    let card = match system.card.works() {
-        Ok(()) => "",
-        Err(_) => "WARN  [dataman] Could not open data manager file /fs/microsd/dataman\n",
-    };
-    let baro = if system.has(Defect::BaroDead) {
-        "ERROR [SPI_I2C] bmp388: no instance started (no device on bus?)"
-    } else {
-        "bmp388 #0 on I2C bus 2 address 0x76"
-    };
-    let recent = system.notices.iter().skip(system.notices.len().saturating_sub(KEPT_NOTICES));
-    let notices = lines(recent.map(|notice| {
-        let level = if (notice.severity as u8) < 5 { "WARN" } else { "INFO" };
-        format!("{level}  [{}] {}", notice.module, notice.text)
-    }));
-    Job::prints(format!(
-        "{}ERROR [bsondump] open '/fs/mtd_caldata' failed (2)\n\
-         INFO  [param] selected parameter default file /fs/mtd_params\n\
-         INFO  [param] importing from '/fs/mtd_params'\n\
-         Loading airframe: /etc/init.d/airframes/{}\n\
-         {card}icm42688p #0 on SPI bus 1\n\
-         {baro}\n\
-         Starting MAVLink on /dev/ttyS1\n\
-         INFO  [logger] logger started (mode=all)\n\
-         {GREETING}{PROMPT}\
-         INFO  [cdcacm_autostart] Starting mavlink on /dev/ttyACM0 (SYS_USB_AUTO=2)\n\
-         {notices}",
-        system.ver_all(),
-        if system.sih { "1100_rc_quad_x_sih.hil" } else { "4001_quad_x" },
-    ))
+fn sleep(arguments: &[&str], _: &mut System) -> Job {
+    let seconds = arguments.first().and_then(|word| word.parse().ok()).unwrap_or(0);
+    Job::silent().then(Duration::from_secs(seconds), "")
+}
+
+fn time(arguments: &[&str], system: &mut System) -> Job {
+    run(arguments, system).timed()
 }

@@ -1,15 +1,25 @@
 //! nsh's commands for files and file systems.
 
+use std::time::Duration;
+
 use super::job::Job;
 use super::lines;
-use super::serial_test::PORTS;
+use super::serial_test::{CONSOLE, PORTS};
 use crate::sim::card::{BLOCK_BYTES, Condition, Errno, Node, ROOT};
 use crate::sim::firmware::System;
+use crate::sim::{Defect, Model, Quirk};
 
 pub fn mount(_: &[&str], system: &mut System) -> Job {
+    // Listing the mounts takes `/proc`.
+    if system.config.model == Model::FmuV2 {
+        return Job::fails("nsh: mount: missing required argument(s)\n");
+    }
+    let flash = if system.is(Quirk::FlashChip) { "  /fs/flash type littlefs\n" } else { "" };
     let is_mounted = system.card.condition != Condition::Absent;
     let card = if is_mounted { format!("  {ROOT} type vfat\n") } else { String::new() };
-    Job::prints(format!("  /bin type binfs\n  /etc type cromfs\n{card}  /proc type procfs\n"))
+    Job::prints(format!(
+        "  /bin type binfs\n  /etc type cromfs\n{flash}{card}  /proc type procfs\n"
+    ))
 }
 
 pub fn df(arguments: &[&str], system: &mut System) -> Job {
@@ -46,7 +56,7 @@ fn with_unit(bytes: u64) -> String {
 pub fn ls(arguments: &[&str], system: &mut System) -> Job {
     let path = arguments.iter().find(|word| !word.starts_with('-')).unwrap_or(&"/");
     if *path == "/dev" {
-        let names = PORTS.map(|port| port.replace("/dev/", " "));
+        let names = [CONSOLE].iter().chain(&PORTS).map(|port| port.replace("/dev/", " "));
         return Job::prints(format!("/dev:\n console\n ttyACM0\n{}", lines(names)));
     }
     let is_long = arguments.contains(&"-l");
@@ -66,8 +76,25 @@ pub fn ls(arguments: &[&str], system: &mut System) -> Job {
 }
 
 pub fn cat(arguments: &[&str], system: &mut System) -> Job {
+    if arguments == ["/etc/init.d/rc.serial_port"] {
+        return Job::prints(lines((101..).zip(PORTS).map(|(index, port)| {
+            format!("if param compare \"$PRT\" {index}; then\nset SERIAL_DEV {port}\nfi")
+        })));
+    }
     let file = system.card.read(last(arguments)).map(String::from_utf8_lossy);
     file.map_or_else(|errno| failure("cat: open", errno), Job::prints)
+}
+
+pub fn cp(arguments: &[&str], system: &mut System) -> Job {
+    let [from, to] = arguments else {
+        return Job::fails("nsh: cp: missing required argument(s)\n");
+    };
+    let bytes_per_s = if system.has(Defect::CardSlowWrite) { 4e3 } else { 300e3 };
+    let copied = system.card.read(from).map(<[u8]>::to_vec).and_then(|bytes| {
+        let took = Duration::from_secs_f64(bytes.len() as f64 / bytes_per_s);
+        system.card.write(to, bytes).map(|()| took)
+    });
+    copied.map_or_else(|errno| failure("cp: open", errno), |took| Job::silent().then(took, ""))
 }
 
 pub fn mkdir(arguments: &[&str], system: &mut System) -> Job {

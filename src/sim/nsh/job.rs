@@ -64,6 +64,12 @@ impl Job {
         self
     }
 
+    /// As nsh's `time` runs it.
+    pub fn timed(self) -> Self {
+        let seconds = format!("\n{:.4} sec\n", self.length.as_secs_f64());
+        if self.ending == Ending::Success { self.then(Duration::ZERO, seconds) } else { self }
+    }
+
     pub fn stopped_by_any_key(self) -> Self {
         Self { input: Input::AnyKey, ..self }
     }

@@ -5,7 +5,7 @@ use super::job::Job;
 use super::lines;
 use crate::sim::firmware::System;
 use crate::sim::firmware::commander::{Mode, Trouble};
-use crate::sim::{Defect, Quirk};
+use crate::sim::{Defect, Model, Quirk};
 
 /// These exit with 0 even when commander refuses.
 pub fn commander(arguments: &[&str], system: &mut System) -> Job {
@@ -110,11 +110,24 @@ pub fn dshot(arguments: &[&str], system: &mut System) -> Job {
 }
 
 /// Where there is a coprocessor, this starts whatever `SYS_HITL` says.
-pub fn px4io(_: &[&str], system: &mut System) -> Job {
-    if system.is(Quirk::Px4io) || system.has(Defect::Px4ioLive) {
-        Job::prints(channels("PWM_MAIN", system))
+pub fn px4io(arguments: &[&str], system: &mut System) -> Job {
+    let is_fitted = system.config.model != Model::Bench
+        || system.is(Quirk::Px4io)
+        || system.has(Defect::Px4ioLive)
+        || system.has(Defect::IoDead);
+    match arguments {
+        _ if !is_fitted => Job::fails(info("px4io", &["PX4IO Not Supported"])),
+        ["supported"] => Job::silent(),
+        _ if system.has(Defect::IoDead) => not_running("px4io", system),
+        _ => Job::prints(channels("PWM_MAIN", system)),
+    }
+}
+
+pub fn dataman(_: &[&str], system: &mut System) -> Job {
+    if system.runs_dataman() {
+        Job::prints(info("dataman", &["Writes   12", "Reads    40", "Clears   0"]))
     } else {
-        Job::fails("ERROR [px4io] not running\n")
+        Job::fails("WARN  [dataman] dataman worker thread not running\n")
     }
 }
 

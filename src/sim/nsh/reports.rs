@@ -6,7 +6,7 @@ use super::commands::usage;
 use super::job::Job;
 use super::lines;
 use crate::sim::firmware::{Instance, System};
-use crate::sim::{Defect, Port};
+use crate::sim::{Defect, Port, Quirk};
 
 /// How long `top` and `uorb top` measure for; a board takes several times as long.
 pub const SAMPLING_TIME: Duration = Duration::from_millis(400);
@@ -39,7 +39,9 @@ const WORK_QUEUES: [(&str, &[(&str, u32)]); 5] = [
 ];
 
 pub fn top(arguments: &[&str], system: &mut System) -> Job {
-    let (load, seconds) = (system.load(), system.uptime.as_secs_f32());
+    let is_spike = std::mem::take(&mut system.load_spikes);
+    let load = if is_spike { 99.0 } else { system.load() };
+    let seconds = system.uptime.as_secs_f32();
     let idle = 100.0 - load;
     let row =
         |pid: u32, name: &str, percent: f32, (used, stack): (u32, u32), priority: u8, state| {
@@ -96,8 +98,12 @@ pub fn perf(_: &[&str], system: &mut System) -> Job {
     // A healthy IMU has had a few errors while it started.
     let at_start = if system.perf_reset_at.is_none() { 2 } else { 0 };
     let errors = at_start + if system.has(Defect::ErrorsGrowing) { cycles / 4 } else { 0 };
+    // `ina226 -k` looks for its chip twice a second, and `dshot` for an ESC's answer.
+    let unanswered = if system.is(Quirk::Bare) { counted.as_millis() / 500 } else { 0 };
     Job::prints(format!(
-        "logger: sd write: 0 events, 0us elapsed, 0.00us avg, min 0us max 0us 0.000us rms\n\
+        "ina226_com_err: {unanswered} events\n\
+         dshot: bdshot error: {unanswered} events\n\
+         logger: sd write: 0 events, 0us elapsed, 0.00us avg, min 0us max 0us 0.000us rms\n\
          mavlink: tx run interval: {cycles} events, 5000.00us avg, min 4510us max 6100us 95.004us rms\n\
          mavlink: send_bytes error: 0 events\n\
          ekf2: ECL update: {cycles} events, {}us elapsed, 120.00us avg, min 4us max 610us 88.120us rms\n\

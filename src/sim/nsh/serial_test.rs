@@ -8,6 +8,7 @@ use crate::sim::Defect;
 use crate::sim::firmware::System;
 
 const TITLE: &str = "serial test app\n";
+pub const CONSOLE: &str = "/dev/ttyS0";
 const JUMPERED: &str = "/dev/ttyS2";
 /// The radio's port opens like any other, though MAVLink holds it.
 pub const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, "/dev/ttyS3"];
@@ -18,6 +19,9 @@ pub fn serial_test(arguments: &[&str], system: &mut System) -> Job {
     let Some(port) = option::<String>(arguments, "-p") else {
         return Job::fails(format!("{TITLE}Usage: serial_test [OPTION]\n"));
     };
+    if port == CONSOLE {
+        return Job::hangs();
+    }
     if !PORTS.contains(&port.as_str()) {
         return Job::fails(format!(
             "{TITLE}Error opening serial port: No such file or directory\n"

@@ -47,7 +47,7 @@ fn is_published(topic: &str, system: &System) -> bool {
         "sensor_mag" | "vehicle_magnetometer" => system.has_mag(),
         "sensor_gps" => system.has_gps(),
         "sensor_accel" | "sensor_gyro" | "sensor_combined" => !system.has(Defect::ImuDead),
-        "vehicle_attitude" => !system.has(Defect::TopicMissing),
+        "vehicle_attitude" => system.has_attitude(),
         _ => true,
     }
 }
@@ -80,11 +80,11 @@ pub fn uorb(arguments: &[&str], system: &mut System) -> Job {
 
 /// It exits with 0 even for a topic that was never published.
 pub fn listener(arguments: &[&str], system: &mut System) -> Job {
-    const INTERVAL: Duration = Duration::from_millis(20);
     let [topic, options @ ..] = arguments else { return usage("listener TOPIC [-i N] [-n COUNT]") };
-    if !TOPICS.iter().any(|(name, ..)| name == topic) {
+    let Some((_, hertz, _)) = TOPICS.into_iter().find(|(name, ..)| name == topic) else {
         return Job::fails(format!("Topic {topic} did not match any known topics\n"));
-    }
+    };
+    let interval = Duration::from_secs(1) / hertz.clamp(1, 50);
     let instance: Option<u8> = option(options, "-i");
     let count: u16 = option(options, "-n").unwrap_or(1);
     if !is_published(topic, system) || instance.is_some_and(|instance| instance > 0) {
@@ -95,8 +95,8 @@ pub fn listener(arguments: &[&str], system: &mut System) -> Job {
     }
     let clear = if count > 1 { "\x1b[2J\n\x1b[H" } else { "" };
     let job = (1..=count).fold(Job::silent(), |job, number| {
-        let sample = sample(topic, INTERVAL * number.into(), system);
-        job.then(INTERVAL, format!("{clear}\nTOPIC: {topic} instance 0 #{number}\n{sample}"))
+        let sample = sample(topic, interval * number.into(), system);
+        job.then(interval, format!("{clear}\nTOPIC: {topic} instance 0 #{number}\n{sample}"))
     });
     job.stopped_by_any_key()
 }
