@@ -6,9 +6,9 @@ use mavlink::dialects::common::STORAGE_INFORMATION_DATA;
 use super::Board;
 use crate::model::Fault;
 use crate::protocol::command;
-use crate::protocol::ftp::Ftp;
+use crate::protocol::ftp::{Entry, Ftp};
 
-const NUTTX_ROOT: &str = "/fs/microsd";
+const WATCHDOG_FOLDER: &str = "task_watchdog";
 /// More than any folder of ours holds.
 const MAX_REMOVALS: usize = 2000;
 
@@ -20,17 +20,27 @@ pub struct Space {
 }
 
 impl Board {
-    /// Where the card is mounted. SITL serves its working folder, which is the empty path.
-    pub async fn card_root(&self) -> Result<&'static str, Fault> {
-        Ok(Ftp::new(&self.link).list(NUTTX_ROOT).await?.map_or("", |_| NUTTX_ROOT))
+    /// The crash reports on any of the board's storage
+    /// (`src/modules/commander/HealthAndArmingChecks/checks/sdcardCheck.cpp`).
+    pub async fn fault_files(&self) -> Result<Vec<String>, Fault> {
+        let others = self.capabilities().await.other_storage;
+        let mut reports = Vec::new();
+        for root in std::iter::once(self.card_root().await?).chain(others) {
+            let entries = self.list(&root).await?;
+            reports.extend(files_starting_with(["fault_", "wdg_"], &root, &entries));
+            if entries.iter().any(|entry| entry.name == WATCHDOG_FOLDER) {
+                let folder = format!("{root}/{WATCHDOG_FOLDER}");
+                let entries = self.list(&folder).await?;
+                reports.extend(files_starting_with(["wdg_", "load_"], &folder, &entries));
+            }
+        }
+        Ok(reports)
     }
 
-    /// The crash reports that the start script has moved to the card (`ROMFS/px4fmu_common/init.d/rcS`).
-    pub async fn fault_files(&self) -> Result<Vec<String>, Fault> {
-        let entries = Ftp::new(&self.link).list(NUTTX_ROOT).await?.unwrap_or_default();
-        let is_report = |name: &str| ["fault_", "wdg_"].iter().any(|kind| name.starts_with(kind));
-        let reports = entries.iter().filter(|entry| entry.size.is_some() && is_report(&entry.name));
-        Ok(reports.map(|entry| format!("{NUTTX_ROOT}/{}", entry.name)).collect())
+    /// A folder that is not there is empty.
+    pub async fn list(&self, folder: &str) -> Result<Vec<Entry>, Fault> {
+        let folder = if folder.is_empty() { "/" } else { folder };
+        Ok(Ftp::new(&self.link).list(folder).await?.unwrap_or_default())
     }
 
     /// `None` if the firmware does not say.
@@ -45,10 +55,8 @@ impl Board {
 
     /// Removes a file, or a folder with all that it holds.
     pub async fn remove_from_card(&self, path: &str) -> Result<(), Fault> {
-        let mut ftp = Ftp::new(&self.link);
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let siblings =
-            ftp.list(if parent.is_empty() { "/" } else { parent }).await?.unwrap_or_default();
+        let siblings = self.list(parent).await?;
         let found = siblings.iter().find(|entry| entry.name == name);
         let mut doomed = Vec::from_iter(found.map(|entry| (path.to_owned(), entry.size.is_none())));
         let mut next = 0;
@@ -56,16 +64,23 @@ impl Board {
             doomed.get(next).filter(|_| next < MAX_REMOVALS).cloned()
         {
             if is_folder {
-                let entries = ftp.list(&path).await?.unwrap_or_default();
+                let entries = self.list(&path).await?;
                 doomed.extend(
                     entries.iter().map(|e| (format!("{path}/{}", e.name), e.size.is_none())),
                 );
             }
             next += 1;
         }
+        let mut ftp = Ftp::new(&self.link);
         for (path, is_folder) in doomed.iter().rev() {
             ftp.remove(path, *is_folder).await?;
         }
         Ok(())
     }
+}
+
+fn files_starting_with(starts: [&str; 2], folder: &str, entries: &[Entry]) -> Vec<String> {
+    let files = entries.iter().filter(|entry| entry.size.is_some());
+    let found = files.filter(|file| starts.iter().any(|start| file.name.starts_with(start)));
+    found.map(|file| format!("{folder}/{}", file.name)).collect()
 }

@@ -1,15 +1,17 @@
 //! One board across reboots, and what it prints and stores.
 
 mod card;
-mod commands;
+pub mod drivers;
 mod evidence;
 mod identify;
 mod journal;
 pub mod logger;
 pub mod nsh;
+mod probe;
 mod reboot;
 pub mod restore;
 mod state_dir;
+mod uarts;
 pub mod ulog;
 mod watch;
 
@@ -22,7 +24,7 @@ use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
 pub use self::watch::{Expected, IncidentKind};
 use crate::link::{Epoch, Link};
-use crate::model::{Events, Fault, Identity};
+use crate::model::{Capabilities, Events, Fault, Identity};
 use crate::protocol::shell::Shell;
 
 /// A board, known by its GUID, and the links that reach it.
@@ -39,6 +41,8 @@ pub struct Board {
 #[derive(Debug, Default)]
 struct Known {
     identity: Option<Identity>,
+    /// With the firmware that they are of.
+    capabilities: Option<(Identity, Capabilities)>,
     /// The first link's epoch in which the GUID was last confirmed.
     epoch: Epoch,
     claim: Option<Claim>,

@@ -61,6 +61,15 @@ impl Board {
         Ok(deadline.elapsed())
     }
 
+    /// A reboot would end a log that the user has started.
+    pub async fn journal_running_log(&self) -> Result<(), Fault> {
+        let has_shell = self.identity()?.hw_arch.is_some();
+        if has_shell && self.logger_status().await.is_ok_and(|status| status.log_path.is_some()) {
+            self.write_journal(|journal| journal.logging = Some(true))?;
+        }
+        Ok(())
+    }
+
     /// Nothing is written to, or restarted on, a board that may be flying.
     pub async fn refuse_if_armed(&self) -> Result<(), Fault> {
         if command::fresh_heartbeat(&self.link).await?.armed {

@@ -162,11 +162,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs ../shared/corpus"]
     fn real_logs_read_as_they_do_in_pyulog() {
-        let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/ulog");
-        if !corpus.exists() {
-            return eprintln!("skipped: {} does not exist", corpus.display());
-        }
+        let corpus = crate::model::corpus::folder("ulog");
         for (name, expected) in
             [("v1.11.2-cubeorange-1.ulg", (14604, 1)), ("v1.6.0-fmu-v4pro-1.ulg", (6852, 0))]
         {

@@ -93,9 +93,7 @@ impl Board {
         let was_silent = link.status(|status| status.silence() >= DEAD_LINK);
         let limit = if was_silent { link.patience() * 4 } else { RETURN_LIMIT };
         if link.round_trip(&Deadline::after(limit)).await.is_err() {
-            let (silence, stage) =
-                link.status(|status| (status.silence(), status.stage.diagnosis()));
-            let silence = silence.as_secs_f64();
+            let (silence, stage) = (link.status(Status::silence).as_secs_f64(), link.diagnosis());
             return incident(
                 IncidentKind::LinkLost,
                 format!("{link} does not answer, and was last heard {silence:.0}s ago: {stage}"),

@@ -45,6 +45,8 @@ impl Run {
         };
         let exit = match self.admit(&folder).await {
             Ok(firmware) => {
+                let capabilities = self.workplace.board.capabilities().await;
+                self.workplace.events.emit(EventKind::Probed(capabilities));
                 let watch_card = self.workplace.board.new_fault_files().await;
                 let watch_card = watch_card
                     .inspect_err(|fault| {
@@ -257,12 +259,17 @@ impl Run {
         {
             unrun(Outcome::Skip, "it needs a second connection".to_owned())
         } else {
-            let (limit, progress) =
-                (self.plan.per_test_timeout, self.workplace.progress.subscribe());
-            let (cancel, watch_card) = (self.control.new_test_token(), context.watch_card);
-            Supervision { bench: bench.clone(), kind, job, limit, progress, cancel, watch_card }
-                .run()
-                .await
+            let supervision = Supervision {
+                bench: bench.clone(),
+                kind,
+                job,
+                warn_only: test.warn_only.clone(),
+                limit: self.plan.per_test_timeout,
+                progress: self.workplace.progress.subscribe(),
+                cancel: self.control.new_test_token(),
+                watch_card: context.watch_card,
+            };
+            supervision.run().await
         };
         if verdict.outcome == Outcome::Skip && test.required {
             verdict.reason = format!("this test may not skip, but {}", verdict.reason);

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::recovery;
 use crate::board::restore::Restored;
 use crate::board::{IncidentKind, REBOOT_LIMIT};
-use crate::harness::{Bench, Job, OrFail, Stop, TestKind};
+use crate::harness::{Bench, Job, OrFail, Stop, TestKind, WarnOnly};
 use crate::model::{Deadline, Fault, Outcome, Progress};
 use crate::protocol::ftp::Ftp;
 
@@ -21,6 +21,8 @@ pub(super) struct Supervision {
     pub bench: Bench,
     pub kind: &'static TestKind,
     pub job: Arc<dyn Job>,
+    /// Holds for the test's own checks, and never for those that are made here.
+    pub warn_only: WarnOnly,
     pub limit: Option<Duration>,
     pub progress: watch::Receiver<Progress>,
     pub cancel: CancellationToken,
@@ -72,6 +74,9 @@ impl Supervision {
         let (bench, mut skipped) = (&self.bench, None);
         match end {
             End::Finished(Err(Stop::Skip(reason))) => skipped = Some(reason),
+            End::Finished(Err(Stop::Failed)) if bench.tally().has_tolerated => {
+                skipped = Some("it cannot go on past a check that is only a warning".to_owned());
+            }
             End::Finished(result) => _ = bench.settle(result),
             End::Amiss => {
                 if bench.link().status(|status| status.heartbeat.is_some_and(|beat| beat.armed)) {
@@ -100,11 +105,12 @@ impl Supervision {
 
     /// The test's task has ended when this returns, so it cannot race the restore.
     async fn await_end(&mut self) -> End {
-        let (bench, job, reboots) = (self.bench.clone(), self.job.clone(), self.kind.reboots);
+        let bench = self.bench.tolerating(self.warn_only.clone());
+        let (job, reboots) = (self.job.clone(), self.kind.reboots);
         let mut task = tokio::spawn(async move {
             bench.board.refuse_if_armed().await.or_fail("disarmed")?;
             if reboots {
-                journal_running_log(&bench).await?;
+                bench.board.journal_running_log().await.or_fail("journal")?;
             }
             job.start(&bench).await
         });
@@ -171,8 +177,9 @@ impl Supervision {
     /// Nothing but a restart ends a command that hangs, and it would fail every test after this.
     async fn free_shell(&self) {
         let bench = &self.bench;
-        let Err(fault) = bench.shell().settle().await else { return };
-        if bench.board.is_present() {
+        if bench.board.is_present()
+            && let Err(fault) = bench.shell().settle().await
+        {
             bench.warn(format_args!("restarting the board, since {fault}"));
             if let Err(fault) = bench.board.reboot(REBOOT_LIMIT).await {
                 bench.warn(fault);
@@ -211,16 +218,6 @@ impl Supervision {
             nothing_open => nothing_open.is_some(),
         }
     }
-}
-
-/// A reboot would end a log that the user has started.
-async fn journal_running_log(bench: &Bench) -> Result<(), Stop> {
-    let has_shell = bench.board.identity().is_ok_and(|identity| identity.hw_arch.is_some());
-    if has_shell && bench.board.logger_status().await.is_ok_and(|status| status.log_path.is_some())
-    {
-        bench.board.write_journal(|journal| journal.logging = Some(true)).or_fail("journal")?;
-    }
-    Ok(())
 }
 
 async fn hang(limit: Option<Duration>, progress: &mut watch::Receiver<Progress>) -> Duration {

@@ -119,5 +119,7 @@ async fn status(bench: &Bench, module: &str) -> Result<Output, Fault> {
 /// Drivers put different tags before these words. A running one can print them of some part of
 /// itself, but then it succeeds.
 fn is_stopped(status: &Output) -> bool {
-    (status.is_not_found() || status.raw.contains("not running")) && status.succeeded != Some(true)
+    // The second is of a board that has no I/O processor (`src/drivers/px4io/px4io.cpp`).
+    let says_so = ["not running", "PX4IO Not Supported"].iter().any(|it| status.raw.contains(it));
+    (status.is_not_found() || says_so) && status.succeeded != Some(true)
 }

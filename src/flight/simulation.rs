@@ -203,7 +203,7 @@ fn mention(bench: &Bench, set_aside: &BTreeSet<String>) {
 /// wait for an autosave, but fails (`param_export` in `src/lib/parameters/parameters.cpp`).
 async fn export(bench: &Bench) -> Result<Option<String>, Fault> {
     let root = bench.board.card_root().await?;
-    let path = format!("{}/{EXPORT_NAME}", if root.is_empty() { "." } else { root });
+    let path = format!("{}/{EXPORT_NAME}", if root.is_empty() { "." } else { &root });
     bench.board.write_journal(|journal| journal.litter.push(path.clone()))?;
     let mut tries = 0;
     loop {

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::{Operator, OrFail, Stop};
+use super::{Operator, OrFail, Stop, WarnOnly};
 use crate::board::Board;
 use crate::link::{Link, Status};
-use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, text};
+use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, Tolerated, text};
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
 
@@ -43,6 +43,7 @@ pub struct Tally {
     /// The first fault of the host's.
     pub error: Option<String>,
     pub stalled: bool,
+    pub has_tolerated: bool,
     evidence: Option<PathBuf>,
 }
 
@@ -56,6 +57,7 @@ pub struct Bench {
     progress: watch::Sender<Progress>,
     /// Made when the first artifact is saved. Empty for work outside a run, which keeps none.
     folder: PathBuf,
+    warn_only: WarnOnly,
     tally: Arc<Mutex<Tally>>,
 }
 
@@ -70,8 +72,14 @@ impl Bench {
             events,
             progress,
             folder,
+            warn_only: WarnOnly::default(),
             tally: Arc::default(),
         }
+    }
+
+    /// The same bench, on which these checks warn instead of failing.
+    pub fn tolerating(&self, warn_only: WarnOnly) -> Self {
+        Self { warn_only, ..self.clone() }
     }
 
     pub fn link(&self) -> &Link {
@@ -91,6 +99,27 @@ impl Bench {
 
     /// Records a check, and gives back whether it passed.
     pub fn check(&self, name: impl Display, passed: bool, detail: impl Display) -> bool {
+        let is_warning = !passed && self.tolerate(&name, &detail);
+        !is_warning && self.record(name, passed, detail)
+    }
+
+    /// Reports a finding as a warning, if the profile says so of this name.
+    pub fn tolerate(&self, name: impl Display, detail: impl Display) -> bool {
+        let name = text::one_line(&name.to_string());
+        let Some(reason) = self.warn_only.reason_for(&name) else { return false };
+        let (detail, reason) = (text::one_line(&detail.to_string()), reason.to_owned());
+        self.lock().has_tolerated = true;
+        self.events.emit(EventKind::Tolerated(Tolerated { name, detail, reason }));
+        true
+    }
+
+    /// Tells the reports of something that could not be tested on this board.
+    pub fn untested(&self, what: impl Display, cause: impl Display) {
+        let text = text::one_line(&format!("{what}, since {cause}"));
+        self.events.emit(EventKind::Untested { text });
+    }
+
+    fn record(&self, name: impl Display, passed: bool, detail: impl Display) -> bool {
         let (name, detail) =
             (text::one_line(&name.to_string()), text::one_line(&detail.to_string()));
         if !passed && let Some(stall) = self.link().status(Status::recent_host_stall) {
@@ -131,7 +160,10 @@ impl Bench {
     /// Records a figure, and a check of the same name that holds it to its limits.
     pub fn judge(&self, measurement: Measurement, detail: impl Display) -> bool {
         let passed = self.check(&measurement.name, measurement.is_within_limits(), detail);
-        self.measure(measurement);
+        // A figure outside its limits would read as a failure in the reports.
+        let is_warning = !passed && self.warn_only.reason_for(&measurement.name).is_some();
+        let Measurement { name, value, unit, .. } = &measurement;
+        self.measure(if is_warning { Measurement::new(name, *value, unit) } else { measurement });
         passed
     }
 
@@ -164,14 +196,15 @@ impl Bench {
         None
     }
 
-    /// Fails `check` for a fault of the board's. One of the host's is an error instead.
+    /// Fails `check` for a fault of the board's. One of the host's is an error instead. No profile
+    /// can make it a warning, since the step that it ended has not been tested.
     pub fn blame(&self, check: impl Display, fault: &Fault) {
         if let Fault::Host(cause) = fault {
             self.warn(format_args!("tool error: {cause}"));
             self.lock().error.get_or_insert_with(|| cause.clone());
         } else {
             self.lock().stalled |= matches!(fault, Fault::Stall(_));
-            self.fail(check, fault);
+            self.record(check, false, fault);
         }
     }
 

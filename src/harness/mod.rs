@@ -5,8 +5,10 @@ mod operator;
 pub mod options;
 mod stop;
 mod test;
+mod warn_only;
 
 pub use bench::{Bench, Grants, Workplace};
 pub use operator::Operator;
 pub use stop::{OrFail, Stop};
 pub use test::{Job, Needs, Test, TestKind};
+pub use warn_only::WarnOnly;

@@ -42,6 +42,8 @@ impl Trial {
             EventKind::Detected { .. } => testing.instruction = None,
             EventKind::Asked { .. } => testing.is_asking = true,
             EventKind::PromptClosed { .. } => testing.is_asking = false,
+            EventKind::Tolerated(check) => book.say(slot, format_args!("warning: {check}")),
+            EventKind::Untested { text } => book.say(slot, format_args!("not tested: {text}")),
             EventKind::Warning { text } => book.say(slot, format_args!("warning: {text}")),
             EventKind::Disconnected { reason } => self.trouble.clone_from(reason),
             EventKind::Identified(_) if self.attempt.guid.is_none() => {

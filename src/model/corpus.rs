@@ -3,10 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub fn folder(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(name)
+}
+
 /// Every capture of a live shell, by its path within the corpus. Each starts with the command's
 /// echo and ends with the prompt.
 pub fn live_captures() -> Vec<(PathBuf, String)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/nsh-live");
+    let root = folder("nsh-live");
     let (mut unseen, mut captures) = (vec![root.clone()], Vec::new());
     while let Some(path) = unseen.pop() {
         if path.is_dir() {

@@ -8,7 +8,8 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::{
-    Check, Exit, Firmware, Identity, Instruction, Measurement, Prompt, PromptId, TestResult, text,
+    Capabilities, Check, Exit, Firmware, Identity, Instruction, Measurement, Prompt, PromptId,
+    TestResult, Tolerated, text,
 };
 
 /// The firmware gate reports like a test of this name, and is not counted as one.
@@ -57,6 +58,7 @@ pub enum EventKind {
     },
     Identified(Identity),
     FirmwareSettled(Firmware),
+    Probed(Capabilities),
     /// The board is gone, or was never reached, or the run cannot start. The reason names the
     /// next step.
     Disconnected {
@@ -70,6 +72,11 @@ pub enum EventKind {
     /// A test that never started, such as one named in `--skip`, only finishes.
     TestFinished(TestResult),
     Check(Check),
+    Tolerated(Tolerated),
+    /// What this board or its firmware could not be tested for, and why.
+    Untested {
+        text: String,
+    },
     Measured(Measurement),
     /// One point of a plot.
     Point {

@@ -49,6 +49,22 @@ pub struct Check {
     pub evidence: Option<PathBuf>,
 }
 
+/// A check that would have failed, and that the profile has made a warning.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tolerated {
+    pub name: String,
+    pub detail: String,
+    /// In the profile's words.
+    pub reason: String,
+}
+
+impl Display for Tolerated {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, detail, reason } = self;
+        write!(f, "{name}: {detail} (the profile makes this a warning: {reason})")
+    }
+}
+
 /// A figure, with the limits that it was held to, if any.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {

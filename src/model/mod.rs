@@ -1,5 +1,6 @@
 //! The words that every layer shares.
 
+mod capabilities;
 pub mod clock;
 #[cfg(test)]
 pub mod corpus;
@@ -16,12 +17,13 @@ mod prompt;
 pub mod text;
 mod wait;
 
+pub use capabilities::{Capabilities, Quirk, Release, Uarts};
 pub use crc::PX4_CRC32;
 pub use document::{Document, Mistake};
 pub use event::{BoardId, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo};
 pub use exit::Exit;
 pub use fault::{Fault, Stall};
-pub use finding::{Check, Measurement, Outcome, Progress, TestResult};
+pub use finding::{Check, Measurement, Outcome, Progress, TestResult, Tolerated};
 pub use identity::{Firmware, Identity};
 pub use prompt::{Instruction, Prompt, PromptId, PromptKind};
 pub use wait::{Deadline, within};

@@ -49,6 +49,9 @@ struct Entry<'a> {
     checks: Option<Vec<Check>>,
     #[serde(default, borrow, deserialize_with = "in_order")]
     options: Vec<(&'a str, &'a RawValue)>,
+    /// Checks and counters, each with its reason.
+    #[serde(default, borrow, deserialize_with = "in_order")]
+    warn_only: Vec<(&'a str, &'a RawValue)>,
 }
 
 pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, Mistake> {
@@ -114,6 +117,10 @@ impl Entry<'_> {
                 return Err(document.mistake_at(option, format_args!("`{option}` is set twice")));
             }
         }
+        for (name, reason) in &self.warn_only {
+            let reason = reason.into_rust::<String>().unwrap_or_default();
+            test.warn_only.add(name, &reason).map_err(|bad| document.mistake_at(name, bad))?;
+        }
         Ok(test)
     }
 }
@@ -132,7 +139,7 @@ fn in_order<'de, D: Deserializer<'de>>(map: D) -> Result<Vec<(&'de str, &'de Raw
         type Value = Vec<(&'de str, &'de RawValue)>;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("options such as {\"iterations\": 3}")
+            f.write_str("a map such as {\"iterations\": 3}")
         }
 
         fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {

@@ -32,6 +32,14 @@ fn options_become_the_tests_own_flags() {
 }
 
 #[test]
+fn a_warning_keeps_its_reason_whatever_the_letter_case() {
+    let entry = r#"test: "boot_health", warn_only: {" Stack  Margin": "known on rev A"}"#;
+    let test = with_entry(entry).unwrap().tests.remove(0);
+    assert_eq!(test.warn_only.reason_for("stack margin"), Some("known on rev A"));
+    assert_eq!(test.warn_only.reason_for("cpu load"), None);
+}
+
+#[test]
 fn a_mistake_names_file_line_and_nearest_name() {
     let cases = [
         (r#"test: "rebot_loop""#, "the nearest is `reboot_loop`"),
@@ -39,6 +47,9 @@ fn a_mistake_names_file_line_and_nearest_name() {
         (r#"test: "reboot_loop", options: {"iteration": 1}"#, "the nearest is `iterations`"),
         (r#"test: "reboot_loop", options: {"iterations": 0}"#, "invalid value '0'"),
         (r#"test: "reboot_loop", options: {"iterations": 1, "Iterations": 2}"#, "set twice"),
+        (r#"test: "soak", warn_only: {"cpu load": " "}"#, "and a reason"),
+        (r#"test: "soak", warn_only: {"cpu load": true}"#, "and a reason"),
+        (r#"test: "soak", warn_only: {"cpu load": "a", "CPU load": "b"}"#, "twice"),
         (r#"test: "reboot_loop" required: true"#, "comma"),
     ];
     for (entry, wanted) in cases {

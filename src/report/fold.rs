@@ -40,6 +40,7 @@ impl Fold {
             EventKind::RunFinished { exit } => results.exit = Some(*exit),
             EventKind::Identified(identity) => results.identity = Some(identity.clone()),
             EventKind::FirmwareSettled(firmware) => results.firmware = Some(firmware.clone()),
+            EventKind::Probed(capabilities) => results.capabilities = Some(capabilities.clone()),
             EventKind::Unrestored { remaining } => {
                 results.unrestored = remaining.iter().map(|item| text::one_line(item)).collect();
             }
@@ -80,6 +81,8 @@ impl Fold {
                 let evidence = check.evidence.as_ref().map(|path| seen_from(&self.folder, path));
                 record.checks.push_ranked(Check { evidence, ..check.clone() }, |c| !c.passed);
             }
+            EventKind::Tolerated(check) => record.tolerated.push(check.clone()),
+            EventKind::Untested { text } => record.untested.push(text.clone()),
             EventKind::Measured(measurement) if measurement.value.is_finite() => {
                 let (name, unit) =
                     (text::one_line(&measurement.name), text::one_line(&measurement.unit));

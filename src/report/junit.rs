@@ -64,7 +64,7 @@ fn of_test(record: &TestRecord) -> TestCase {
     if record.outcome == Some(Outcome::Fail) && !failures.is_empty() {
         case.status.set_description(failures);
     }
-    case.set_time(duration(record.seconds)).set_system_out(listing(&record.checks.items));
+    case.set_time(duration(record.seconds)).set_system_out(output(record));
     case.set_assertions(record.checks.items.len() + record.checks.omitted);
     case
 }
@@ -75,6 +75,13 @@ fn of_run(results: &Results) -> Option<TestCase> {
     let (word, meaning) = results.verdict();
     let status = TestCaseStatus::non_success(NonSuccessKind::Error);
     (!is_told).then(|| case("run", status, &format!("{word}: {meaning}")))
+}
+
+/// The checks, and then what stands beside their verdict.
+fn output(record: &TestRecord) -> String {
+    let tolerated = record.tolerated.items.iter().map(|check| format!("\n[WARNING] {check}"));
+    let untested = record.untested.items.iter().map(|what| format!("\n[NOT TESTED] {what}"));
+    std::iter::once(listing(&record.checks.items)).chain(tolerated).chain(untested).collect()
 }
 
 fn listing<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {

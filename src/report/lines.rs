@@ -1,5 +1,6 @@
 //! px4bench's text output. Scripts parse the shape of these lines, so it is stable.
 
+use super::caveats::Caveats;
 use crate::harness::Test;
 use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult, text};
 use crate::suite;
@@ -21,7 +22,10 @@ pub struct Lines {
     identity: Option<Identity>,
     /// Of the running test; `None` between tests.
     checks: Option<Vec<Check>>,
+    /// The test that started last.
+    test: String,
     results: Vec<TestResult>,
+    caveats: Caveats,
     has_passed_gate: bool,
 }
 
@@ -42,6 +46,7 @@ impl Lines {
             EventKind::Identified(identity) => self.identified(identity),
             EventKind::TestStarted { test, arguments } => {
                 self.checks = Some(Vec::new());
+                self.test.clone_from(test);
                 if !is_suite || test == GATE {
                     return Vec::new();
                 }
@@ -62,6 +67,14 @@ impl Lines {
                 vec![format!("[INFO] {text}")]
             }
             EventKind::Warning { text } => vec![format!("[INFO] WARNING: {text}")],
+            EventKind::Tolerated(check) => {
+                self.caveats.tolerated(&self.test, check);
+                vec![format!("[INFO] WARNING: {check}")]
+            }
+            EventKind::Untested { text } => {
+                self.caveats.untested(&self.test, text);
+                vec![format!("[INFO] WARNING: not tested: {text}")]
+            }
             EventKind::Output { text } => text::plain(text).lines().map(str::to_owned).collect(),
             EventKind::Instructed(instruction) => vec![instruction.text.clone()],
             EventKind::Unrestored { remaining } => {
@@ -167,6 +180,10 @@ impl Lines {
             rule('-'),
         ]);
         lines.extend(self.results.iter().map(row).chain([rule('-')]));
+        for (heading, caveats) in self.caveats.sections() {
+            lines.push(format!("{heading}:"));
+            lines.extend(caveats.iter().map(|caveat| format!("  {caveat}")));
+        }
         if self.identity.as_ref().is_some_and(|identity| identity.is_virtual) {
             lines.push("on the VIRTUAL board".to_owned());
         }

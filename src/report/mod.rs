@@ -2,6 +2,7 @@
 
 mod bounded;
 pub mod campaign;
+mod caveats;
 mod compare;
 mod fold;
 mod html;

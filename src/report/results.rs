@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::bounded::{Capped, Series};
+use super::caveats::Caveats;
 use crate::model::{
-    Check, EVENT_LOG, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome, Planned, text,
+    Capabilities, Check, EVENT_LOG, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome,
+    Planned, Tolerated, text,
 };
 
 pub const RESULTS: &str = "results.json";
@@ -30,6 +32,8 @@ pub struct Results {
     pub profile: Option<String>,
     pub identity: Option<Identity>,
     pub firmware: Option<Firmware>,
+    #[serde(default)]
+    pub capabilities: Option<Capabilities>,
     pub queue: Vec<Planned>,
     pub tests: Vec<TestRecord>,
     /// Early passes and skips of a queue that was repeated many times.
@@ -50,6 +54,10 @@ pub struct TestRecord {
     pub outcome: Option<Outcome>,
     pub reason: String,
     pub checks: Capped<Check, 1000>,
+    #[serde(default)]
+    pub tolerated: Capped<Tolerated, 1000>,
+    #[serde(default)]
+    pub untested: Capped<String, 200>,
     pub measurements: Capped<Measurement, 10_000>,
     pub series: BTreeMap<String, Series>,
     pub artifacts: Capped<PathBuf, 200>,
@@ -137,6 +145,17 @@ impl Results {
         self.tests.iter().filter(|record| record.test != GATE)
     }
 
+    /// What could not be tested, and what failed but only warns: a heading for each that there is
+    /// any of, with its lines.
+    pub fn caveats(&self) -> Vec<(&'static str, Vec<String>)> {
+        let mut caveats = Caveats::default();
+        for record in &self.tests {
+            record.untested.items.iter().for_each(|text| caveats.untested(&record.test, text));
+            record.tolerated.items.iter().for_each(|check| caveats.tolerated(&record.test, check));
+        }
+        caveats.sections()
+    }
+
     /// The queued tests that the run never came to.
     pub fn unreached(&self) -> impl Iterator<Item = &str> {
         let names = self.queue.iter().map(|planned| planned.test.as_str());
@@ -162,6 +181,7 @@ impl Results {
             ("fmubench", Some(self.tool_version.clone())),
         ];
         let known = facts.into_iter().filter_map(|(label, value)| Some((label, value?)));
+        let known = known.chain(self.capabilities.iter().flat_map(Capabilities::facts));
         let known = known.map(|(label, value)| (label, text::one_line(&value)));
         known.filter(|(_, value)| !value.is_empty()).collect()
     }

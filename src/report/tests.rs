@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use super::Recorder;
 use super::results::Results;
 use crate::model::{
-    BoardId, Check, Event, EventKind, Exit, Identity, LinkId, Measurement, Outcome, Planned,
-    RunInfo, TestResult,
+    BoardId, Capabilities, Check, Event, EventKind, Exit, Identity, LinkId, Measurement, Outcome,
+    Planned, RunInfo, TestResult, Tolerated,
 };
 
 const HOSTILE: &str = "\x1b[2J<script>alert(1)</script>]]>\0=SUM(A1)";
@@ -179,4 +179,28 @@ fn results_of_another_version_or_kind_are_refused_by_name() {
     assert!(refusal(&run.folder()).contains("version 2"));
     assert!(refusal(run.base.path()).contains("`_suite` folder"));
     assert!(refusal(&run.folder().join("junit.xml")).contains("not a run's results.json"));
+}
+
+#[test]
+fn what_was_not_tested_or_only_warns_is_in_each_report_as_text() {
+    let mut run = Run::of(&["boot_health"]);
+    run.feed(EventKind::Probed(Capabilities {
+        card_root: Some("/fs/flash".to_owned()),
+        ..Capabilities::default()
+    }));
+    run.start("boot_health");
+    run.feed(EventKind::Untested { text: "tasks, since there is no top".to_owned() });
+    run.feed(EventKind::Tolerated(Tolerated {
+        name: "stack margin".to_owned(),
+        detail: "60 B".to_owned(),
+        reason: "<script>known on rev A".to_owned(),
+    }));
+    run.finish("boot_health", Outcome::Pass, "");
+    for file in ["report.html", "results.json", "junit.xml"] {
+        let text = run.read(file);
+        for words in ["/fs/flash", "there is no top", "known on rev A"] {
+            assert!(text.contains(words), "{file} lacks `{words}`");
+        }
+    }
+    assert!(!run.read("report.html").contains("<script>"));
 }

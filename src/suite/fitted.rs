@@ -2,44 +2,69 @@
 
 use std::time::Duration;
 
-use crate::board::nsh::Mounts;
+use crate::board::nsh::{Memory, Mounts};
 use crate::harness::{Bench, OrFail, Stop};
-use crate::model::Deadline;
+use crate::model::{Deadline, Fault};
 use crate::protocol::shell::Output;
 
 pub const COMMAND_LIMIT: Duration = Duration::from_secs(10);
 
 /// Skips, naming the config option, if the build lacks the command that `probe` harmlessly runs.
 pub async fn require(bench: &Bench, check: &str, probe: &str, option: &str) -> Result<(), Stop> {
-    let output = bench
-        .shell()
-        .query_until(probe, COMMAND_LIMIT, Output::is_not_found)
-        .await
-        .or_fail(check)?;
-    if is_left_out(bench, check, probe, &output).await? {
-        return Err(Stop::Skip(format!(
-            "this firmware has no `{}`; build it with {option}=y",
-            name(probe)
-        )));
+    if has(bench, check, probe).await? {
+        return Ok(());
     }
-    Ok(())
+    let lack = lack_of(probe);
+    bench.untested("all of it", &lack);
+    Err(Stop::Skip(format!("{lack}; build it with {option}=y")))
 }
 
-/// Whether `line` was not found because the build lacks it. A board that is short of RAM says
-/// "not found" of commands that `help` lists, and that fails `check`.
-pub async fn is_left_out(
+/// Whether the build has the command that `probe` harmlessly runs.
+pub async fn has(bench: &Bench, check: &str, probe: &str) -> Result<bool, Stop> {
+    let output = bench.shell().query_until(probe, COMMAND_LIMIT, Output::is_not_found);
+    Ok(if_built(bench, check, probe, output).await?.is_some())
+}
+
+/// What `line` prints, or `None` if the build lacks its command.
+pub async fn query(
     bench: &Bench,
     check: &str,
     line: &str,
-    output: &Output,
-) -> Result<bool, Stop> {
-    if !output.is_not_found() {
-        return Ok(false);
+    limit: Duration,
+) -> Result<Option<Output>, Stop> {
+    if_built(bench, check, line, bench.shell().query(line, limit)).await
+}
+
+/// `None` if the build has no `free`.
+pub async fn memory(bench: &Bench, check: &str) -> Result<Option<Memory>, Stop> {
+    let output = query(bench, check, "free", COMMAND_LIMIT).await?;
+    output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(check)
+}
+
+/// The cause, for what could not be tested without `line`.
+pub fn lack_of(line: &str) -> String {
+    format!("this firmware has no `{}`", name(line))
+}
+
+/// A board that is short of RAM says "not found" of commands that `help` lists, and that fails
+/// `check`.
+async fn if_built(
+    bench: &Bench,
+    check: &str,
+    line: &str,
+    running: impl Future<Output = Result<Output, Fault>>,
+) -> Result<Option<Output>, Stop> {
+    if bench.board.capabilities().await.lacks(name(line)) {
+        return Ok(None);
     }
-    if bench.board.lists_command(name(line), output).await.or_fail(check)? {
+    let output = running.await.or_fail(check)?;
+    if !output.is_not_found() {
+        return Ok(Some(output));
+    }
+    if bench.board.lists_command(name(line), &output).await.or_fail(check)? {
         return Err(Stop::fail(check, format_args!("`help` lists it, yet: {}", output.summary())));
     }
-    Ok(true)
+    Ok(None)
 }
 
 fn name(line: &str) -> &str {
@@ -57,9 +82,7 @@ pub async fn require_card(bench: &Bench) -> Result<(), Stop> {
 pub async fn has_card(bench: &Bench) -> Result<bool, Stop> {
     let output = bench.shell().query("mount", COMMAND_LIMIT).await.or_fail("card")?;
     Ok(match Mounts::parse(&output.raw) {
-        Ok(mounts) => {
-            mounts.types.iter().any(|(path, kind)| path.starts_with("/fs/") && kind != "tmpfs")
-        }
+        Ok(mounts) => mounts.storage().next().is_some(),
         Err(_) => bench.board.card_space().await.is_none_or(|space| space.total_mib > 0.0),
     })
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::error::{ContextKind, ErrorKind};
 
-use crate::harness::{Job, TestKind};
+use crate::harness::{Job, TestKind, WarnOnly};
 use crate::model::text;
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,7 @@ pub struct PlannedTest {
     pub skipped: bool,
     /// A skip of this test is a failure.
     pub required: bool,
+    pub warn_only: WarnOnly,
     /// By the flag's name, without its dashes. A switch is `true` or `false`.
     settings: BTreeMap<String, String>,
     /// Takes the place of the job that the settings would make.
@@ -39,7 +40,14 @@ pub struct BadSetting {
 
 impl PlannedTest {
     pub fn new(kind: &'static TestKind) -> Self {
-        Self { kind, skipped: false, required: false, settings: BTreeMap::new(), given: None }
+        Self {
+            kind,
+            skipped: false,
+            required: false,
+            warn_only: WarnOnly::default(),
+            settings: BTreeMap::new(),
+            given: None,
+        }
     }
 
     pub fn of_job(kind: &'static TestKind, job: Arc<dyn Job>) -> Self {

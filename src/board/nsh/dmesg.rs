@@ -20,11 +20,11 @@ const FATAL: [(&str, &str, Breakage); 24] = [
     ("dataman", "Failed writing", Breakage::Dataman),
     ("dataman", "Could not", Breakage::Dataman),
     ("dataman_client", "writeSync failed", Breakage::Dataman),
-    ("init", "param import failed", Breakage::Parameters),
-    ("init", "param load-or-init failed", Breakage::Parameters),
-    ("param", "importing failed", Breakage::Parameters),
-    ("param", "storage is corrupt", Breakage::Parameters),
-    ("param", "backup import failed", Breakage::Parameters),
+    ("init", "param import failed", Breakage::ParameterImport),
+    ("init", "param load-or-init failed", Breakage::ParameterImport),
+    ("param", "importing failed", Breakage::ParameterImport),
+    ("param", "storage is corrupt", Breakage::ParameterImport),
+    ("param", "backup import failed", Breakage::ParameterImport),
     ("param", "failed to persist", Breakage::Parameters),
     ("parameters", "param export failed", Breakage::Parameters),
     ("parameters", "backup parameter export", Breakage::Parameters),
@@ -44,6 +44,8 @@ const IO_FAILED: &str = "PX4IO start failed";
 pub struct BootLog {
     /// Each distinct error and warning, in order of first appearance.
     pub lines: Vec<Complaint>,
+    /// It starts with `ver all`, as each boot does: the buffer has not yet wrapped.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +64,9 @@ pub enum Breakage {
     Card,
     /// Missions cannot be stored.
     Dataman,
-    /// Parameters could not be loaded, saved or backed up.
+    /// Parameters could not be loaded. Up to v1.17, blank storage gives the same lines.
+    ParameterImport,
+    /// Parameters could not be saved or backed up.
     Parameters,
     /// An IMU, a work queue or the I/O processor is out of action.
     Startup,
@@ -75,6 +79,7 @@ impl BootLog {
         let mut log = Self::default();
         let mut is_log = false;
         for line in scan::lines(text) {
+            log.is_whole |= line.starts_with("HW arch:");
             // `hardfault_log` writes to the system log, which prints no level.
             let crash = line.split_once("[hardfault_log]").map(|(_, text)| scan::Logged {
                 level: "",
@@ -93,6 +98,22 @@ impl BootLog {
         is_log.then_some(log).ok_or(Unreadable { command: "dmesg", missing: "log line" })
     }
 
+    /// Adds the log of another boot.
+    pub fn absorb(&mut self, other: &Self) {
+        let new: Vec<_> = other.lines.iter().filter(|it| !self.lines.contains(it)).collect();
+        self.lines.extend(new.into_iter().cloned());
+        self.is_whole |= other.is_whole;
+    }
+
+    pub fn has(&self, breakage: Breakage) -> bool {
+        self.lines.iter().any(|line| line.breakage == Some(breakage))
+    }
+
+    /// The drivers that found no chip (`platforms/common/i2c_spi_buses.cpp`).
+    pub fn unstarted_drivers(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter_map(|line| Some(line.text.split_once(": no instance started")?.0))
+    }
+
     /// The lines that mean a broken board.
     pub fn fatal(&self) -> impl Iterator<Item = &Complaint> {
         self.lines.iter().filter(|line| line.breakage.is_some())
@@ -100,6 +121,13 @@ impl BootLog {
 }
 
 impl Complaint {
+    /// A failed import, or one of the errors that lead up to it.
+    pub fn is_about_parameter_import(&self) -> bool {
+        self.breakage == Some(Breakage::ParameterImport)
+            || self.breakage.is_none()
+                && matches!(&*self.module, "param" | "parameters" | "tinybson")
+    }
+
     fn of(entry: &scan::Logged) -> Option<Self> {
         let breakage = FATAL
             .iter()
@@ -135,7 +163,7 @@ mod tests {
                      ERROR [param] importing from '/fs/mtd_caldata' failed (-1)\n";
         assert_eq!(breakages(blank), []);
         let lost = format!("{blank}ERROR [init] param import failed\n");
-        assert_eq!(breakages(&lost.repeat(2)), [Breakage::Parameters]);
+        assert_eq!(breakages(&lost.repeat(2)), [Breakage::ParameterImport]);
     }
 
     #[test]

@@ -24,7 +24,7 @@ mod uorb;
 mod ver;
 mod work_queue;
 
-pub use dmesg::BootLog;
+pub use dmesg::{BootLog, Breakage};
 pub use free::Memory;
 pub use help::Help;
 pub use listener::{Listener, Sample};

@@ -22,6 +22,12 @@ impl Mounts {
         }
         Ok(Self { types })
     }
+
+    /// The mount points of cards and flash chips.
+    pub fn storage(&self) -> impl Iterator<Item = &str> {
+        let mounts = self.types.iter().filter(|(path, _)| path.starts_with("/fs/"));
+        mounts.filter(|(_, kind)| *kind != "tmpfs").map(|(path, _)| path.as_str())
+    }
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! All parsers against output from real boards, and against noise.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 
 use proptest::prelude::*;
 
 use super::*;
+use crate::model::corpus;
 
 /// The commands whose parsers accept `text`, under their names in the corpus.
 fn accepted_as(text: &str) -> Vec<&'static str> {
@@ -30,26 +31,21 @@ fn accepted_as(text: &str) -> Vec<&'static str> {
     verdicts.into_iter().filter_map(|(command, accepted)| accepted.then_some(command)).collect()
 }
 
-/// The captures of `command` in order of file name, or nothing without the corpus.
-fn captures(command: &str) -> Option<Vec<String>> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/nsh").join(command);
-    let Ok(entries) = fs::read_dir(&folder) else {
-        eprintln!("skipped: {} does not exist", folder.display());
-        return None;
-    };
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+/// The captures of `command` in order of file name.
+fn captures(command: &str) -> Vec<String> {
+    let folder = corpus::folder("nsh").join(command);
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
-    Some(paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect())
+    paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
 }
 
 /// Asserts what `summary` makes of each capture of `command`.
 fn expect(command: &str, summary: impl Fn(&str) -> String, expected: &[&str]) {
-    if let Some(captures) = captures(command) {
-        assert_eq!(captures.iter().map(|text| summary(text)).collect::<Vec<_>>(), expected);
-    }
+    assert_eq!(captures(command).iter().map(|text| summary(text)).collect::<Vec<_>>(), expected);
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_output_is_accepted_by_its_own_parser_alone() {
     for (command, expected) in [
         // A boot log starts with `ver all`, and any log line could be from a boot log.
@@ -63,7 +59,7 @@ fn real_output_is_accepted_by_its_own_parser_alone() {
         ("ver-all", &["ver-all"]),
         ("work_queue-status", &["work_queue-status"]),
     ] {
-        for text in captures(command).unwrap_or_default() {
+        for text in captures(command) {
             assert_eq!(accepted_as(&text), expected, "{text}");
         }
     }
@@ -77,6 +73,7 @@ fn a_missing_command_is_accepted_by_none() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_boot_logs_are_fatal_only_on_broken_boards() {
     let summary = |text: &str| {
         let log = BootLog::parse(text).unwrap();
@@ -88,6 +85,7 @@ fn real_boot_logs_are_fatal_only_on_broken_boards() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_versions_are_read() {
     let summary = |text: &str| {
         let found = Version::parse(text).unwrap();
@@ -106,6 +104,7 @@ fn real_versions_are_read() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_task_lists_are_read_and_attempts_merge() {
     let summary = |text: &str| {
         let top = Top::parse(&text.repeat(2)).unwrap();
@@ -124,6 +123,7 @@ fn real_task_lists_are_read_and_attempts_merge() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_memory_and_logger_states_are_read() {
     let memory = "Memory { total: 961840, used: 264224, free: 697616, largest: 468720 }";
     expect("free", |text| format!("{:?}", Memory::parse(text).unwrap()), &[memory]);
@@ -132,6 +132,7 @@ fn real_memory_and_logger_states_are_read() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_work_queues_are_read_and_attempts_merge() {
     let summary = |text: &str| {
         let found = WorkQueues::parse(&text.repeat(2)).unwrap();
@@ -144,6 +145,7 @@ fn real_work_queues_are_read_and_attempts_merge() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_counters_are_read() {
     let summary = |text: &str| {
         let counters = Perf::parse(text).unwrap().counters;
@@ -154,6 +156,7 @@ fn real_counters_are_read() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_topic_rates_are_read() {
     let summary = |text: &str| {
         let rates = Topics::parse(text).unwrap().rates;
@@ -163,6 +166,7 @@ fn real_topic_rates_are_read() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn real_mavlink_instances_are_read_and_attempts_merge() {
     let summary = |text: &str| {
         let instances = MavlinkStatus::parse(&format!("{text}\n{text}")).unwrap().instances;
@@ -178,6 +182,66 @@ fn real_mavlink_instances_are_read_and_attempts_merge() {
         "3 /dev/ttyS2 436.0 0",
     ];
     expect("mavlink-status", summary, &expected);
+}
+
+/// What its own parser makes of a live capture. `None` for a command that has no parser.
+fn summary_of(line: &str, text: &str) -> Option<Result<String, Unreadable>> {
+    let debug = |found: &dyn std::fmt::Debug| format!("{found:?}");
+    Some(match line.split_whitespace().collect::<Vec<_>>()[..] {
+        ["dmesg"] => BootLog::parse(text).map(|log| {
+            let broken: BTreeSet<_> = log.fatal().map(|it| debug(&it.breakage.unwrap())).collect();
+            format!("whole: {}, broken: {broken:?}", log.is_whole)
+        }),
+        ["free"] => Memory::parse(text).map(|it| debug(&it)),
+        ["help"] => Help::parse(text).map(|help| {
+            let has = ["cp", "time", "free", "sd_bench"].map(|it| help.commands.contains(it));
+            debug(&(help.commands.len(), has))
+        }),
+        ["listener", _] => Listener::parse(text).map(|heard| {
+            let samples = heard.instances.values();
+            debug(&samples.map(|it| (it.fields.len(), it.age_s().is_some())).collect::<Vec<_>>())
+        }),
+        ["logger", "status"] => LoggerStatus::parse(text).map(|it| debug(&it)),
+        ["mavlink", "status"] => MavlinkStatus::parse(text)
+            .map(|it| debug(&it.instances.iter().map(Instance::device).collect::<Vec<_>>())),
+        ["mount"] => Mounts::parse(text).map(|it| debug(&it.storage().collect::<Vec<_>>())),
+        ["param", "show", _] => ParamShow::parse(text).map(|it| debug(&it.params)),
+        ["perf"] => Perf::parse(text).map(|it| debug(&it.counters.len())),
+        ["sd_bench", "-r", ..] => SdBench::parse(text).map(|it| {
+            let delays = (it.worst_write_ms(), it.worst_fsync_ms());
+            debug(&(it.write_kb_per_s, it.read_kb_per_s, delays, it.cannot_open))
+        }),
+        ["sd_stress", "-r", ..] => SdStress::parse(text).map(|it| debug(&it)),
+        ["serial_test", "-p", ..] => SerialTest::parse(text).map(|it| debug(&it)),
+        ["top", "once"] => {
+            Top::parse(text).map(|it| debug(&(it.tasks.len(), it.total_tasks, it.idle_percent)))
+        }
+        ["uorb", "top", ..] => {
+            Topics::parse(text).map(|it| debug(&(it.rates.len(), it.rates["sensor_gyro#0"])))
+        }
+        ["ver", "all"] => {
+            Version::parse(text).map(|it| format!("{:.10} {}", it.git_hash, it.version.unwrap()))
+        }
+        ["work_queue", "status"] => {
+            WorkQueues::parse(text).map(|it| debug(&(it.queues.len(), it.total)))
+        }
+        _ => return None,
+    })
+}
+
+#[test]
+#[ignore = "needs ../shared/corpus"]
+fn what_three_releases_sent_on_nuttx_is_read() {
+    let (mut programs, mut rows) = (BTreeSet::new(), Vec::new());
+    for (path, capture) in corpus::live_captures() {
+        let Some((line, text)) = capture.split_once('\n') else { continue };
+        let Some(summary) = summary_of(line, text) else { continue };
+        programs.extend(line.split(' ').next().map(str::to_owned));
+        let summary = summary.unwrap_or_else(|unreadable| unreadable.to_string());
+        rows.push(format!("{}: {summary}", path.display().to_string().replace('\\', "/")));
+    }
+    assert_eq!(programs.len(), 16, "{programs:?}");
+    insta::assert_snapshot!(rows.join("\n"));
 }
 
 /// Pieces of real output, so that noise gets past the first test of each parser.

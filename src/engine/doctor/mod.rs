@@ -154,7 +154,9 @@ async fn interview(board: &Board, limit: Duration) -> Vec<Finding> {
             return vec![Level::Obstacle.of(topic, error)];
         }
     };
-    Deadline::after(BRIEF_LISTEN).wait(board.shell().close()).await;
+    let facts = board.capabilities().await.facts();
+    let facts = facts.into_iter().map(|(label, value)| Level::Note.of(label, value));
+    board.shell().close().await;
     let model = if is_virtual { "the VIRTUAL board" } else { hw_arch.as_deref().unwrap_or("PX4") };
     let identity = Level::Fine.of("board", format_args!("{model}, GUID {guid}, on {git_hash}"));
     let shell = if hw_arch.is_some() {
@@ -177,5 +179,5 @@ async fn interview(board: &Board, limit: Duration) -> Vec<Finding> {
     };
     let armed = status.heartbeat.filter(|heartbeat| heartbeat.armed);
     let armed = armed.map(|_| Level::Obstacle.of("armed", "no test runs until it is disarmed"));
-    [identity, shell, journal].into_iter().chain(armed).collect()
+    [identity, shell, journal].into_iter().chain(armed).chain(facts).collect()
 }

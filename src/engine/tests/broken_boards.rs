@@ -76,7 +76,6 @@ async fn what_needs_no_shell_runs_without_one() {
 async fn a_missing_command_skips_and_names_its_option() {
     for (defects, test, option) in [
         (&[Defect::NoSih][..], "flight_mission", "CONFIG_MODULES_SIMULATION_SIMULATOR_SIH"),
-        (&[Defect::NoSdBench, Defect::NoSdStress], "storage_stress", "CONFIG_SYSTEMCMDS_SD_BENCH"),
         (&[Defect::NoSerialTest], "serial_loopback device=ttyS2", "CONFIG_SYSTEMCMDS_SERIAL_TEST"),
     ] {
         let desk = Desk::with(defects);
@@ -98,9 +97,7 @@ async fn no_card_is_a_skip_unless_the_test_is_required() {
 
 #[tokio::test(start_paused = true)]
 async fn a_dead_second_imu_fails_unless_it_is_disabled() {
-    let desk = Desk::with(&[]);
-    desk.board.set_param("CAL_GYRO1_ID", 6_684_690);
-    desk.board.set_param("CAL_GYRO1_PRIO", 50);
+    let desk = Desk::with(&[Defect::SecondImuDead]);
     desk.run("boot_health").await.assert_failed("calibrated imus", "CAL_GYRO1_ID 6684690");
     desk.board.set_param("CAL_GYRO1_PRIO", 0);
     desk.run("boot_health").await.assert(Exit::Passed, "1 passed");

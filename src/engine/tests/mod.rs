@@ -12,5 +12,6 @@ mod parameters;
 mod profiles;
 mod restoring;
 mod shell;
+mod stock_boards;
 mod vehicles;
 mod watching;

@@ -98,10 +98,10 @@ async fn each_check_fails_by_itself_and_says_what_it_saw() {
         Nsh(name: "status", command: "dshot status", pattern: "running"),
         Nsh(name: "off", command: "dshot status", pattern: "not running", may_fail: true),
         Nsh(name: "absent", command: "frob", pattern: "frob", may_fail: true),
-        Nsh(name: "hang", command: "perf", timeout: 2),
         Topic(name: "rail", topic: "system_power", field: "sensors3v3[3]", max: 3),
         Topic(name: "typo", topic: "system_power", field: "voltage5v", max: 6),
         Topic(name: "second", topic: "sensor_mag", instance: 1, field: "x", max: 6),
+        Nsh(name: "hang", command: "perf", timeout: 2),
         Param(name: "MC_ROLLRATE_P", equals: 0.135),
         Param(name: "BAT1_N_CELLS", equals: 6),
         Param(name: "NO_SUCH", min: 0),"#;

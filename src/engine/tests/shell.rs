@@ -46,11 +46,11 @@ async fn script(desk: &Desk, lines: &[&str]) -> String {
 }
 
 /// Types into the shell as another program would, and leaves it open.
-async fn abandon(link: &Link, line: &str) {
+async fn abandon(link: &Link, command: &str) {
     let shell = Shell::new(link, None);
     link.round_trip(&Deadline::after(Duration::from_secs(5))).await.unwrap();
     tokio::select! {
-        _ = shell.run(line, Duration::from_mins(1)) => {}
+        _ = shell.run(command, Duration::from_mins(1)) => {}
         () = sleep(Duration::from_secs(1)) => {}
     }
 }

@@ -3,6 +3,7 @@
 mod download;
 mod holes;
 mod packet;
+mod upload;
 
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use mavlink::dialects::common::FILE_TRANSFER_PROTOCOL_DATA;
 
 pub use self::download::{Download, Incomplete};
 use self::packet::{DATA_BYTES, Nak, Opcode, PAYLOAD_BYTES, Reply};
+pub use self::upload::Upload;
 use super::exchange::exchange;
 use crate::link::{Inbox, Link};
 use crate::model::Fault;
@@ -86,15 +88,23 @@ impl<'a> Ftp<'a> {
 
     /// Opens a file in place of whatever was left open, and gives its size at this moment.
     async fn open(&mut self, path: &str) -> Result<u32, Fault> {
+        word(Opcode::Open, path, self.start_session(Opcode::Open, path).await?)
+    }
+
+    async fn start_session(
+        &mut self,
+        opcode: Opcode,
+        path: &str,
+    ) -> Result<Result<Vec<u8>, Nak>, Fault> {
         let mut opened = Err(Nak { code: Nak::NO_SESSION_FREE, errno: 0 });
         // A repeat of the request finds the session taken by the first, if a reply came between.
         for _ in 0..3 {
             if opened.as_ref().is_err_and(|nak| nak.code == Nak::NO_SESSION_FREE) {
                 self.close().await?;
-                opened = self.call(Opcode::Open, path, 0, Duration::ZERO).await?;
+                opened = self.call(opcode, path, 0, Duration::ZERO).await?;
             }
         }
-        word(Opcode::Open, path, opened)
+        Ok(opened)
     }
 
     async fn close(&mut self) -> Result<(), Fault> {
@@ -111,8 +121,20 @@ impl<'a> Ftp<'a> {
         if path.len() >= DATA_BYTES {
             return Err(Fault::Host(format!("{path} is longer than MAVFTP's {DATA_BYTES} bytes")));
         }
+        self.exchange(opcode, path, path.as_bytes(), offset, extra_time).await
+    }
+
+    /// Sends `data` until it is answered. `path` only names the file in a stall.
+    async fn exchange(
+        &mut self,
+        opcode: Opcode,
+        path: &str,
+        data: &[u8],
+        offset: u32,
+        extra_time: Duration,
+    ) -> Result<Result<Vec<u8>, Nak>, Fault> {
         let (link, seq) = (self.link, self.next_seq());
-        let request = packet::request(seq, opcode, offset, path.len() as u8, path.as_bytes());
+        let request = packet::request(seq, opcode, offset, data.len() as u8, data);
         let answer = async {
             loop {
                 let reply = self.reply().await;

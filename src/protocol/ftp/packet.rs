@@ -14,6 +14,8 @@ pub enum Opcode {
     List = 3,
     Open = 4,
     Read = 5,
+    Create = 6,
+    Write = 7,
     Remove = 8,
     RemoveFolder = 10,
     Crc = 14,
@@ -30,6 +32,7 @@ impl Nak {
     pub const BAD_SESSION: u8 = 4;
     pub const NO_SESSION_FREE: u8 = 5;
     pub const END_OF_FILE: u8 = 6;
+    pub const PROTECTED: u8 = 9;
     pub const NOT_FOUND: u8 = 10;
     pub const NOT_A_FOLDER: Self = Self { code: 2, errno: 20 };
 
@@ -48,7 +51,7 @@ impl Display for Nak {
             Self::BAD_SESSION => f.write_str("no file is open"),
             Self::NO_SESSION_FREE => f.write_str("another file is open"),
             Self::END_OF_FILE => f.write_str("end of file"),
-            9 => f.write_str("protected"),
+            Self::PROTECTED => f.write_str("protected"),
             code => write!(f, "error {code}"),
         }
     }

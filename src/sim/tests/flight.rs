@@ -117,7 +117,7 @@ async fn each_proof_of_simulation_can_fail_alone() {
             Some("0")
         );
         let pwm_out = host.nsh("pwm_out status").await.contains("not running");
-        let px4io = host.nsh("px4io status").await.contains("not running");
+        let px4io = host.nsh("px4io status").await.contains("Not Supported");
         [board.state().hil, pwm_out, px4io]
     };
     assert_eq!(proofs(&[]).await, [true; 3]);

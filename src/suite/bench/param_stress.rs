@@ -3,6 +3,7 @@
 use clap::value_parser;
 use tokio::time::Instant;
 
+use super::boot_health::boot_log;
 use crate::board::nsh::ParamShow;
 use crate::board::restore::{Restored, Unrestored, tuning};
 use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
@@ -118,7 +119,7 @@ impl ParamStress {
             held == marker,
             format_args!("{name} was saved as {marker}, and is {held} after a reboot"),
         );
-        Ok(())
+        boot_log::judge_import(bench, "persistence_storage").await
     }
 
     /// Whatever else the reboot has lost is journalled too, so that it is put back.

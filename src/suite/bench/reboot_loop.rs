@@ -3,16 +3,14 @@
 use std::time::Duration;
 
 use clap::value_parser;
-use tokio::time::sleep;
 
-use super::boot_health::sensors::is_fresh;
-use crate::board::nsh::Memory;
+use super::boot_health::topics::await_fresh;
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Deadline, Measurement};
+use crate::suite::fitted::{self, COMMAND_LIMIT};
 
 const IMU_TOPIC: &str = "sensor_combined";
 const SENSOR_LIMIT: Duration = Duration::from_secs(10);
-const FREE_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 pub struct RebootLoop {
@@ -32,15 +30,17 @@ impl Test for RebootLoop {
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat(Self::CONNECT_CHECK, bench.link()).await?;
-        let had_sensors = is_fresh(bench, "initial sensors", IMU_TOPIC, None).await?;
+        let had_sensors =
+            await_fresh(bench, "initial sensors", IMU_TOPIC, SENSOR_LIMIT).await? == Some(true);
         let mut total = Duration::ZERO;
         for cycle in 1..=self.iterations {
             bench.advance("reboot", cycle as usize - 1, self.iterations as usize);
             let check = format!("cycle {cycle}");
             let took = bench.board.reboot(self.cycle_timeout).await.or_fail(&check)?;
             bench.shell().open().await.or_fail(format_args!("{check} shell"))?;
-            let free = bench.shell().query("free", FREE_LIMIT).await.or_fail(&check)?;
-            Memory::parse(&free.raw).or_fail(&check)?;
+            if fitted::memory(bench, &check).await?.is_none() {
+                bench.shell().query("ver all", COMMAND_LIMIT).await.or_fail(&check)?;
+            }
             if had_sensors {
                 await_sensors(bench, &format!("{check} sensors")).await?;
             }
@@ -58,12 +58,10 @@ impl Test for RebootLoop {
 
 /// A sensor that starts on most boots is what a loop of them is there to find.
 async fn await_sensors(bench: &Bench, check: &str) -> Result<(), Stop> {
+    let uptime = bench.link().status(|status| status.uptime).unwrap_or_default();
     let deadline = Deadline::after(SENSOR_LIMIT);
-    while !is_fresh(bench, check, IMU_TOPIC, None).await? {
-        if deadline.has_passed() {
-            return Err(deadline.stall(format_args!("the start of {IMU_TOPIC}"))).or_fail(check);
-        }
-        sleep(bench.link().patience() / 2).await;
+    if await_fresh(bench, check, IMU_TOPIC, uptime + SENSOR_LIMIT).await? == Some(false) {
+        return Err(deadline.stall(format_args!("the start of {IMU_TOPIC}"))).or_fail(check);
     }
     Ok(())
 }

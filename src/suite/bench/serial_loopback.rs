@@ -6,10 +6,11 @@ use clap::value_parser;
 
 use crate::board::nsh::SerialTest;
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::model::{EventKind, Instruction, Measurement, PromptKind};
+use crate::model::{EventKind, Fault, Instruction, Measurement, PromptKind, Uarts};
 use crate::suite::fitted::{self, COMMAND_LIMIT};
 
 const ALL: &str = "all";
+const UNLISTED: &str = "is not among PX4's serial ports, so it may be the console";
 /// Bytes that are queued when sending stops are still on their way.
 const DRAIN_S: u32 = 2;
 /// Each of these names the port that it holds, if it runs. A held port opens all the same, and
@@ -19,7 +20,7 @@ const SERVICES: [&str; 8] =
 
 #[derive(Debug, clap::Args)]
 pub struct SerialLoopback {
-    /// The board's ports to test, such as /dev/ttyS2, or `all` for each free UART in turn
+    /// The board's ports to test, such as /dev/ttyS3, or `all` for each free UART in turn
     #[arg(long, required = true, value_delimiter = ',', value_parser = device)]
     device: Vec<String>,
     /// Baud rate on that port
@@ -43,13 +44,24 @@ impl Test for SerialLoopback {
         bench.shell().open().await.or_fail("shell open")?;
         fitted::require(bench, "probe", "serial_test -h", "CONFIG_SYSTEMCMDS_SERIAL_TEST").await?;
         let is_walk = self.device.iter().any(|device| device == ALL);
-        let devices = if is_walk { uarts(bench).await? } else { self.device.clone() };
-        let claims = claims(bench).await?;
+        let uarts = bench.board.capabilities().await.uarts;
+        if is_walk && uarts.all.is_empty() {
+            return Err(Stop::refuse("`ls /dev` shows no UART; name the ports with --device"));
+        }
+        let devices = if is_walk { Vec::from_iter(uarts.all.clone()) } else { self.device.clone() };
+        let mut claims = reserved(&uarts, is_walk);
+        claims.extend(services(bench).await?);
         let mut refusals = Vec::new();
         for (number, device) in (1..).zip(&devices) {
             let port = Port { bench, device, cycle: (number, devices.len() as u32) };
             match self.test(&port, &claims).await {
                 Err(Stop::Skip(reason)) => refusals.push(reason),
+                // The console's own shell holds its UART, so that reading it never returns.
+                Err(Stop::Fault { fault: Fault::Stall(stall), .. })
+                    if uarts.unlisted.contains(device) =>
+                {
+                    return Err(Stop::Skip(format!("{device} {UNLISTED}, and {stall}")));
+                }
                 tested => drop(bench.settle(tested)),
             }
         }
@@ -58,7 +70,7 @@ impl Test for SerialLoopback {
             return Err(Stop::Skip(refusals.join("; ")));
         }
         for refusal in refusals {
-            bench.warn(refusal);
+            bench.untested("one port", refusal);
         }
         Ok(())
     }
@@ -81,10 +93,8 @@ impl SerialLoopback {
     async fn test(&self, port: &Port<'_>, claims: &[(String, String)]) -> Result<(), Stop> {
         let Port { bench, device, cycle } = *port;
         bench.cite(None);
-        if let Some((_, service)) = claims.iter().find(|(claimed, _)| claimed == device) {
-            return Err(Stop::Skip(format!(
-                "{device} is in use by {service}, and is refused; switch that service off first"
-            )));
+        if let Some((_, why)) = claims.iter().find(|(claimed, _)| claimed == device) {
+            return Err(Stop::Skip(format!("{device} {why}")));
         }
         let request = format!("Fit a jumper from TX to RX on {device}.");
         if !self.no_prompt && bench.operator.is_present() {
@@ -164,40 +174,36 @@ impl SerialLoopback {
     }
 }
 
-async fn uarts(bench: &Bench) -> Result<Vec<String>, Stop> {
-    let listing = bench.shell().query("ls /dev", COMMAND_LIMIT).await.or_fail("probe")?;
-    let text = listing.text();
-    let found: std::collections::BTreeSet<_> = text
-        .split_whitespace()
-        .filter(|name| name.starts_with("ttyS"))
-        .filter_map(|name| device(name).ok())
-        .collect();
-    if found.is_empty() {
-        return Err(Stop::Skip(format!(
-            "`ls /dev` shows no UART ({}); name the ports with --device",
-            listing.summary()
-        )));
-    }
-    Ok(found.into_iter().collect())
+/// Each port that the board keeps for itself, and why it is refused. Bytes that loop back into
+/// the console are run as commands, so a port that is in doubt is tested only if it is named.
+fn reserved(uarts: &Uarts, is_walk: bool) -> Vec<(String, String)> {
+    let console = uarts.console.iter().map(|port| (port, "is the system console"));
+    let io = uarts.io_processor.iter().map(|port| (port, "leads to the I/O processor"));
+    let unlisted = uarts.unlisted.iter().filter(|_| is_walk).map(|port| (port, UNLISTED));
+    let ports = console.chain(io).chain(unlisted);
+    ports.map(|(port, what)| (port.clone(), format!("{what}, and is refused"))).collect()
 }
 
-/// Each port that a service holds, and the service.
-async fn claims(bench: &Bench) -> Result<Vec<(String, String)>, Stop> {
+/// Each port that a service holds, and why it is refused.
+async fn services(bench: &Bench) -> Result<Vec<(String, String)>, Stop> {
     let mut claims = Vec::new();
+    let mut claim = |service: &str, text: &str| {
+        let why = format!("is in use by {service}, and is refused; switch that service off first");
+        claims.extend(ports_in(text).map(|port| (port.to_owned(), why.clone())));
+    };
+    let printed = async |line: &str| {
+        let output = fitted::query(bench, "probe", line, COMMAND_LIMIT).await?;
+        Ok::<_, Stop>(output.map(|output| output.text()).unwrap_or_default())
+    };
     for service in SERVICES {
-        let status = bench
-            .shell()
-            .query(&format!("{service} status"), COMMAND_LIMIT)
-            .await
-            .or_fail("probe")?;
-        claims.extend(ports_in(&status.text()).map(|port| (port.to_owned(), service.to_owned())));
+        claim(service, &printed(&format!("{service} status")).await?);
     }
     // The start script announces every other serial service (`Tools/serial/rc.serial_port.jinja`).
-    let boot_log = bench.shell().query("dmesg", COMMAND_LIMIT).await.or_fail("probe")?.text();
+    let boot_log = printed("dmesg").await?;
     for (service, rest) in
         boot_log.lines().filter_map(|line| line.strip_prefix("Starting ")?.rsplit_once(" on "))
     {
-        claims.extend(ports_in(rest).map(|port| (port.to_owned(), service.to_owned())));
+        claim(service, rest);
     }
     Ok(claims)
 }
@@ -211,6 +217,6 @@ fn device(text: &str) -> Result<String, String> {
     match options::identifier_or_empty(text.trim().trim_start_matches("/dev/")) {
         Ok(name) if name.eq_ignore_ascii_case(ALL) => Ok(ALL.to_owned()),
         Ok(name) if !name.is_empty() => Ok(format!("/dev/{name}")),
-        _ => Err("expected a port on the board, such as /dev/ttyS2, or `all`".to_owned()),
+        _ => Err("expected a port on the board, such as /dev/ttyS3, or `all`".to_owned()),
     }
 }

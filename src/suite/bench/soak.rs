@@ -7,7 +7,6 @@ use mavlink::MessageData;
 use mavlink::dialects::common::SYS_STATUS_DATA;
 use tokio::time::sleep;
 
-use crate::board::nsh::Memory;
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Deadline, Measurement};
 use crate::protocol::command;
@@ -52,11 +51,13 @@ impl Test for Soak {
             let seconds = period.elapsed().as_secs_f64();
             bench.advance("second", seconds as usize, self.duration.as_secs() as usize);
             let (used, busy) = sample(bench).await?;
-            bench.plot("soak ram", seconds, used);
             bench.plot("soak load", seconds, busy);
             load.add(seconds, busy);
-            if seconds >= self.duration.as_secs_f64() * WARM_UP {
-                ram.add(seconds, used);
+            if let Some(used) = used {
+                bench.plot("soak ram", seconds, used);
+                if seconds >= self.duration.as_secs_f64() * WARM_UP {
+                    ram.add(seconds, used);
+                }
             }
             if is_logging {
                 written = Some(log_has_grown(bench, written, seconds).await?);
@@ -65,7 +66,12 @@ impl Test for Soak {
         }
         let hours = period.elapsed().as_secs_f64() / 3600.0;
         bench.measure(Measurement::new("exposure", hours, "h"));
-        self.judge(bench, &ram, &load, hours);
+        self.judge_load(bench, &load);
+        if fitted::memory(bench, "ram slope").await?.is_some() {
+            self.judge_ram(bench, &ram, hours);
+        } else {
+            bench.untested("RAM", fitted::lack_of("free"));
+        }
         if is_logging {
             bench.pass("logger", "a log was open and growing throughout");
         }
@@ -76,12 +82,15 @@ impl Test for Soak {
 }
 
 impl Soak {
-    fn judge(&self, bench: &Bench, ram: &Trend, load: &Trend, hours: f64) {
+    fn judge_load(&self, bench: &Bench, load: &Trend) {
         let mean = load.mean();
         bench.judge(
             Measurement::new("cpu load", mean, "%").at_most(self.max_load),
             format_args!("{mean:.1}% on average (limit {}%)", self.max_load),
         );
+    }
+
+    fn judge_ram(&self, bench: &Bench, ram: &Trend, hours: f64) {
         let Some(slope) = ram.slope().map(|per_second| per_second * 3600.0) else {
             return bench.warn("too short for a RAM slope");
         };
@@ -113,17 +122,16 @@ async fn start_log(bench: &Bench) -> Result<(), Stop> {
     Ok(())
 }
 
-/// RAM in use and CPU load.
-async fn sample(bench: &Bench) -> Result<(f64, f64), Stop> {
-    let (link, free) =
-        (bench.link(), bench.shell().query("free", COMMAND_LIMIT).await.or_fail("ram slope")?);
-    let used = Memory::parse(&free.raw).or_fail("ram slope")?.used;
+/// RAM in use, where the firmware can say, and CPU load.
+async fn sample(bench: &Bench) -> Result<(Option<f64>, f64), Stop> {
+    let used = fitted::memory(bench, "ram slope").await?.map(|memory| memory.used as f64);
+    let link = bench.link();
     let frame = command::request(link, SYS_STATUS_DATA::ID, link.stall_limit())
         .await
         .or_fail("cpu load")?;
     let status: SYS_STATUS_DATA =
         frame.decode().ok_or_else(|| Stop::fail("cpu load", "SYS_STATUS cannot be decoded"))?;
-    Ok((used as f64, f64::from(status.load) / 10.0))
+    Ok((used, f64::from(status.load) / 10.0))
 }
 
 /// Gives the logger's count of what it has written, and when that last changed. It is compared

@@ -9,7 +9,7 @@ use crate::board::nsh::{MavlinkStatus, Memory};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
 use crate::link::{DialError, Epoch, Stage};
 use crate::model::{Deadline, EventKind, Instruction, Measurement};
-use crate::suite::fitted::COMMAND_LIMIT;
+use crate::suite::fitted::{self, COMMAND_LIMIT};
 
 const UNPLUG_LIMIT: Duration = Duration::from_secs(90);
 const REPLUG_LIMIT: Duration = Duration::from_mins(1);
@@ -32,7 +32,8 @@ pub struct UsbReplug {
 #[derive(Clone, Copy)]
 struct Reading {
     instances: usize,
-    ram_used: u64,
+    /// `None` if the build has no `free`.
+    ram_used: Option<u64>,
 }
 
 impl Test for UsbReplug {
@@ -46,11 +47,14 @@ impl Test for UsbReplug {
         let checks = ["shell", "mavlink status", "free", "free parse"]
             .map(|step| format!("baseline {step}"));
         let baseline = read(bench, &checks).await?;
-        bench.pass(
-            "baseline",
-            format_args!("{} instance(s), {} bytes used", baseline.instances, baseline.ram_used),
+        let used = baseline.ram_used.map(|used| format!(", {used} bytes used")).unwrap_or_default();
+        bench.pass("baseline", format_args!("{} instance(s){used}", baseline.instances));
+        if baseline.ram_used.is_none() {
+            bench.untested("leaks of RAM", fitted::lack_of("free"));
+        }
+        bench.note(
+            "the board needs power from somewhere other than USB; replug it into the same socket",
         );
-        bench.note("the board needs power from somewhere other than USB");
 
         let mut used = Vec::new();
         for cycle in 1..=self.cycles {
@@ -66,7 +70,8 @@ impl Test for UsbReplug {
                 now.instances == baseline.instances,
                 detail,
             );
-            let growth = now.ram_used as f64 - baseline.ram_used as f64;
+            let Some((at_start, ram_used)) = baseline.ram_used.zip(now.ram_used) else { continue };
+            let growth = ram_used as f64 - at_start as f64;
             let allowed = f64::from(self.ram_tolerance) * f64::from(cycle);
             let measured =
                 Measurement::new(format_args!("cycle {cycle} ram"), growth, "B").at_most(allowed);
@@ -74,7 +79,7 @@ impl Test for UsbReplug {
                 measured,
                 format_args!("RAM in use has grown by {growth} B (limit {allowed} B)"),
             );
-            used.push(now.ram_used);
+            used.push(ram_used);
         }
         let steps: Vec<_> = used
             .windows(2)
@@ -152,6 +157,7 @@ async fn read(bench: &Bench, [shell, status, free, parse]: &[String; 4]) -> Resu
     bench.shell().open().await.or_fail(shell)?;
     let output = bench.shell().query("mavlink status", COMMAND_LIMIT).await.or_fail(status)?;
     let instances = MavlinkStatus::parse(&output.raw).or_fail(status)?.instances.len();
-    let output = bench.shell().query("free", COMMAND_LIMIT).await.or_fail(free)?;
-    Ok(Reading { instances, ram_used: Memory::parse(&output.raw).or_fail(parse)?.used })
+    let output = fitted::query(bench, free, "free", COMMAND_LIMIT).await?;
+    let memory = output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(parse)?;
+    Ok(Reading { instances, ram_used: memory.map(|memory| memory.used) })
 }

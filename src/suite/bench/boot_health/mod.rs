@@ -1,14 +1,20 @@
 //! Captures what a booted board says of itself, and judges it.
 
 pub mod baseline;
+pub mod boot_log;
+mod calibrated_imus;
 mod captures;
+mod counters;
 mod limits;
-pub mod sensors;
+mod sensors;
+mod services;
+pub mod topics;
 
 use std::time::Duration;
 
 use tokio::time::sleep;
 
+use self::calibrated_imus::CalibratedImus;
 use self::captures::Captures;
 use self::limits::Limits;
 use crate::board::nsh::{BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Version, WorkQueues};
@@ -16,9 +22,6 @@ use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::Measurement;
 use crate::protocol::ftp::Ftp;
 use crate::suite::fitted;
-
-/// Between two looks at the error counters.
-const COUNTER_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, clap::Args)]
 pub struct BootHealth {
@@ -53,47 +56,74 @@ impl Test for BootHealth {
         bench.shell().open().await.or_fail("shell open")?;
         bench.pass("shell open", "nsh responded");
         fitted::let_settle(bench, self.settle).await;
+        // It is the last to start, so nothing after it is read too early.
+        bench.settle(sensors::judge_estimator(bench, &self.estimator_topic).await);
 
         let mut captures = Captures::new(bench);
-        if let Some(top) = captures.take("top once", 15, Top::parse).await {
-            self.limits.judge_top(&top).report(bench);
-        }
-        if let Some(queues) = captures.take("work_queue status", 10, WorkQueues::parse).await {
+        self.judge_tasks(bench, &mut captures).await?;
+        let has_queues =
+            |found: &WorkQueues| missing(&self.require_wq, |it| has_queue(found, it)).is_empty();
+        let queues = captures.take_steady("work_queue status", 10, WorkQueues::parse, has_queues);
+        if let Some(queues) = queues.await? {
             self.judge_queues(bench, &queues);
         }
-        let counters = captures.take("perf", 25, Perf::parse).await;
-        let topics = captures.take("uorb top -1", 15, Topics::parse).await;
-        if let Some(topics) = &topics {
-            bench.settle(self.judge_topics(bench, topics).await);
-        }
-        if let Some(all) = captures.take("uorb top -1 -a", 15, Topics::parse).await {
-            all.rates.keys().for_each(|key| {
-                bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""));
-            });
-        }
-        if let Some(status) = captures.take("mavlink status", 10, MavlinkStatus::parse).await {
+        let counters = captures.take("perf", 25, Perf::parse).await?;
+        let topics = self.judge_topics(bench, &mut captures).await?;
+        if let Some(status) = captures.take("mavlink status", 10, MavlinkStatus::parse).await? {
             bench.note(format_args!("mavlink instances: {}", status.instances.len()));
         }
-        if let Some(memory) = captures.take("free", 10, Memory::parse).await {
+        let has_room = |memory: &Memory| self.limits.judge_memory(memory).have_passed();
+        if let Some(memory) = captures.take_steady("free", 10, Memory::parse, has_room).await? {
             self.limits.judge_memory(&memory).report(bench);
         }
-        captures.take("ver all", 10, Version::parse).await;
-        if let Some(log) = captures.take("dmesg", 10, BootLog::parse).await {
-            limits::judge_boot_log(&log).report(bench);
-        }
+        captures.take("ver all", 10, Version::parse).await?;
+
         bench.cite(None);
         if let Some(first) = counters {
-            bench.settle(judge_counters(bench, first).await);
+            bench.settle(counters::judge(bench, first).await);
         }
-        bench.settle(sensors::judge_estimator(bench, &self.estimator_topic, topics.as_ref()).await);
         bench.settle(sensors::judge(bench, topics.as_ref()).await);
-        bench.settle(sensors::judge_calibrated_imus(bench).await);
-        self.judge_fault_files(bench).await?;
+        let imus = bench.settle(CalibratedImus::survey(bench).await).unwrap_or_default();
+        bench.settle(services::judge_io_processor(bench).await);
+        bench.settle(services::judge_card(bench).await);
+        bench.settle(services::judge_dataman(bench).await);
+        bench.settle(self.judge_fault_files(bench).await);
+
+        // This comes last, since it may restart the board.
+        let mut whole_log = None;
+        if let Some(log) = captures.take("dmesg", 10, BootLog::parse).await? {
+            whole_log = boot_log::judge(bench, log, imus.needs_boot_log()).await?;
+        } else if bench.board.capabilities().await.lacks("dmesg") {
+            bench.untested("the boot log", fitted::lack_of("dmesg"));
+        }
+        imus.judge(bench, whole_log.as_ref());
         captures.require_all()
     }
 }
 
 impl BootHealth {
+    async fn judge_tasks(&self, bench: &Bench, captures: &mut Captures<'_>) -> Result<(), Stop> {
+        const LOAD_LOOKS: usize = 3;
+        let is_good = |top: &Top| self.limits.judge_top(top).have_passed();
+        if let Some(top) = captures.take_steady("top once", 15, Top::parse, is_good).await? {
+            self.limits.judge_top(&top).report(bench);
+            return Ok(());
+        }
+        let mut loads = [0; LOAD_LOOKS];
+        for load in &mut loads {
+            *load = sensors::health(bench, "cpu load").await?.load;
+            sleep(Duration::from_secs(1)).await;
+        }
+        loads.sort_unstable();
+        match loads {
+            [_, 0, _] => bench.untested("the CPU's load", "SYS_STATUS does not give it"),
+            [_, median, _] => {
+                self.limits.judge_idle(100.0 - f64::from(median) / 10.0).report(bench);
+            }
+        }
+        Ok(())
+    }
+
     fn judge_queues(&self, bench: &Bench, found: &WorkQueues) {
         for queue in &found.queues {
             bench.measure(Measurement::new(
@@ -108,32 +138,60 @@ impl BootHealth {
                 format_args!("only {} of {total} could be read", found.queues.len()),
             );
         }
-        let has = |name: &str| found.queues.iter().any(|queue| queue.name == name);
-        require_all(bench, "work queues present", &self.require_wq, has);
+        require_all(bench, "work queues present", &self.require_wq, |it| has_queue(found, it));
     }
 
-    async fn judge_topics(&self, bench: &Bench, topics: &Topics) -> Result<(), Stop> {
-        bench.check(
-            "uorb topics parsed",
-            !topics.rates.is_empty(),
-            format_args!("{} topics", topics.rates.len()),
-        );
-        for (key, &rate) in &topics.rates {
-            bench.measure(Measurement::new(format_args!("topic {key}"), rate.into(), "Hz"));
+    async fn judge_topics(
+        &self,
+        bench: &Bench,
+        captures: &mut Captures<'_>,
+    ) -> Result<Option<Topics>, Stop> {
+        let is_good = |listed: &Topics| {
+            missing(&self.require_topics, |name| topics::is_publishing(listed, name)).is_empty()
+                && sensors::slowest_imu(listed).is_none_or(|(_, rate)| rate >= self.min_imu_rate)
+        };
+        let listed = captures.take_steady("uorb top -1", 15, Topics::parse, is_good).await?;
+        if let Some(listed) = &listed {
+            self.judge_rates(bench, listed);
         }
-        let mut present = Vec::new();
-        for name in &self.require_topics {
-            // The list is in order, so only one that was cut short can hide a topic by ending before it.
-            let may_be_cut_off = topics.rates.keys().all(|key| key < name);
-            if sensors::is_publishing(topics, name)
-                || (may_be_cut_off
-                    && sensors::is_fresh(bench, "required topics", name, None).await?)
-            {
-                present.push(name.as_str());
+        bench.settle(self.require_topics(bench, listed.as_ref()).await);
+        if let Some(all) = captures.take("uorb top -1 -a", 15, Topics::parse).await? {
+            for key in all.rates.keys() {
+                bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""));
             }
         }
-        require_all(bench, "required topics", &self.require_topics, |name| present.contains(&name));
-        sensors::judge_imu_rates(bench, topics, self.min_imu_rate);
+        Ok(listed)
+    }
+
+    fn judge_rates(&self, bench: &Bench, listed: &Topics) {
+        let (count, least) = (listed.rates.len(), self.min_imu_rate);
+        bench.check("uorb topics parsed", count > 0, format_args!("{count} topics"));
+        for (key, &rate) in &listed.rates {
+            bench.measure(Measurement::new(format_args!("topic {key}"), rate.into(), "Hz"));
+        }
+        if let Some((key, rate)) = sensors::slowest_imu(listed) {
+            let detail = format_args!("{key} is the slowest, at {rate} Hz (limit {least} Hz)");
+            bench.check("imu rate", rate >= least, detail);
+        }
+    }
+
+    async fn require_topics(&self, bench: &Bench, listed: Option<&Topics>) -> Result<(), Stop> {
+        const CHECK: &str = "required topics";
+        let (mut judged, mut fresh) = (Vec::new(), Vec::new());
+        for name in self.require_topics.iter().filter(|name| !name.is_empty()) {
+            let is_fresh = match listed {
+                Some(listed) if topics::is_publishing(listed, name) => Some(true),
+                // The list is in order, so it hides a topic only if it was cut short before it.
+                Some(listed) if listed.rates.keys().any(|key| key >= name) => Some(false),
+                _ => topics::await_fresh(bench, CHECK, name, sensors::SENSORS_DUE).await?,
+            };
+            if is_fresh.is_none() {
+                bench.untested(name, fitted::lack_of("listener"));
+            }
+            judged.extend(is_fresh.map(|_| name.clone()));
+            fresh.extend((is_fresh == Some(true)).then_some(name.as_str()));
+        }
+        require_all(bench, CHECK, &judged, |name| fresh.contains(&name));
         Ok(())
     }
 
@@ -142,7 +200,7 @@ impl BootHealth {
             Ok(reports) => reports,
             // MAVFTP can be switched off for a link, and log_transfer is there to judge it.
             Err(fault) => {
-                bench.warn(format_args!("crash reports could not be looked for: {fault}"));
+                bench.untested("crash reports", fault);
                 return Ok(());
             }
         };
@@ -169,30 +227,19 @@ impl BootHealth {
     }
 }
 
-fn require_all(bench: &Bench, check: &str, wanted: &[String], has: impl Fn(&str) -> bool) {
-    let wanted: Vec<_> =
-        wanted.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
-    let missing: Vec<_> = wanted.iter().copied().filter(|name| !has(name)).collect();
-    if !missing.is_empty() {
-        bench.fail(check, format_args!("missing: {}", missing.join(", ")));
-    } else if !wanted.is_empty() {
-        bench.pass(check, wanted.join(", "));
-    }
+fn has_queue(found: &WorkQueues, name: &str) -> bool {
+    found.queues.iter().any(|queue| queue.name == name)
 }
 
-/// Looks again, and a third time only if something has grown.
-async fn judge_counters(bench: &Bench, first: Perf) -> Result<(), Stop> {
-    const CHECK: &str = "error counters";
-    bench.doing("watching the error counters");
-    let look = async || {
-        let output = bench.shell().query("perf", Duration::from_secs(25)).await.or_fail(CHECK)?;
-        Perf::parse(&output.raw).or_fail(CHECK)
-    };
-    let mut looks = vec![first, look().await?];
-    if limits::growing(&looks).next().is_some() {
-        sleep(COUNTER_INTERVAL).await;
-        looks.push(look().await?);
+fn missing(wanted: &[String], has: impl Fn(&str) -> bool) -> Vec<&str> {
+    wanted.iter().map(|name| name.trim()).filter(|name| !name.is_empty() && !has(name)).collect()
+}
+
+fn require_all(bench: &Bench, check: &str, wanted: &[String], has: impl Fn(&str) -> bool) {
+    let (all, missing) = (missing(wanted, |_| false), missing(wanted, has));
+    if !missing.is_empty() {
+        bench.fail(check, format_args!("missing: {}", missing.join(", ")));
+    } else if !all.is_empty() {
+        bench.pass(check, all.join(", "));
     }
-    limits::judge_counters(&looks).report(bench);
-    Ok(())
 }

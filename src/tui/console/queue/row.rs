@@ -98,6 +98,10 @@ impl Row {
                 return text.lines().for_each(|text| self.keep(line('·', text, theme::FAINT)));
             }
             EventKind::Warning { text } => line('!', text, theme::CAUTION),
+            EventKind::Tolerated(check) => line('!', &check.to_string(), theme::CAUTION),
+            EventKind::Untested { text } => {
+                line('!', &format!("not tested: {text}"), theme::CAUTION)
+            }
             EventKind::TestFinished(TestResult { outcome, reason, .. })
                 if !matches!(outcome, Outcome::Pass | Outcome::Fail) =>
             {

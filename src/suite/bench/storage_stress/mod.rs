@@ -1,9 +1,12 @@
-//! Measures the card with the firmware's own `sd_bench` and `sd_stress`.
+//! Measures the card with the firmware's own `sd_bench` and `sd_stress`, where it has them.
+
+mod file_copy;
 
 use std::time::Duration;
 
 use clap::value_parser;
 
+use self::file_copy::FileCopy;
 use crate::board::nsh::{SdBench, SdStress};
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::Measurement;
@@ -44,6 +47,8 @@ pub struct StorageStress {
     /// Bytes in each of its files
     #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(1..=1 << 20))]
     stress_bytes: u32,
+    #[command(flatten)]
+    file_copy: FileCopy,
 }
 
 impl Test for StorageStress {
@@ -54,27 +59,24 @@ impl Test for StorageStress {
         bench.heartbeat("connect", bench.link()).await?;
         bench.shell().open().await.or_fail("shell open")?;
         fitted::require_card(bench).await?;
-        let benchmarked = match self.benchmark(bench).await {
-            skipped @ Err(Stop::Skip(_)) => skipped,
-            // A stalled `sd_bench` is still running, and a bad card has said enough.
-            other => Ok(other?),
-        };
-        match (benchmarked, self.stress(bench).await) {
-            (Err(Stop::Skip(one)), Err(Stop::Skip(other))) => {
-                Err(Stop::Skip(format!("{one}; {other}")))
-            }
-            (benchmarked, stressed) => {
-                bench.settle(benchmarked);
-                bench.settle(stressed);
-                Ok(())
-            }
+        if fitted::has(bench, "probe", "sd_bench -x").await? {
+            self.benchmark(bench).await?;
+        } else {
+            bench.untested("the card's longest write and fsync", fitted::lack_of("sd_bench"));
+            self.file_copy.run(bench).await?;
         }
+        bench.cite(None);
+        if fitted::has(bench, "probe", "sd_stress -x").await? {
+            bench.settle(self.stress(bench).await);
+        } else {
+            bench.untested("making and renaming many files", fitted::lack_of("sd_stress"));
+        }
+        Ok(())
     }
 }
 
 impl StorageStress {
     async fn benchmark(&self, bench: &Bench) -> Result<(), Stop> {
-        fitted::require(bench, "probe", "sd_bench -x", "CONFIG_SYSTEMCMDS_SD_BENCH").await?;
         let Self { bench_runs: runs, bench_duration_ms: duration, bench_block: block, .. } = *self;
         let line = format!("sd_bench -r {runs} -d {duration} -b {block} -v");
         let limit =
@@ -128,8 +130,6 @@ impl StorageStress {
     }
 
     async fn stress(&self, bench: &Bench) -> Result<(), Stop> {
-        bench.cite(None);
-        fitted::require(bench, "probe", "sd_stress -x", "CONFIG_SYSTEMCMDS_SD_STRESS").await?;
         remove_leftovers(bench).await?;
         let line = format!("sd_stress -r {} -b {}", self.stress_runs, self.stress_bytes);
         let limit = Duration::from_secs(45) * self.stress_runs.into() + Duration::from_secs(30);

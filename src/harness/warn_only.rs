@@ -1,0 +1,30 @@
+//! The checks and counters of one test that a profile has made warnings.
+
+use std::collections::BTreeMap;
+
+use crate::model::text;
+
+/// Each one's reason, by its name.
+#[derive(Clone, Debug, Default)]
+pub struct WarnOnly(BTreeMap<String, String>);
+
+impl WarnOnly {
+    pub fn add(&mut self, name: &str, reason: &str) -> Result<(), String> {
+        let (key, reason) = (key(name), text::one_line(reason));
+        if key.is_empty() || reason.is_empty() {
+            return Err("`warn_only` takes a check's or a counter's name, and a reason".to_owned());
+        }
+        match self.0.insert(key, reason) {
+            Some(_) => Err(format!("`{name}` is in `warn_only` twice")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn reason_for(&self, name: &str) -> Option<&str> {
+        self.0.get(&key(name)).map(String::as_str)
+    }
+}
+
+fn key(name: &str) -> String {
+    text::one_line(name).to_lowercase()
+}
