@@ -26,7 +26,8 @@ pub(super) fn sort(devices: &str, script: &str, hw_arch: &str, has_io: bool) -> 
     };
     let present = |number: u8| all.get(&format!("/dev/ttyS{number}")).cloned();
     let (console, io_processor) = (console.and_then(present), io.and_then(present));
-    Uarts { all, console, io_processor: io_processor.filter(|_| has_io), ..Uarts::default() }
+    let io_processor = io_processor.filter(|_| has_io);
+    Uarts { all, is_known: true, console, io_processor, unlisted: BTreeSet::new() }
 }
 
 fn reserved_on(hw_arch: &str) -> Option<Reserved> {

@@ -33,6 +33,8 @@ pub struct Release {
 #[serde(default)]
 pub struct Uarts {
     pub all: BTreeSet<String>,
+    /// We know this board's design, so `None` in the next two means that it has none.
+    pub is_known: bool,
     pub console: Option<String>,
     pub io_processor: Option<String>,
     /// Those of which one may be the console or the I/O processor's, on a board that we do not know.
@@ -61,11 +63,11 @@ impl Capabilities {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let listed =
             |items: &BTreeSet<String>| items.iter().cloned().collect::<Vec<_>>().join(", ");
-        let Uarts { all, console, io_processor, unlisted } = &self.uarts;
+        let Uarts { all, is_known, console, io_processor, unlisted } = &self.uarts;
         let console = match console {
             Some(console) => Some(console.clone()),
-            None if all.is_empty() => None,
-            None if unlisted.is_empty() => Some("none".to_owned()),
+            None if *is_known && !all.is_empty() => Some("none".to_owned()),
+            None if unlisted.is_empty() => None,
             None => Some(format!("may be any of {}", listed(unlisted))),
         };
         let io = self.has_io_processor.map(|has_one| match io_processor {

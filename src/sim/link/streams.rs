@@ -22,7 +22,10 @@ const STREAMS: [(u32, u64, u64); 7] = [
     (mav::HOME_POSITION_DATA::ID, 2000, 2000),
 ];
 
-pub struct Streams(Vec<Stream>);
+pub struct Streams {
+    all: Vec<Stream>,
+    is_in_failsafe: bool,
+}
 
 struct Stream {
     id: u32,
@@ -38,12 +41,12 @@ impl Streams {
             let usual = Duration::from_millis(if port == Port::Usb { usb } else { radio });
             Stream { id, usual, interval: Some(usual), due: Duration::ZERO }
         });
-        Self(streams.into())
+        Self { all: streams.into(), is_in_failsafe: false }
     }
 
     /// Zero is the usual rate, and a negative interval stops the stream. Heartbeats are fixed.
     pub fn set_interval(&mut self, id: u32, microseconds: f32) {
-        let stream = self.0.iter_mut().find(|stream| stream.id == id);
+        let stream = self.all.iter_mut().find(|stream| stream.id == id);
         if let Some(stream) = stream.filter(|_| id != mav::HEARTBEAT_DATA::ID) {
             stream.due = Duration::ZERO;
             stream.interval = match microseconds as i32 {
@@ -56,7 +59,12 @@ impl Streams {
 
     pub fn step(&mut self, tx: &mut Tx, system: &mut System) {
         let uptime = system.uptime;
-        for stream in self.0.iter_mut().filter(|stream| stream.due <= uptime) {
+        // The vehicle flies ten times too fast, and would be far away by the next heartbeat.
+        let is_in_failsafe = system.vehicle.trouble == Some(Trouble::Failsafe);
+        if !std::mem::replace(&mut self.is_in_failsafe, is_in_failsafe) && is_in_failsafe {
+            tx.send(&MavMessage::HEARTBEAT(heartbeat(system)));
+        }
+        for stream in self.all.iter_mut().filter(|stream| stream.due <= uptime) {
             let Some(interval) = stream.interval else { continue };
             // Keeps the rate through a late step, without catching up after a long one.
             let next = stream.due + interval;
