@@ -31,9 +31,8 @@ fn examples() -> TempDir {
     folder
 }
 
-fn corpus() -> Option<PathBuf> {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/autotest");
-    corpus.canonicalize().inspect_err(|_| eprintln!("skipped: there is no corpus")).ok()
+fn corpus() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/autotest").canonicalize().unwrap()
 }
 
 #[test]
@@ -115,8 +114,9 @@ fn a_px4_that_cannot_start_is_an_error_and_finishes_no_case() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn every_real_case_file_is_read_or_refused_by_case_and_step() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus();
     let mut codes = Vec::new();
     for kind in ["current", "keyed", "legacy", "sqlite", "text-tokens", "twin"] {
         for file in fs::read_dir(corpus.join(kind)).unwrap() {
@@ -135,8 +135,9 @@ fn every_real_case_file_is_read_or_refused_by_case_and_step() {
 }
 
 #[test]
+#[ignore = "needs ../shared/corpus"]
 fn the_published_health_values_are_reproduced() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus();
     let read = |name| fs::read_to_string(corpus.join("profust/method").join(name)).unwrap();
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("ang.csv"), format!("0,0,0\n{}", read("truedata_ang.csv")))
