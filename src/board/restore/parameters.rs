@@ -49,8 +49,9 @@ pub(super) fn drift(undo: &ParamUndo, now: &Params) -> Vec<String> {
         // A restore that was itself cut off has put some back already.
         let is_known =
             expected.get(name).is_none_or(|was| was == is) || undo.before.get(name) == Some(is);
-        let is_boards_own =
-            is_flight_counter(name) || (!is_back && is_self_tuned(name, &undo.before));
+        // A calibration slot that was set aside is free for a simulated sensor to take.
+        let is_tuned = [&undo.before, expected].iter().any(|then| is_self_tuned(name, then));
+        let is_boards_own = is_flight_counter(name) || (!is_back && is_tuned);
         !is_known && !ours.contains(name) && !is_boards_own
     });
     foreign.map(|(name, is)| format!("{name} has since been set to {is}")).collect()

@@ -41,6 +41,10 @@ async fn the_vehicle_comes_back_after_a_kill_even_without_the_export() {
         let found = desk.board.state();
         desk.run_and_after("flight_mission", step, |_| desk.board.unplug()).await;
         desk.board.put_file("/fs/microsd/fmubench_params.bson", b"spoilt");
+        if step == "takeoff" {
+            // As PX4 does when it first learns the offset of a simulated sensor.
+            desk.board.set_param("CAL_MAG0_ID", 197_388);
+        }
         desk.board.replug();
         let restore = Command::Restore(Recovery::Restore { regardless: false });
         let ran = desk.drive(restore, |_, _| {}).await;
