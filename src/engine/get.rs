@@ -41,6 +41,9 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
     // NuttX does not find a folder by a name that ends in a slash.
     let path = Some(path.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/");
     let is_on_card = format!("{path}/").starts_with(&card);
+    if !is_on_card {
+        refuse_procfs(path)?;
+    }
     let mut ftp = Ftp::new(bench.link());
     match ftp.list(path).await? {
         Some(entries) if !entries.is_empty() => list(bench, entries),
@@ -51,9 +54,6 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
                 .note(format_args!("{path} has no files or folders; MAVFTP does not list devices"));
         }
         None => {
-            if !is_on_card {
-                refuse_sizeless(&mut ftp, path).await?;
-            }
             refuse_open_log(bench, path).await?;
             copy(bench, &mut ftp, path, wanted).await?;
         }
@@ -72,14 +72,16 @@ async fn refuse_device(ftp: &mut Ftp<'_>, path: &str) -> Result<(), Fault> {
     Err(Fault::board(format_args!("{path} is a device, which MAVFTP cannot copy")))
 }
 
-/// What is under `/proc` is made as it is read. It has no size, and PX4 sends nothing beyond that.
-async fn refuse_sizeless(ftp: &mut Ftp<'_>, path: &str) -> Result<(), Fault> {
-    if ftp.size(path).await? > 0 {
-        return Ok(());
+/// These files have no size, and PX4 sends nothing beyond that. They are not even asked about: to
+/// list one crashes the board (`procfs_opendir` in NuttX's `fs/procfs/fs_procfs.c`).
+fn refuse_procfs(path: &str) -> Result<(), Fault> {
+    let mut parts = path.split('/').filter(|part| !matches!(*part, "" | "." | ".."));
+    if parts.any(|part| part == "proc") && parts.next().is_some() {
+        return Err(Fault::board(format_args!(
+            "MAVFTP cannot read {path}; use `cat` or `ls` in the shell for what is under /proc"
+        )));
     }
-    Err(Fault::board(format_args!(
-        "{path} has no size, so MAVFTP cannot copy it; `cat` in the shell may show it"
-    )))
+    Ok(())
 }
 
 /// Between two syncs an open log has a steady size and CRC, so only the logger can tell.

@@ -94,13 +94,14 @@ async fn what_is_no_file_is_called_what_it_is() {
     for (path, words) in [
         ("/fs/mtd_params", "is a device"),
         ("/dev/ttyS1", "is a device"),
-        ("/proc/meminfo", "has no size"),
+        ("/proc/meminfo", "use `cat`"),
         ("nope/x", "not found"),
     ] {
         get(&desk, path, false).await.assert_failed("get", words);
     }
     get(&desk, "/dev", false).await.assert(Exit::Passed, "does not list devices");
     get(&desk, "log", false).await.assert(Exit::Passed, "is an empty folder");
+    assert_eq!(desk.board.state().boots, 1);
     assert!(saved(&desk).is_empty());
 }
 

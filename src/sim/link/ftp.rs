@@ -6,7 +6,7 @@ use mavlink::dialects::common::{FILE_TRANSFER_PROTOCOL_DATA, MavMessage};
 
 use super::Tx;
 use crate::sim::card::{Card, Errno, Node};
-use crate::sim::firmware::System;
+use crate::sim::firmware::{Reboot, System};
 use crate::sim::wire::{Address, padded};
 use crate::sim::{CRC32, Defect};
 
@@ -22,8 +22,8 @@ const CORRUPT_OFFSET: usize = 200_000;
 const DEVICES: [&str; 2] = ["/dev/ttyS1", "/fs/mtd_params"];
 /// It holds only devices, which a listing skips.
 const DEVICE_FOLDER: &str = "/dev";
-/// It is made as it is read, and so has no size.
-const MADE_FILE: &str = "/proc/meminfo";
+/// NuttX crashes when this is opened as a folder (`fs/procfs/fs_procfs.c`).
+const PROCFS_FILE: &str = "/proc/meminfo";
 
 const NONE: u8 = 0;
 const TERMINATE: u8 = 1;
@@ -141,6 +141,7 @@ impl Ftp {
             NONE => {}
             TERMINATE => _ = self.session.take().ok_or(Nak::BadSession)?,
             RESET => self.session = None,
+            LIST if path == PROCFS_FILE => system.request_reboot(Reboot::Firmware),
             LIST => return list(card, &path, header.offset),
             OPEN | CREATE if self.session.is_some() => return Err(Nak::NoSessionFree),
             OPEN => {
@@ -210,7 +211,6 @@ fn stalls(offset: usize, system: &System) -> bool {
 fn size(card: &Card, path: &str) -> Result<usize, Errno> {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     match card.read(path) {
-        _ if path == MADE_FILE => Ok(0),
         Err(Errno::NotFound) if card.node(folder).is_err() => Err(Errno::NotFolder),
         read => read.map(<[u8]>::len),
     }
