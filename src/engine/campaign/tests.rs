@@ -142,6 +142,11 @@ async fn a_board_out_of_another_vehicle_flies() {
     let trial = Trial { connection: "sim:other-vehicle,no-magnetometer", ..Trial::of(&[CLIMB]) };
     let (run, _) = trial.fly(None).await;
     assert_eq!((run.exit(), run.results[0].reason.as_str()), (Exit::Passed, ""));
+
+    let board = run.folder.join(&run.results[0].folder).join("board");
+    let board = board.read_dir().unwrap().next().unwrap().unwrap().path();
+    let events = fs::read_to_string(board.join("events.jsonl")).unwrap();
+    assert!(events.contains("SENS_GPS0_DELAY = 10"), "{events}");
 }
 
 #[tokio::test(start_paused = true)]

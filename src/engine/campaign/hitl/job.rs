@@ -32,7 +32,15 @@ const RATES_HZ: [(u32, f32); 3] = [
 ];
 /// One log for each case, and no power module.
 const ON_A_BENCH: [(&str, f64); 2] = [("SDLOG_MODE", 0.0), ("CBRK_SUPPLY_CHK", 894_281.0)];
-const CAN: &str = "UAVCAN_ENABLE";
+/// For firmware that has them.
+const IF_PRESENT: [(&str, f64); 3] = [
+    // An airframe that is not made for HITL leaves DroneCAN's outputs running.
+    ("UAVCAN_ENABLE", 0.0),
+    // The plant's GPS does not lag as a real one does. This is SITL's figure, under its old name
+    // and its new (`ROMFS/px4fmu_common/init.d-posix/px4-rc.mavlinksim`).
+    ("EKF2_GPS_DELAY", 10.0),
+    ("SENS_GPS0_DELAY", 10.0),
+];
 const LOG: &str = "flight_log";
 
 pub struct CaseOnBoard {
@@ -86,6 +94,7 @@ impl CaseOnBoard {
 
     /// The parameters for the flight, each in the type that the board has it in.
     async fn changes(&self, bench: &Bench) -> Result<Params, Stop> {
+        const CHECK: &str = "hitl_parameters";
         let setup = &self.vehicle.px4;
         let airframe = setup.hitl_airframe.map(|id| ("SYS_AUTOSTART", f64::from(id)));
         let own = setup
@@ -98,19 +107,24 @@ impl CaseOnBoard {
             .chain(own)
             .collect();
         let mut changes = Params::new();
-        for (name, value) in wanted {
-            let typed = match params::read(bench.link(), name).await.or_fail("hitl_parameters")? {
-                Value::Int(_) => Value::Int(value as i32),
-                Value::RealBits(_) => Value::real(value as f32),
-            };
-            changes.insert(name.to_owned(), typed);
+        for (name, value) in IF_PRESENT {
+            let held = params::read_if_present(bench.link(), name).await.or_fail(CHECK)?;
+            changes.extend(held.map(|held| (name.to_owned(), typed_like(held, value))));
         }
-        // An airframe that is not made for HITL leaves DroneCAN's outputs running.
-        let can = params::read_if_present(bench.link(), CAN).await.or_fail("hitl_parameters")?;
-        changes.extend(can.map(|_| (CAN.to_owned(), Value::Int(0))));
+        for (name, value) in wanted {
+            let held = params::read(bench.link(), name).await.or_fail(CHECK)?;
+            changes.insert(name.to_owned(), typed_like(held, value));
+        }
         let outputs = flight::io_functions().filter(|_| self.zero_outputs);
         changes.extend(outputs.map(|name| (name, Value::Int(0))));
         Ok(changes)
+    }
+}
+
+fn typed_like(held: Value, value: f64) -> Value {
+    match held {
+        Value::Int(_) => Value::Int(value as i32),
+        Value::RealBits(_) => Value::real(value as f32),
     }
 }
 
