@@ -9,7 +9,8 @@ use crate::board::ulog::{self, LogError, LogSummary};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::model::{Fault, Measurement};
 use crate::protocol::ftp::{Download, Ftp, Incomplete};
-use crate::protocol::{log_data, params};
+use crate::protocol::log_data;
+use crate::protocol::params::{self, Value};
 
 /// What `SDLOG_MODE` makes of `logger off` and of disarming (`src/modules/logger/logger.cpp`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,17 @@ pub async fn mode(bench: &Bench, check: &str) -> Result<LogMode, Stop> {
         3 => LogMode::ByRcSwitch,
         _ => LogMode::Closing,
     })
+}
+
+/// Whether the logger is set to write a file during a flight, and not only by a switch or over
+/// MAVLink (`ROMFS/px4fmu_common/init.d/rc.logging`).
+pub async fn starts_on_arming(bench: &Bench, check: &str) -> Result<bool, Stop> {
+    Ok(!is_mavlink_only(bench, check).await? && mode(bench, check).await? != LogMode::ByRcSwitch)
+}
+
+pub async fn is_mavlink_only(bench: &Bench, check: &str) -> Result<bool, Stop> {
+    let backend = params::read_if_present(bench.link(), "SDLOG_BACKEND").await.or_fail(check)?;
+    Ok(backend == Some(Value::Int(2)))
 }
 
 /// Skips unless starting a log deletes nothing, or the user accepts that it does.

@@ -92,3 +92,16 @@ async fn the_lockdown_of_v1_14_is_no_failsafe_and_hides_none() {
     desk.board.inject(Defect::FlightFailsafe);
     desk.run("flight_mission").await.assert_failed("waypoints", "a failsafe took over");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_logger_that_is_set_to_write_no_file_fails_nothing() {
+    for (name, value) in [("SDLOG_MODE", 3), ("SDLOG_BACKEND", 2)] {
+        let desk = Desk::with(&[]);
+        desk.board.set_param(name, value);
+        let ran = desk.run("log_transfer; flight_mission").await;
+        ran.assert(Exit::Passed, "1 passed, 0 failed, 1 skipped");
+        ran.assert(Exit::Passed, "the flight has no log");
+    }
+    let ran = Desk::with(&[Defect::LoggerWontStart]).run("flight_mission").await;
+    ran.assert_failed("flight_log", "no log was open");
+}

@@ -104,7 +104,8 @@ impl System {
             self.write_log(&path, records, if self.has(Defect::LogTruncated) { 5 } else { 0 });
         }
         let Some(mut log) = self.logger.log.take() else {
-            if self.logger.wanted && !self.has(Defect::LoggerWontStart) {
+            let to_card = self.params.int("SDLOG_BACKEND") != 2;
+            if self.logger.wanted && to_card && !self.has(Defect::LoggerWontStart) {
                 self.logger.log = self.open_log().ok();
             }
             return;

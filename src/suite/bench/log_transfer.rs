@@ -100,6 +100,9 @@ async fn prepare(bench: &Bench) -> Result<(bool, LogMode), Stop> {
     {
         return Err(Stop::Skip("logging is switched off (SDLOG_MODE, SDLOG_BACKEND)".to_owned()));
     }
+    if log_file::is_mavlink_only(bench, CHECK).await? {
+        return Err(Stop::Skip("with SDLOG_BACKEND 2 no log is written to the card".to_owned()));
+    }
     if mode == LogMode::ByRcSwitch {
         return Err(Stop::Skip(
             "with SDLOG_MODE 3 only an RC switch starts and stops a log".to_owned(),

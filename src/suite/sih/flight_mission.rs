@@ -171,7 +171,13 @@ impl FlightMission {
 
     async fn fetch_log(&self, bench: &Bench, path: Option<String>) -> Result<(), Stop> {
         const CHECK: &str = "flight_log";
-        let path = path.ok_or_else(|| Stop::fail(CHECK, "no log was open during the flight"))?;
+        let Some(path) = path else {
+            if log_file::starts_on_arming(bench, CHECK).await? {
+                return Err(Stop::fail(CHECK, "no log was open during the flight"));
+            }
+            bench.warn("with this SDLOG_MODE and SDLOG_BACKEND the flight has no log on the card");
+            return Ok(());
+        };
         bench.board.own_log(&path);
         if self.no_download {
             bench.note(format_args!("the flight's log is {path}"));
