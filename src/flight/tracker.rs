@@ -17,10 +17,20 @@ const FALLING_M_PER_S: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sample {
-    Position { place: Local, altitude: f64, descent: f64 },
+    Position {
+        place: Local,
+        altitude: f64,
+        descent: f64,
+    },
     InAir,
     OnGround,
-    Heartbeat { armed: bool, failsafe: bool, mode: Mode },
+    Heartbeat {
+        armed: bool,
+        failsafe: bool,
+        mode: Mode,
+    },
+    /// The board has announced a failsafe that its heartbeat cannot show.
+    FailsafeText,
 }
 
 /// Each phase ends in the check of its name.
@@ -77,6 +87,7 @@ impl Tracker {
                 return self.observe(Sample::OnGround);
             }
             (Phase::Disarm | Phase::Done, _) | (_, Sample::InAir | Sample::OnGround) => {}
+            (_, Sample::FailsafeText) => return Err("a failsafe took over".to_owned()),
             (_, Sample::Heartbeat { armed: false, .. }) => {
                 return Err(format!("it disarmed at {:.1} m", self.altitude));
             }
@@ -169,6 +180,12 @@ mod tests {
             fly(CORNERS.map(|corner| over(corner, 20.0)).into_iter().chain(landing)),
             Ok(Phase::Done)
         );
+    }
+
+    #[test]
+    fn a_failsafe_that_looks_like_the_planned_return_is_known_by_its_text() {
+        let flight = CORNERS.map(|corner| over(corner, 20.0)).into_iter();
+        assert_eq!(fly(flight.chain([Sample::FailsafeText])).unwrap_err(), "a failsafe took over");
     }
 
     #[test]

@@ -90,7 +90,7 @@ async fn the_lockdown_of_v1_14_is_no_failsafe_and_hides_none() {
     let desk = Desk::new(Config { release: Release::V1_14, ..Config::default() });
     desk.run("flight_mission").await.assert(Exit::Passed, "[PASS] auto_disarm");
     desk.board.inject(Defect::FlightFailsafe);
-    desk.run("flight_mission").await.assert_failed("waypoints", "a failsafe took over");
+    desk.run("flight_mission").await.assert(Exit::Failed, "[FAIL] waypoints");
 }
 
 #[tokio::test(start_paused = true)]

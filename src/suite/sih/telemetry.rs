@@ -40,7 +40,6 @@ pub struct Follower<'a> {
     /// v1.14 locks the real outputs down in simulation, and reports that as a flight termination
     /// (`src/modules/mavlink/streams/HEARTBEAT.hpp`). Only its texts then tell of a failsafe.
     is_locked_down: bool,
-    has_announced_failsafe: bool,
     /// The board's clock at the first position, and at the last one plotted.
     plotted: Option<(u32, u32)>,
 }
@@ -62,7 +61,6 @@ impl<'a> Follower<'a> {
             tracker: Tracker::new(route.altitude),
             started: Instant::now(),
             is_locked_down: on_the_ground.is_some_and(|heartbeat| heartbeat.is_terminated()),
-            has_announced_failsafe: false,
             plotted: None,
         }
     }
@@ -137,16 +135,13 @@ impl<'a> Follower<'a> {
             });
         }
         if let Some(said) = frame.decode::<STATUSTEXT_DATA>() {
-            self.has_announced_failsafe |=
-                text::until_nul(&*said.text).starts_with("Failsafe activated");
+            let is_failsafe = text::until_nul(&*said.text).starts_with("Failsafe activated");
+            return (is_failsafe && self.is_locked_down).then_some(Sample::FailsafeText);
         }
         if frame.id == HEARTBEAT_DATA::ID {
             let heartbeat = Heartbeat::read(frame);
-            let failsafe = if self.is_locked_down {
-                self.has_announced_failsafe
-            } else {
-                heartbeat.is_in_failsafe() || heartbeat.is_terminated()
-            };
+            let failsafe =
+                heartbeat.is_in_failsafe() || (heartbeat.is_terminated() && !self.is_locked_down);
             return Some(Sample::Heartbeat {
                 armed: heartbeat.armed,
                 failsafe,
