@@ -45,8 +45,8 @@ struct Record {
 }
 
 pub async fn run(args: Args, program: clap::Command) -> Exit {
-    if let Some(typo) = args.connection.as_ref().and_then(|typed| mistyped_command(typed, &program))
-    {
+    let first = args.connection.as_ref().map(ToString::to_string);
+    if let Some(typo) = first.and_then(|word| mistyped_command(&word, &program)) {
         return terminal::refuse(typo);
     }
     // Bad flags are refused before anyone is asked to choose a board.
@@ -171,12 +171,12 @@ fn link_name(endpoint: &Endpoint, virtually: &str) -> String {
 }
 
 /// A bare word that names no file was meant as a command, and must not be waited for as a port.
-fn mistyped_command(typed: &Endpoint, program: &clap::Command) -> Option<String> {
-    let word = typed.to_string();
-    let is_word =
-        word.chars().all(|c| c.is_ascii_alphabetic() || c == '-') && !Path::new(&word).exists();
-    let nearest = text::nearest(&word, program.get_subcommands().map(clap::Command::get_name))?;
-    is_word.then(|| {
+pub fn mistyped_command(word: &str, program: &clap::Command) -> Option<String> {
+    let is_word = word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.chars().all(|c| c.is_ascii_alphabetic() || c == '-');
+    let is_known = word == "help" || program.find_subcommand(word).is_some();
+    let nearest = text::nearest(word, program.get_subcommands().map(clap::Command::get_name))?;
+    (is_word && !is_known && !Path::new(word).exists()).then(|| {
         format!("`{word}` is neither a command nor a port; the nearest command is `{nearest}`")
     })
 }

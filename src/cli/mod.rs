@@ -71,13 +71,32 @@ pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
     if let Err(error) = registered {
         return terminal::refuse(error).into();
     }
-    let cli = Cli::parse();
+    let exit = match Cli::try_parse() {
+        Ok(cli) => run(cli),
+        Err(unparsed) => explain(&unparsed),
+    };
+    terminal::settle(exit).into()
+}
+
+/// Prints the help, the version, or what is wrong with the arguments.
+fn explain(unparsed: &clap::Error) -> Exit {
+    // In `fmubench put PORT FILE`, clap takes `put` for a port and blames a later word.
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    let typo = console::mistyped_command(&first.to_string_lossy(), &Cli::command());
+    if let Some(typo) = typo.filter(|_| unparsed.use_stderr()) {
+        return terminal::refuse(typo);
+    }
+    terminal::remember_loss(unparsed.print());
+    if unparsed.use_stderr() { Exit::Setup } else { Exit::Passed }
+}
+
+fn run(cli: Cli) -> Exit {
     // With a second thread, a test that waits for the disk does not keep a link from being read.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = match runtime {
         Ok(runtime) => runtime,
-        Err(error) => return terminal::refuse(format_args!("cannot start: {error}")).into(),
+        Err(error) => return terminal::refuse(format_args!("cannot start: {error}")),
     };
     let exit = match cli.job {
         Some(job) => runtime.block_on(job.run()),
@@ -85,7 +104,7 @@ pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
     };
     // A thread may still be waiting for a line from the terminal.
     runtime.shutdown_background();
-    exit.into()
+    exit
 }
 
 impl Job {

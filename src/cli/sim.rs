@@ -75,7 +75,7 @@ pub async fn run(args: Args) -> Exit {
         Some(_) = interruptions.recv() => return Exit::Passed,
         failure = serve(&args, &board) => failure,
     };
-    eprintln!("error: {fault}");
+    terminal::complain(format_args!("error: {fault}"));
     exit
 }
 
@@ -86,11 +86,14 @@ async fn serve(args: &Args, board: &VirtualBoard) -> (Exit, Fault) {
         Ok(offers) => offers,
         Err(fault) => return (Exit::Setup, fault),
     };
-    println!("virtual board: USB at {connection}");
+    terminal::print([format!("virtual board: USB at {connection}")]);
     let radio = radio.map_or(Box::pin(pending()) as _, |(connection, radio)| {
-        println!("virtual board: radio at {connection}");
+        terminal::print([format!("virtual board: radio at {connection}")]);
         radio
     });
+    if terminal::has_lost_output() {
+        return (Exit::Error, Fault::Host("cannot say where the virtual board is".to_owned()));
+    }
     let Err(error) = tokio::select! { ended = usb => ended, ended = radio => ended };
     (Exit::Error, Fault::cannot("keep the virtual board's ports open", error))
 }

@@ -1,10 +1,11 @@
-//! Printing, reading and signals. None of it may stop a restore, so a terminal that has gone is
-//! no error.
+//! Printing, reading and signals. None of it may stop a restore, so output that cannot be written
+//! is only remembered, and changes the exit code at the end.
 
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -17,23 +18,45 @@ use tokio::time::Instant;
 
 use crate::model::{Exit, text};
 
+/// Why the first output that was lost could not be written.
+static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
+
 pub fn is_attended() -> bool {
     io::stdin().is_terminal()
 }
 
 pub fn print(lines: impl IntoIterator<Item = impl Display>) {
     let mut stdout = io::stdout().lock();
-    lines.into_iter().try_for_each(|line| writeln!(stdout, "{line}")).ok();
+    let mut lines = lines.into_iter().map(|line| text::plain(&line.to_string()));
+    remember_loss(lines.try_for_each(|line| writeln!(stdout, "{line}")));
 }
 
 /// Prints without ending the line.
 pub fn print_open(text: impl Display) {
     let mut stdout = io::stdout().lock();
-    write!(stdout, "{text}").and_then(|()| stdout.flush()).ok();
+    remember_loss(write!(stdout, "{text}").and_then(|()| stdout.flush()));
 }
 
 pub fn complain(message: impl Display) {
-    writeln!(io::stderr(), "{}", text::plain(&message.to_string())).ok();
+    remember_loss(writeln!(io::stderr(), "{}", text::plain(&message.to_string())));
+}
+
+/// A reader that has closed its pipe, as `head` does, wants no more and has lost nothing.
+pub fn remember_loss(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        LOST_OUTPUT.set(error).ok();
+    }
+}
+
+pub fn has_lost_output() -> bool {
+    LOST_OUTPUT.get().is_some()
+}
+
+/// The program's exit code: a job whose output was lost has not succeeded.
+pub fn settle(exit: Exit) -> Exit {
+    let Some(error) = LOST_OUTPUT.get() else { return exit };
+    complain(format_args!("error: cannot write the output: {error}"));
+    if matches!(exit, Exit::Passed | Exit::Skipped) { Exit::Error } else { exit }
 }
 
 /// Shows passing news in place of the last, if standard error is a terminal.
@@ -48,7 +71,8 @@ pub fn status(news: &str) {
 
 /// Says why the job cannot be done.
 pub fn refuse(cause: impl Display) -> Exit {
-    complain(format_args!("error: {cause}"));
+    // A line feed in a file's name must not start what looks like a result line.
+    complain(format_args!("error: {}", cause.to_string().replace('\n', "\n  ")));
     Exit::Setup
 }
 
@@ -56,17 +80,29 @@ pub fn refuse(cause: impl Display) -> Exit {
 /// background is stopped if it reads the terminal.
 #[derive(Debug, Default)]
 pub struct Input {
-    reading: Option<tokio::task::JoinHandle<Option<String>>>,
+    reading: Option<tokio::task::JoinHandle<io::Result<Option<String>>>>,
 }
 
 impl Input {
     /// `None` at the end of input. No line is lost if this is cancelled.
-    pub async fn line(&mut self) -> Option<String> {
-        let read = || io::stdin().lines().next()?.ok();
-        let line = self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read)).await;
+    pub async fn try_line(&mut self) -> io::Result<Option<String>> {
+        let line = self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read_line)).await;
         self.reading = None;
-        line.ok().flatten()
+        line?.map_err(|error| io::Error::other(format!("cannot read standard input: {error}")))
     }
+
+    /// The answer to a question. Input that cannot be read is reported, and answers nothing.
+    pub async fn line(&mut self) -> Option<String> {
+        self.try_line().await.unwrap_or_else(|error| {
+            complain(format_args!("warning: {error}"));
+            None
+        })
+    }
+}
+
+fn read_line() -> io::Result<Option<String>> {
+    static LINES: LazyLock<Mutex<text::Lines>> = LazyLock::new(Mutex::default);
+    LINES.lock().unwrap_or_else(PoisonError::into_inner).next(&mut io::stdin().lock())
 }
 
 /// One message for each Ctrl-C or SIGTERM, and for a closed terminal.

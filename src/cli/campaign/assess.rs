@@ -7,6 +7,7 @@ use crate::campaign::assess::{
     Column, Indicator, Level, Quantity, Score, Scoring, Signal, read_column,
 };
 use crate::campaign::{Refusal, counted};
+use crate::cli::terminal;
 use crate::model::Exit;
 
 /// Scores one column of any recording
@@ -45,7 +46,10 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
     };
     let Column { samples, titles } = read_column(&args.file, args.column)?;
     if titles > 0 {
-        eprintln!("note: passed over {} above the numbers", counted(titles, "row"));
+        terminal::complain(format_args!(
+            "note: passed over {} above the numbers",
+            counted(titles, "row")
+        ));
     }
     let target = args.target.or(indicator.target).unwrap_or_default();
     let health = indicator.health(Signal { samples: &samples, rate_hz: args.rate, target });

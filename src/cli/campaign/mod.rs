@@ -10,7 +10,7 @@ mod run;
 use std::fmt::Display;
 
 use super::terminal;
-use crate::model::{Exit, text};
+use crate::model::Exit;
 
 /// Checks, flies and scores fault cases in RflySim's formats
 #[derive(Debug, clap::Args)]
@@ -40,7 +40,7 @@ pub async fn run(args: Args) -> Exit {
 }
 
 fn say(line: impl Display) {
-    terminal::print([text::plain(&line.to_string())]);
+    terminal::print([line]);
 }
 
 fn number(typed: &str) -> Result<f64, &'static str> {

@@ -49,7 +49,7 @@ pub async fn list(folder: String, link: Link) -> Message {
 pub fn evidence(check: Check, path: &Path) -> Message {
     Message::Evidence(
         check,
-        text::read(path, MAX_EVIDENCE_BYTES).map_err(|error| error.to_string()),
+        text::read_lossy(path, MAX_EVIDENCE_BYTES).map_err(|error| error.to_string()),
     )
 }
 

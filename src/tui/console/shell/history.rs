@@ -65,7 +65,7 @@ impl HistoryFile {
     }
 
     pub fn load(&self) -> History {
-        let saved = text::plain(&text::read(&self.0, MAX_FILE_BYTES).unwrap_or_default());
+        let saved = text::plain(&text::read_lossy(&self.0, MAX_FILE_BYTES).unwrap_or_default());
         let lines: Vec<_> = saved.lines().filter(|line| *line != HEADER).collect();
         let (forgotten, recent) = lines.split_at(lines.len().saturating_sub(2 * KEPT_LINES));
         let mut history = History::default();

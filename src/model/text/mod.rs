@@ -1,16 +1,32 @@
 //! Text from boards, files and users.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+mod saved;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use self::saved::{Lines, NOT_TEXT, is_garbled, read, read_lossy};
 
-/// `text` without escape codes or control characters, apart from line feeds and tabs.
+/// `text` without escape codes, controls or invisible characters, apart from line feeds and tabs.
 pub fn plain(text: &str) -> String {
     // The stripper would drop tabs, which PX4 uses between columns.
     let stripped: Vec<_> = text.split('\t').map(strip_ansi_escapes::strip_str).collect();
-    stripped.join("\t").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+    let is_control = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    stripped.join("\t").replace(|c| is_control(c) || is_invisible(c), "")
+}
+
+/// These reverse what follows them, or make two names that look the same differ.
+pub fn is_invisible(c: char) -> bool {
+    matches!(
+        c,
+        '\u{ad}'
+            | '\u{61c}'
+            | '\u{180e}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}'
+            | '\u{feff}'
+            | '\u{fff9}'..='\u{fffb}'
+            | '\u{fffe}'..='\u{ffff}'
+            | '\u{e0000}'..='\u{e007f}'
+    )
 }
 
 /// `text` as one plain line, so that it cannot pass for a result line of its own.
@@ -26,7 +42,7 @@ pub fn inert(text: &str) -> String {
 
 /// The last part of a board's path, as a name that is harmless on this computer.
 pub fn file_name(path: &str) -> String {
-    let is_harmless = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let is_harmless = |c: char| c.is_alphanumeric() || "._-".contains(c);
     let name = path.rsplit('/').next().unwrap_or(path).replace(|c| !is_harmless(c), "_");
     name.trim_start_matches(['.', '-']).to_owned()
 }
@@ -41,18 +57,6 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     let typed = typed.to_lowercase();
     let likeness = |candidate: &str| strsim::jaro_winkler(&typed, &candidate.to_lowercase());
     candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-}
-
-/// Reads a text file that a user saved: UTF-8, or whatever its byte order mark says.
-pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > max_bytes {
-        return Err(io::Error::other(format!("it is larger than the limit of {max_bytes} bytes")));
-    }
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(&*bytes);
-    io::read_to_string(text)
-        .map_err(|error| io::Error::new(error.kind(), "it is not UTF-8 text; save it as UTF-8"))
 }
 
 #[cfg(test)]
@@ -73,6 +77,7 @@ mod tests {
     fn a_name_from_the_board_leads_nowhere_else() {
         assert_eq!(file_name("/log/..\\..\\a b\x1b.ulg"), "_.._a_b_.ulg");
         assert_eq!(file_name("/.bashrc"), "bashrc");
+        assert_eq!(file_name("/log/日志\u{202e}.ulg"), "日志_.ulg");
     }
 
     #[test]
@@ -86,14 +91,7 @@ mod tests {
     }
 
     #[test]
-    fn marked_files_read_like_clean_ones_and_large_ones_are_refused() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        for saved in [&b"ab"[..], b"\xef\xbb\xbfab", b"\xff\xfea\0b\0"] {
-            std::fs::write(&file, saved).unwrap();
-            assert_eq!(read(file.path(), 10).unwrap(), "ab");
-        }
-        assert!(read(file.path(), 3).unwrap_err().to_string().contains("limit of 3 bytes"));
-        std::fs::write(&file, b"m/s\xb2").unwrap();
-        assert!(read(file.path(), 10).unwrap_err().to_string().ends_with("save it as UTF-8"));
+    fn what_cannot_be_seen_is_dropped() {
+        assert_eq!(plain("\u{feff}A\u{200b}17\u{202e}\u{2066}\u{ffff} 电压"), "A17 电压");
     }
 }
