@@ -36,7 +36,7 @@ impl Program {
     }
 }
 
-/// A test of your own. It only looks at the board, so there is nothing to restore.
+/// A test of your own. Nothing that it changes on the board is put back.
 pub trait Test: Send + Sync + 'static {
     /// In lower case, with `_` between words.
     const NAME: &str;
@@ -65,6 +65,9 @@ impl Stop {
 impl Bench {
     /// What an nsh command prints, without escape codes. Over a lossy link it may be run more
     /// than once.
+    ///
+    /// Any line is allowed that cannot arm the board or drive an output. That includes `param set`
+    /// and `rm`, whose effects stay after the test. A `reboot` fails the test, as an unexpected one.
     ///
     /// # Errors
     ///

@@ -2,12 +2,15 @@
 
 use super::terminal::{self, Input, Interruption};
 use crate::engine::{Command, Commands, Engine, Setup};
+use crate::link::GroundStation;
 use crate::model::{EventKind, Exit, Prompt, PromptId, PromptKind, text};
 use crate::report::{Layout, Lines, Recorder};
 
 /// Prints the job's events until it has finished and the engine has let go of the board.
 pub async fn drive(setup: Setup, job: Command, layout: Layout) -> Exit {
     let mut interruptions = terminal::interruptions();
+    // What a ground station sent between the verdict and our exit would be in no report.
+    let setup = Setup { forward: setup.forward.map(GroundStation::read_only), ..setup };
     let mut engine = match Engine::start(setup) {
         Ok(engine) => engine,
         Err(error) => return terminal::refuse(error),

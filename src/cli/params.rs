@@ -36,6 +36,9 @@ enum Action {
         /// Leave out parameters that this firmware lacks, rather than refusing the file
         #[arg(long)]
         skip_unknown: bool,
+        /// Do not ask before loading a file that makes outputs live
+        #[arg(long)]
+        allow_outputs: bool,
         #[command(flatten)]
         target: Target,
     },
@@ -68,9 +71,9 @@ impl Action {
             Self::Diff { extras, target } => {
                 (Box::new(Diff { file: ParamFile::read(&target.file)?, extras }), target)
             }
-            Self::Load { extras, skip_unknown, target } => {
+            Self::Load { extras, skip_unknown, allow_outputs, target } => {
                 let file = ParamFile::read(&target.file)?;
-                (Box::new(Load { file, extras, skip_unknown }), target)
+                (Box::new(Load { file, extras, skip_unknown, allow_outputs }), target)
             }
         })
     }

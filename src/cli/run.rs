@@ -45,6 +45,7 @@ pub struct RunFlags {
 }
 
 #[derive(Clone, Debug, clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct SuiteFlags {
     /// quick, release, end-of-line, soak, or a RON file; the other flags override it
     #[arg(long, value_name = "NAME|FILE")]
@@ -52,6 +53,9 @@ pub struct SuiteFlags {
     /// Let the profile's own checks run programs on this computer
     #[arg(long)]
     allow_host_commands: bool,
+    /// Let the profile drive the board's real outputs: take the propellers off first
+    #[arg(long)]
+    allow_outputs: bool,
     /// Tests to skip, separated by commas
     #[arg(long, value_delimiter = ',', value_name = "TESTS")]
     skip: Vec<String>,
@@ -99,7 +103,7 @@ impl RunFlags {
             grants: Grants {
                 arming: self.allow_arming,
                 log_deletion: self.allow_log_deletion,
-                host_commands: false,
+                ..Grants::default()
             },
             report_dir: self.report_dir.clone(),
             per_test_timeout: self.per_test_timeout,
@@ -146,12 +150,25 @@ impl SuiteFlags {
                  add --allow-host-commands or --skip {name}"
             ));
         }
+        for test in tests.iter().filter(|test| !test.skipped && !self.allow_outputs) {
+            if let Some(how) = test.job().ok().and_then(|job| job.drives_outputs()) {
+                let name = test.kind.name;
+                return Err(format!(
+                    "in the profile's test {name}, {how}; take the propellers off, and then add \
+                     --allow-outputs, or else --skip {name}"
+                ));
+            }
+        }
         let plan = self.run.plan(Shape::Suite(self.gate.choice()), tests);
         let profile_stops = profile.as_ref().is_some_and(|profile| profile.stop_on_fail);
         Ok(Plan {
             stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
             profile: profile.map(|profile| profile.name),
-            grants: Grants { host_commands: self.allow_host_commands, ..plan.grants },
+            grants: Grants {
+                host_commands: self.allow_host_commands,
+                outputs: self.allow_outputs,
+                ..plan.grants
+            },
             ..plan
         })
     }
@@ -198,12 +215,16 @@ mod tests {
     use super::*;
 
     fn plan(flags: &str) -> Plan {
+        try_plan(flags).unwrap()
+    }
+
+    fn try_plan(flags: &str) -> Result<Plan, String> {
         #[derive(Parser)]
         struct Line {
             #[command(flatten)]
             suite: SuiteFlags,
         }
-        Line::parse_from(flags.split(' ')).suite.plan(false).unwrap()
+        Line::parse_from(flags.split(' ')).suite.plan(false)
     }
 
     #[test]
@@ -220,6 +241,21 @@ mod tests {
         assert!(with("--skip cold-boot").tests[0].skipped);
         let Plan { tests, grants, .. } = with("--only cold_boot --allow-host-commands");
         assert!(tests.len() == 1 && grants.host_commands);
+    }
+
+    #[test]
+    fn a_profile_that_drives_an_output_needs_its_own_flag() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let check = r#"Nsh(name: "on", command: "param set COM_PREARM_MODE 2")"#;
+        std::fs::write(
+            &file,
+            format!(r#"(version: 1, tests: [(test: "servo", checks: [{check}])])"#),
+        )
+        .unwrap();
+        let with = |flags| try_plan(&format!("run --profile {} {flags}", file.path().display()));
+        assert!(with("--allow-arming").unwrap_err().contains("add --allow-outputs"));
+        assert!(with("--allow-outputs").unwrap().grants.outputs);
+        assert!(!with("--skip servo").unwrap().grants.outputs);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::engine::{Command, Engine, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
 use crate::model::{EventKind, Exit, Fault};
-use crate::protocol::shell::Output;
+use crate::protocol::shell::{Output, Risk, without_comment};
 use crate::tui::Screen;
 
 /// Open the board's shell, or run commands in it
@@ -26,6 +26,9 @@ pub struct Args {
     /// Send commands that arm or drive outputs without asking
     #[arg(long)]
     allow_arming: bool,
+    /// Send commands that drive outputs, but cannot arm, without asking
+    #[arg(long)]
+    allow_outputs: bool,
     #[command(flatten)]
     link: LinkFlags,
 }
@@ -39,7 +42,9 @@ pub async fn run(args: Args) -> Exit {
         Ok(engine) => engine,
         Err(error) => return terminal::refuse(error),
     };
-    let mode = ShellMode::Script { limit: args.timeout, allow_arming: args.allow_arming };
+    let outputs = args.allow_outputs.then_some(Risk::Outputs);
+    let allowed = args.allow_arming.then_some(Risk::Arming).or(outputs);
+    let mode = ShellMode::Script { limit: args.timeout, allowed };
     let exit = tokio::select! {
         exit = run_lines(&mut engine, args.command, mode) => exit,
         Some(_) = interruptions.recv() => Exit::Interrupted,
@@ -55,10 +60,11 @@ async fn run_lines(engine: &mut Engine, commands: Vec<String>, mode: ShellMode) 
     let (mut dialog, mut exit) = (Dialog::default(), Exit::Passed);
     while let Some(line) = if from_input { dialog.input.line().await } else { commands.next() } {
         let line = line.trim_start_matches('\u{feff}').replace('\t', " ");
-        if line.trim().is_empty() {
+        let line = without_comment(&line).trim();
+        if line.is_empty() {
             continue;
         }
-        match run_line(engine, &mut dialog, line.trim(), mode).await {
+        match run_line(engine, &mut dialog, line, mode).await {
             Ok(output) => exit = show(&output),
             Err(fault) => {
                 let refused = terminal::refuse(&fault);

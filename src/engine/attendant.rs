@@ -150,7 +150,7 @@ impl Desk {
             bench.board.confirm(bench.link(), bench.connect_timeout).await?;
         }
         if let Some(effect) = hazard(line)
-            && !matches!(mode, ShellMode::Script { allow_arming: true, .. })
+            && !matches!(mode, ShellMode::Script { allowed, .. } if allowed >= Some(effect.risk))
         {
             let body = format!(
                 "`{line}` {effect}.\nThis is the real thing, not a simulation. Take the propellers off first."

@@ -36,7 +36,7 @@ use crate::board::{Board, StateDir};
 use crate::harness::{Job, Operator, Workplace};
 use crate::link::{GroundStation, Link};
 use crate::model::{BoardId, Event, Events, Fault, LinkId, Progress, PromptId};
-use crate::protocol::shell::Output;
+use crate::protocol::shell::{Output, Risk};
 use crate::suite::PlannedTest;
 
 #[derive(Clone, Debug)]
@@ -95,10 +95,10 @@ pub struct ShellRequest {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ShellMode {
-    /// Typed by the operator, who ends it with keys. A line that can arm asks first.
+    /// Typed by the operator, who ends it with keys. A hazardous line asks first.
     Operator,
-    /// From a script. A line that can arm asks first, unless `allow_arming`.
-    Script { limit: Duration, allow_arming: bool },
+    /// From a script. A hazardous line asks first, unless its risk is `allowed`.
+    Script { limit: Duration, allowed: Option<Risk> },
     /// The front end's own question, such as for completion. It is not mirrored.
     Unseen { limit: Duration },
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::recovery;
@@ -11,6 +12,7 @@ use crate::board::restore::Restored;
 use crate::board::{IncidentKind, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop, TestKind, WarnOnly};
 use crate::model::{Deadline, Fault, Outcome, Progress};
+use crate::protocol::command;
 use crate::protocol::ftp::Ftp;
 
 /// px4bench's limit for a whole test is ours for one that makes no progress.
@@ -54,6 +56,9 @@ impl Supervision {
         let skipped = self.conclude(end).await;
         self.free_shell().await;
         let restored = self.restore(cancelled).await;
+        if !cancelled {
+            self.last_look().await;
+        }
         if let retried @ 1.. = retries(bench) - retries_before {
             bench.note(format_args!("{retried} requests had to be sent again"));
         }
@@ -174,6 +179,20 @@ impl Supervision {
         Ok(())
     }
 
+    /// No list of what can arm is complete, and the next heartbeat may be a second away.
+    async fn last_look(&self) {
+        let bench = &self.bench;
+        if bench.tally().failure.is_some() || !bench.board.is_present() {
+            return;
+        }
+        // Commander acts on a shell command only after that has returned.
+        sleep(bench.link().patience()).await;
+        let heartbeat = command::fresh_heartbeat(bench.link()).await.or_fail("disarmed");
+        if bench.settle(heartbeat).is_some_and(|heartbeat| heartbeat.armed) {
+            bench.fail("disarmed", "the test has left the board armed; disarm it now");
+        }
+    }
+
     /// Nothing but a restart ends a command that hangs, and it would fail every test after this.
     async fn free_shell(&self) {
         let bench = &self.bench;
@@ -222,7 +241,7 @@ impl Supervision {
 
 async fn hang(limit: Option<Duration>, progress: &mut watch::Receiver<Progress>) -> Duration {
     if let Some(limit) = limit {
-        tokio::time::sleep(limit).await;
+        sleep(limit).await;
         return limit;
     }
     while Deadline::after(IDLE_LIMIT)

@@ -1,6 +1,7 @@
 //! Simulated flight on a real board: consent, proof of simulation, and the flight itself.
 
 mod consent;
+mod output_drivers;
 mod permit;
 pub mod readiness;
 pub mod route;
@@ -9,5 +10,6 @@ pub mod tracker;
 mod vehicle;
 
 pub use consent::Consent;
-pub use permit::{arm, io_functions};
+pub use output_drivers::io_functions;
+pub use permit::arm;
 pub use simulation::{Simulation, enter, stay};

@@ -17,8 +17,11 @@ use crate::protocol::shell::Shell;
 
 /// What the user allowed on the command line. A profile cannot grant these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct Grants {
     pub arming: bool,
+    /// A profile may drive the board's real outputs.
+    pub outputs: bool,
     /// Starting a log may make PX4 delete old ones.
     pub log_deletion: bool,
     /// A profile may run programs on the host.

@@ -58,6 +58,11 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
 pub trait Job: Send + Sync {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>>;
     fn finish(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
+
+    /// How it drives an output, if that is known before it starts.
+    fn drives_outputs(&self) -> Option<String> {
+        None
+    }
 }
 
 impl Debug for dyn Job {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mavlink::MessageData;
+use mavlink::dialects::common::COMMAND_LONG_DATA;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
@@ -13,7 +14,9 @@ use super::frame::payload_of;
 use super::inbox::{Senders, Subscribers};
 use super::monitor::AUTOPILOT_COMPONENT;
 use super::owner::{Order, Owner};
-use super::{Address, Dial, DialError, Frame, Inbox, Purpose, Status, Wire};
+use super::{
+    Address, Dial, DialError, Frame, Inbox, Purpose, SafeCommand, SafeMessage, Status, Wire,
+};
 use crate::model::{Deadline, Events, LinkId, Stall};
 
 /// px4bench's, so that a board's routing sees no change.
@@ -147,21 +150,31 @@ impl Link {
     }
 
     /// Like the link itself, this loses the message without a word when the board is away.
-    pub fn send<M: MessageData>(&self, message: &M) {
+    pub fn send<M: SafeMessage>(&self, message: &M) {
         self.send_payload(M::ID, payload_of(message));
     }
 
-    pub fn send_payload(&self, id: u32, payload: Vec<u8>) {
+    /// As [`Self::send`], for an `M` that the codec cannot hold.
+    pub fn send_encoded<M: SafeMessage>(&self, payload: Vec<u8>) {
+        self.send_payload(M::ID, payload);
+    }
+
+    pub fn send_command(&self, command: &SafeCommand) {
+        self.send_payload(COMMAND_LONG_DATA::ID, payload_of(&command.message(self.target())));
+    }
+
+    /// Loses the command unless an autopilot other than PX4 is alone on the link.
+    pub fn send_to_foreign(&self, command: &SafeCommand, to: Address) {
+        let payload = payload_of(&command.message((to.system as u8, to.component)));
+        self.order(Order::SendToForeign { id: COMMAND_LONG_DATA::ID, payload });
+    }
+
+    pub(super) fn send_payload(&self, id: u32, payload: Vec<u8>) {
         self.order(Order::Send { id, payload });
     }
 
-    /// Loses the message unless an autopilot other than PX4 is alone on the link.
-    pub fn send_to_foreign<M: MessageData>(&self, message: &M) {
-        self.order(Order::SendToForeign { id: M::ID, payload: payload_of(message) });
-    }
-
     /// Passes on another sender's frame unchanged.
-    pub fn relay(&self, frame: Frame) {
+    pub(super) fn relay(&self, frame: Frame) {
         self.order(Order::Relay(frame));
     }
 

@@ -11,7 +11,9 @@ mod framer;
 mod handle;
 mod inbox;
 mod monitor;
+mod outgoing;
 mod owner;
+mod permit;
 mod status;
 mod status_text;
 #[cfg(test)]
@@ -29,5 +31,7 @@ pub use frame::{Address, Frame, message_name};
 pub use framer::{Framed, Framer};
 pub use handle::{Link, Loan};
 pub use inbox::Inbox;
+pub use outgoing::{CommandId, SafeCommand, SafeMessage};
 pub use owner::HOST_HEARTBEAT;
+pub use permit::Permit;
 pub use status::{Epoch, Foreign, Heartbeat, Rates, Stage, Status, Totals};

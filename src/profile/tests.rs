@@ -72,7 +72,7 @@ fn every_example_is_ready_to_run() {
 fn a_check_that_is_dangerous_or_cannot_work_is_refused_on_its_line() {
     for (check, wanted) in [
         (r#"Nsh(name: "a", command: "free; commander arm -f")"#, "arms the board"),
-        (r#"Nsh(name: "a", command: "actuator_test set -m 1 -v 1")"#, "drives the outputs"),
+        (r#"Nsh(name: "a", command: "time sh spin.sh")"#, "through a script"),
         (r#"Nsh(name: "a", command: "free\ncommander\tarm")"#, "one line"),
         (r#"Nsh(name: "a", command: "free", pattern: "(")"#, "unclosed group"),
         (r#"Nsh(name: "a", command: "free", pattern: "Umem", min: 1)"#, "in (brackets)"),

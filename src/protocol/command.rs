@@ -1,5 +1,4 @@
-//! Commands and their acknowledgements. There is no way to send an arbitrary one, so that
-//! arming cannot get round its [`Permit`].
+//! Commands and their acknowledgements.
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -7,12 +6,11 @@ use std::time::Duration;
 
 use mavlink::MessageData;
 use mavlink::dialects::common::{
-    AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA, COMMAND_LONG_DATA, HEARTBEAT_DATA, MavCmd, MavResult,
+    AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA, HEARTBEAT_DATA, MavCmd, MavResult,
 };
 
-use super::Permit;
 use super::exchange::exchange;
-use crate::link::{Frame, Heartbeat, Inbox, Link, message_name};
+use crate::link::{CommandId, Frame, Heartbeat, Inbox, Link, Permit, SafeCommand, message_name};
 use crate::model::{Deadline, Fault, Stall};
 
 const FORCE: f32 = 21196.0;
@@ -52,10 +50,10 @@ pub enum RebootInto {
 /// Asks once: a repeat that reached the next boot would restart that too. `false` if no
 /// acknowledgement came.
 pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, Fault> {
-    let command = MavCmd::MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN;
+    let command = CommandId::Reboot;
     let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
     send(link, command, [f32::from(into as u8), 0.0, 0.0], 0);
-    let acknowledged = acknowledgement(link, &mut inbox, command);
+    let acknowledged = acknowledgement(link, &mut inbox, command.into());
     match Deadline::after(link.patience()).wait(acknowledged).await {
         Some(result) => accepted("the reboot", result).map(|()| true),
         None => Ok(false),
@@ -64,30 +62,26 @@ pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, Fault
 
 pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
     let params = [1.0, mode.0.into(), mode.1.into()];
-    run(link, "the change of mode", MavCmd::MAV_CMD_DO_SET_MODE, params).await
+    run(link, "the change of mode", CommandId::SetMode, params).await
 }
 
 /// Streams a message at this rate, or not at all for 0, until the next boot.
 pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), Fault> {
     let interval_us = if hertz > 0.0 { 1e6 / hertz } else { -1.0 };
     let operation = format!("the rate of message {id}");
-    run(link, operation, MavCmd::MAV_CMD_SET_MESSAGE_INTERVAL, [id as f32, interval_us, 0.0]).await
+    run(link, operation, CommandId::SetMessageInterval, [id as f32, interval_us, 0.0]).await
 }
 
 /// Has commander say again, in status texts, what keeps it from arming.
 pub async fn run_prearm_checks(link: &Link) -> Result<(), Fault> {
-    run(link, "the pre-arm checks", MavCmd::MAV_CMD_RUN_PREARM_CHECKS, [0.0; 3]).await
+    run(link, "the pre-arm checks", CommandId::RunPrearmChecks, [0.0; 3]).await
 }
 
 /// Arms, never by force. The permit is checked again before each repeat.
 pub async fn arm(permit: Permit) -> Result<(), Fault> {
     let (link, command) = (permit.link()?, MavCmd::MAV_CMD_COMPONENT_ARM_DISARM);
     let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
-    let ask = |attempt| {
-        if let Ok(link) = permit.link() {
-            send(link, command, [1.0, 0.0, 0.0], attempt);
-        }
-    };
+    let ask = |attempt| drop(permit.send_arm(attempt));
     let answer = acknowledgement(link, &mut inbox, command);
     accepted("arming", exchange(link, "arming", link.stall_limit(), ask, answer).await?)
 }
@@ -97,7 +91,7 @@ pub async fn force_disarm(link: &Link) -> Result<(), Fault> {
     if !fresh_heartbeat(link).await?.hil {
         return Err(Fault::board("the board is armed and is not simulating; disarm it yourself"));
     }
-    run(link, "disarming", MavCmd::MAV_CMD_COMPONENT_ARM_DISARM, [0.0, FORCE, 0.0]).await
+    run(link, "disarming", CommandId::Disarm, [0.0, FORCE, 0.0]).await
 }
 
 /// A heartbeat sent after this call began. A round trip first rules out a buffered one.
@@ -126,33 +120,23 @@ pub async fn request(link: &Link, id: u32, limit: Duration) -> Result<Arc<Frame>
 }
 
 fn request_message(link: &Link, id: u32) {
-    send(link, MavCmd::MAV_CMD_REQUEST_MESSAGE, [id as f32, 0.0, 0.0], 0);
+    send(link, CommandId::RequestMessage, [id as f32, 0.0, 0.0], 0);
 }
 
 async fn run(
     link: &Link,
     what: impl Display,
-    command: MavCmd,
+    command: CommandId,
     params: [f32; 3],
 ) -> Result<(), Fault> {
     let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
     let ask = |attempt| send(link, command, params, attempt);
-    let answer = acknowledgement(link, &mut inbox, command);
+    let answer = acknowledgement(link, &mut inbox, command.into());
     accepted(&what, exchange(link, &what, link.stall_limit(), ask, answer).await?)
 }
 
-fn send(link: &Link, command: MavCmd, [param1, param2, param3]: [f32; 3], attempt: u32) {
-    let (target_system, target_component) = link.target();
-    link.send(&COMMAND_LONG_DATA {
-        command,
-        param1,
-        param2,
-        param3,
-        target_system,
-        target_component,
-        confirmation: u8::try_from(attempt).unwrap_or(u8::MAX),
-        ..COMMAND_LONG_DATA::DEFAULT
-    });
+fn send(link: &Link, command: CommandId, params: [f32; 3], attempt: u32) {
+    link.send_command(&SafeCommand::new(command, params, attempt));
 }
 
 async fn acknowledgement(link: &Link, inbox: &mut Inbox, command: MavCmd) -> MavResult {

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use mavlink::MessageData;
-use mavlink::dialects::common::{
-    AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA, COMMAND_LONG_DATA, MavCmd,
-};
+use mavlink::dialects::common::{AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA};
 
 use super::command::RebootInto;
 use super::exchange::exchange;
-use crate::link::{Foreign, Link, Stage};
+use crate::link::{CommandId, Foreign, Link, SafeCommand, Stage};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 
@@ -21,7 +19,7 @@ pub async fn board_id(link: &Link, foreign: Foreign) -> Option<u32> {
     }
     let mut inbox = link.overhear(&[AUTOPILOT_VERSION_DATA::ID]);
     let wanted = AUTOPILOT_VERSION_DATA::ID as f32;
-    let ask = |_| send(link, foreign, MavCmd::MAV_CMD_REQUEST_MESSAGE, wanted);
+    let ask = |_| send(link, foreign, CommandId::RequestMessage, wanted);
     let answer = async {
         loop {
             let frame = inbox.next().await.frame;
@@ -37,11 +35,11 @@ pub async fn board_id(link: &Link, foreign: Foreign) -> Option<u32> {
 /// Asks until it acknowledges or its port goes away. Only an answer from its bootloader shows that
 /// it obeyed.
 pub async fn request_bootloader(link: &Link, foreign: Foreign) {
-    let command = MavCmd::MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN;
+    let command = CommandId::Reboot;
     let mut inbox = link.overhear(&[COMMAND_ACK_DATA::ID]);
     let ask = |_| send(link, foreign, command, f32::from(RebootInto::Bootloader as u8));
     let acknowledged =
-        async { while inbox.message::<COMMAND_ACK_DATA>().await.command != command {} };
+        async { while inbox.message::<COMMAND_ACK_DATA>().await.command != command.into() {} };
     let gone = link.until(|status| (!matches!(status.stage, Stage::Foreign(_))).then_some(()));
     let heeded = async {
         tokio::select! {
@@ -52,12 +50,6 @@ pub async fn request_bootloader(link: &Link, foreign: Foreign) {
     exchange(link, "the reboot", ANSWER_LIMIT, ask, heeded).await.ok();
 }
 
-fn send(link: &Link, foreign: Foreign, command: MavCmd, param1: f32) {
-    link.send_to_foreign(&COMMAND_LONG_DATA {
-        command,
-        param1,
-        target_system: foreign.address.system as u8,
-        target_component: foreign.address.component,
-        ..COMMAND_LONG_DATA::DEFAULT
-    });
+fn send(link: &Link, foreign: Foreign, command: CommandId, param1: f32) {
+    link.send_to_foreign(&SafeCommand::new(command, [param1, 0.0, 0.0], 0), foreign.address);
 }

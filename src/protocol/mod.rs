@@ -7,10 +7,7 @@ pub mod ftp;
 pub mod log_data;
 pub mod mission;
 pub mod params;
-mod permit;
 pub mod shell;
-
-pub use permit::Permit;
 
 /// Told how much of a transfer is done, and how much there is.
 pub type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);

@@ -105,6 +105,10 @@ pub enum Defect {
     Px4ioLive,
     /// `pwm_out` runs in simulation
     PwmOutLive,
+    /// A vendor's driver of outputs, `acme_esc`, runs in simulation
+    VendorDriverLive,
+    /// A driver of outputs that has no command runs in simulation
+    HiddenDriverLive,
     /// A preflight check always fails
     ArmingRefused,
     /// The vehicle falls on its way to mission item 2

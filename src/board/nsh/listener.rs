@@ -57,6 +57,16 @@ impl Listener {
         }
         Ok(Self { instances })
     }
+
+    /// How many instances the heading counts, which includes those that have yet to publish.
+    pub fn count(text: &str) -> Option<usize> {
+        let count = |line: String| match scan::words(&line)[..] {
+            ["TOPIC:", _] => Some(1),
+            ["TOPIC:", _, count, "instances"] => count.parse().ok(),
+            _ => None,
+        };
+        scan::lines(text).filter_map(count).max()
+    }
 }
 
 /// Fields are indented: by blanks today, by a tab in old firmware.

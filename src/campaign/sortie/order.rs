@@ -4,9 +4,10 @@ use std::fmt::{self, Display};
 
 use glam::DVec3;
 use mavlink::dialects::common::{
-    COMMAND_LONG_DATA, MavCmd, MavFrame, PositionTargetTypemask, SET_POSITION_TARGET_LOCAL_NED_DATA,
+    MavFrame, PositionTargetTypemask, SET_POSITION_TARGET_LOCAL_NED_DATA,
 };
 
+use crate::link::{CommandId, SafeCommand};
 use crate::plant::world::Geodetic;
 
 const POSITION_AND_YAW: u16 = 0x09F8;
@@ -30,23 +31,23 @@ pub enum Setpoint {
 }
 
 impl Order {
-    pub fn command(self) -> MavCmd {
+    pub fn id(self) -> CommandId {
         match self {
-            Self::Manual | Self::Hold | Self::Offboard => MavCmd::MAV_CMD_DO_SET_MODE,
-            Self::TakeOff(_) => MavCmd::MAV_CMD_NAV_TAKEOFF,
-            Self::Circle(_) => MavCmd::MAV_CMD_DO_REPOSITION,
-            Self::Land => MavCmd::MAV_CMD_NAV_LAND,
+            Self::Manual | Self::Hold | Self::Offboard => CommandId::SetMode,
+            Self::TakeOff(_) => CommandId::TakeOff,
+            Self::Circle(_) => CommandId::Reposition,
+            Self::Land => CommandId::Land,
         }
     }
 
-    pub fn message(self, (target_system, target_component): (u8, u8)) -> COMMAND_LONG_DATA {
+    pub fn command(self) -> SafeCommand {
         // PX4 denies a command with a number where it expects none (`mavlink_command_params.hpp`).
         const UNUSED: f32 = f32::NAN;
         let place = |point| {
             let Geodetic { latitude, longitude, altitude } = Geodetic::of(point);
             [latitude, longitude, altitude].map(|value| value as f32)
         };
-        let ([param1, param2, param3], [param5, param6, param7]) = match self {
+        let ([first, second, third], [latitude, longitude, altitude]) = match self {
             Self::Manual => ([1.0, 1.0, 0.0], [UNUSED; 3]),
             Self::Hold => ([1.0, 4.0, 3.0], [UNUSED; 3]),
             Self::Offboard => ([1.0, 6.0, 0.0], [UNUSED; 3]),
@@ -55,19 +56,8 @@ impl Order {
             // At the usual speed, and changing mode to do it.
             Self::Circle(centre) => ([-1.0, 1.0, UNUSED], place(centre)),
         };
-        COMMAND_LONG_DATA {
-            command: self.command(),
-            param1,
-            param2,
-            param3,
-            param4: UNUSED,
-            param5,
-            param6,
-            param7,
-            target_system,
-            target_component,
-            confirmation: 0,
-        }
+        let params = [first, second, third, UNUSED, latitude, longitude, altitude];
+        SafeCommand { id: self.id(), params, repeats: 0 }
     }
 }
 

@@ -178,7 +178,7 @@ impl Pilot {
 
     pub fn acknowledge(&mut self, ack: &COMMAND_ACK_DATA) {
         match self.orders.front_mut() {
-            Some(pending) if pending.order.command() != ack.command || pending.waited == 0 => {}
+            Some(pending) if ack.command != pending.order.id().into() || pending.waited == 0 => {}
             Some(_) if ack.result == MavResult::MAV_RESULT_ACCEPTED => {
                 self.orders.pop_front();
             }

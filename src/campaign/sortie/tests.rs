@@ -73,7 +73,7 @@ impl Puppet {
             Request::Arm => Some(outputs(MavModeFlag::MAV_MODE_FLAG_SAFETY_ARMED)),
             Request::Disarm => Some(outputs(MavModeFlag::empty())),
             Request::Order(order) => {
-                let (command, result) = (order.command(), (self.answer)(order));
+                let (command, result) = (order.id().into(), (self.answer)(order));
                 Some(frame(&COMMAND_ACK_DATA { command, result, ..COMMAND_ACK_DATA::DEFAULT }))
             }
             _ => None,

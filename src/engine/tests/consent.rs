@@ -6,7 +6,8 @@ use super::desk::Desk;
 use crate::engine::ShellMode;
 use crate::harness::Grants;
 use crate::model::Exit;
-use crate::sim::Defect;
+use crate::protocol::shell::Risk;
+use crate::sim::{Config, Defect, Release};
 
 #[tokio::test(start_paused = true)]
 async fn only_the_word_arm_is_consent() {
@@ -30,6 +31,8 @@ async fn live_outputs_fail_the_flight_before_it_arms() {
     for (defect, check, words) in [
         (Defect::OutputsLive, "sih_active", "no HIL flag"),
         (Defect::PwmOutLive, "simulation_proof", "pwm_out is running"),
+        (Defect::VendorDriverLive, "simulation_proof", "acme_esc is running"),
+        (Defect::HiddenDriverLive, "simulation_proof", "2 drivers of outputs are running"),
         (Defect::Px4ioLive, "simulation_proof", "PWM_MAIN_FUNC1 = 101"),
     ] {
         let desk = Desk::with(&[defect]).furnished();
@@ -71,9 +74,49 @@ async fn a_boot_that_would_wipe_the_parameters_is_not_made() {
 async fn the_shell_does_not_arm_unasked() {
     let desk = Desk::with(&[]);
     let engine = desk.engine();
-    for allow_arming in [false, true] {
-        let mode = ShellMode::Script { limit: Duration::from_secs(5), allow_arming };
-        let sent = engine.commands.shell("commander arm -f", mode).await.unwrap();
-        assert_eq!((sent.is_ok(), desk.board.state().armed), (allow_arming, allow_arming));
+    let send = async |line, allowed| {
+        let mode = ShellMode::Script { limit: Duration::from_secs(5), allowed };
+        engine.commands.shell(line, mode).await.unwrap().is_ok()
+    };
+    assert!(!send("param set COM_PREARM_MODE 2", None).await);
+    assert!(send("param set COM_PREARM_MODE 2", Some(Risk::Outputs)).await);
+    assert!(!send("commander arm -f", Some(Risk::Outputs)).await);
+    assert!(send("commander arm#go -f", None).await && !desk.board.state().armed);
+    assert!(send("commander arm -f", Some(Risk::Arming)).await && desk.board.state().armed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn lockdown_holds_px4io_only_on_a_release_and_with_no_throw_awaited() {
+    for (release, throw, is_held) in
+        [(Release::V1_15, 0, true), (Release::V1_15, 1, false), (Release::V1_18, 1, false)]
+    {
+        let desk =
+            Desk::new(Config { release, defects: vec![Defect::Px4ioLive], ..Config::default() });
+        let set = |_: &_| desk.board.set_param("COM_THROW_EN", throw);
+        let ran = desk.run_and_after("flight_mission", "mission_upload", set).await;
+        assert_eq!(desk.board.state().times_armed > 0, is_held, "{}", ran.text);
+        assert_eq!(ran.text.contains("px4io is running with PWM_MAIN_FUNC1"), !is_held);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_board_that_the_last_check_arms_is_no_pass() {
+    let desk = Desk::with(&[Defect::VendorDriverLive]);
+    desk.run_checks(r#"Nsh(name: "go", command: "acme_esc go")"#)
+        .await
+        .assert_failed("disarmed", "armed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_profile_drives_an_output_only_with_the_grant_and_does_not_leave_it_driven() {
+    let checks = r#"Nsh(name: "prearm", command: "param set COM_PREARM_MODE 2"),
+        Nsh(name: "to max", command: "param set PWM_MAIN_FUNC5 2"),
+        Param(name: "PWM_MAIN_FUNC5", equals: 2)"#;
+    let mut desk = Desk::with(&[]);
+    let found = desk.board.state();
+    desk.run_checks(checks).await.assert_failed("required", "--allow-outputs");
+    desk.grants.outputs = true;
+    let ran = desk.run_checks(checks).await;
+    ran.assert(Exit::Passed, "[PASS] PWM_MAIN_FUNC5");
+    desk.assert_as_found(&found, &ran);
 }

@@ -8,7 +8,7 @@ use mavlink::dialects::common::{
 use tokio::net::UdpSocket;
 
 use super::desk::Desk;
-use crate::link::{Address, Frame, Framed, Framer};
+use crate::link::{Address, Frame, Framed, Framer, GroundStation};
 use crate::model::{Deadline, Exit, text};
 
 const NAME: &str = "SDLOG_UTC_OFFSET";
@@ -65,4 +65,13 @@ async fn between_runs_it_can_write_and_nobody_else_can() {
     assert_eq!(desk.board.state().params[NAME], 0);
     meddle(&socket, &socket).await;
     assert_eq!(desk.board.state().params[NAME], 60);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_only_station_cannot_write_between_runs_either() {
+    let (mut desk, socket) = shared_desk().await;
+    desk.forward = desk.forward.map(GroundStation::read_only);
+    let _engine = desk.engine();
+    assert!(meddle(&socket, &socket).await.iter().any(|it| it == NAME));
+    assert_eq!(desk.board.state().params[NAME], 0);
 }

@@ -24,7 +24,7 @@ impl Desk {
 
     fn load(&self, text: &str) -> Load {
         let file = ParamFile::read(&self.write("p.params", text)).unwrap();
-        Load { file, extras: Extras::default(), skip_unknown: false }
+        Load { file, extras: Extras::default(), skip_unknown: false, allow_outputs: false }
     }
 }
 
@@ -43,7 +43,12 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
         .await
         .assert_failed("SDLOG_UTC_OFFSET", "0 on the board, -60 in the file");
 
-    let load = Load { file: file.clone(), extras: Extras::default(), skip_unknown: false };
+    let load = Load {
+        file: file.clone(),
+        extras: Extras::default(),
+        skip_unknown: false,
+        allow_outputs: false,
+    };
     fresh.errand(load).await.assert(Exit::Passed, "3 changed");
     let mut expected = golden.board.state().saved_params;
     expected.insert("CAL_ACC0_XOFF".to_owned(), own);
@@ -53,7 +58,14 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
     diff(Extras::default()).await.assert(Exit::Passed, "1 calibration value(s) differ");
     diff(EVERYTHING).await.assert_failed("diff", "2 of");
 
-    fresh.errand(Load { file: file.clone(), extras: EVERYTHING, skip_unknown: false }).await;
+    fresh
+        .errand(Load {
+            file: file.clone(),
+            extras: EVERYTHING,
+            skip_unknown: false,
+            allow_outputs: false,
+        })
+        .await;
     assert_eq!(fresh.board.state().params, golden.board.state().params);
 }
 
@@ -139,4 +151,16 @@ async fn an_interrupted_load_is_undone() {
     let ran = ran.await;
     ran.assert(Exit::Interrupted, "restored");
     desk.assert_as_found(&found, &ran);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_load_names_each_output_that_it_makes_live_and_asks_whoever_is_there() {
+    for (answer, exit) in
+        [(None, Exit::Passed), (Some("n"), Exit::Setup), (Some("y"), Exit::Passed)]
+    {
+        let desk = Desk { answer, ..Desk::with(&[]) };
+        let ran = desk.errand(desk.load("COM_PREARM_MODE,2\nPWM_MAIN_FUNC5,2")).await;
+        ran.assert(exit, "WARNING: with this file, even while disarmed, PWM_MAIN output 5 follows");
+        assert_eq!(desk.board.state().params["PWM_MAIN_FUNC5"] == 2, exit == Exit::Passed);
+    }
 }

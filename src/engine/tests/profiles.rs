@@ -22,7 +22,7 @@ impl Desk {
         self.profile(&self.write("p.ron", &text))
     }
 
-    async fn run_checks(&self, checks: &str) -> Ran {
+    pub async fn run_checks(&self, checks: &str) -> Ran {
         self.drive(self.checks(checks), |_, _| {}).await
     }
 }

@@ -120,7 +120,7 @@ async fn a_cancelled_test_that_cannot_be_undone_has_its_own_exit_code_and_ends_t
 #[tokio::test(start_paused = true)]
 async fn a_log_that_the_user_had_running_is_running_again_after_reboots() {
     let desk = Desk::with(&[]);
-    let mode = ShellMode::Script { limit: Duration::from_secs(5), allow_arming: false };
+    let mode = ShellMode::Script { limit: Duration::from_secs(5), allowed: None };
     let engine = desk.engine();
     engine.commands.shell("logger on", mode).await.unwrap().unwrap();
     drop(engine);

@@ -24,7 +24,7 @@ fn desk(quirks: &[Quirk]) -> Desk {
 }
 
 async fn run(engine: &Engine, line: &str, seconds: u64) -> Result<Output, Fault> {
-    let mode = ShellMode::Script { limit: Duration::from_secs(seconds), allow_arming: false };
+    let mode = ShellMode::Script { limit: Duration::from_secs(seconds), allowed: None };
     engine.commands.shell(line, mode).await.unwrap()
 }
 

@@ -6,6 +6,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 
+use futures_util::FutureExt;
 use mavlink::dialects::common::{MavComponent, MavSeverity, STATUSTEXT_DATA};
 use tokio::net::UdpSocket;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,7 +20,11 @@ const LARGEST_DATAGRAM: usize = 1 << 16;
 
 /// Where a ground station listens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GroundStation(SocketAddr);
+pub struct GroundStation {
+    address: SocketAddr,
+    /// It only watches, even while no job holds the board.
+    is_read_only: bool,
+}
 
 impl FromStr for GroundStation {
     type Err = String;
@@ -35,26 +40,32 @@ impl FromStr for GroundStation {
         // QGroundControl listens on IPv4 alone, and `localhost` may name `::1` first.
         let address = found.filter(|at| !at.ip().is_unspecified()).min_by_key(SocketAddr::is_ipv6);
         address
-            .map(Self)
+            .map(|address| Self { address, is_read_only: false })
             .ok_or("name the ground station's own address, such as 127.0.0.1".to_owned())
     }
 }
 
 impl GroundStation {
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self }
+    }
+
     /// Passes frames both ways until the handle is dropped.
     pub fn share(self, link: &Link, events: Events) -> io::Result<AbortOnDropHandle<()>> {
-        let ours: IpAddr = match self.0.ip() {
+        let ours: IpAddr = match self.address.ip() {
             near if near.is_loopback() => near,
             IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
             IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
         };
         let socket = std::net::UdpSocket::bind((ours, 0))?;
         // From here on the system drops what anyone else sends.
-        socket.connect(self.0)?;
+        socket.connect(self.address)?;
         socket.set_nonblocking(true)?;
         let (socket, link) = (UdpSocket::from_std(socket)?, link.clone());
         let bridge = Bridge { socket, link, events, filter: Filter::default(), sequence: 0 };
-        Ok(AbortOnDropHandle::new(tokio::spawn(bridge.run())))
+        let reservation = self.is_read_only.then(|| bridge.link.reserve());
+        Ok(AbortOnDropHandle::new(tokio::spawn(bridge.run().inspect(|()| drop(reservation)))))
     }
 }
 
@@ -120,7 +131,8 @@ mod tests {
 
     #[test]
     fn only_a_udp_address_of_one_host_is_a_ground_station() {
-        let near = Ok(GroundStation((Ipv4Addr::LOCALHOST, 14550).into()));
+        let near =
+            Ok(GroundStation { address: (Ipv4Addr::LOCALHOST, 14550).into(), is_read_only: false });
         assert_eq!("UDP:127.0.0.1:14550".parse(), near);
         assert_eq!("udpout:127.0.0.1:14550".parse(), near);
         for (typed, advice) in [

@@ -114,7 +114,7 @@ async fn send_items(
     for (seq, item) in (0..=u16::MAX).zip(items) {
         let is_last = usize::from(seq) + 1 == items.len();
         let send =
-            |_| link.send_payload(MISSION_ITEM_INT_DATA::ID, item.encode(kind, seq, link.target()));
+            |_| link.send_encoded::<MISSION_ITEM_INT_DATA>(item.encode(kind, seq, link.target()));
         let taken = async {
             loop {
                 let Some(reply) = Reply::read(link, kind, &inbox.next().await.frame) else {

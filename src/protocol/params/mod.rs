@@ -1,6 +1,7 @@
 //! Parameters (`src/modules/mavlink/mavlink_parameters.cpp`).
 
 mod list;
+pub mod outputs;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};

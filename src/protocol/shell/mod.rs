@@ -22,9 +22,10 @@ use std::time::Duration;
 use tokio::sync::{Mutex, mpsc};
 
 use self::bound::Bound;
-pub use self::hazard::hazard;
+pub use self::hazard::{Risk, hazard, output_params};
 pub use self::output::Output;
 use self::session::Session;
+pub use self::syntax::without_comment;
 use crate::link::Link;
 use crate::model::{Deadline, Events, Fault};
 

@@ -29,7 +29,8 @@ const BUILT_IN: [(&str, Command); 15] = [
 ];
 
 /// PX4's programs.
-const APPS: [(&str, Command); 22] = [
+const APPS: [(&str, Command); 23] = [
+    ("acme_esc", modules::acme_esc),
     ("commander", modules::commander),
     ("dataman", modules::dataman),
     ("dmesg", dmesg::dmesg),
@@ -81,6 +82,7 @@ fn built_in(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
 fn apps(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
     APPS.into_iter().filter(|(name, _)| {
         is_built(name, system.config.model)
+            && (*name != "acme_esc" || system.has(Defect::VendorDriverLive))
             && !LEFT_OUT.iter().any(|(missing, defect)| missing == name && system.has(*defect))
     })
 }

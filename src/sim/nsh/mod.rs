@@ -163,11 +163,9 @@ impl Shell {
         }
         if matches!(byte, b'\n' | b'\r') || self.line.len() == LINE_BYTES {
             let line = std::mem::take(&mut self.line);
-            let code = line.split('#').next().unwrap_or_default();
-            if code.matches('"').count() % 2 == 1 {
-                self.output.extend(b"nsh: \": no matching \"\n");
-            } else {
-                self.chain = code.split(';').map(str::to_owned).collect();
+            match chain_of(&line) {
+                Some(chain) => self.chain = chain,
+                None => self.output.extend(b"nsh: \": no matching \"\n"),
             }
             self.continue_chain(system);
         }
@@ -202,6 +200,26 @@ impl Shell {
         let words: Vec<_> = expanded.split_whitespace().collect();
         self.running = Some((command, commands::run(&words, system)));
     }
+}
+
+/// The line's commands, or `None` if a quote is left open. A `#` ends the search for semicolons, but
+/// starts a comment only at the start of a word.
+fn chain_of(line: &str) -> Option<VecDeque<String>> {
+    let (mut chain, mut command) = (VecDeque::new(), String::new());
+    let (mut is_quoted, mut has_hash) = (false, false);
+    for character in line.chars() {
+        match character {
+            '#' if !is_quoted && command.chars().last().is_none_or(|last| last == ' ') => break,
+            ';' if !is_quoted && !has_hash => chain.push_back(std::mem::take(&mut command)),
+            _ => {
+                has_hash |= character == '#' && !is_quoted;
+                is_quoted ^= character == '"';
+                command.push(character);
+            }
+        }
+    }
+    chain.push_back(command);
+    (!is_quoted).then_some(chain)
 }
 
 /// The number after `flag`.

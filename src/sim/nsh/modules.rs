@@ -111,16 +111,35 @@ pub fn dshot(arguments: &[&str], system: &mut System) -> Job {
 
 /// Where there is a coprocessor, this starts whatever `SYS_HITL` says.
 pub fn px4io(arguments: &[&str], system: &mut System) -> Job {
-    let is_fitted = system.config.model != Model::Bench
-        || system.is(Quirk::Px4io)
-        || system.has(Defect::Px4ioLive)
-        || system.has(Defect::IoDead);
     match arguments {
-        _ if !is_fitted => Job::fails(info("px4io", &["PX4IO Not Supported"])),
+        _ if !has_io(system) => Job::fails(info("px4io", &["PX4IO Not Supported"])),
         ["supported"] => Job::silent(),
         _ if system.has(Defect::IoDead) => not_running("px4io", system),
         _ => Job::prints(channels("PWM_MAIN", system)),
     }
+}
+
+fn has_io(system: &System) -> bool {
+    system.config.model != Model::Bench
+        || system.is(Quirk::Px4io)
+        || system.has(Defect::Px4ioLive)
+        || system.has(Defect::IoDead)
+}
+
+/// A vendor's driver, with a command that arms.
+pub fn acme_esc(arguments: &[&str], system: &mut System) -> Job {
+    if arguments == ["go"] {
+        system.arm(true);
+        return Job::silent();
+    }
+    status("acme_esc", arguments, Some(channels("ACME", system)), system)
+}
+
+/// How many drivers of outputs run.
+pub fn mixers(system: &System) -> usize {
+    let others = [Defect::PwmOutLive, Defect::VendorDriverLive, Defect::HiddenDriverLive];
+    let io = has_io(system) && !system.has(Defect::IoDead);
+    1 + usize::from(io) + others.into_iter().filter(|defect| system.has(*defect)).count()
 }
 
 pub fn dataman(_: &[&str], system: &mut System) -> Job {

@@ -116,16 +116,18 @@ pub fn perf(_: &[&str], system: &mut System) -> Job {
     ))
 }
 
-pub fn work_queue(arguments: &[&str], _: &mut System) -> Job {
+pub fn work_queue(arguments: &[&str], system: &mut System) -> Job {
     if arguments != ["status"] {
         return usage("work_queue status");
     }
     let count = WORK_QUEUES.len();
     let mut rows = vec![format!("\nWork Queue: {count:<2} threads{:26}RATE        INTERVAL", "")];
     for (number, (queue, items)) in (1..).zip(WORK_QUEUES) {
+        let is_vendors = queue == "rate_ctrl" && system.has(Defect::VendorDriverLive);
+        let items = [items, if is_vendors { &[("acme_esc", 400)] } else { &[] }].concat();
         let (branch, trunk) = if number == count { ('\\', ' ') } else { ('|', '|') };
         rows.push(format!("{branch}__ {number}) wq:{queue}"));
-        rows.extend((1..).zip(items).map(|(number, (item, hertz))| {
+        rows.extend((1..).zip(&items).map(|(number, (item, hertz))| {
             let branch = if number == items.len() { '\\' } else { '|' };
             let interval = 1_000_000 / hertz;
             format!("{trunk}   {branch}__{number:2}) {item:<29} {hertz:6}.0 Hz {interval:12} us")

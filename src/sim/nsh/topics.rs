@@ -5,16 +5,17 @@ use std::time::Duration;
 use super::commands::usage;
 use super::job::Job;
 use super::reports::screen;
-use super::{lines, option};
+use super::{lines, modules, option};
 use crate::sim::Defect;
 use crate::sim::firmware::System;
 use crate::sim::firmware::airframe::SIMULATED_IMU_ID;
 use crate::sim::firmware::commander::{Mode, Trouble};
 
 /// Each topic with its rate in hertz and its size in bytes.
-const TOPICS: [(&str, u32, u32); 23] = [
+const TOPICS: [(&str, u32, u32); 24] = [
     ("actuator_armed", 2, 16),
     ("actuator_motors", 400, 72),
+    ("actuator_outputs", 10, 80),
     ("cpuload", 2, 16),
     ("estimator_status", 100, 120),
     ("mission_result", 0, 40),
@@ -90,6 +91,11 @@ pub fn listener(arguments: &[&str], system: &mut System) -> Job {
     if !is_published(topic, system) || instance.is_some_and(|instance| instance > 0) {
         return Job::prints("never published\n");
     }
+    if let ("actuator_outputs", mixers @ 2..) = (*topic, modules::mixers(system)) {
+        let sample = sample(topic, Duration::ZERO, system);
+        let instances = lines((0..mixers).map(|number| format!("Instance {number}:\n{sample}")));
+        return Job::prints(format!("\nTOPIC: {topic} {mixers} instances\n\n{instances}"));
+    }
     if instance.is_none() && count == 1 {
         return Job::prints(format!("\nTOPIC: {topic}\n{}", sample(topic, Duration::ZERO, system)));
     }
@@ -139,7 +145,10 @@ fn states(topic: &str, system: &System) -> Fields {
         "actuator_armed" => vec![
             flag("armed", vehicle.is_armed()),
             flag("ready_to_arm", system.preflight_failure().is_none()),
-            flag("lockdown", system.hil() && !system.is_main()),
+            flag(
+                "lockdown",
+                system.hil() && !system.is_main() || system.params.int("COM_THROW_EN") != 0,
+            ),
         ],
         "vehicle_status" => vec![
             number("arming_state", vehicle.arming_state().into()),

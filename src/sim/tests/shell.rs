@@ -22,6 +22,7 @@ async fn a_failure_ends_the_chain_and_its_status_outlasts_an_empty_line() {
     assert_eq!(host.nsh("echo a; nope; echo b").await, "a\nnsh: nope: command not found\n");
     assert_eq!(host.nsh("").await, "");
     assert_eq!(host.nsh("echo $?; echo $? # why").await, "1\n0\n");
+    assert_eq!(host.nsh("echo a#b; echo \"#c\" #d").await, "a#b; echo #c\n");
     assert_eq!(host.nsh("echo ax\x7f\x1b[Ab").await, "ab\n");
 }
 

@@ -13,9 +13,11 @@ use futures_util::future::BoxFuture;
 use self::host::Power;
 pub use self::written::Check;
 use self::written::Probe;
-use crate::board::Expected;
-use crate::harness::{Bench, Job, Needs, Operator, Stop};
+use crate::board::{Expected, ParamScope, ParamUndo};
+use crate::harness::{Bench, Job, Needs, Operator, OrFail, Stop};
 use crate::model::PromptKind;
+use crate::protocol::params::{self, Params};
+use crate::protocol::shell;
 
 #[derive(Clone, Debug)]
 pub struct OwnTest {
@@ -63,11 +65,37 @@ impl OwnTest {
         }
     }
 
+    fn shell_lines(&self) -> impl Iterator<Item = &str> {
+        self.checks.iter().filter_map(|check| match &check.probe {
+            Probe::Nsh(shell) => Some(shell.line.as_str()),
+            _ => None,
+        })
+    }
+
+    /// No output is left driven when the test has ended.
+    async fn journal_output_params(&self, bench: &Bench) -> Result<(), Stop> {
+        let mut before = Params::new();
+        for name in self.shell_lines().flat_map(shell::output_params) {
+            let value = params::read_if_present(bench.link(), &name).await.or_fail("journal")?;
+            before.extend(value.map(|value| (name, value)));
+        }
+        if before.is_empty() {
+            return Ok(());
+        }
+        let scope = ParamScope::Named { names: before.keys().cloned().collect(), reboot: true };
+        let undo = ParamUndo { before, scope };
+        bench.board.write_journal(|journal| journal.params = Some(undo)).or_fail("journal")
+    }
+
     /// Every check is made, whatever the others found: a later command may switch a relay back.
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         if self.needs() == Needs::HostCommands && !bench.grants.host_commands {
             return Err(Stop::refuse("it runs host commands, which need --allow-host-commands"));
         }
+        if let Some(how) = self.drives_outputs().filter(|_| !bench.grants.outputs) {
+            return Err(Stop::refuse(format_args!("{how}, which needs --allow-outputs")));
+        }
+        self.journal_output_params(bench).await?;
         let (mut absence, mut unanswered) = (None, None);
         for (done, Check { name, probe, expectation }) in self.checks.iter().enumerate() {
             bench.advance(name, done, self.checks.len());
@@ -100,6 +128,10 @@ impl OwnTest {
 impl Job for OwnTest {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         self.run(bench).boxed()
+    }
+
+    fn drives_outputs(&self) -> Option<String> {
+        self.shell_lines().find_map(|line| Some(format!("`{line}` {}", shell::hazard(line)?)))
     }
 }
 

@@ -8,7 +8,7 @@ use super::on_board::{ShellLine, TopicField};
 use crate::harness::options;
 use crate::model::text;
 use crate::protocol::params::MAX_NAME_BYTES;
-use crate::protocol::shell::{MAX_LINE_BYTES, hazard};
+use crate::protocol::shell::{MAX_LINE_BYTES, Risk, hazard};
 
 const DEFAULT_TIMEOUT_S: f64 = 10.0;
 const DEFAULT_MAX_AGE_S: f64 = 5.0;
@@ -119,7 +119,7 @@ impl Written {
                     return Err("with `may_fail` and no `pattern`, nothing is checked".to_owned());
                 }
                 let line =
-                    ShellLine { line: harmless(&command)?, limit: limit(timeout)?, may_fail };
+                    ShellLine { line: unable_to_arm(&command)?, limit: limit(timeout)?, may_fail };
                 (Probe::Nsh(line), number(unit, [min, max, equals])?.in_text(pattern.as_deref())?)
             }
             Self::Topic { topic, instance, field, max_age, unit, min, max, equals, .. } => {
@@ -161,13 +161,13 @@ fn identifier(field: &str, text: &str) -> Result<String, String> {
     if name.is_empty() { Err(format!("`{field}` is empty")) } else { Ok(name) }
 }
 
-fn harmless(command: &str) -> Result<String, String> {
+fn unable_to_arm(command: &str) -> Result<String, String> {
     let line = command.trim();
     let is_typable = line.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic());
     if line.is_empty() || line.len() > MAX_LINE_BYTES || !is_typable {
         return Err(format!("`command` is one line of 1 to {MAX_LINE_BYTES} ASCII characters"));
     }
-    match hazard(line) {
+    match hazard(line).filter(|hazard| hazard.risk == Risk::Arming) {
         Some(effect) => Err(format!("`{line}` {effect}, which no profile may do")),
         None => Ok(line.to_owned()),
     }

@@ -11,7 +11,7 @@ use crate::board::restore::tuning::is_self_tuned;
 use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::model::text;
-use crate::protocol::params::{self, Params, Value};
+use crate::protocol::params::{self, Params, Value, outputs};
 
 /// A setting can change the defaults of others at the next boot, so one pass may not do.
 const MAX_PASSES: usize = 2;
@@ -23,6 +23,8 @@ pub struct Load {
     pub file: ParamFile,
     pub extras: Extras,
     pub skip_unknown: bool,
+    /// Make outputs live without asking.
+    pub allow_outputs: bool,
 }
 
 impl Job for Load {
@@ -36,6 +38,7 @@ impl Load {
         let board = &bench.board;
         board.refuse_if_armed().await.or_fail("disarmed")?;
         let Survey { held: before, wanted, .. } = self.vet(bench).await?;
+        self.announce_outputs(bench, &before, &wanted).await?;
         // Another airframe can change anything. Otherwise what the board will hold is known.
         let as_left = (!changes_airframe(&wanted, &before))
             .then(|| before.clone().into_iter().chain(wanted.clone()).collect());
@@ -60,6 +63,32 @@ impl Load {
         let (count, total) = (changes.len(), wanted.len());
         bench.pass("load", format_args!("{count} changed, and {total} read back after a reboot"));
         Ok(())
+    }
+
+    /// Names each output that the file makes live, and asks if anyone is there to answer.
+    async fn announce_outputs(
+        &self,
+        bench: &Bench,
+        before: &Params,
+        wanted: &Params,
+    ) -> Result<(), Stop> {
+        let live =
+            outputs::made_live(before, &before.clone().into_iter().chain(wanted.clone()).collect());
+        for output in &live {
+            bench.warn(format_args!("with this file, even while disarmed, {output}"));
+        }
+        let is_allowed = self.allow_outputs || bench.grants.outputs;
+        if live.is_empty() || is_allowed || !bench.operator.is_present() {
+            return Ok(());
+        }
+        let named = live.iter().take(MAX_NAMED).map(|output| format!("{output}\n"));
+        let more =
+            (live.len() > MAX_NAMED).then(|| format!("and {} more\n", live.len() - MAX_NAMED));
+        let body = named.chain(more).collect::<String>() + "Take the propellers off first.";
+        if bench.operator.agrees("Make these outputs live?", &body).await {
+            return Ok(());
+        }
+        Err(Stop::refuse("nothing was loaded, since the file makes outputs live"))
     }
 
     /// Refuses, before anything is written, whatever can be known to go wrong.

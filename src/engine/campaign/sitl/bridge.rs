@@ -112,7 +112,7 @@ impl Bridge {
                     self.post(Address { system: self.system.into(), component: BATTERY }, &battery);
                 }
                 Request::Setpoint(setpoint) => self.post(HOST, &setpoint.message(target)),
-                Request::Order(order) => self.post(HOST, &order.message(target)),
+                Request::Order(order) => self.post(HOST, &order.command().message(target)),
                 // No permit: this socket reaches only the process that we started.
                 Request::Arm => self.post(HOST, &arming(target, 1.0, 0.0)),
                 Request::Disarm => self.post(HOST, &arming(target, 0.0, FORCE)),

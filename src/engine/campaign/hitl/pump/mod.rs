@@ -64,7 +64,7 @@ impl<'a> Pump<'a> {
                 Request::Gps(gps) => link.send(&gps),
                 Request::Sensors(sensors) => link.send(&sensors),
                 Request::Setpoint(setpoint) => link.send(&setpoint.message(target)),
-                Request::Order(order) => link.send(&order.message(target)),
+                Request::Order(order) => link.send_command(&order.command()),
                 Request::Arm => drop(self.wish.send_replace(true)),
                 Request::Disarm => drop(self.wish.send_replace(false)),
                 // A board would take the truth for its estimate, and makes up a battery of its own

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use mavlink::MessageData;
+use mavlink::dialects::common::COMMAND_LONG_DATA;
 use tokio::time::Instant;
 
-use crate::link::{Epoch, Link};
+use super::frame::payload_of;
+use super::{CommandId, Epoch, Link, SafeCommand};
 use crate::model::Fault;
 
 /// Proof goes stale: someone can start an output driver from another link.
@@ -26,8 +29,17 @@ impl Permit {
         Self { link: link.clone(), boot, granted: Instant::now() }
     }
 
+    /// Asks the board to arm, never by force, if the permit still holds.
+    pub fn send_arm(&self, repeats: u32) -> Result<(), Fault> {
+        let link = self.link()?;
+        let disarm = SafeCommand::new(CommandId::Disarm, [0.0; 3], repeats).message(link.target());
+        let arm = COMMAND_LONG_DATA { param1: 1.0, ..disarm };
+        link.send_payload(COMMAND_LONG_DATA::ID, payload_of(&arm));
+        Ok(())
+    }
+
     /// The link to arm on, if the permit still holds.
-    pub(super) fn link(&self) -> Result<&Link, Fault> {
+    pub fn link(&self) -> Result<&Link, Fault> {
         let (boot, heartbeat) = self.link.status(|status| (status.epoch(), status.heartbeat));
         if boot != self.boot {
             Err(Fault::board("the board restarted after its proof of simulation; not arming"))
