@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use super::refusal::{Place, Refusal, refuse};
 use super::script::Frame;
 use super::settings;
+use crate::model::Document;
 use crate::plant::Vehicle;
+use crate::suite::parameters;
 
 /// The user's vehicles that no case file has claimed yet.
 pub struct Fleet<'a>(Vec<(&'a Path, Vehicle)>);
@@ -13,8 +15,9 @@ pub struct Fleet<'a>(Vec<(&'a Path, Vehicle)>);
 impl<'a> Fleet<'a> {
     pub fn read(paths: &'a [PathBuf]) -> Result<Self, Refusal> {
         let read = |path: &'a PathBuf| {
-            let vehicle: Vehicle = settings::read_ron(path)?;
+            let vehicle: Vehicle = settings::read_ron(path, Vehicle::VERSION)?;
             vehicle.check().in_file(path)?;
+            vet_parameters(&vehicle).in_file(path)?;
             Ok((path.as_path(), vehicle))
         };
         paths.iter().map(read).collect::<Result<_, _>>().map(Self)
@@ -24,9 +27,7 @@ impl<'a> Fleet<'a> {
         let winged = frame == Frame::Fixedwing;
         match self.0.iter().position(|(_, vehicle)| vehicle.has_wings() == winged) {
             Some(index) => Ok(self.0.remove(index).1),
-            None => {
-                settings::parse_ron(if winged { Vehicle::FIXEDWING } else { Vehicle::QUADCOPTER })
-            }
+            None => built_in(frame),
         }
     }
 
@@ -38,5 +39,50 @@ impl<'a> Fleet<'a> {
             }
             None => Ok(()),
         }
+    }
+}
+
+pub(super) fn built_in(frame: Frame) -> Result<Vehicle, Refusal> {
+    let text = match frame {
+        Frame::Quadcopter => Vehicle::QUADCOPTER,
+        Frame::Fixedwing => Vehicle::FIXEDWING,
+    };
+    settings::parse_ron(&Document::new(frame, text), Vehicle::VERSION)
+}
+
+fn vet_parameters(vehicle: &Vehicle) -> Result<(), Refusal> {
+    let mut names = vehicle.px4.parameters.keys().chain(vehicle.px4.hitl_parameters.keys());
+    match names.find(|name| parameters::is_never_loaded(name)) {
+        Some(name) => refuse!(
+            "{name} is no setting of a vehicle: it is the board's own record, or makes the next \
+             boot reset, recalibrate or rewrite something"
+        ),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<(), String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        Fleet::read(&[file.path().to_owned()]).map(drop).map_err(|refusal| refusal.to_string())
+    }
+
+    #[test]
+    fn a_vehicle_is_read_like_any_other_document() {
+        assert_eq!(read(&Vehicle::QUADCOPTER.replace('\n', "\r")), Ok(()));
+        assert!(read("").unwrap_err().ends_with("it is empty"));
+        let newer = Vehicle::QUADCOPTER.replace("version: 1,", "version: 2, wheels: 3,");
+        assert!(read(&newer).unwrap_err().contains("it is version 2"));
+    }
+
+    #[test]
+    fn a_parameter_that_is_given_twice_or_is_no_setting_is_refused() {
+        let with = |listed| read(&Vehicle::QUADCOPTER.replace("{}", listed)).unwrap_err();
+        assert!(with(r#"{"MC_ROLL_P": 5, "MC_ROLL_P": 6}"#).ends_with("MC_ROLL_P is given twice"));
+        assert!(with(r#"{"SYS_AUTOCONFIG": 1}"#).contains("SYS_AUTOCONFIG is no setting"));
     }
 }

@@ -6,14 +6,14 @@ use std::path::Path;
 use super::cases::{self, Case, CaseFile, CaseId};
 use super::refusal::{Place, Refusal, excerpt};
 use super::script::{Frame, Reading, Script};
-use super::vision::{self, Mounted};
+use super::vision::{self, Cameras, Mounted};
 
 #[derive(Debug)]
 pub struct Source {
     pub file: CaseFile,
     pub reading: Reading,
     /// From the `Config.json` beside the file, if its `VISION` is on.
-    pub cameras: Vec<Mounted>,
+    pub cameras: Cameras,
 }
 
 /// What the command line says about which cases fly.
@@ -30,7 +30,7 @@ impl Source {
         let cameras = if file.vision {
             vision::cameras(&path.with_file_name("Config.json")).at("VISION is on").in_file(path)?
         } else {
-            Vec::new()
+            Cameras::default()
         };
         Ok(Self { file, reading, cameras })
     }
@@ -48,16 +48,22 @@ impl Source {
 
     /// How the file and its selection were understood, and where that may not be what was meant.
     pub fn account(&self, selection: &Selection) -> Vec<String> {
-        let Self { file, reading, .. } = self;
+        let Self { file, reading, cameras } = self;
         let (count, vision) = (file.cases.len(), if file.vision { "on" } else { "off" });
         let mut lines = vec![
             format!("{}: {}, {}", file.path.display(), file.format, counted(count, "case")),
             format!("Reading: {reading}; vision {vision}"),
         ];
-        let mut warnings = Vec::new();
+        let mut warnings = file.warnings.clone();
+        warnings.extend(cameras.warnings.iter().map(|warning| format!("Config.json: {warning}")));
         if let Ok(rounds) = self.rounds(selection) {
             let text = self.selected(selection);
             lines.push(format!("TEST_CASE `{}`: {}", excerpt(text), in_words(&rounds)));
+            let seats = rounds.iter().map(Vec::len).max().unwrap_or_default();
+            let unseated = cameras.mounted.iter().filter(|camera| camera.vehicle > seats);
+            warnings.extend(unseated.map(|Mounted { id, vehicle, .. }| {
+                format!("Config.json: camera {id} films nothing, since no round has its TargetCopter {vehicle}")
+            }));
             let singles = rounds.len() > 1 && rounds.iter().all(|round| round.len() == 1);
             if singles && selection.vehicles.is_none() && text.contains(';') {
                 let count = rounds.len();

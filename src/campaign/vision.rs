@@ -6,7 +6,9 @@ use std::path::Path;
 
 use glam::{DQuat, EulerRot};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
+use super::keys;
 use super::refusal::{Place, Refusal, refuse};
 use super::sortie::{Recording, SAMPLE_RATE_HZ};
 use crate::model::text;
@@ -15,10 +17,23 @@ use crate::plant::{Camera, Optics, Picture};
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_CAMERAS: usize = 32;
 const MAX_SIDE: u16 = 4096;
+/// The keys that have a default, so that a misspelt one would change the picture unnoticed.
+const OPTIONAL_KEYS: &[&str] =
+    &["TargetMountType", "SensorPosXYZ", "SensorAngEular", "EularOrQuat"];
+/// RflySim's keys that have no bearing on a frame.
+const UNUSED_KEYS: &[&str] = &["SendProtocol", "otherParams", "SensorAngQuat"];
+
+/// What a `Config.json` holds.
+#[derive(Debug, Default)]
+pub struct Cameras {
+    pub mounted: Vec<Mounted>,
+    /// About keys that were ignored.
+    pub warnings: Vec<String>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mounted {
-    id: u32,
+    pub id: u32,
     /// Its vehicle's place in the round, from 1.
     pub vehicle: usize,
     rate_hz: f64,
@@ -29,6 +44,8 @@ pub struct Mounted {
 struct Config {
     #[serde(rename = "VisionSensors")]
     sensors: Vec<Sensor>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -49,19 +66,25 @@ struct Sensor {
     #[serde(default, rename = "SensorPosXYZ")]
     position: [f64; 3],
     /// Roll, pitch and yaw in degrees, under RflySim's spelling.
-    #[serde(default, rename = "SensorAngEular")]
-    angles: [f64; 3],
+    #[serde(rename = "SensorAngEular")]
+    angles: Option<[f64; 3]>,
+    /// 1 if `SensorAngQuat` takes the place of the angles.
+    #[serde(default)]
+    eular_or_quat: u32,
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
-pub(super) fn cameras(path: &Path) -> Result<Vec<Mounted>, Refusal> {
+pub(super) fn cameras(path: &Path) -> Result<Cameras, Refusal> {
     text::read(path, MAX_BYTES).at("cannot read it").and_then(|text| parse(&text)).in_file(path)
 }
 
-fn parse(text: &str) -> Result<Vec<Mounted>, Refusal> {
-    let Config { sensors } = serde_json::from_str(text).map_err(Refusal::new)?;
+fn parse(text: &str) -> Result<Cameras, Refusal> {
+    let Config { sensors, others } = serde_json::from_str(text).map_err(Refusal::new)?;
     if !(1..=MAX_CAMERAS).contains(&sensors.len()) {
         refuse!("VisionSensors must list from 1 to {MAX_CAMERAS} cameras");
     }
+    let mut warnings: Vec<_> = others.keys().map(|key| keys::ignored(key, &[])).collect();
     let mut cameras: Vec<Mounted> = Vec::new();
     for sensor in sensors {
         if cameras
@@ -71,12 +94,22 @@ fn parse(text: &str) -> Result<Vec<Mounted>, Refusal> {
             refuse!("two cameras of one vehicle have the SeqID {}", sensor.id);
         }
         cameras.push(sensor.mounted().at(format_args!("camera {}", sensor.id))?);
+        let unknown = sensor.others.keys().filter(|key| !UNUSED_KEYS.contains(&key.as_str()));
+        warnings.extend(
+            unknown.map(|key| format!("camera {}: {}", sensor.id, keys::ignored(key, UNUSED_KEYS))),
+        );
     }
-    Ok(cameras)
+    Ok(Cameras { mounted: cameras, warnings })
 }
 
 impl Sensor {
     fn mounted(&self) -> Result<Mounted, Refusal> {
+        self.others.keys().try_for_each(|key| keys::refuse_misspelt(key, OPTIONAL_KEYS))?;
+        let has_only_quaternion =
+            self.angles.is_none() && self.others.contains_key("SensorAngQuat");
+        if has_only_quaternion || self.eular_or_quat != 0 {
+            refuse!("SensorAngQuat is not read; give SensorAngEular, with EularOrQuat 0");
+        }
         let picture = match self.kind {
             1 => Picture::Colour,
             2 => Picture::Depth,
@@ -100,7 +133,7 @@ impl Sensor {
         if self.data_check_freq <= 0.0 || self.target_copter == 0 {
             refuse!("DataCheckFreq and TargetCopter must be above 0");
         }
-        let [roll, pitch, yaw] = self.angles.map(f64::to_radians);
+        let [roll, pitch, yaw] = self.angles.unwrap_or_default().map(f64::to_radians);
         let camera = Camera {
             picture,
             width,
@@ -192,12 +225,27 @@ mod tests {
         let recording = Recording { samples, optics, ..Recording::default() };
         for kind in 1..=3 {
             let folder = tempfile::tempdir().unwrap();
-            let camera = parse(&config(kind)).unwrap()[0].no_faster_than(1.0);
+            let camera = parse(&config(kind)).unwrap().mounted[0].no_faster_than(1.0);
             assert_eq!(camera.film(&recording, 0, folder.path(), || true).unwrap(), 2);
             let saved = File::open(folder.path().join("camera4/0001000.png")).unwrap();
             let decoded = png::Decoder::new(io::BufReader::new(saved)).read_info().unwrap();
             assert_eq!(decoded.info().size(), (8, 6));
         }
+    }
+
+    #[test]
+    fn a_key_that_is_not_understood_is_reported() {
+        let with = |key: &str| {
+            parse(&config(1).replace("\"SeqID", &format!("\"{key}\": [0, 0, 0], \"SeqID")))
+        };
+        for key in ["SensorAngEuler", "sensorAngEular", "SensorAngQuat"] {
+            assert!(with(key).unwrap_err().to_string().contains(key));
+        }
+        assert_eq!(
+            with("Zoom").unwrap().warnings,
+            ["camera 4: the key `Zoom` is unknown, and is ignored"]
+        );
+        assert!(with("otherParams").unwrap().warnings.is_empty());
     }
 
     #[test]

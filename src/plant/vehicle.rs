@@ -1,18 +1,19 @@
 //! A vehicle as its RON file describes it. `assets/vehicles` explains the fields.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::RangeInclusive;
 
-use serde::Deserialize;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::multirotor::Multirotor;
 use super::wing::Wing;
 
-const VERSION: u32 = 1;
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Vehicle {
+    #[expect(dead_code, reason = "its reader checks it, and a plan's fingerprint holds it")]
     version: u32,
     pub(super) mass: f64,
     pub(super) inertia: [f64; 3],
@@ -55,11 +56,34 @@ pub struct Px4Setup {
     pub sitl_airframe: i32,
     #[serde(default)]
     pub hitl_airframe: Option<i32>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "each_once")]
     pub parameters: BTreeMap<String, f64>,
     /// Further ones, for a board only.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "each_once")]
     pub hitl_parameters: BTreeMap<String, f64>,
+}
+
+/// A map would silently keep the last of two equal names.
+fn each_once<'de, D: Deserializer<'de>>(map: D) -> Result<BTreeMap<String, f64>, D::Error> {
+    struct Parameters;
+    impl<'de> Visitor<'de> for Parameters {
+        type Value = BTreeMap<String, f64>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a map such as {\"MC_ROLL_P\": 6.5}")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut parameters = BTreeMap::new();
+            while let Some((name, value)) = map.next_entry::<String, f64>()? {
+                if parameters.insert(name.clone(), value).is_some() {
+                    return Err(de::Error::custom(format_args!("{name} is given twice")));
+                }
+            }
+            Ok(parameters)
+        }
+    }
+    map.deserialize_map(Parameters)
 }
 
 /// A description that no vehicle could have.
@@ -76,6 +100,7 @@ pub(super) const ANY: RangeInclusive<f64> = -1e6..=1e6;
 pub(super) const CHANNEL: RangeInclusive<f64> = 0.0..=15.0;
 
 impl Vehicle {
+    pub const VERSION: u32 = 1;
     pub const QUADCOPTER: &str = include_str!("../../assets/vehicles/quadcopter.ron");
     pub const FIXEDWING: &str = include_str!("../../assets/vehicles/fixedwing.ron");
 
@@ -85,12 +110,6 @@ impl Vehicle {
 
     pub fn check(&self) -> Result<(), Implausible> {
         let fail = |cause| Err(Implausible(cause));
-        if self.version != VERSION {
-            return fail(format!(
-                "its version is {}, and this fmubench reads {VERSION}",
-                self.version
-            ));
-        }
         let Noise { accelerometer, gyroscope, magnetometer, barometer, gps, airspeed } = self.noise;
         let mut limits = vec![
             ("mass", self.mass, POSITIVE),

@@ -1,6 +1,7 @@
 //! The profust safety assessment of a recording.
 
 mod flight;
+mod notation;
 mod profust;
 mod scoring;
 mod series;
@@ -12,6 +13,7 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 
 pub use self::flight::Assessment;
+pub use self::notation::Notation;
 pub use self::profust::{Score, Signal};
 pub use self::scoring::{Indicator, Quantity, Scoring};
 pub use self::series::{Column, read_column};

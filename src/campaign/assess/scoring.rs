@@ -12,6 +12,7 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scoring {
+    /// Part of a plan's fingerprint.
     version: u32,
     pub indicators: Vec<Indicator>,
 }
@@ -58,7 +59,7 @@ impl Default for Scoring {
 
 impl Scoring {
     pub fn read(path: &Path) -> Result<Self, Refusal> {
-        let scoring: Self = settings::read_ron(path)?;
+        let scoring: Self = settings::read_ron(path, VERSION)?;
         scoring.check().in_file(path)?;
         Ok(scoring)
     }
@@ -75,9 +76,6 @@ impl Scoring {
     }
 
     fn check(&self) -> Result<(), Refusal> {
-        if self.version != VERSION {
-            refuse!("its version is {}, and this fmubench reads {VERSION}", self.version);
-        }
         if !(1..=64).contains(&self.indicators.len()) {
             refuse!("it must list from 1 to 64 indicators");
         }

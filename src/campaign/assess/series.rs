@@ -2,10 +2,15 @@
 
 use std::path::Path;
 
+use csv::StringRecord;
+
+use super::notation::{Clues, Delimiter, HOW_TO_SAY, Notation, any_number};
+use crate::campaign::counted;
 use crate::campaign::refusal::{Place, Refusal, excerpt, refuse};
 use crate::model::text;
 
 const MAX_BYTES: u64 = 256 << 20;
+const MAX_LINE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Default)]
 pub struct Column {
@@ -15,72 +20,115 @@ pub struct Column {
 }
 
 /// The numbers of a column, counted from 0. Titles above them and empty rows are passed over.
-pub fn read_column(path: &Path, column: usize) -> Result<Column, Refusal> {
-    let text = text::read(path, MAX_BYTES).at("cannot read it");
-    text.and_then(|text| parse_column(&text, column)).in_file(path)
+pub fn read_column(path: &Path, column: usize, notation: Notation) -> Result<Column, Refusal> {
+    let text = text::read_lossy(path, MAX_BYTES).at("cannot read it");
+    text.and_then(|text| parse_column(text, column, notation)).in_file(path)
 }
 
-pub(super) fn parse_column(text: &str, column: usize) -> Result<Column, Refusal> {
-    // The last row is the one that cannot be a title.
-    let last = text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default();
-    let delimiter = [b';', b'\t'].into_iter().find(|d| last.as_bytes().contains(d)).unwrap_or(b',');
-    if column == 0 && may_have_decimal_commas(text) {
-        refuse!(
-            "its rows could be two whole numbers, or one with a decimal comma; save it with \
-             decimal points, or part the columns with semicolons"
-        );
+pub(super) fn parse_column(
+    mut text: String,
+    column: usize,
+    notation: Notation,
+) -> Result<Column, Refusal> {
+    if text.contains('\r') {
+        // The reader counts only line feeds.
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
-    let mut format = csv::ReaderBuilder::new();
-    format.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-    let rows = |text| format.from_reader(str::as_bytes(text)).into_records();
-    // Where commas do not part the columns, they are decimal marks.
-    let number = |cell: &str| match delimiter {
-        b',' => cell.parse::<f64>().ok(),
-        _ => cell.replace(',', ".").parse().ok(),
-    };
-    let last = rows(last).flatten().next().unwrap_or_default();
-    let is_title = |row: &csv::StringRecord| {
-        let is_name = |cell: &str| cell.starts_with(char::is_alphabetic) && number(cell).is_none();
-        is_numbering(row)
-            || row.iter().all(|cell| number(cell).is_none())
-            || row.iter().zip(&last).any(|(cell, below)| is_name(cell) && number(below).is_some())
-    };
-    let mut found = Column::default();
-    for row in rows(text) {
+    if text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
+        refuse!("a line is longer than the limit of {MAX_LINE_BYTES} bytes");
+    }
+    let delimiter = notation.delimiter_of(&text);
+    // The last row is the one that cannot be a title.
+    let last = text.trim_end().lines().next_back().unwrap_or_default();
+    let last = rows(last, delimiter).flatten().next().unwrap_or_default();
+    let (mut found, mut clues) = (Column::default(), Clues::default());
+    let mut first = None;
+    for row in rows(&text, delimiter) {
         let row = row.map_err(Refusal::new)?;
         let line = row.position().map_or(0, csv::Position::line);
+        if row.iter().any(|cell| holds_rows(cell, delimiter)) {
+            refuse!("line {line} opens a `\"` that it does not close, which hides the rows below");
+        }
         if row.iter().all(str::is_empty) {
             continue;
         }
-        if found.samples.is_empty() && is_title(&row) {
+        if first.is_none() && is_title(&row, &last) {
             found.titles += 1;
             continue;
         }
-        let Some(cell) = row.get(column) else {
-            refuse!("line {line} has no column {column}: it has {}, counted from 0", row.len());
-        };
-        let Some(sample) = number(cell).filter(|sample| sample.is_finite()) else {
-            refuse!("line {line}, column {column}: `{}` is not a number", excerpt(cell));
-        };
-        found.samples.push(sample);
+        let (first_line, width) = *first.get_or_insert((line, row.len()));
+        if row.len() != width {
+            refuse!(
+                "line {line} has {}, but line {first_line} has {width}; mend the row, or {HOW_TO_SAY}",
+                counted(row.len(), "column")
+            );
+        }
+        found.samples.push(sample(&row, line, column, notation)?);
+        clues.gather(&row, column);
     }
+    clues.vouch(notation, delimiter)?;
     match found.samples.len() {
-        0 => refuse!("it has no row of numbers parted by commas, semicolons or tabs"),
+        0 if text.contains('\0') => refuse!("it {}", text::NOT_TEXT),
+        0 => refuse!("no row of numbers was found; if it has some, {HOW_TO_SAY}"),
         count @ ..3 => refuse!("column {column} has {count} numbers, and a score needs 3"),
         _ => Ok(found),
     }
 }
 
-/// pandas names its columns by their numbers, after an empty name for its index.
-fn is_numbering(row: &csv::StringRecord) -> bool {
-    let names = row.iter().skip(usize::from(row.get(0) == Some("")));
-    row.len() > 1 && names.zip(0..).all(|(cell, n)| cell.parse() == Ok(n))
+fn rows(text: &str, delimiter: Delimiter) -> impl Iterator<Item = csv::Result<StringRecord>> {
+    let mut format = csv::ReaderBuilder::new();
+    format.delimiter(delimiter as u8).has_headers(false).flexible(true).trim(csv::Trim::All);
+    format.from_reader(text.as_bytes()).into_records().map(move |row| {
+        let row = row?;
+        if delimiter != Delimiter::Space {
+            return Ok(row);
+        }
+        // Columns are lined up with runs of spaces.
+        let mut filled: StringRecord = row.iter().filter(|cell| !cell.is_empty()).collect();
+        filled.set_position(row.position().cloned());
+        Ok(filled)
+    })
 }
 
-/// A spreadsheet that saves a single column has no use for its semicolons.
-fn may_have_decimal_commas(text: &str) -> bool {
-    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-    let mut parted = text.lines().filter_map(|line| line.trim().split_once(',')).peekable();
-    parted.peek().is_some()
-        && parted.all(|(left, right)| is_digits(left.trim_start_matches('-')) && is_digits(right))
+fn sample(
+    row: &StringRecord,
+    line: u64,
+    column: usize,
+    notation: Notation,
+) -> Result<f64, Refusal> {
+    let Some(cell) = row.get(column) else {
+        refuse!("line {line} has no column {column}: it has {}, counted from 0", row.len());
+    };
+    if let Some(sample) = notation.number(cell).filter(|sample| sample.is_finite()) {
+        return Ok(sample);
+    }
+    let place = format!("line {line}, column {column}: `{}`", excerpt(cell));
+    if text::is_garbled(cell) {
+        refuse!("{place} {}", text::NOT_TEXT);
+    }
+    if cell.contains([',', '.', ';', '|', ' ', '\t']) {
+        refuse!("{place} is not a number; mend it, or {HOW_TO_SAY}");
+    }
+    refuse!("{place} is not a number")
+}
+
+/// A note may run over several lines, but not over lines that look like the table's.
+fn holds_rows(cell: &str, delimiter: Delimiter) -> bool {
+    let is_row = |line: &str| {
+        line.split(char::from(delimiter as u8)).any(|it| any_number(it.trim()).is_some())
+    };
+    cell.lines().skip(1).any(is_row)
+}
+
+fn is_title(row: &StringRecord, last: &StringRecord) -> bool {
+    let is_name = |cell: &str| cell.starts_with(char::is_alphabetic) && any_number(cell).is_none();
+    is_numbering(row)
+        || row.iter().all(|cell| any_number(cell).is_none())
+        || row.iter().zip(last).any(|(cell, below)| is_name(cell) && any_number(below).is_some())
+}
+
+/// pandas names its columns by their numbers, after an empty name for its index.
+fn is_numbering(row: &StringRecord) -> bool {
+    let names = row.iter().skip(usize::from(row.get(0) == Some("")));
+    row.len() > 1 && names.zip(0_usize..).all(|(cell, n)| cell == n.to_string())
 }

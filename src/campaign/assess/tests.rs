@@ -1,6 +1,11 @@
+use super::notation::{Decimal, Delimiter};
 use super::profust::crash_score;
-use super::series::parse_column;
 use super::*;
+use crate::campaign::Refusal;
+
+fn parse_column(text: &str, column: usize) -> Result<Column, Refusal> {
+    series::parse_column(text.to_owned(), column, Notation::default())
+}
 
 fn health(quantity: Quantity, samples: &[f64]) -> Vec<f64> {
     Indicator::standard(quantity).health(Signal { samples, rate_hz: 10.0, target: 2.0 })
@@ -64,9 +69,41 @@ fn a_hole_in_a_recording_is_named() {
     let refusal = |text, column| parse_column(text, column).unwrap_err().to_string();
     assert_eq!(refusal("1,2\n1,\n1,2", 1), "line 2, column 1: `` is not a number");
     assert_eq!(refusal("1,2\n1,NaN\n1,2", 1), "line 2, column 1: `NaN` is not a number");
-    assert!(refusal("0\n-0,05\n1,25\n", 0).contains("one with a decimal comma"));
-    assert!(refusal("1 2\n3 4\n5 6", 0).ends_with("parted by commas, semicolons or tabs"));
+    assert!(refusal("1.5,a\n2,\"b\n3,c\n4,d", 0).starts_with("line 2 opens a `\"`"));
     assert_eq!(refusal("1,2", 2), "line 1 has no column 2: it has 2, counted from 0");
+}
+
+#[test]
+fn a_recording_that_could_be_read_two_ways_is_refused_until_the_flags_settle_it() {
+    for (text, delimiter) in [
+        ("1,5\n-2,25\n3,0", None),
+        ("1,5\r-2,25\r+3", None),
+        ("Roll rate, rad/s\n1,5\n-22,5E-01\n3,0", None),
+        ("1,5  0,1\n-2,25 0,2\n 3,0  0,3", Some(Delimiter::Space)),
+        ("1,5|0,1\n-2,25|0,2\n3,0|0,3", Some(Delimiter::Pipe)),
+        ("1,500\t1\n-2,250\t2\n3,000\t3", None),
+    ] {
+        let refusal = parse_column(text, 0).unwrap_err().to_string();
+        assert!(refusal.ends_with("--delimiter and --decimal"), "{text}: {refusal}");
+        let notation = Notation { delimiter, decimal: Some(Decimal::Comma) };
+        let read = series::parse_column(text.to_owned(), 0, notation).unwrap();
+        assert_eq!(read.samples, [1.5, -2.25, 3.0], "{text}");
+    }
+}
+
+#[test]
+fn uneven_rows_and_mixed_marks_are_refused() {
+    for (text, cause) in [
+        ("0,1;0,2\n0,3;0,4\n0,5;0,6\n0,7", "line 4 has 1 column, but line 1 has 2"),
+        ("0,1;1\n0.3;2\n0,5;3", "both points and commas"),
+        ("1.234;0,5\n2.345;0,6\n3.456;0,7", "decimals or thousands"),
+        ("1.234,5\n2.345,6\n999,7", "decimal commas"),
+        ("0,012,0,5\n0,345,0,6\n0,678,0,7", "decimal commas"),
+    ] {
+        let refusal = parse_column(text, 0).unwrap_err().to_string();
+        assert!(refusal.contains(cause), "{text}: {refusal}");
+    }
+    assert_eq!(parse_column("4,5,6\n5,6,7\n6,7,8", 0).unwrap().samples, [4.0, 5.0, 6.0]);
 }
 
 #[test]

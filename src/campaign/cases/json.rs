@@ -1,13 +1,21 @@
 //! The three JSON dialects, read and written.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
 use super::spans::{Node, Object};
-use super::{CURRENT_FIELDS, Case, CaseFile, CaseId, Dialect, Format, LEGACY_FIELDS, case_id};
+use super::{
+    CURRENT_FIELDS, Case, CaseFile, CaseId, Dialect, Field, Format, LEGACY_FIELDS, case_id,
+};
+use crate::campaign::keys;
 use crate::campaign::refusal::{Place, Refusal, excerpt, refuse};
 use crate::model::text;
+
+/// Of `testdata` and every `InterestedLog` together, which take many times their size in memory.
+const MAX_CARRIED_BYTES: usize = 4 << 20;
+const MAX_WARNINGS: usize = 20;
 
 /// A case as it stands in the text.
 pub struct Entry<'a> {
@@ -19,12 +27,23 @@ pub struct Entry<'a> {
 pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
     let top = Node::root(document)?.object()?;
     let (dialect, entries) = entries(&top)?;
-    let cases = entries.map(|entry| {
+    let mut warnings = if dialect == Dialect::Keyed { Vec::new() } else { vet_settings(&top)? };
+    let names = fields(dialect).iter().map(|(name, _)| *name);
+    let known: Vec<_> = names.chain(["CaseID", "InterestedLog"]).collect();
+    let (mut cases, mut unknown) = (Vec::new(), BTreeSet::new());
+    let mut room = MAX_CARRIED_BYTES;
+    for entry in entries {
         let entry = entry?;
-        case(&entry, dialect)
-            .or_else(|e| Err(e).at(format_args!("case {} on line {}", entry.id, entry.node.line())))
-    });
-    let cases = cases.collect::<Result<_, _>>()?;
+        let case = case(&entry, dialect, &mut room);
+        cases.push(case.or_else(|e| {
+            Err(e).at(format_args!("case {} on line {}", entry.id, entry.node.line()))
+        })?);
+        for key in entry.members.keys_besides(&known) {
+            if unknown.len() < MAX_WARNINGS && unknown.insert(key.to_owned()) {
+                warnings.push(format!("case {}: {}", entry.id, keys::ignored(key, &known)));
+            }
+        }
+    }
     let vision = match top.scalar("VISION")?.unwrap_or_default().trim().to_lowercase().as_str() {
         "on" | "true" => true,
         "off" | "false" | "" => false,
@@ -36,8 +55,34 @@ pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
         cases,
         selection: top.scalar("TEST_CASE")?,
         vision,
-        test_data: top.get("testdata")?.map(Node::parse).transpose()?,
+        test_data: carried(top.get("testdata")?, &mut room)?,
+        warnings,
     })
+}
+
+/// Gives a warning for each unknown key beside the list of cases.
+fn vet_settings(top: &Object<'_>) -> Result<Vec<String>, Refusal> {
+    const KNOWN: &[&str] = &["FAULT_CASE", "TEST_CASE", "VISION", "testdata"];
+    for setting in ["TEST_CASE", "VISION"] {
+        if top.get(setting)?.is_none() {
+            top.keys_besides(KNOWN).try_for_each(|key| keys::refuse_misspelt(key, &[setting]))?;
+        }
+    }
+    Ok(top.keys_besides(KNOWN).take(MAX_WARNINGS).map(|key| keys::ignored(key, KNOWN)).collect())
+}
+
+/// A value that is kept only to be written out again. Its size is taken from `room`.
+fn carried(node: Option<&Node<'_>>, room: &mut usize) -> Result<Option<Value>, Refusal> {
+    let Some(node) = node else { return Ok(None) };
+    let Some(left) = room.checked_sub(node.span.len()) else {
+        refuse!("testdata and InterestedLog pass the limit of {MAX_CARRIED_BYTES} bytes");
+    };
+    *room = left;
+    node.parse().map(Some)
+}
+
+fn fields(dialect: Dialect) -> &'static [Field] {
+    if dialect == Dialect::Legacy { LEGACY_FIELDS } else { CURRENT_FIELDS }
 }
 
 /// Each case is taken apart only when it is asked for, since its parts outweigh its text.
@@ -77,15 +122,19 @@ fn entry<'a>(key: Option<CaseId>, node: &Node<'a>) -> Result<Entry<'a>, Refusal>
     Ok(Entry { id, node: node.clone(), members })
 }
 
-fn case(Entry { id, members, .. }: &Entry<'_>, dialect: Dialect) -> Result<Case, Refusal> {
+fn case(
+    Entry { id, members, .. }: &Entry<'_>,
+    dialect: Dialect,
+    room: &mut usize,
+) -> Result<Case, Refusal> {
     if members.get("ControlSequence")?.is_none() {
         let keys = members.0.iter().map(|(key, _)| key.as_str());
         let nearest = excerpt(text::nearest("ControlSequence", keys).unwrap_or_default());
         refuse!("it has no ControlSequence (the nearest key is `{nearest}`)");
     }
-    let interested_log = members.get("InterestedLog")?.map(Node::parse).transpose()?;
+    let interested_log = carried(members.get("InterestedLog")?, room)?;
     let mut case = Case { id: *id, interested_log, ..Case::default() };
-    for (name, field) in if dialect == Dialect::Legacy { LEGACY_FIELDS } else { CURRENT_FIELDS } {
+    for (name, field) in fields(dialect) {
         *field(&mut case) = members.scalar(name)?.unwrap_or_default();
     }
     Ok(case)
@@ -112,12 +161,11 @@ pub fn render(file: &CaseFile, dialect: Dialect) -> String {
 }
 
 fn object(case: &Case, dialect: Dialect) -> Value {
-    let legacy = dialect == Dialect::Legacy;
     let mut object = Map::from_iter([("CaseID".to_owned(), case.id.into())]);
-    for (name, value) in case.values(if legacy { LEGACY_FIELDS } else { CURRENT_FIELDS }) {
+    for (name, value) in case.values(fields(dialect)) {
         object.insert(name.to_owned(), value.into());
     }
-    if legacy {
+    if dialect == Dialect::Legacy {
         let columns = case.interested_log.clone().unwrap_or_else(|| json!({}));
         object.insert("InterestedLog".to_owned(), columns);
     }

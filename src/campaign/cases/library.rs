@@ -7,11 +7,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::types::ValueRef;
+use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, params_from_iter};
 
-use super::{CURRENT_FIELDS, Case, CaseFile, Field, Format, LEGACY_FIELDS, MAX_BYTES, case_id};
+use super::{
+    CURRENT_FIELDS, Case, CaseFile, CaseId, Field, Format, LEGACY_FIELDS, MAX_BYTES, case_id,
+    refuse_repeats,
+};
 use crate::campaign::refusal::{Place, Refusal, refuse};
+use crate::model::text;
 
 /// How long another writer, such as a second shard, may hold the library.
 const BUSY: Duration = Duration::from_secs(30);
@@ -50,6 +54,11 @@ impl From<rusqlite::Error> for Refusal {
 pub fn open(path: &Path, flags: OpenFlags) -> Result<Connection, Refusal> {
     let library = Connection::open_with_flags(path, flags)?;
     library.busy_timeout(BUSY)?;
+    // SQLite reads the missing end of a last page as zeros.
+    let page: u32 = library.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    if path.metadata().is_ok_and(|file| !file.len().is_multiple_of(page.into())) {
+        refuse!("it is cut short, or is no SQLite library");
+    }
     Ok(library)
 }
 
@@ -72,6 +81,14 @@ impl Schema {
         }
     }
 
+    /// Each case's `CaseID` as it is stored, which may be `1`, `'1.0'`, `'001'` or four bytes.
+    pub fn stored_ids(self, library: &Connection) -> Result<BTreeMap<CaseId, Value>, Refusal> {
+        let mut statement = library.prepare(&format!("SELECT CaseID FROM {}", self.table))?;
+        let ids = statement
+            .query_and_then([], |row| Ok((case_id(&cell(row.get_ref(0)?)?)?, row.get(0)?)))?;
+        ids.collect()
+    }
+
     fn columns(self) -> String {
         self.fields.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
     }
@@ -79,16 +96,30 @@ impl Schema {
 
 pub fn read(path: &Path) -> Result<CaseFile, Refusal> {
     let library = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let schema = Schema::of(&library)?;
+    Ok(CaseFile {
+        path: path.to_owned(),
+        format: Format::Library,
+        cases: cases_in(&library)?,
+        selection: None,
+        vision: false,
+        test_data: None,
+        warnings: Vec::new(),
+    })
+}
+
+fn cases_in(library: &Connection) -> Result<Vec<Case>, Refusal> {
+    let schema = Schema::of(library)?;
     let sql = format!("SELECT CaseID, {} FROM {}", schema.columns(), schema.table);
     let mut statement = library.prepare(&sql)?;
     let mut rows = statement.query([])?;
     let (mut cases, mut bytes) = (Vec::new(), 0);
     while let Some(row) = rows.next()? {
-        let id = case_id(&cell(row.get_ref(0)?)).at(format_args!("row {}", cases.len() + 1))?;
+        let id = cell(row.get_ref(0)?)
+            .and_then(|id| case_id(&id))
+            .at(format_args!("row {}", cases.len() + 1))?;
         let mut case = Case { id, ..Case::default() };
-        for ((_, field), column) in schema.fields.iter().zip(1..) {
-            *field(&mut case) = cell(row.get_ref(column)?);
+        for ((name, field), column) in schema.fields.iter().zip(1..) {
+            *field(&mut case) = cell(row.get_ref(column)?).at(format_args!("case {id}: {name}"))?;
             bytes += size_of::<String>() + field(&mut case).len();
         }
         if bytes as u64 > MAX_BYTES {
@@ -98,19 +129,21 @@ pub fn read(path: &Path) -> Result<CaseFile, Refusal> {
         case.status = case.status.replace(['‘', '’'], "");
         cases.push(case);
     }
-    let (path, format) = (path.to_owned(), Format::Library);
-    Ok(CaseFile { path, format, cases, selection: None, vision: false, test_data: None })
+    Ok(cases)
 }
 
-fn cell(value: ValueRef<'_>) -> String {
-    match value {
+fn cell(value: ValueRef<'_>) -> Result<String, Refusal> {
+    Ok(match value {
         ValueRef::Null => String::new(),
         ValueRef::Integer(number) => number.to_string(),
         ValueRef::Real(number) => number.to_string(),
         // RflySim's runner stores a NumPy integer as its four bytes.
         ValueRef::Blob(&[a, b, c, d]) => i32::from_le_bytes([a, b, c, d]).to_string(),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
-    }
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => text.to_owned(),
+            Err(_) => refuse!("it {}", text::NOT_TEXT),
+        },
+    })
 }
 
 pub fn import(cases: &[Case], path: &Path) -> Result<Imported, Refusal> {
@@ -123,23 +156,22 @@ pub fn import(cases: &[Case], path: &Path) -> Result<Imported, Refusal> {
     let schema = Schema::of(&change)?;
     let (table, columns) = (schema.table, schema.columns());
     let slots = vec!["?"; schema.fields.len()].join(", ");
-    let update = format!("UPDATE {table} SET ({columns}) = ({slots}) WHERE rowid = ?");
+    let update = format!("UPDATE {table} SET ({columns}) = ({slots}) WHERE CaseID = ?");
     let insert = format!("INSERT INTO {table} ({columns}, CaseID) VALUES ({slots}, ?)");
-    let known = change
-        .prepare(&format!("SELECT CaseID, rowid FROM {table}"))?
-        .query_map([], |row| Ok((cell(row.get_ref(0)?), cell(row.get_ref(1)?))))?
-        .collect::<Result<BTreeMap<_, _>, _>>()?;
+    let known = schema.stored_ids(&change)?;
     let mut imported = Imported { is_legacy: table == LEGACY.table, ..Imported::default() };
     for case in cases {
-        let id = case.id.to_string();
-        let (sql, key, count) = match known.get(&id) {
-            Some(row) => (&update, row.clone(), &mut imported.updated),
-            None => (&insert, id, &mut imported.added),
+        let (sql, key, count) = match known.get(&case.id) {
+            Some(stored) => (&update, stored.clone(), &mut imported.updated),
+            None => (&insert, case.id.into(), &mut imported.added),
         };
-        let values = case.values(schema.fields).into_iter().map(|(_, value)| value);
+        let values = case.values(schema.fields).into_iter().map(|(_, value)| Value::Text(value));
         change.execute(sql, params_from_iter(values.chain([key])))?;
         *count += 1;
     }
+    cases_in(&change)
+        .and_then(|cases| refuse_repeats(&cases))
+        .at("nothing was imported, since it could not be read afterwards")?;
     change.commit()?;
     Ok(imported)
 }

@@ -75,6 +75,8 @@ pub struct CaseFile {
     pub vision: bool,
     /// The legacy dialect's `testdata`, kept only to be written out again.
     test_data: Option<Value>,
+    /// About keys that were ignored.
+    pub warnings: Vec<String>,
 }
 
 impl CaseFile {
@@ -93,10 +95,7 @@ impl CaseFile {
         } else {
             json::parse(path, &text::read(path, MAX_BYTES).at("cannot read it")?)?
         };
-        let mut seen = BTreeSet::new();
-        if let Some(twice) = file.cases.iter().find(|case| !seen.insert(case.id)) {
-            refuse!("two cases have the CaseID {}", twice.id);
-        }
+        refuse_repeats(&file.cases)?;
         if file.cases.is_empty() {
             refuse!("it holds no cases");
         }
@@ -179,6 +178,14 @@ impl Case {
             UNFINISHED.clone_into(&mut case.status);
         }
         fields.iter().map(|(name, field)| (*name, std::mem::take(field(&mut case)))).collect()
+    }
+}
+
+fn refuse_repeats(cases: &[Case]) -> Result<(), Refusal> {
+    let mut seen = BTreeSet::new();
+    match cases.iter().find(|case| !seen.insert(case.id)) {
+        Some(twice) => refuse!("two cases have the CaseID {}", twice.id),
+        None => Ok(()),
     }
 }
 

@@ -6,6 +6,8 @@ use std::num::NonZeroUsize;
 use super::{CaseId, case_id};
 use crate::campaign::refusal::{Refusal, refuse};
 
+const MAX_BYTES: usize = 1 << 20;
+
 /// Reads a selection as rounds, each with a case for every vehicle.
 ///
 /// `;` ends a round and `,` parts its vehicles, but a list with no `;` is cases in a row.
@@ -16,6 +18,9 @@ pub fn rounds(
     known: &[CaseId],
     vehicles: Option<NonZeroUsize>,
 ) -> Result<Vec<Vec<CaseId>>, Refusal> {
+    if selection.len() > MAX_BYTES {
+        refuse!("it is longer than the limit of {MAX_BYTES} bytes");
+    }
     let deal = |ids: &[CaseId], size: usize| ids.chunks(size).map(<[_]>::to_vec).collect();
     let size = vehicles.map_or(1, NonZeroUsize::get);
     if selection.trim().eq_ignore_ascii_case("all") {

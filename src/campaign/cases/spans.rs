@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::campaign::keys::letters;
 use crate::campaign::refusal::{Place, Refusal, excerpt, refuse};
+
+/// In one list or object. A file of the largest size has room for fewer real cases.
+const MAX_VALUES: usize = 500_000;
 
 /// A value in a document that is known to be well-formed.
 #[derive(Clone, Debug)]
@@ -51,45 +55,53 @@ impl<'a> Node<'a> {
         if !self.text().starts_with('[') {
             refuse!("expected a list, not `{}`", excerpt(self.text()));
         }
-        Ok(self.children())
+        self.children()
     }
 
     pub fn object(&self) -> Result<Object<'a>, Refusal> {
         if !self.text().starts_with('{') {
             refuse!("expected an object, not `{}`", excerpt(self.text()));
         }
-        let children = self.children();
+        let children = self.children()?;
         let members = children.as_chunks().0.iter();
         let members = members.map(|[key, value]| Ok((key.parse()?, value.clone())));
         members.collect::<Result<_, _>>().map(Object)
     }
 
     /// The values between the brackets. An object's keys count as values.
-    fn children(&self) -> Vec<Self> {
+    fn children(&self) -> Result<Vec<Self>, Refusal> {
         let mut children = Vec::new();
         let mut position = self.span.start + 1;
         while let Some(rest) = self.document.get(position..self.span.end - 1) {
             let value = rest.trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
             let mut values = serde_json::Deserializer::from_str(value).into_iter::<IgnoredAny>();
             let Some(Ok(IgnoredAny)) = values.next() else { break };
+            if children.len() == MAX_VALUES {
+                refuse!("line {} starts more than the limit of {MAX_VALUES} values", self.line());
+            }
             let start = position + rest.len() - value.len();
             position = start + values.byte_offset();
             children.push(Self { document: self.document, span: start..position });
         }
-        children
+        Ok(children)
     }
 }
 
 impl<'a> Object<'a> {
     /// The member called `name`, whatever its letter case, spaces and underscores.
     pub fn get(&self, name: &str) -> Result<Option<&Node<'a>>, Refusal> {
-        let letters = |key: &str| key.replace(['_', '-', ' '], "").to_lowercase();
         let wanted = letters(name);
         let mut found = self.0.iter().filter(|(key, _)| letters(key) == wanted);
         match (found.next(), found.next()) {
             (_, Some((_, again))) => refuse!("{name} is given again on line {}", again.line()),
             (first, None) => Ok(first.map(|(_, node)| node)),
         }
+    }
+
+    /// The keys that [`Self::get`] would find under none of `names`.
+    pub fn keys_besides(&self, names: &[&str]) -> impl Iterator<Item = &str> {
+        let known: Vec<_> = names.iter().copied().map(letters).collect();
+        self.0.iter().map(|(key, _)| key.as_str()).filter(move |key| !known.contains(&letters(key)))
     }
 
     pub fn scalar(&self, name: &str) -> Result<Option<String>, Refusal> {

@@ -28,9 +28,12 @@ impl Format {
 fn finish_in_library(path: &Path, id: CaseId, result: &[String]) -> Result<(), Refusal> {
     let mut library = library::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let change = library.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let table = Schema::of(&change)?.table;
-    change
-        .execute(&format!("UPDATE {table} SET TestStatus = ? WHERE CaseID = ?"), (FINISHED, id))?;
+    let schema = Schema::of(&change)?;
+    let Some(stored) = schema.stored_ids(&change)?.remove(&id) else {
+        refuse!("case {id} is no longer in it");
+    };
+    let update = format!("UPDATE {} SET TestStatus = ? WHERE CaseID = ?", schema.table);
+    change.execute(&update, (FINISHED, stored))?;
     change.execute_batch(CREATE_RESULTS)?;
     change.execute(
         "INSERT INTO TEST_RESULT (CaseID, FaultID, CaseDescription, FaultMode, ControlSequence,

@@ -70,6 +70,69 @@ fn a_library_gains_the_status_and_a_result() {
     assert_eq!(row, Ok((3, "Is_Fall: No".to_owned())));
 }
 
+/// A library as another program made it, with one case.
+fn foreign_library(folder: &TempDir, id_type: &str, options: &str, id: &str) -> PathBuf {
+    let path = folder.path().join("foreign.db");
+    let columns: Vec<_> = CURRENT_FIELDS.iter().map(|(name, _)| *name).collect();
+    let sql = format!(
+        "CREATE TABLE TEST_CASE (CaseID {id_type}, {}) {options};
+        INSERT INTO TEST_CASE (CaseID, ControlSequence) VALUES ({id}, '2,1')",
+        columns.join(", ")
+    );
+    rusqlite::Connection::open(&path).unwrap().execute_batch(&sql).unwrap();
+    path
+}
+
+#[test]
+fn a_row_is_found_however_its_id_is_stored() {
+    for (id_type, options, id) in [
+        ("TEXT", "", "'3.0'"),
+        ("TEXT", "", "'003'"),
+        ("", "", "3.0"),
+        ("INTEGER", "", "x'03000000'"),
+        ("INTEGER PRIMARY KEY", "WITHOUT ROWID", "3"),
+    ] {
+        let (folder, path) = saved(CURRENT);
+        let library = foreign_library(&folder, id_type, options, id);
+        let imported = CaseFile::read(&path).unwrap().import_into(&library);
+        assert_eq!(imported, Ok(Imported { added: 1, updated: 1, is_legacy: false }), "{id}");
+        finish(&CaseFile::read(&library).unwrap(), 3).unwrap();
+        let case = &CaseFile::read(&library).unwrap().cases[0];
+        assert_eq!((case.id, &*case.sequence, &*case.status), (3, "2,2", FINISHED), "{id}");
+    }
+}
+
+#[test]
+fn an_import_that_would_leave_the_library_unreadable_changes_nothing() {
+    let (folder, path) = saved(CURRENT);
+    let library = foreign_library(&folder, "INTEGER", "", "1");
+    let trigger =
+        "CREATE TRIGGER t AFTER INSERT ON TEST_CASE BEGIN UPDATE TEST_CASE SET CaseID = 1; END";
+    rusqlite::Connection::open(&library).unwrap().execute_batch(trigger).unwrap();
+    let refusal = CaseFile::read(&path).unwrap().import_into(&library).unwrap_err();
+    assert!(refusal.to_string().contains("nothing was imported"), "{refusal}");
+    assert_eq!(CaseFile::read(&library).unwrap().cases.len(), 1);
+}
+
+#[test]
+fn a_library_that_is_cut_short_is_called_that() {
+    let folder = TempDir::new().unwrap();
+    let library = foreign_library(&folder, "INTEGER", "", "1");
+    let whole = fs::read(&library).unwrap();
+    fs::write(&library, &whole[..whole.len() - 100]).unwrap();
+    assert!(CaseFile::read(&library).unwrap_err().to_string().contains("cut short"));
+}
+
+#[test]
+fn an_unknown_key_gets_one_warning() {
+    let file = read(&CURRENT.replace("\"CaseID\"", "\"Subsistem\": 1, \"CaseID\"")).unwrap();
+    let expected = [
+        "the key `mine` is unknown, and is ignored",
+        "case 7: the key `Subsistem` is unknown, and is ignored; it may be meant for Subsystem",
+    ];
+    assert_eq!(file.warnings, expected);
+}
+
 #[test]
 fn write_back_changes_one_value_in_any_encoding() {
     let encodings: [fn(&str) -> Vec<u8>; 3] = [
@@ -107,6 +170,9 @@ fn a_bad_file_is_refused_by_place_and_cause() {
         (r#"{"1": {"ControlSequnce": ""}}"#, "case 1 on line 1: it has no ControlSequence"),
         (r#"{"1": {"ControlSequence": "", "controlsequence": ""}}"#, "given again"),
         (r#"{"FAULT_CASE": [], "VISION": "maybe"}"#, "must be on or off"),
+        (r#"{"FAULT_CASE": [], "VISON": "on"}"#, "no key `VISON`; it is spelt VISION"),
+        (r#"{"FAULT_CASE": [], "TEST_CASES": "3"}"#, "it is spelt TEST_CASE"),
+        (&format!("{{\"FAULT_CASE\": [{}0]}}", "0,".repeat(500_000)), "limit of 500000 values"),
         (r#"{"FAULT_CASE": []}"#, "holds no cases"),
     ] {
         let refusal = read(content).unwrap_err().to_string();

@@ -165,7 +165,7 @@ impl Flight {
         options: &PlanOptions,
     ) -> Result<Self, Refusal> {
         let (script, seat) = (source.script(case)?, id.vehicle);
-        let own = source.cameras.iter().filter(|camera| camera.vehicle == seat);
+        let own = source.cameras.mounted.iter().filter(|camera| camera.vehicle == seat);
         let cameras: Vec<_> = own.map(|own| own.no_faster_than(options.vision_rate_hz)).collect();
         if cameras.is_empty() && script.needs_camera() {
             refuse!(

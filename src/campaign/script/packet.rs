@@ -127,7 +127,7 @@ impl Gathered {
         values.resize(filled, 0.0);
         let impairments = match mode {
             Some(mode) => vec![mode.impairment(kind, values.get(1..).unwrap_or_default())?],
-            None => values::plain(kind, &values)?,
+            None => values::plain(kind, &values, warnings)?,
         };
         Ok(Injection { id: self.id, impairments, kind, layout, slots: self.slots })
     }

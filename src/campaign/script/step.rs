@@ -12,6 +12,8 @@ use crate::plant::Impairment;
 /// Beyond this the plant's flat Earth is no model of the real one.
 const MAX_DISTANCE_M: f64 = 20_000.0;
 const MAX_SPEED_M_S: f64 = 50.0;
+const MAX_BYTES: usize = 2000;
+const COMMAS: [char; 2] = [',', '，'];
 
 /// Positions and velocities are north, east and down from where the vehicle starts.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,7 +68,15 @@ impl Step {
 }
 
 pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result<Step, Refusal> {
-    let parts = text.split(|c: char| c.is_whitespace() || ",，[]()".contains(c));
+    if text.len() > MAX_BYTES {
+        refuse!("it is longer than the limit of {MAX_BYTES} bytes");
+    }
+    let values = text.trim_matches(|c: char| c.is_whitespace() || COMMAS.contains(&c));
+    if values.split(COMMAS).any(|value| value.trim().is_empty()) && !values.is_empty() {
+        refuse!("a value is missing between two commas");
+    }
+    let parts =
+        values.split(|c: char| c.is_whitespace() || COMMAS.contains(&c) || "[]()".contains(c));
     let numbers = parts.filter(|part| !part.is_empty()).map(|part| number(part, warnings));
     let numbers = numbers.collect::<Result<Vec<_>, _>>()?;
     let [class, function, arguments @ ..] = numbers.as_slice() else {

@@ -121,11 +121,21 @@ fn what_cannot_be_flown_is_refused_by_step() {
             ("1,1,nan", "`nan` is not a number"),
             ("1,1,1e300", "limit of 7200 s"),
             ("2,1;1,2,0", "none comes before it"),
+            ("2,6,123450,123450,0.6,,1,1", "a value is missing between two commas"),
+            (&format!("2,6{}", ",.1".repeat(1000)), "limit of 2000 bytes"),
             (" ; ", "empty"),
         ],
     );
     let blind = Script::read(&case("2,6,125340,2"), Reading::default(), false);
     assert!(blind.unwrap_err().to_string().contains("VISION is off"));
+}
+
+#[test]
+fn a_load_drop_past_the_cap_is_flown_at_the_cap_with_a_warning() {
+    let read = |text| Script::read(&case(text), Reading::default(), false).unwrap();
+    let (over, capped) = (read("2,6,123456,1.5"), read("2,6,123456,0.95"));
+    assert_eq!((over.steps, capped.warnings.len()), (capped.steps, 0));
+    assert_eq!(over.warnings, ["step 1: the share of the mass, 1.5, is capped at 0.95"]);
 }
 
 #[test]

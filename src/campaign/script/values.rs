@@ -42,7 +42,11 @@ fn satellites(value: f64) -> Result<Impairment, Refusal> {
 }
 
 /// Reads the plain layout.
-pub fn plain(kind: Kind, values: &[f64]) -> Result<Vec<Impairment>, Refusal> {
+pub fn plain(
+    kind: Kind,
+    values: &[f64],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Impairment>, Refusal> {
     use Impairment::{Battery, Camera, Load, Wind};
 
     let value = |index: usize| values.get(index).copied().unwrap_or_default();
@@ -55,7 +59,13 @@ pub fn plain(kind: Kind, values: &[f64]) -> Result<Vec<Impairment>, Refusal> {
         values.iter().try_for_each(|&factor| within(factor, SHARE, "a factor").map(drop))?;
         Ok::<_, Refusal>(Distortion::scaling(values))
     };
-    let mass = || first(SHARE, "the share of the mass").map(|share| share.min(MOST_MASS_LOST));
+    let mut mass = || {
+        let share = value(0);
+        if share > MOST_MASS_LOST {
+            warnings.push(format!("the share of the mass, {share}, is capped at {MOST_MASS_LOST}"));
+        }
+        within(share.min(MOST_MASS_LOST), SHARE, "the share of the mass")
+    };
     let speed = || first(WIND_M_S, "the wind in m/s");
     Ok(vec![match kind {
         Kind::Nothing => return Ok(Vec::new()),

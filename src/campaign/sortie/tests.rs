@@ -7,8 +7,8 @@ use mavlink::dialects::common::{
 use super::*;
 use crate::campaign::assess::{Assessment, Level, Scoring};
 use crate::campaign::cases::Case;
+use crate::campaign::fleet::built_in;
 use crate::campaign::script::{Frame as Airframe, Reading};
-use crate::campaign::settings::parse_ron;
 use crate::link::Address;
 
 /// An autopilot that answers after so many steps, holds one throttle, and never moves its estimate.
@@ -35,8 +35,7 @@ impl Puppet {
         let mut case = Case::default();
         case.sequence = sequence.into();
         let reading = Reading { frame: self.airframe, ..Reading::default() };
-        let winged = self.airframe == Airframe::Fixedwing;
-        let vehicle = parse_ron(if winged { Vehicle::FIXEDWING } else { Vehicle::QUADCOPTER });
+        let vehicle = built_in(self.airframe);
         let script = Script::read(&case, reading, false).unwrap();
         let mut sortie = Sortie::new(script, vehicle.unwrap(), 0);
         sortie.prepare();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{number, rate, say};
 use crate::campaign::assess::{
-    Column, Indicator, Level, Quantity, Score, Scoring, Signal, read_column,
+    Column, Indicator, Level, Notation, Quantity, Score, Scoring, Signal, read_column,
 };
 use crate::campaign::{Refusal, counted};
 use crate::cli::terminal;
@@ -22,6 +22,8 @@ pub struct Args {
     /// The column, counted from 0
     #[arg(long, value_name = "N", default_value_t = 0)]
     column: usize,
+    #[command(flatten)]
+    notation: Notation,
     /// Rows a second
     #[arg(long, value_name = "HZ", value_parser = rate)]
     rate: f64,
@@ -44,7 +46,7 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
         Some(path) => Scoring::read_indicator(path, args.indicator, args.column)?,
         None => Indicator::standard(args.indicator),
     };
-    let Column { samples, titles } = read_column(&args.file, args.column)?;
+    let Column { samples, titles } = read_column(&args.file, args.column, args.notation)?;
     if titles > 0 {
         terminal::complain(format_args!(
             "note: passed over {} above the numbers",

@@ -56,6 +56,9 @@ fn write(path: &Path, json: &str, replace: bool) -> Result<(), Refusal> {
 }
 
 fn note_losses(file: &CaseFile, format: Format, is_legacy: bool) {
+    for warning in &file.warnings {
+        say(format_args!("warning: {}: {warning}", file.path.display()));
+    }
     let lost = file.lost_in(format, is_legacy);
     if !lost.is_empty() {
         say(format_args!("warning: the {format} has no place for {}", lost.join(", ")));

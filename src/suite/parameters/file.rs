@@ -1,10 +1,10 @@
-//! QGroundControl's `.params` files, and Mission Planner's `NAME,VALUE` lines.
+//! QGroundControl's `.params` files, Mission Planner's `NAME,VALUE` and nsh's `param set` lines.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::model::{Document, Identity, Mistake};
+use crate::model::{Document, Identity, Mistake, text};
 use crate::protocol::params::{MAX_NAME_BYTES, Params, Value};
 
 /// QGroundControl saves a gimbal's or a CAN node's parameters in the same file.
@@ -69,13 +69,17 @@ impl ParamFile {
 impl Entry {
     /// The value, in the type of `held`.
     pub fn value_like(&self, held: Value) -> Result<Value, String> {
-        let Self { name, number, .. } = self;
-        let value = match held {
-            Value::RealBits(_) => number.parse().ok().map(Value::real),
-            Value::Int(_) => whole(number).map(Value::Int),
-        };
-        value.ok_or_else(|| format!("{name} is a 32-bit integer, which {number} is not"))
+        value_like(held, &self.name, &self.number)
     }
+}
+
+/// `number` in the type of `held`, which is the board's value of `name`.
+pub fn value_like(held: Value, name: &str, number: &str) -> Result<Value, String> {
+    let value = match held {
+        Value::RealBits(_) => number.parse().ok().map(Value::real),
+        Value::Int(_) => whole(number).map(Value::Int),
+    };
+    value.ok_or_else(|| format!("{name} is a 32-bit integer, which {number} is not"))
 }
 
 fn whole(number: &str) -> Option<i32> {
@@ -84,13 +88,33 @@ fn whole(number: &str) -> Option<i32> {
 }
 
 /// A line's component and entry; `None` for a blank line, a comment or a heading.
-fn row(line: usize, text: &str) -> Result<Option<(u8, Entry)>, String> {
-    let data = text.trim_start_matches('"').split('#').next().unwrap_or_default();
+fn row(line: usize, written: &str) -> Result<Option<(u8, Entry)>, String> {
+    let data = written.trim_start_matches('"').split('#').next().unwrap_or_default();
+    if text::is_garbled(data) {
+        return Err(format!("it {}", text::NOT_TEXT));
+    }
+    if has_decimal_comma(data) {
+        return Err("a number has a comma in it; it takes only a decimal point".to_owned());
+    }
     let fields = data.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"'));
     let fields: Vec<_> = fields.filter(|field| !field.is_empty()).collect();
     let (component, name, number, kind) = match fields[..] {
         [] => return Ok(None),
+        ["param", "set" | "set-default", name, number]
+        | ["param", "set" | "set-default", name, number, "fail"] => {
+            (AUTOPILOT, name, number, REAL32)
+        }
+        ["param", "set" | "set-default", ..] => {
+            return Err("expected `param set NAME VALUE`, with nothing after it but a `#` comment"
+                .to_owned());
+        }
         [name, value] | [_, _, name, value, _] if is_heading(name, value) => return Ok(None),
+        ["param" | "." | "sh" | "source" | "if" | "set", ..] => {
+            return Err(
+                "of a script's lines, only `param set` and `param set-default` can be loaded"
+                    .to_owned(),
+            );
+        }
         [name, number] => (AUTOPILOT, name, number, REAL32),
         [vehicle, component, name, number, kind] => {
             let (Ok(_), Ok(component)) = (vehicle.parse::<u32>(), component.parse()) else {
@@ -125,6 +149,21 @@ fn row(line: usize, text: &str) -> Result<Option<(u8, Entry)>, String> {
         return Err(format!("{name:.40} has an integer's type, which {number:.40} does not fit"));
     }
     Ok(Some((component, Entry { line, name: name.to_uppercase(), number: number.to_owned() })))
+}
+
+/// A comma between digits, in a line whose fields are parted by something else, or within quotes.
+fn has_decimal_comma(data: &str) -> bool {
+    let pieces: Vec<_> = data.split(',').collect();
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_parted_otherwise = pieces.iter().any(|piece| {
+        piece.trim_end_matches(';').trim().contains(|c: char| c.is_whitespace() || c == ';')
+    });
+    pieces.array_windows().any(|[before, after]| {
+        let is_quoted = before.trim_start().starts_with('"');
+        before.ends_with(is_digit)
+            && after.starts_with(is_digit)
+            && (is_parted_otherwise || is_quoted)
+    })
 }
 
 fn is_heading(name: &str, value: &str) -> bool {

@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-pub use self::file::ParamFile;
+pub use self::file::{ParamFile, value_like};
 pub use self::load::Load;
-pub use self::role::Extras;
+pub use self::role::{Extras, is_never_loaded};
 use self::survey::Survey;
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::model::Fault;

@@ -57,6 +57,11 @@ const ROLES: [(Role, &[&str]); 5] = [
     ),
 ];
 
+/// Whether no file may set this parameter, whatever the flags.
+pub fn is_never_loaded(name: &str) -> bool {
+    !Role::of(name).is_taken_with(Extras { calibration: true, system_id: true })
+}
+
 impl Role {
     pub fn is_taken_with(self, extras: Extras) -> bool {
         match self {

@@ -21,6 +21,7 @@ fn both_formats_read_alike_however_they_were_saved() {
         "# Vehicle-Id Component-Id Name Value Type\n1\t1\tA_B\t0.500000000000000000\t9\n1\t1\tC\t-3\t6\n",
         "7 1 A_B 5e-1 9\r\n\r\n7 1 C -3.000 9\r\n7 154 gimbal.tilt 1 6",
         "#NOTE: a copter\nA_B,0.5\nC,-3 # why\nC,-3.0\n",
+        "#!/bin/sh\nparam set-default A_B 0.5 # H\u{fffd}he\n\tparam set C -3 fail\n",
         "Name;Value\r\"a_b\";\"0.5\";;\r c  -3 \r",
     ] {
         assert_eq!(reals(text), ["A_B=0.5", "C=-3"], "{text}");
@@ -33,6 +34,12 @@ fn a_mistake_names_its_line_and_cause() {
         ("B,0,5", "decimal point"),
         ("1\t1\tB\t0,5\t9", "decimal point"),
         ("1\t1\tB\t4", "found 4 field(s)"),
+        ("1\t1\tB\t45,5", "decimal point"),
+        ("1,1,B,\"45,6\"", "decimal point"),
+        ("param set B 4,5", "decimal point"),
+        ("param set B", "`param set NAME VALUE`"),
+        ("param reset B", "only `param set`"),
+        ("B\u{fffd},1", "not UTF-8"),
         ("B,", "found 1 field(s)"),
         ("B,value", "is not a number"),
         ("B,fast", "`fast`, is not a number"),

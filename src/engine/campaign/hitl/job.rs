@@ -23,7 +23,7 @@ use crate::model::Fault;
 use crate::plant::{STEPS_PER_SECOND, Vehicle};
 use crate::protocol::command;
 use crate::protocol::params::{self, Params, Value};
-use crate::suite::{fitted, log_file};
+use crate::suite::{fitted, log_file, parameters};
 
 const RATES_HZ: [(u32, f32); 3] = [
     (HIL_ACTUATOR_CONTROLS_DATA::ID, STEPS_PER_SECOND as f32),
@@ -109,11 +109,13 @@ impl CaseOnBoard {
         let mut changes = Params::new();
         for (name, value) in IF_PRESENT {
             let held = params::read_if_present(bench.link(), name).await.or_fail(CHECK)?;
-            changes.extend(held.map(|held| (name.to_owned(), typed_like(held, value))));
+            if let Some(held) = held {
+                changes.insert(name.to_owned(), typed_like(held, name, value).or_fail(CHECK)?);
+            }
         }
         for (name, value) in wanted {
             let held = params::read(bench.link(), name).await.or_fail(CHECK)?;
-            changes.insert(name.to_owned(), typed_like(held, value));
+            changes.insert(name.to_owned(), typed_like(held, name, value).or_fail(CHECK)?);
         }
         let outputs = flight::io_functions().filter(|_| self.zero_outputs);
         changes.extend(outputs.map(|name| (name, Value::Int(0))));
@@ -121,11 +123,9 @@ impl CaseOnBoard {
     }
 }
 
-fn typed_like(held: Value, value: f64) -> Value {
-    match held {
-        Value::Int(_) => Value::Int(value as i32),
-        Value::RealBits(_) => Value::real(value as f32),
-    }
+fn typed_like(held: Value, name: &str, value: f64) -> Result<Value, Fault> {
+    parameters::value_like(held, name, &value.to_string())
+        .map_err(|cause| Fault::cannot("use the vehicle's file", cause))
 }
 
 async fn fly(bench: &Bench, consent: &Consent, kept: &mut Kept) -> Result<(), Stop> {

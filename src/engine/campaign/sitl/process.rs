@@ -157,6 +157,12 @@ fn startup_script(parameters: &[(&str, f64)]) -> String {
     let mut script = format!(". {STARTUP}\n");
     for (name, value) in parameters {
         writeln!(script, "param set {name} {value} fail || exit 1").ok();
+        // `param set` cuts the fraction off an integer, and `param show` prints a point only for a
+        // float (`src/systemcmds/param/param.cpp`).
+        if value.fract() != 0.0 {
+            let refusal = format!("echo {name} is an integer, which {value} is not; exit 1");
+            writeln!(script, "case $(param show -q {name}) in *.*) ;; *) {refusal} ;; esac").ok();
+        }
     }
     script + ": > booted\n"
 }
