@@ -199,3 +199,44 @@ fn sigterm_restores_at_once_and_sigkill_leaves_it_to_restore() {
     home.expect(&["restore", "./port"], 0, "the logger off");
     home.expect(&["shell", "./port", "-c", "logger status"], 0, "Not logging");
 }
+
+#[test]
+fn a_piped_script_runs_whole_however_it_was_saved_or_says_where_it_stopped() {
+    let home = Home::new();
+    let script = home.0.path().join("script.txt");
+    let run = |saved: &[u8]| {
+        std::fs::write(&script, saved).unwrap();
+        let input = std::fs::File::open(&script).unwrap();
+        let output = home.command(&["shell", "sim:"]).stdin(input).output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let utf16: Vec<_> =
+        "\u{feff}echo one\r\necho two\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [&utf16[..], b"echo one # H\xf6he\r# never use commander arm here\recho two"] {
+        assert_eq!(run(saved), (Some(0), "one\ntwo\n".to_owned()));
+    }
+    let (code, printed) = run(b"echo one\necho H\xf6he\necho two");
+    assert!(
+        code == Some(2) && printed.contains("line 2 ") && !printed.contains("two"),
+        "{printed}"
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_is_lost_to_a_full_disk_is_an_error() {
+    let home = Home::new();
+    for arguments in [&["udev-rule"][..], &["--help"], &["sim", "--pty", "port"]] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        let output = home.command(arguments).stdout(full).output().unwrap();
+        assert_eq!(output.status.code(), Some(3), "{arguments:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write the output"));
+    }
+}
+
+#[test]
+fn what_cannot_be_copied_is_refused_by_its_cause() {
+    let home = Home::new();
+    home.expect(&["put", "sim:", "extras.txt"], 2, "`put` is neither a command nor a port");
+    home.expect(&["get", "sim:", "--out", "all/"], 2, "is a folder");
+}

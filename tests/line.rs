@@ -47,6 +47,20 @@ fn serial_numbers_come_from_flags_then_from_a_pipe_and_then_guids_stand_in() {
 }
 
 #[test]
+fn a_list_that_cannot_be_trusted_ends_the_line_before_a_board_gets_a_wrong_number() {
+    let home = tempfile::tempdir().unwrap();
+    let home = home.path();
+    let profile = PROFILE.replace("version: 1,", r#"version: 1, serial_pattern: r"A\d+","#);
+    std::fs::write(home.join("short.ron"), profile).unwrap();
+    let line = "line sim: sim: sim: --profile short.ron --any-firmware";
+    let printed = ["[PASS] A17", "line 3 of the serial numbers: `B18`", "1 passed, 0 failed, 0 "];
+    expect(home, line, "Number,\r\"A17\",\rB18,\rA19,\r", 2, &printed);
+    expect(home, &format!("{line} --serial A1,7"), "", 2, &["`7` does not match"]);
+    let twice = format!("{line} --serial A1,A1,A2");
+    expect(home, &twice, "", 0, &["A1 is the board in #1", "its GUID stands in"]);
+}
+
+#[test]
 fn what_would_go_wrong_for_every_board_is_refused_before_the_first() {
     let home = tempfile::tempdir().unwrap();
     for (flags, cause) in [

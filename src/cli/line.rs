@@ -13,9 +13,9 @@ use super::terminal::{self, Input, Interruption};
 use crate::engine::{Gate, Plan, Shape, Source};
 use crate::firmware::Image;
 use crate::harness::options;
-use crate::line::{Hub, Line, Order, Question, Serial};
+use crate::line::{Hub, Line, Listed, Order, Question, Serial, SerialList};
 use crate::link::{Endpoint, Transport};
-use crate::model::{Deadline, Exit, text};
+use crate::model::{Deadline, Exit, SerialPattern, text};
 use crate::report::ledger::{FILE_NAME, Ledger, Verdict};
 use crate::tui::{self, Screen};
 
@@ -60,7 +60,8 @@ pub async fn run(args: Args) -> Exit {
         }
         terminal::print(line.judged().iter().map(|it| format!("{}: {it}", it.slot)));
     } else {
-        follow(&mut line, &mut interruptions, Answers::new(patience)).await;
+        let answers = Answers::new(patience, line.order().plan.serial_pattern.clone());
+        follow(&mut line, &mut interruptions, answers).await;
     }
     let count = |verdict| line.judged().iter().filter(|it| it.verdict == verdict).count();
     let (passed, failed) = (count(Verdict::Pass), count(Verdict::Fail));
@@ -84,6 +85,9 @@ fn open(args: Args) -> Result<(Line, PathBuf), Box<dyn std::error::Error>> {
     }
     let plan = suite.plan(false)?;
     vet(&plan, &connections)?;
+    if let Some(pattern) = &plan.serial_pattern {
+        serial.iter().try_for_each(|serial| pattern.admit(&serial.to_string()))?;
+    }
     let path = ledger.unwrap_or_else(|| plan.report_dir.join(FILE_NAME));
     let order = Order { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
     let setup = move |endpoint| link.setup(endpoint, None);
@@ -136,13 +140,7 @@ async fn follow(
             is_open = line.advance() => if !is_open {
                 return;
             },
-            typed = answers.next() => if let Err(objection) = line.answer(typed) {
-                terminal::complain(format_args!("warning: {objection}"));
-                // The next line of a list is the next board's.
-                if !terminal::is_attended() {
-                    line.answer(None).ok();
-                }
-            },
+            typed = answers.next() => answer(line, typed),
             Some(interruption) = interruptions.recv() => {
                 if line.is_closing() && interruption == Interruption::Key {
                     return;
@@ -150,6 +148,23 @@ async fn follow(
                 terminal::complain("\nstopping, and restoring the boards; Ctrl-C again leaves them as they are");
                 line.stop();
             }
+        }
+    }
+}
+
+fn answer(line: &mut Line, typed: Result<Option<String>, String>) {
+    match typed.map(|typed| line.answer(typed)) {
+        Ok(Ok(())) => {}
+        Ok(Err(objection)) => {
+            terminal::complain(format_args!("warning: {objection}"));
+            // The next line of a list is the next board's.
+            if !terminal::is_attended() {
+                line.answer(None).ok();
+            }
+        }
+        Err(bad_list) => {
+            terminal::refuse(format_args!("{bad_list}; no further board is tested"));
+            line.wind_down();
         }
     }
 }
@@ -162,14 +177,19 @@ struct Answers {
 }
 
 struct List {
+    serials: SerialList,
     patience: Duration,
     /// It is not read again: a line that came late would be taken for the next board's.
     is_dry: bool,
 }
 
 impl Answers {
-    fn new(patience: Duration) -> Self {
-        let list = (!terminal::is_attended()).then_some(List { patience, is_dry: false });
+    fn new(patience: Duration, pattern: Option<SerialPattern>) -> Self {
+        let list = (!terminal::is_attended()).then_some(List {
+            serials: SerialList::new(pattern),
+            patience,
+            is_dry: false,
+        });
         Self { input: Input::default(), list, open: None }
     }
 
@@ -184,11 +204,11 @@ impl Answers {
         }
     }
 
-    async fn next(&mut self) -> Option<String> {
+    async fn next(&mut self) -> Result<Option<String>, String> {
         let Some((_, deadline)) = self.open else { return std::future::pending().await };
         let typed = match &mut self.list {
             Some(list) => list.next(&mut self.input, deadline).await,
-            None => self.input.line().await,
+            None => Ok(self.input.line().await),
         };
         self.open = None;
         typed
@@ -196,19 +216,28 @@ impl Answers {
 }
 
 impl List {
-    async fn next(&mut self, input: &mut Input, deadline: Deadline) -> Option<String> {
+    async fn next(
+        &mut self,
+        input: &mut Input,
+        deadline: Deadline,
+    ) -> Result<Option<String>, String> {
         while !self.is_dry {
-            match deadline.wait(input.line()).await.flatten() {
-                Some(line) if line.trim_start_matches('\u{feff}').trim().is_empty() => {}
-                Some(line) => return Some(line),
-                None => {
-                    terminal::print([
-                        "No serial number on standard input: GUIDs stand in from here on",
-                    ]);
-                    self.is_dry = true;
+            let line = deadline.wait(input.try_line()).await.unwrap_or(Ok(None));
+            if let Some(line) = line.map_err(|error| error.to_string())? {
+                match self.serials.read(&line)? {
+                    Listed::Serial(serial) => return Ok(Some(serial.to_string())),
+                    Listed::Heading(words) => {
+                        terminal::print([format!("Passed over the list's heading `{words:.60}`")]);
+                    }
+                    Listed::Nothing => {}
                 }
+            } else {
+                terminal::print([
+                    "No serial number on standard input: GUIDs stand in from here on",
+                ]);
+                self.is_dry = true;
             }
         }
-        None
+        Ok(None)
     }
 }

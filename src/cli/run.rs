@@ -100,6 +100,7 @@ impl RunFlags {
             shape,
             tests,
             profile: None,
+            serial_pattern: None,
             grants: Grants {
                 arming: self.allow_arming,
                 log_deletion: self.allow_log_deletion,
@@ -163,6 +164,7 @@ impl SuiteFlags {
         let profile_stops = profile.as_ref().is_some_and(|profile| profile.stop_on_fail);
         Ok(Plan {
             stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
+            serial_pattern: profile.as_ref().and_then(|profile| profile.serial_pattern.clone()),
             profile: profile.map(|profile| profile.name),
             grants: Grants {
                 host_commands: self.allow_host_commands,

@@ -8,7 +8,7 @@ use super::{console, terminal};
 use crate::engine::{Command, Engine, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
-use crate::model::{EventKind, Exit, Fault};
+use crate::model::{EventKind, Exit, Fault, text};
 use crate::protocol::shell::{Output, Risk, without_comment};
 use crate::tui::Screen;
 
@@ -56,15 +56,26 @@ pub async fn run(args: Args) -> Exit {
 
 /// Gives the status of the last command, or stops at one that could not be run.
 async fn run_lines(engine: &mut Engine, commands: Vec<String>, mode: ShellMode) -> Exit {
-    let (from_input, mut commands) = (commands.is_empty(), commands.into_iter());
+    let (is_piped, mut commands) = (commands.is_empty(), commands.into_iter());
     let (mut dialog, mut exit) = (Dialog::default(), Exit::Passed);
-    while let Some(line) = if from_input { dialog.input.line().await } else { commands.next() } {
-        let line = line.trim_start_matches('\u{feff}').replace('\t', " ");
-        let line = without_comment(&line).trim();
-        if line.is_empty() {
+    for number in 1_u64.. {
+        let line = match if is_piped { dialog.input.try_line().await } else { Ok(commands.next()) }
+        {
+            Ok(Some(line)) => line.trim_start_matches('\u{feff}').replace('\t', " "),
+            Ok(None) => break,
+            Err(unreadable) => return terminal::refuse(unreadable),
+        };
+        let command = without_comment(&line).trim();
+        if text::is_garbled(command) {
+            return terminal::refuse(format_args!(
+                "line {number} of the script {}",
+                text::NOT_TEXT
+            ));
+        }
+        if command.is_empty() {
             continue;
         }
-        match run_line(engine, &mut dialog, line, mode).await {
+        match run_line(engine, &mut dialog, command, mode).await {
             Ok(output) => exit = show(&output),
             Err(fault) => {
                 let refused = terminal::refuse(&fault);

@@ -46,6 +46,11 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
     }
     let mut ftp = Ftp::new(bench.link());
     match ftp.list(path).await? {
+        Some(entries) if wanted.out.is_some() && (is_on_card || !entries.is_empty()) => {
+            return Err(Fault::Host(format!(
+                "{path} is a folder, and only files are copied; without --out it is listed"
+            )));
+        }
         Some(entries) if !entries.is_empty() => list(bench, entries),
         Some(_) if is_on_card => bench.note(format_args!("{path} is an empty folder")),
         Some(_) => {

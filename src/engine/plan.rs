@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Gate;
 use crate::harness::Grants;
+use crate::model::SerialPattern;
 use crate::suite::PlannedTest;
 
 #[derive(Clone, Debug)]
@@ -12,6 +13,8 @@ pub struct Plan {
     pub shape: Shape,
     pub tests: Vec<PlannedTest>,
     pub profile: Option<String>,
+    /// The profile's.
+    pub serial_pattern: Option<SerialPattern>,
     pub grants: Grants,
     pub report_dir: PathBuf,
     /// Without one, a test is stopped only when it makes no progress.

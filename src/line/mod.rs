@@ -4,6 +4,7 @@
 //! hold up another. The line only listens to the engines, and never waits for one of them.
 
 mod book;
+mod list;
 mod questions;
 mod serial;
 mod sight;
@@ -23,6 +24,7 @@ use futures_util::future::OptionFuture;
 use tokio::time::{Interval, MissedTickBehavior, interval};
 
 use self::book::Book;
+pub use self::list::{Listed, SerialList};
 pub use self::questions::Question;
 use self::questions::{Asker, Questions};
 pub use self::serial::Serial;
@@ -58,6 +60,8 @@ pub struct Line {
     questions: Questions,
     looks: Interval,
     roll_call: Deadline,
+    /// It takes no more boards, and closes when those under test are done.
+    is_winding_down: bool,
     is_closing: bool,
     /// While a board was being tested.
     was_stopped: bool,
@@ -76,6 +80,7 @@ impl Line {
             questions: Questions::default(),
             looks,
             roll_call: Deadline::after(ROLL_CALL),
+            is_winding_down: false,
             is_closing: false,
             was_stopped: false,
         })
@@ -109,7 +114,11 @@ impl Line {
             }
         }
         let is_spent = self.hub.is_none() && self.slots.iter().all(Slot::is_spent);
-        if is_spent || self.order.boards.is_some_and(|most| self.judged().len() >= most) {
+        let is_wound_down = self.is_winding_down && !self.slots.iter().any(Slot::is_testing);
+        if is_spent
+            || is_wound_down
+            || self.order.boards.is_some_and(|most| self.judged().len() >= most)
+        {
             self.close();
         }
         true
@@ -119,6 +128,12 @@ impl Line {
     pub fn stop(&mut self) {
         self.was_stopped |= self.slots.iter().any(Slot::is_testing);
         self.close();
+    }
+
+    /// Lets the boards under test finish, and begins on no other.
+    pub fn wind_down(&mut self) {
+        self.is_winding_down = true;
+        self.questions.withdraw_serials();
     }
 
     fn close(&mut self) {
@@ -134,14 +149,16 @@ impl Line {
         }
         for index in 0..self.slots.len() {
             let taken = self.judged().len() + self.slots.iter().filter(|it| it.is_busy()).count();
-            let has_room = !self.is_closing && self.order.boards.is_none_or(|most| taken < most);
+            let has_room = !self.is_closing
+                && !self.is_winding_down
+                && self.order.boards.is_none_or(|most| taken < most);
             let Some(slot) = self.slots.get_mut(index) else { continue };
             if let Some(obstacle) = slot.new_obstacle() {
                 self.book.say(&slot.name, format_args!("waiting: {obstacle}"));
             }
             match slot.look(has_room) {
                 Some(Change::Arrived) => match self.order.serials.pop_front() {
-                    Some(serial) => self.begin(index, Some(serial)),
+                    Some(serial) => self.begin_as_listed(index, &serial),
                     None => self.questions.ask_for_serial(index, &slot.name),
                 },
                 Some(Change::Left) => {
@@ -151,6 +168,14 @@ impl Line {
                 None => {}
             }
         }
+    }
+
+    fn begin_as_listed(&mut self, index: usize, serial: &Serial) {
+        let serial = self.free_serial(&serial.to_string());
+        if let (Err(objection), Some(slot)) = (&serial, self.slots.get(index)) {
+            self.book.say(&slot.name, format_args!("warning: {objection}"));
+        }
+        self.begin(index, serial.ok());
     }
 
     fn begin(&mut self, index: usize, serial: Option<Serial>) {
@@ -201,6 +226,9 @@ impl Line {
     /// A scanner that is held over a label reads it again.
     fn free_serial(&self, typed: &str) -> Result<Serial, String> {
         let serial: Serial = typed.parse()?;
+        if let Some(pattern) = &self.order.plan.serial_pattern {
+            pattern.admit(&serial.to_string())?;
+        }
         match self.slots.iter().find(|slot| slot.holds(&serial)) {
             Some(slot) => Err(format!("{serial} is the board in {}", slot.name)),
             None => Ok(serial),
@@ -235,6 +263,14 @@ impl Line {
     }
 
     pub fn exit(&self) -> Exit {
+        if self.is_winding_down && !self.was_stopped {
+            let exit = self.book.exit(false);
+            return if matches!(exit, Exit::Failed | Exit::Unrestored) {
+                exit
+            } else {
+                Exit::Setup
+            };
+        }
         let is_short = self.order.boards.is_some_and(|most| self.judged().len() < most);
         self.book.exit(self.was_stopped || is_short)
     }

@@ -58,6 +58,10 @@ impl Questions {
         self.0.retain(|question| question.slot != slot);
     }
 
+    pub fn withdraw_serials(&mut self) {
+        self.0.retain(|question| question.asker != Asker::Line);
+    }
+
     pub fn rotate(&mut self) {
         self.0.rotate_left(self.0.len().min(1));
     }

@@ -14,7 +14,10 @@ impl FromStr for Serial {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        let serial = text::one_line(typed.trim_start_matches('\u{feff}'));
+        let serial = text::one_line(typed);
+        if text::is_garbled(typed.trim_matches('\0')) {
+            return Err(format!("`{serial:.40}` {}", text::NOT_TEXT));
+        }
         match serial.chars().count() {
             0 => Err("the serial number is empty".to_owned()),
             1..=LONGEST => Ok(Self(serial)),
@@ -35,7 +38,7 @@ mod tests {
 
     #[test]
     fn what_a_scanner_or_an_editor_adds_is_dropped() {
-        assert_eq!("\u{feff}\x02 SN-7\x1b[2J\r".parse(), Ok(Serial("SN-7".to_owned())));
+        assert_eq!("\u{feff}\x02 SN\u{200b}-7\x1b[2J\r".parse(), Ok(Serial("SN-7".to_owned())));
         assert!("\r".parse::<Serial>().is_err() && "7".repeat(129).parse::<Serial>().is_err());
     }
 }

@@ -14,6 +14,7 @@ mod finding;
 mod identity;
 pub mod process;
 mod prompt;
+mod serial_pattern;
 pub mod text;
 mod wait;
 
@@ -26,6 +27,7 @@ pub use fault::{Fault, Stall};
 pub use finding::{Check, Measurement, Outcome, Progress, TestResult, Tolerated};
 pub use identity::{Firmware, Identity};
 pub use prompt::{Instruction, Prompt, PromptId, PromptKind};
+pub use serial_pattern::SerialPattern;
 pub use wait::{Deadline, within};
 
 /// Makes a property test try the same cases on every run. `FMUBENCH_FUZZ=CASES` turns it into a

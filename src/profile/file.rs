@@ -8,8 +8,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::Profile;
+use super::patterns::Budget;
 use crate::harness::{Needs, TestKind, options};
-use crate::model::{Document, GATE, Mistake};
+use crate::model::{Document, GATE, Mistake, SerialPattern};
 use crate::suite::own::{Check, OwnTest};
 use crate::suite::parameters::{Extras, Load, ParamFile};
 use crate::suite::{self, PlannedTest, RemoveLogs};
@@ -21,13 +22,14 @@ const REMOVE_LOGS: &str = "remove_logs";
 /// Names are borrowed from the document, which can then say on which line they are.
 #[derive(Debug, Deserialize)]
 #[serde(rename = "Profile", deny_unknown_fields)]
-struct File<'a> {
+struct File<'a, C = Check> {
     #[serde(rename = "version")]
     _version: u32,
     #[serde(default)]
     stop_on_fail: bool,
+    serial_pattern: Option<String>,
     #[serde(borrow)]
-    tests: Vec<Entry<'a>>,
+    tests: Vec<Entry<'a, C>>,
     #[serde(default)]
     ending: Ending,
 }
@@ -42,11 +44,11 @@ struct Ending {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename = "Test", deny_unknown_fields)]
-struct Entry<'a> {
+struct Entry<'a, C = Check> {
     test: &'a str,
     /// A test of the profile's own is required unless this says otherwise.
     required: Option<bool>,
-    checks: Option<Vec<Check>>,
+    checks: Option<Vec<C>>,
     #[serde(default, borrow, deserialize_with = "in_order")]
     options: Vec<(&'a str, &'a RawValue)>,
     /// Checks and counters, each with its reason.
@@ -55,7 +57,12 @@ struct Entry<'a> {
 }
 
 pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, Mistake> {
-    let File { stop_on_fail, tests, ending, .. } = document.parse(VERSION)?;
+    limit_patterns(document)?;
+    let File { stop_on_fail, serial_pattern, tests, ending, .. }: File<'_> =
+        document.parse(VERSION)?;
+    let serial_pattern = serial_pattern.as_deref().map(SerialPattern::new).transpose();
+    let serial_pattern =
+        serial_pattern.map_err(|bad| document.mistake(format_args!("`serial_pattern`: {bad}")))?;
     if tests.is_empty() {
         return Err(document.mistake("`tests` is empty"));
     }
@@ -64,7 +71,19 @@ pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, Mistake>
         planned.push(entry.plan(document, &planned)?);
     }
     planned.extend(ending.plan(document)?);
-    Ok(Profile { name: name.to_owned(), tests: planned, stop_on_fail })
+    Ok(Profile { name: name.to_owned(), tests: planned, stop_on_fail, serial_pattern })
+}
+
+/// A check compiles its pattern as it is read, so the checks are first read as plain values.
+fn limit_patterns(document: &Document) -> Result<(), Mistake> {
+    let file: File<'_, ron::Value> = document.parse(VERSION)?;
+    let mut budget = Budget::default();
+    budget.add(&file.serial_pattern.unwrap_or_default()).map_err(|e| document.mistake(e))?;
+    for Entry { test, checks, .. } in &file.tests {
+        let added = checks.iter().flatten().try_for_each(|check| budget.add_check(check));
+        added.map_err(|cause| document.mistake_at(test, cause))?;
+    }
+    Ok(())
 }
 
 impl Ending {

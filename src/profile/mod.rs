@@ -5,6 +5,7 @@
 
 mod file;
 mod learn;
+mod patterns;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +13,7 @@ use std::path::Path;
 
 pub use self::learn::Learn;
 use crate::harness::Needs;
-use crate::model::{Document, Mistake, text};
+use crate::model::{Document, Mistake, SerialPattern, text};
 use crate::suite::PlannedTest;
 
 /// Each one's name and text.
@@ -29,6 +30,7 @@ pub struct Profile {
     pub name: String,
     pub tests: Vec<PlannedTest>,
     pub stop_on_fail: bool,
+    pub serial_pattern: Option<SerialPattern>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -104,6 +104,21 @@ fn a_newer_version_is_named_before_its_unknown_fields() {
 }
 
 #[test]
+fn patterns_are_refused_before_they_fill_the_memory() {
+    let refusal = |pattern: &str| {
+        let checks = (0..500)
+            .map(|n| format!(r#"Nsh(name: "{n}", command: "free", pattern: r"{pattern}"),"#));
+        let text = format!(
+            r#"(version: 1, tests: [(test: "own", checks: [{}])])"#,
+            checks.collect::<String>()
+        );
+        file::parse("f", &Document::new("f", text)).unwrap_err().to_string()
+    };
+    assert!(refusal(r"\w{100}").starts_with("f:1: the patterns compile to more than the limit"));
+    assert!(refusal(&"a".repeat(2001)).contains("limit of 2000 bytes"));
+}
+
+#[test]
 fn a_profile_cannot_grant_consent() {
     assert!(parsed(r#"(version: 1, allow_arming: true, tests: [(test: "soak")])"#).is_err());
     assert!(with_entry(r#"test: "flight_mission", options: {"allow-arming": true}"#).is_err());

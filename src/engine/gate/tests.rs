@@ -120,6 +120,7 @@ impl Desk {
             shape: Shape::Suite(gate),
             tests: Vec::new(),
             profile: None,
+            serial_pattern: None,
             grants: Grants::default(),
             report_dir: self.folder.path().to_owned(),
             per_test_timeout: None,

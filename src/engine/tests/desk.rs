@@ -96,6 +96,7 @@ impl Desk {
             shape: Shape::Suite(Gate::Any),
             tests: tests.split(';').map(planned).collect(),
             profile: None,
+            serial_pattern: None,
             grants: self.grants,
             report_dir: self.reports.path().to_owned(),
             per_test_timeout: None,

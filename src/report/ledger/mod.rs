@@ -11,6 +11,7 @@ pub use self::attempt::{Attempt, Verdict};
 pub use self::file::{Contents, Ledger, LedgerError};
 pub use self::table::csv;
 pub use self::text::{history, summary};
+use crate::model::text::one_line;
 
 /// The ledger's usual name, in the folder of reports.
 pub const FILE_NAME: &str = "ledger.jsonl";
@@ -36,8 +37,13 @@ impl<'a> Boards<'a> {
 /// The attempts on the board with this serial number or GUID, in any case.
 pub fn of_board(attempts: &[Attempt], name: &str) -> Vec<Attempt> {
     let boards = Boards::of(attempts);
+    let name = one_line(name);
     let is_named = |attempt: &&Attempt| {
-        attempt.serial.iter().chain(&attempt.guid).any(|it| it.eq_ignore_ascii_case(name.trim()))
+        attempt
+            .serial
+            .iter()
+            .chain(&attempt.guid)
+            .any(|it| one_line(it).eq_ignore_ascii_case(&name))
     };
     let named: Vec<_> = attempts.iter().filter(is_named).map(|it| boards.behind(it)).collect();
     attempts.iter().filter(|it| named.contains(&boards.behind(it))).cloned().collect()

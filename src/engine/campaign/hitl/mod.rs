@@ -104,6 +104,7 @@ impl Hitl {
             shape: Shape::Single,
             tests: vec![PlannedTest::of_job(&KIND, job)],
             profile: None,
+            serial_pattern: None,
             grants: self.grants,
             report_dir,
             // A sortie has a deadline on every step, but may wait for longer than a test may idle.

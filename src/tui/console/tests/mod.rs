@@ -46,6 +46,7 @@ fn plan() -> Plan {
         shape: Shape::Suite(Gate::Ask(Supply::default())),
         tests: PLANNED.map(|name| PlannedTest::new(suite::find(name).unwrap())).into(),
         profile: None,
+        serial_pattern: None,
         grants: Grants::default(),
         report_dir: "reports".into(),
         per_test_timeout: None,
