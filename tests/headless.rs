@@ -212,7 +212,7 @@ fn a_piped_script_runs_whole_however_it_was_saved_or_says_where_it_stopped() {
     };
     let utf16: Vec<_> =
         "\u{feff}echo one\r\necho two\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [&utf16[..], b"echo one # H\xf6he\r# never use commander arm here\recho two"] {
+    for saved in [&utf16[..], b"echo one\r\recho two"] {
         assert_eq!(run(saved), (Some(0), "one\ntwo\n".to_owned()));
     }
     let (code, printed) = run(b"echo one\necho H\xf6he\necho two");

@@ -3,6 +3,7 @@
 pub mod assess;
 pub mod cases;
 mod fleet;
+mod json_syntax;
 mod keys;
 pub mod plan;
 mod refusal;

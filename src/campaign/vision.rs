@@ -8,9 +8,9 @@ use glam::{DQuat, EulerRot};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::keys;
 use super::refusal::{Place, Refusal, refuse};
 use super::sortie::{Recording, SAMPLE_RATE_HZ};
+use super::{json_syntax, keys};
 use crate::model::text;
 use crate::plant::{Camera, Optics, Picture};
 
@@ -80,6 +80,7 @@ pub(super) fn cameras(path: &Path) -> Result<Cameras, Refusal> {
 }
 
 fn parse(text: &str) -> Result<Cameras, Refusal> {
+    json_syntax::check(text).at("it is not valid JSON")?;
     let Config { sensors, others } = serde_json::from_str(text).map_err(Refusal::new)?;
     if !(1..=MAX_CAMERAS).contains(&sensors.len()) {
         refuse!("VisionSensors must list from 1 to {MAX_CAMERAS} cameras");

@@ -138,6 +138,7 @@ fn stray_character(line: &str, column: usize) -> Option<String> {
         let code = u32::from(c);
         match c {
             _ if text::is_garbled(&c.to_string()) => Some(format!("it {}", text::NOT_TEXT)),
+            '\x1b' => Some("it holds a terminal's colour codes; remove them".to_owned()),
             _ if c.is_ascii() || c.is_alphanumeric() => None,
             _ if c.is_whitespace() => {
                 Some(format!("U+{code:04X} is a non-breaking or wide space; type a plain one"))

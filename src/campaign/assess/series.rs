@@ -122,6 +122,12 @@ fn holds_rows(cell: &str, delimiter: Delimiter) -> bool {
 
 fn is_title(row: &StringRecord, last: &StringRecord) -> bool {
     let is_name = |cell: &str| cell.starts_with(char::is_alphabetic) && any_number(cell).is_none();
+    let fractions =
+        row.iter().filter(|cell| cell.contains(['.', ',']) && any_number(cell).is_some());
+    if row.len() == last.len() && 2 * fractions.count() > row.len() {
+        // A first sample with a hole in it.
+        return false;
+    }
     is_numbering(row)
         || row.iter().all(|cell| any_number(cell).is_none())
         || row.iter().zip(last).any(|(cell, below)| is_name(cell) && any_number(below).is_some())

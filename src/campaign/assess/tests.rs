@@ -69,6 +69,8 @@ fn a_hole_in_a_recording_is_named() {
     let refusal = |text, column| parse_column(text, column).unwrap_err().to_string();
     assert_eq!(refusal("1,2\n1,\n1,2", 1), "line 2, column 1: `` is not a number");
     assert_eq!(refusal("1,2\n1,NaN\n1,2", 1), "line 2, column 1: `NaN` is not a number");
+    let first_is_missing = "n/a,0.1,0.2\n1,0.1,0.2\n2,0.1,0.2\n3,0.1,0.2";
+    assert_eq!(refusal(first_is_missing, 0), "line 1, column 0: `n/a` is not a number");
     assert!(refusal("1.5,a\n2,\"b\n3,c\n4,d", 0).starts_with("line 2 opens a `\"`"));
     assert_eq!(refusal("1,2", 2), "line 1 has no column 2: it has 2, counted from 0");
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::campaign::json_syntax;
 use crate::campaign::keys::letters;
 use crate::campaign::refusal::{Place, Refusal, excerpt, refuse};
 
@@ -22,7 +23,7 @@ pub struct Object<'a>(pub Vec<(String, Node<'a>)>);
 
 impl<'a> Node<'a> {
     pub fn root(document: &'a str) -> Result<Self, Refusal> {
-        serde_json::from_str::<IgnoredAny>(document).at("it is neither SQLite nor valid JSON")?;
+        json_syntax::check(document).at("it is neither SQLite nor valid JSON")?;
         let start = document.len() - document.trim_start().len();
         Ok(Self { document, span: start..document.trim_end().len() })
     }
