@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::{Operator, OrFail, Stop, WarnOnly};
 use crate::board::Board;
 use crate::link::{Link, Status};
-use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, Tolerated, text};
+use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, Tolerated, file, text};
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
 
@@ -232,11 +232,12 @@ impl Bench {
         self.progress.send_replace(Progress { label: format!("{label} {done}/{total}"), fraction });
     }
 
-    /// Where a file of this test's goes. `name` may come from the board, so only its harmless
-    /// characters are kept.
+    /// Makes an empty file for this test to fill, never in place of another. `name` may come from
+    /// the board, so only its harmless characters are kept.
     pub fn artifact_path(&self, name: &str) -> Result<PathBuf, Stop> {
-        let path = self.folder.join(text::file_name(name));
-        fs::create_dir_all(&self.folder).map_err(|error| unwritable(&self.folder, &error))?;
+        let path = fs::create_dir_all(&self.folder)
+            .and_then(|()| file::create_numbered(&self.folder, &text::file_name(name)))
+            .map_err(|error| unwritable(&self.folder, &error))?;
         self.events.emit(EventKind::Artifact { path: path.clone() });
         Ok(path)
     }

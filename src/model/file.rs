@@ -2,10 +2,28 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const LOCK_PAUSE: Duration = Duration::from_millis(20);
+/// With a number and an extension, a name stays within the 255 bytes that file systems allow.
+const MAX_STEM_BYTES: usize = 200;
+const MAX_NAMESAKES: u32 = 100_000;
+
+/// Makes a new, empty file in `folder`: `a.txt`, or if that is taken `a-2.txt`, and so on.
+pub fn create_numbered(folder: &Path, name: &str) -> io::Result<PathBuf> {
+    let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    let stem = stem.get(..stem.floor_char_boundary(MAX_STEM_BYTES)).unwrap_or(stem);
+    for number in 1..=MAX_NAMESAKES {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        let path = folder.join(format!("{stem}{suffix}{extension}"));
+        match File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            created => return created.map(|_| path),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}
 
 /// Writes a file whole or not at all: a reader finds the old one or the new one, never half.
 pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
@@ -36,6 +54,15 @@ pub fn lock(file: &File, patience: Duration) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn namesakes_are_numbered_and_a_long_name_is_cut_between_characters() {
+        let folder = tempfile::tempdir().unwrap();
+        let create = |name: &str| create_numbered(folder.path(), name).unwrap();
+        assert!(create("a.txt").ends_with("a.txt") && create("a.txt").ends_with("a-2.txt"));
+        assert!(create("a-2.txt").ends_with("a-2-2.txt"));
+        assert!(create(&("电".repeat(100) + ".txt")).ends_with("电".repeat(66) + ".txt"));
+    }
 
     #[test]
     fn a_held_lock_is_given_up_on_and_a_freed_one_is_taken() {

@@ -44,7 +44,10 @@ pub fn inert(text: &str) -> String {
 pub fn file_name(path: &str) -> String {
     let is_harmless = |c: char| c.is_alphanumeric() || "._-".contains(c);
     let name = path.rsplit('/').next().unwrap_or(path).replace(|c| !is_harmless(c), "_");
-    name.trim_start_matches(['.', '-']).to_owned()
+    Some(name.trim_start_matches(['.', '-']))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("_")
+        .to_owned()
 }
 
 /// The text in a fixed-size field of a message, which has no terminator when it is full.
@@ -78,6 +81,7 @@ mod tests {
         assert_eq!(file_name("/log/..\\..\\a b\x1b.ulg"), "_.._a_b_.ulg");
         assert_eq!(file_name("/.bashrc"), "bashrc");
         assert_eq!(file_name("/log/日志\u{202e}.ulg"), "日志_.ulg");
+        assert_eq!(file_name(".."), "_");
     }
 
     #[test]
