@@ -24,6 +24,15 @@ pub struct Journal {
     /// Those of `params` that were the vehicle's, and made way for a simulated one's.
     #[serde(default)]
     pub set_aside: Vec<String>,
+    /// Those of `params` that were off their defaults, if the board said.
+    #[serde(default)]
+    pub stored: Option<Vec<String>>,
+    /// The values that we set, or were about to.
+    #[serde(default)]
+    pub written: Params,
+    /// A restore has begun on the parameters, and may have rebooted since it last read them.
+    #[serde(default)]
+    pub restoring: bool,
     /// A geofence that was cleared.
     #[serde(default)]
     pub fence: Option<Vec<Item>>,
@@ -57,9 +66,18 @@ pub enum ParamScope {
         /// The board's own export on its card, which also holds the parameters that it does
         /// not list.
         export: Option<String>,
-        /// As they stood after that boot. Any later change is someone else's.
+        /// As we last read them, after that boot or in a restore.
         as_left: Option<Params>,
     },
+}
+
+impl Journal {
+    /// Notes the parameters as they have just been read. One that is no longer listed stays noted.
+    pub fn note_as_left(&mut self, now: Params) {
+        if let Some(ParamUndo { scope: ParamScope::All { as_left, .. }, .. }) = &mut self.params {
+            as_left.get_or_insert_default().extend(now);
+        }
+    }
 }
 
 impl Board {
@@ -100,14 +118,33 @@ impl Board {
         self.write_journal(|journal| journal.our_missions.push(fingerprint(items)))
     }
 
-    /// Whether there was one to close.
-    pub fn close_journal(&self) -> Result<bool, Fault> {
+    /// Copies the open journal, readable or not, into a new folder that is kept.
+    pub fn copy_journal(&self) -> Result<Option<PathBuf>, Fault> {
+        let path = self.journal_path()?;
+        let discarded = self.state_dir.path().join("discarded");
+        let prefix = format!("{}_{}_", clock::folder_stamp(), self.identity()?.guid);
+        let copy = || {
+            if !path.try_exists()? {
+                return Ok(None);
+            }
+            fs::create_dir_all(&discarded)?;
+            let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(&discarded)?;
+            fs::copy(&path, folder.path().join("journal.json"))?;
+            io::Result::Ok(Some(folder.keep()))
+        };
+        copy().map_err(|error| {
+            Fault::cannot(format_args!("copy the journal into {}", discarded.display()), error)
+        })
+    }
+
+    pub fn close_journal(&self) -> Result<(), Fault> {
         let path = self.journal_path()?;
         self.known().journal = None;
         match fs::remove_file(&path) {
-            Ok(()) => Ok(true),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-            Err(error) => Err(Fault::cannot(format_args!("remove {}", path.display()), error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(Fault::cannot(format_args!("remove {}", path.display()), error))
+            }
+            _ => Ok(()),
         }
     }
 

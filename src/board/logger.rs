@@ -8,8 +8,6 @@ use super::Board;
 use super::nsh::LoggerStatus;
 use crate::model::{Deadline, Fault};
 use crate::protocol::ftp::Ftp;
-use crate::protocol::params;
-use crate::protocol::params::{Params, Value};
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(10);
 /// A log closes about a second after `logger off`, and opens only after old ones are cleared.
@@ -101,36 +99,5 @@ impl Board {
     /// The logs that tests have made since the last call.
     pub fn take_own_logs(&self) -> Vec<String> {
         std::mem::take(&mut self.known().our_logs)
-    }
-
-    /// Why starting a log would delete older ones, if it would (`src/modules/logger/util.cpp`).
-    pub async fn log_rotation(&self) -> Result<Option<String>, Fault> {
-        let logs = format!("{}/log", self.card_root().await?);
-        let folders = Ftp::new(&self.link).list(&logs).await?.unwrap_or_default().len();
-        if folders == 0 {
-            return Ok(None);
-        }
-        let mut settings = Params::new();
-        for name in ["SDLOG_ROTATE", "SDLOG_MAX_SIZE", "SDLOG_DIRS_MAX"] {
-            // Firmware without rotation lacks the first, and clears logs only as it boots.
-            let Some(value) = params::read_if_present(&self.link, name).await? else { break };
-            settings.insert(name.to_owned(), value);
-        }
-        let setting = |name| settings.get(name).copied().map_or(0.0, Value::as_f64);
-        let (rotate, most_folders) = (setting("SDLOG_ROTATE"), setting("SDLOG_DIRS_MAX"));
-        if most_folders > 0.0 && folders as f64 > most_folders {
-            return Ok(Some(format!(
-                "the card has {folders} log folders and SDLOG_DIRS_MAX is {most_folders}"
-            )));
-        }
-        let space = if rotate > 0.0 { self.card_space().await } else { None };
-        Ok(space.and_then(|space| {
-            let wanted =
-                f64::from(space.total_mib) * (1.0 - rotate / 100.0) + setting("SDLOG_MAX_SIZE");
-            let free = f64::from(space.free_mib);
-            (free < wanted).then(|| {
-                format!("the card has {free:.0} MiB free and the logger wants {wanted:.0} MiB")
-            })
-        }))
     }
 }

@@ -39,6 +39,9 @@ enum Action {
         /// Do not ask before loading a file that makes outputs live
         #[arg(long)]
         allow_outputs: bool,
+        /// Go ahead even if the reboots make PX4 delete old logs
+        #[arg(long)]
+        allow_log_deletion: bool,
         #[command(flatten)]
         target: Target,
     },
@@ -71,9 +74,10 @@ impl Action {
             Self::Diff { extras, target } => {
                 (Box::new(Diff { file: ParamFile::read(&target.file)?, extras }), target)
             }
-            Self::Load { extras, skip_unknown, allow_outputs, target } => {
+            Self::Load { extras, skip_unknown, allow_outputs, allow_log_deletion, target } => {
                 let file = ParamFile::read(&target.file)?;
-                (Box::new(Load { file, extras, skip_unknown, allow_outputs }), target)
+                let load = Load { file, extras, skip_unknown, allow_outputs, allow_log_deletion };
+                (Box::new(load), target)
             }
         })
     }

@@ -12,7 +12,7 @@ use crate::report::Layout;
 pub struct Args {
     #[arg(help = CONNECTION_HELP)]
     connection: Endpoint,
-    /// Drop the journal, and leave the board as it is
+    /// Drop the journal, keeping a copy, and leave the board as it is
     #[arg(long)]
     discard: bool,
     /// Go ahead even if the firmware or other parameters have changed since

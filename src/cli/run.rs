@@ -39,7 +39,7 @@ pub struct RunFlags {
     /// Arm, in simulation, without asking: nothing may be connected to the board's outputs
     #[arg(long)]
     allow_arming: bool,
-    /// Start logs even where that makes PX4 delete old ones from a full card
+    /// Start logs and reboot even where that makes PX4 delete old logs
     #[arg(long)]
     allow_log_deletion: bool,
 }

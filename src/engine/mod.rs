@@ -4,6 +4,7 @@ mod attendant;
 pub mod campaign;
 mod control;
 mod dialers;
+mod discard;
 pub mod doctor;
 mod errand;
 mod event_log;

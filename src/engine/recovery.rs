@@ -1,5 +1,6 @@
 //! A journal that an earlier run left open.
 
+use super::discard::discard;
 use crate::board::Journal;
 use crate::board::restore::{self, Restored, Unrestored};
 use crate::harness::{Bench, OrFail};
@@ -23,14 +24,12 @@ pub(super) async fn recover(bench: &Bench, recovery: Recovery) -> Exit {
         return Exit::Setup;
     }
     let Recovery::Restore { regardless } = recovery else {
-        let Some(was_open) = bench.settle(bench.board.close_journal().or_fail("journal")) else {
+        let Some(was_open) = bench.settle(discard(bench).or_fail("journal")) else {
             return Exit::Error;
         };
-        bench.note(if was_open {
-            "the journal is dropped; the board stays as it is"
-        } else {
-            NOTHING
-        });
+        if !was_open {
+            bench.note(NOTHING);
+        }
         return Exit::Passed;
     };
     match bench.settle(bench.board.journal().or_fail("journal")) {

@@ -12,4 +12,4 @@ mod vehicle;
 pub use consent::Consent;
 pub use output_drivers::io_functions;
 pub use permit::arm;
-pub use simulation::{Simulation, enter, stay};
+pub use simulation::{Simulation, activity, enter, stay};

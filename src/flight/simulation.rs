@@ -3,24 +3,27 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use tokio::time::sleep;
-
 use super::{Consent, vehicle};
 use crate::board::restore::AIRFRAME;
-use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
+use crate::board::{Activity, ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::{Bench, OrFail, Stop};
-use crate::model::Fault;
-use crate::protocol::mission::fence;
+use crate::protocol::command;
+use crate::protocol::mission::Kind;
 use crate::protocol::params::{self, Params, Value};
-use crate::protocol::{command, mission};
 
 const SNAPSHOT: &str = "sih_enter_snapshot";
 const SET: &str = "sih_enter_set";
-const EXPORT_NAME: &str = "fmubench_params.bson";
-const EXPORT_LIMIT: Duration = Duration::from_secs(15);
-const EXPORT_TRIES: u32 = 4;
-const EXPORT_PAUSE: Duration = Duration::from_millis(700);
+/// This airframe keeps seven log folders by default, and would delete the user's others
+/// (`ROMFS/px4fmu_common/init.d/airframes/1002_standard_vtol.hil`).
+const HITL_VTOL: Value = Value::Int(1002);
+/// The highest `SDLOG_DIRS_MAX`. Its 0, for no limit, is the old default and so would not be saved.
+const MOST_LOG_FOLDERS: Value = Value::Int(1000);
 const MAX_NAMED: usize = 8;
+
+/// What a flight asks of the logger. It boots up to twice into simulation, and three times back.
+pub fn activity() -> Activity {
+    Activity { boots: 5, ..Activity::log(Duration::from_mins(5)) }
+}
 
 /// Where the physics runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,15 +94,7 @@ pub async fn enter(
     }
 
     let now = download(bench).await?;
-    board
-        .write_journal(|journal| {
-            if let Some(ParamUndo { scope: ParamScope::All { as_left, .. }, .. }) =
-                &mut journal.params
-            {
-                *as_left = Some(now);
-            }
-        })
-        .or_fail("journal")?;
+    board.write_journal(|journal| journal.note_as_left(now)).or_fail("journal")?;
     let hitl = params::read(link, "SYS_HITL").await.or_fail("sih_active")?;
     let has_flag = command::fresh_heartbeat(link).await.or_fail("sih_active")?.hil;
     let flag = if has_flag {
@@ -115,7 +110,7 @@ pub async fn enter(
     // Navigator refuses a route outside the fence, whatever `GF_ACTION` says
     // (`src/modules/navigator/mission_feasibility_checker.cpp`).
     if has_fence {
-        fence::clear(link).await.or_fail("mission_clear")?;
+        Kind::Fence.clear(link).await.or_fail("mission_clear")?;
         bench.note("the stored geofence is set aside for the flight");
     }
     Ok(())
@@ -149,8 +144,8 @@ async fn save_and_reboot(bench: &Bench) -> Result<(), Stop> {
 async fn journal(bench: &Bench, simulation: Simulation, changes: &Params) -> Result<Steps, Stop> {
     let (board, link) = (&bench.board, bench.link());
     let mut before = download(bench).await?;
-    let stored = vehicle::stored(board).await.or_fail(SNAPSHOT)?;
-    let touched = stored.iter().chain(changes.keys()).map(String::as_str);
+    let stored = board.stored_params(&mut before).await.or_fail(SNAPSHOT)?;
+    let touched = changes.keys().map(String::as_str);
     for name in touched.chain(AIRFRAME).chain(vehicle::NEEDED.map(|(name, _)| name)) {
         if !before.contains_key(name) {
             let unlisted = params::read_if_present(link, name).await.or_fail(SNAPSHOT)?;
@@ -159,30 +154,34 @@ async fn journal(bench: &Bench, simulation: Simulation, changes: &Params) -> Res
     }
     refuse_if_boot_would_wipe(&before)?;
 
-    let mut reset = stored;
+    let mut reset = stored.clone();
     reset.retain(|name| before.contains_key(name) && vehicle::is_set_aside(name, simulation));
     let mut values = Params::from(vehicle::NEEDED.map(|(name, value)| (name.to_owned(), value)));
     values.retain(|name, _| before.contains_key(name));
+    if changes.get("SYS_AUTOSTART") == Some(&HITL_VTOL)
+        && before.get("SDLOG_DIRS_MAX") == Some(&Value::Int(0))
+    {
+        values.insert("SDLOG_DIRS_MAX".to_owned(), MOST_LOG_FOLDERS);
+    }
     let denied = values.iter().filter(|&(name, value)| before.get(name) != Some(value));
     let set_aside: BTreeSet<_> = denied.map(|(name, _)| name).chain(&reset).cloned().collect();
     values.extend(changes.clone());
     values.insert("SYS_HITL".to_owned(), simulation.sys_hitl());
 
-    let on_progress = |done, total| bench.advance("saving the stored mission", done, total);
-    let mission = mission::download(link, &on_progress).await.or_fail(SNAPSHOT)?;
-    let fence = Some(fence::download(link).await.or_fail(SNAPSHOT)?).filter(|it| !it.is_empty());
-    let has_fence = fence.is_some();
-    let export = export(bench).await.or_fail(SNAPSHOT)?;
+    let fence = Kind::Fence.download(link, &|_, _| {}).await.or_fail(SNAPSHOT)?;
+    let mission = bench.stored_mission().await.or_fail(SNAPSHOT)?;
+    bench.back_up_plan(SNAPSHOT, &mission, &fence).await?;
+    let export = board.export_params().await.or_fail(SNAPSHOT)?;
     mention(bench, &set_aside);
     let undo = ParamUndo { before, scope: ParamScope::All { export, as_left: None } };
     board
         .write_journal(|journal| {
             (journal.params, journal.set_aside) = (Some(undo), Vec::from_iter(set_aside));
-            (journal.mission, journal.fence) = (Some(mission), fence);
+            (journal.stored, journal.written) = (Some(stored), values.clone());
             journal.simulated_flight = true;
         })
         .or_fail("journal")?;
-    Ok(Steps { reset, values, has_fence })
+    Ok(Steps { reset, values, has_fence: !fence.is_empty() })
 }
 
 fn mention(bench: &Bench, set_aside: &BTreeSet<String>) {
@@ -196,29 +195,6 @@ fn mention(bench: &Bench, set_aside: &BTreeSet<String>) {
             bench
                 .note(format_args!("{count} parameters set aside for the flight, such as {named}"));
         }
-    }
-}
-
-/// Has the board write its parameters to its card, and gives the path if it could. It will not
-/// wait for an autosave, but fails (`param_export` in `src/lib/parameters/parameters.cpp`).
-async fn export(bench: &Bench) -> Result<Option<String>, Fault> {
-    let root = bench.board.card_root().await?;
-    let path = format!("{}/{EXPORT_NAME}", if root.is_empty() { "." } else { &root });
-    bench.board.write_journal(|journal| journal.litter.push(path.clone()))?;
-    let mut tries = 0;
-    loop {
-        let output = bench.shell().query(&format!("param save {path}"), EXPORT_LIMIT).await?;
-        tries += 1;
-        if output.succeeded == Some(true) {
-            return Ok(Some(path));
-        } else if tries == EXPORT_TRIES {
-            bench.warn(format_args!(
-                "only the journal holds the old parameters: {}",
-                output.summary()
-            ));
-            return Ok(None);
-        }
-        sleep(EXPORT_PAUSE).await;
     }
 }
 

@@ -8,9 +8,8 @@ use std::time::Duration;
 
 use super::Simulation;
 use crate::board::Board;
-use crate::board::nsh::ParamShow;
 use crate::model::Fault;
-use crate::protocol::params::{MAX_NAME_BYTES, Value};
+use crate::protocol::params::Value;
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(20);
 /// So many of the longest names fit in one frame, so that a poor link cannot cut the line.
@@ -93,15 +92,6 @@ pub(super) fn is_set_aside(name: &str, simulation: Simulation) -> bool {
     !is_boards && !is_on_trial
 }
 
-/// The parameters that are not at their defaults. MAVLink does not say which those are, and does
-/// not list the ones that only another airframe will use.
-pub(super) async fn stored(board: &Board) -> Result<Vec<String>, Fault> {
-    let output = board.shell().query("param show -c", COMMAND_LIMIT).await?;
-    let shown = ParamShow::parse(&output.raw)
-        .map_err(|cause| Fault::board(format_args!("{cause}: {}", output.summary())))?;
-    Ok(shown.params.into_keys().filter(|name| is_name(name)).collect())
-}
-
 /// Drops the stored values, so that the next airframe's defaults count.
 pub(super) async fn reset(board: &Board, names: &[String]) -> Result<(), Fault> {
     for names in names.chunks(NAMES_PER_RESET) {
@@ -114,17 +104,12 @@ pub(super) async fn reset(board: &Board, names: &[String]) -> Result<(), Fault> 
     Ok(())
 }
 
-/// The board's words go back into its shell, where anything else could be a wildcard or a command.
-fn is_name(word: &str) -> bool {
-    word.len() <= MAX_NAME_BYTES
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
 #[cfg(test)]
 mod tests {
     use mavlink::dialects::common::SERIAL_CONTROL_DATA;
 
     use super::*;
+    use crate::protocol::params::MAX_NAME_BYTES;
 
     #[track_caller]
     fn assert_set_aside(names: &str, in_sih: bool, in_hitl: bool) {
@@ -155,9 +140,8 @@ mod tests {
     }
 
     #[test]
-    fn a_reset_is_one_frame_of_nothing_but_names() {
+    fn a_reset_is_one_frame() {
         let longest = "param reset\n".len() + NAMES_PER_RESET * (1 + MAX_NAME_BYTES);
         assert!(longest <= SERIAL_CONTROL_DATA::DEFAULT.data.len());
-        assert!(is_name("CA_ROTOR0_PX") && !is_name("CA_*") && !is_name("A;reboot"));
     }
 }

@@ -4,6 +4,7 @@ mod bench;
 mod operator;
 pub mod options;
 mod stop;
+mod stored_plan;
 mod test;
 mod warn_only;
 

@@ -91,8 +91,12 @@ impl Ending {
         let mut kinds = Vec::new();
         if let Some(path) = &self.load_params {
             let file = ParamFile::read(&document.folder().join(path))?;
-            let load =
-                Load { file, extras: Extras::default(), skip_unknown: false, allow_outputs: false };
+            let load = Load {
+                file,
+                extras: Extras::default(),
+                skip_unknown: false,
+allow_outputs: false, allow_log_deletion: false,
+            };
             let about = "Load the profile's parameter file, and read it back after a reboot";
             kinds.push(TestKind::written(LOAD_PARAMS, about, Needs::NoFailure, load));
         }

@@ -89,8 +89,9 @@ impl VirtualBoard {
         });
     }
 
+    /// Stores what any release would take, as an earlier firmware may have.
     pub fn set_mission(&self, items: Vec<MISSION_ITEM_INT_DATA>) {
-        let items = items.into_iter().map(|item| dataman::stored(item, true).unwrap()).collect();
+        let items = items.into_iter().map(|item| dataman::stored(item, false).unwrap()).collect();
         self.touch(|machine| machine.system.activate(Plan::new(items)));
     }
 

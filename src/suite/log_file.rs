@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::board::Activity;
 use crate::board::ulog::{self, LogError, LogSummary};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::model::{Fault, Measurement};
@@ -42,21 +43,25 @@ pub async fn is_mavlink_only(bench: &Bench, check: &str) -> Result<bool, Stop> {
     Ok(backend == Some(Value::Int(2)))
 }
 
-/// Skips unless starting a log deletes nothing, or the user accepts that it does.
-pub async fn spare_old_logs(bench: &Bench, check: &str) -> Result<(), Stop> {
+/// Skips unless this activity deletes no old log, or the user accepts that it does.
+pub async fn spare_old_logs(bench: &Bench, check: &str, activity: &Activity) -> Result<(), Stop> {
     if bench.grants.log_deletion {
         return Ok(());
     }
-    let Some(cause) = bench.board.log_rotation().await.or_fail(check)? else { return Ok(()) };
-    let risk = format!("starting a log would make PX4 delete old ones: {cause}");
-    if bench
-        .operator
-        .agrees("Delete old logs?", &format!("This test needs a log, and {risk}."))
-        .await
-    {
+    let Some(cause) = bench.board.log_rotation(activity).await.or_fail(check)? else {
+        return Ok(());
+    };
+    let act = if activity.log.is_some() { "starting a log" } else { "rebooting" };
+    let risk = format!("{act} would make PX4 delete old logs: {cause}");
+    if bench.operator.agrees("Delete old logs?", &format!("To go on, accept that {risk}.")).await {
         return Ok(());
     }
     Err(Stop::Skip(format!("{risk}; make room, or pass --allow-log-deletion")))
+}
+
+/// As [`spare_old_logs`], for a test that only reboots.
+pub async fn spare_from_boots(bench: &Bench, boots: u32) -> Result<(), Stop> {
+    spare_old_logs(bench, "old_logs", &Activity::boots(boots)).await
 }
 
 pub struct Fetched {

@@ -1,20 +1,23 @@
 //! Puts back what the journal holds, and reads it back to prove it.
 
+mod drift;
 mod parameters;
+mod plans;
 pub mod tuning;
 
 use std::time::Duration;
 
+use self::drift::{Present, drift};
 pub use self::parameters::AIRFRAME;
+pub use self::plans::put_plan;
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
 use crate::model::Fault;
 use crate::protocol::command;
-use crate::protocol::mission::{self, Item, fence};
+use crate::protocol::mission::{self, Item, Kind};
 use crate::protocol::params::{self, Params, Value};
 
 /// Long enough for a reboot that was under way when the test ended.
 const REACH_LIMIT: Duration = Duration::from_secs(25);
-const MAX_AIMS: usize = 4;
 
 /// What was put back, and proved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,9 +56,11 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
         preview.changes.push("disarm the simulated flight".to_owned());
     }
     if let Some(undo) = &journal.params {
-        let now = params::download(board.link(), &|_, _| {}).await?;
-        preview.changes.extend(parameters::changes(undo, &now));
-        preview.drift.extend(parameters::drift(undo, &now));
+        let mut values = params::download(board.link(), &|_, _| {}).await?;
+        // Without a shell fewer changes can be explained, and so more are asked about.
+        let stored = board.stored_params(&mut values).await.ok();
+        preview.changes.extend(parameters::changes(undo, &values));
+        preview.drift.extend(drift(journal, undo, &Present { values, stored }));
     }
     if let Some(stored) = &journal.mission {
         let now = mission::download(board.link(), &|_, _| {}).await?;
@@ -65,7 +70,7 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
         }
     }
     if let Some(stored) = &journal.fence {
-        let now = fence::download(board.link()).await?;
+        let now = Kind::Fence.download(board.link(), &|_, _| {}).await?;
         if !now.is_empty() && mission::difference(stored, &now).is_some() {
             preview
                 .drift
@@ -104,7 +109,7 @@ pub async fn restore(board: &Board, journal: &Journal) -> Result<Restored, Unres
     let _expected = (board.expect(Expected::Absence), board.expect(Expected::Arming));
     let mut job = Job { board, left: journal.clone(), last_read: None, done: Restored::default() };
     match job.run().await.and_then(|()| board.close_journal()) {
-        Ok(_) => Ok(job.done),
+        Ok(()) => Ok(job.done),
         Err(fault) => {
             let params = job
                 .left
@@ -138,8 +143,8 @@ impl Job<'_> {
         // The mission and the fence go first, so that the reboots for the parameters prove them
         // too. If they will not go, the parameters matter more.
         let (mission, fence) = (self.left.mission.clone(), self.left.fence.clone());
-        let uploaded = put_mission(board, mission.as_deref()).await;
-        let uploaded = uploaded.and(put_fence(board, fence.as_deref()).await);
+        let uploaded = put(board, Kind::Mission, mission.as_deref()).await;
+        let uploaded = uploaded.and(put(board, Kind::Fence, fence.as_deref()).await);
         if let Some(undo) = self.left.params.clone() {
             self.put_params(&undo).await?;
             self.left.params = None;
@@ -218,7 +223,7 @@ impl Job<'_> {
                 self.done.mission_lost = Some(difference);
             }
             board.events.warn("the mission did not last through the reboot, and is uploaded again");
-            put_mission(board, Some(items)).await?;
+            put(board, Kind::Mission, Some(items)).await?;
             if let Some(difference) = read_back().await? {
                 return Err(Fault::board(format_args!(
                     "the mission reads back wrong: {difference}"
@@ -232,11 +237,15 @@ impl Job<'_> {
     /// A fence that is kept in RAM has not lasted through the reboots, and is uploaded again.
     async fn prove_fence(&mut self, items: &[Item]) -> Result<(), Fault> {
         let link = self.board.link();
-        let read_back =
-            async || fence::download(link).await.map(|read| mission::difference(items, &read));
+        let read_back = async || {
+            Kind::Fence
+                .download(link, &|_, _| {})
+                .await
+                .map(|read| mission::difference(items, &read))
+        };
         if read_back().await?.is_some() {
             self.board.events.warn("the geofence did not read back, and is uploaded again");
-            fence::upload(link, items).await?;
+            put(self.board, Kind::Fence, Some(items)).await?;
             if let Some(difference) = read_back().await? {
                 return Err(Fault::board(format_args!(
                     "the geofence reads back wrong: {difference}"
@@ -248,33 +257,9 @@ impl Job<'_> {
     }
 }
 
-async fn put_fence(board: &Board, items: Option<&[Item]>) -> Result<(), Fault> {
+async fn put(board: &Board, kind: Kind, items: Option<&[Item]>) -> Result<(), Fault> {
     let Some(items) = items else { return Ok(()) };
-    fence::upload(board.link(), items).await
-}
-
-/// PX4 rounds a yaw on its way in and again on its way out
-/// (`src/modules/mavlink/mavlink_mission.cpp`), so that every restore would shift it a little. It is
-/// aimed off until it reads back to the bit.
-async fn put_mission(board: &Board, items: Option<&[Item]>) -> Result<(), Fault> {
-    let Some(wanted) = items else { return Ok(()) };
-    let (link, mut aimed) = (board.link(), wanted.to_vec());
-    mission::upload(link, &aimed, &|_, _| {}).await?;
-    for _ in (0..MAX_AIMS).filter(|_| wanted.iter().any(Item::has_yaw)) {
-        let read = mission::download(link, &|_, _| {}).await?;
-        let corrected: Vec<_> = aimed
-            .iter()
-            .zip(wanted)
-            .zip(&read)
-            .map(|((sent, wanted), read)| sent.aimed(wanted, read))
-            .collect();
-        if corrected == aimed || mission::difference(wanted, &read).is_some() {
-            break;
-        }
-        aimed = corrected;
-        mission::upload(link, &aimed, &|_, _| {}).await?;
-    }
-    Ok(())
+    Ok(put_plan(board.link(), kind, items, &|_, _| {}).await?)
 }
 
 fn other_changes(journal: &Journal) -> Vec<String> {

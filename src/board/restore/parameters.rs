@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Job;
-use super::tuning::{is_flight_counter, is_self_tuned};
+use super::tuning::is_self_tuned;
 use crate::board::{ParamScope, ParamUndo};
 use crate::model::Fault;
 use crate::protocol::command;
@@ -32,29 +32,6 @@ pub(super) fn changes(undo: &ParamUndo, now: &Params) -> Vec<String> {
         changes.push("any other parameter that differs after a reboot".to_owned());
     }
     changes
-}
-
-/// What has changed that we did not change.
-pub(super) fn drift(undo: &ParamUndo, now: &Params) -> Vec<String> {
-    let (expected, ours): (_, &[_]) = match &undo.scope {
-        ParamScope::Named { names, .. } => (&undo.before, names),
-        ParamScope::All { as_left: Some(as_left), .. } => (as_left, &[]),
-        // Cut off during the change of airframe: ours and theirs cannot be told apart.
-        ParamScope::All { as_left: None, .. } => return Vec::new(),
-    };
-    // Back on its own airframe, the board may have been calibrated afresh.
-    let is_back = matches!(undo.scope, ParamScope::All { .. })
-        && AIRFRAME.iter().all(|name| now.get(*name) == undo.before.get(*name));
-    let foreign = now.iter().filter(|&(name, is)| {
-        // A restore that was itself cut off has put some back already.
-        let is_known =
-            expected.get(name).is_none_or(|was| was == is) || undo.before.get(name) == Some(is);
-        // A calibration slot that was set aside is free for a simulated sensor to take.
-        let is_tuned = [&undo.before, expected].iter().any(|then| is_self_tuned(name, then));
-        let is_boards_own = is_flight_counter(name) || (!is_back && is_tuned);
-        !is_known && !ours.contains(name) && !is_boards_own
-    });
-    foreign.map(|(name, is)| format!("{name} has since been set to {is}")).collect()
 }
 
 /// Each value that is still to be put back, going by the last look at the board.
@@ -107,12 +84,9 @@ impl Job<'_> {
     /// A board must not leave simulation without its rotation, geometry and calibration: if the
     /// restore were cut off there, it would look fit to fly.
     async fn put_vehicle(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
-        if self.left.set_aside.is_empty() {
-            return Ok(());
-        }
         let mut wrong = self.read_wrong(undo).await?;
         wrong.retain(|name, _| self.left.set_aside.contains(name));
-        self.put(&wrong).await
+        if wrong.is_empty() { Ok(()) } else { self.put(&wrong).await }
     }
 
     /// Values that equal the running airframe's defaults are not saved
@@ -164,7 +138,20 @@ impl Job<'_> {
             }
         }
         let wrong = differing(undo, &now).map(|(name, was, _)| (name.clone(), was)).collect();
+        self.note_progress(now.clone());
         self.last_read = Some(now);
         Ok(wrong)
+    }
+
+    /// Lets the next restore know this one's work, should it be cut off. A full disk must not stop
+    /// this one.
+    fn note_progress(&self, now: Params) {
+        let noted = self.board.write_journal(|journal| {
+            journal.restoring = true;
+            journal.note_as_left(now);
+        });
+        if let Err(fault) = noted {
+            self.board.events.warn(fault);
+        }
     }
 }

@@ -20,6 +20,12 @@ pub fn is_self_tuned(name: &str, before: &Params) -> bool {
     }
 }
 
+/// The calibrations that a board makes while it lies disarmed (`src/modules/gyro_calibration`,
+/// `src/modules/sensors/vehicle_air_data`).
+pub(super) fn is_tuned_at_rest(name: &str) -> bool {
+    name.starts_with("CAL_GYRO") || name.starts_with("CAL_BARO")
+}
+
 /// The parameters that differ from `before` through no doing of the board's own.
 pub fn changed<'a>(before: &'a Params, now: &'a Params) -> impl Iterator<Item = &'a String> {
     let differing = before.iter().filter(|(name, was)| now.get(*name).is_some_and(|is| is != *was));

@@ -69,7 +69,7 @@ struct BoardFlags {
     /// Arm a board, in simulation, without asking: nothing may be connected to its outputs
     #[arg(long)]
     allow_arming: bool,
-    /// Start logs even where that makes a board delete old ones from a full card
+    /// Start logs and reboot even where that makes a board delete old logs
     #[arg(long)]
     allow_log_deletion: bool,
     /// Take the functions off px4io's outputs for each flight; they are put back afterwards

@@ -8,6 +8,7 @@ mod fixtures;
 mod forwarding;
 mod getting;
 mod healthy_boards;
+mod keeping;
 mod parameters;
 mod profiles;
 mod restoring;

@@ -22,9 +22,9 @@ impl Desk {
         path
     }
 
-    fn load(&self, text: &str) -> Load {
+    pub fn load(&self, text: &str) -> Load {
         let file = ParamFile::read(&self.write("p.params", text)).unwrap();
-        Load { file, extras: Extras::default(), skip_unknown: false, allow_outputs: false }
+        Load { file, extras: Extras::default(), skip_unknown: false, allow_outputs: false, allow_log_deletion: false }
     }
 }
 
@@ -48,6 +48,7 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
         extras: Extras::default(),
         skip_unknown: false,
         allow_outputs: false,
+        allow_log_deletion: false,
     };
     fresh.errand(load).await.assert(Exit::Passed, "3 changed");
     let mut expected = golden.board.state().saved_params;
@@ -64,6 +65,7 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
             extras: EVERYTHING,
             skip_unknown: false,
             allow_outputs: false,
+            allow_log_deletion: false,
         })
         .await;
     assert_eq!(fresh.board.state().params, golden.board.state().params);

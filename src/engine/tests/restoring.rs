@@ -8,13 +8,13 @@ use crate::model::Exit;
 use crate::sim::{Config, Defect, Quirk};
 
 /// Cuts a flight off so that it cannot be undone, as a kill would.
-async fn strand_in_flight(desk: &Desk) -> Ran {
+pub async fn strand_in_flight(desk: &Desk) -> Ran {
     let ran = desk.run_and_after("flight_mission", "armed", |_| desk.board.unplug()).await;
     desk.board.replug();
     ran
 }
 
-async fn recover(desk: &Desk, how: Recovery) -> Ran {
+pub async fn recover(desk: &Desk, how: Recovery) -> Ran {
     desk.drive(Command::Restore(how), |_, _| {}).await
 }
 

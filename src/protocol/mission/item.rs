@@ -33,6 +33,9 @@ pub struct Item {
 }
 
 impl Item {
+    /// What ground stations put in `x` and `y` for "not used".
+    pub(super) const UNSET: [i32; 2] = [i32::MIN, i32::MAX];
+
     pub fn new(command: u16, frame: u8, params: [f32; 4], (x, y, z): (i32, i32, f32)) -> Self {
         let (param_bits, z_bits) = (params.map(f32::to_bits), z.to_bits());
         Self { command, frame, current: false, autocontinue: true, param_bits, x, y, z_bits }
@@ -64,6 +67,14 @@ impl Item {
                 .find(|((_, sent), (_, got))| !alike(*sent, *got))
                 .map(|((name, sent), (_, got))| format!("{name} is {got}, not {sent}"))
         })
+    }
+
+    pub(super) fn has_position(&self) -> bool {
+        let is_set = |units| !Self::UNSET.contains(&units);
+        self.frame != FRAME_MISSION
+            && is_set(self.x)
+            && is_set(self.y)
+            && (self.x, self.y) != (0, 0)
     }
 
     pub fn has_yaw(&self) -> bool {

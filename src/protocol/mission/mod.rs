@@ -2,8 +2,10 @@
 //! left alone.
 
 mod download;
-pub mod fence;
+mod habits;
 pub mod item;
+mod kind;
+pub mod plan_file;
 
 use std::time::Duration;
 
@@ -15,6 +17,7 @@ use mavlink::dialects::common::{
 
 use self::download::download_plan;
 pub use self::item::{Item, difference, fingerprint};
+pub use self::kind::Kind;
 use super::OnProgress;
 use super::exchange::exchange;
 use crate::link::{Frame, Inbox, Link};
@@ -32,6 +35,9 @@ const ASKS_BEFORE_CANCELLING: u32 = 4;
 pub enum UploadError {
     #[error("the board has no room for {0} items")]
     NoSpace(usize),
+    /// The board understood the item, and will not have it.
+    #[error("the board refused item {seq} ({result:?})")]
+    Unacceptable { seq: u16, result: MavMissionResult },
     #[error(transparent)]
     Fault(#[from] Fault),
 }
@@ -40,7 +46,7 @@ impl From<UploadError> for Fault {
     fn from(error: UploadError) -> Self {
         match error {
             UploadError::Fault(fault) => fault,
-            no_space @ UploadError::NoSpace(_) => Self::board(no_space),
+            refusal => Self::board(refusal),
         }
     }
 }
@@ -101,7 +107,7 @@ async fn upload_plan(
     let (mut inbox, started) =
         opened.map_err(|stall| refusal.map_or(stall.into(), |r| refused("the upload", r)))?;
     started?;
-    Ok(send_items(link, kind, &mut inbox, items, on_progress).await?)
+    send_items(link, kind, &mut inbox, items, on_progress).await
 }
 
 async fn send_items(
@@ -110,7 +116,7 @@ async fn send_items(
     inbox: &mut Inbox,
     items: &[Item],
     on_progress: OnProgress<'_>,
-) -> Result<(), Fault> {
+) -> Result<(), UploadError> {
     for (seq, item) in (0..=u16::MAX).zip(items) {
         let is_last = usize::from(seq) + 1 == items.len();
         let send =
@@ -125,13 +131,17 @@ async fn send_items(
                     Reply::Ack(ACCEPTED) if is_last => return Ok(()),
                     // PX4 asks again every 250 ms, and answering each would fill a slow link.
                     Reply::Ack(ACCEPTED) | Reply::Request(_) => {}
-                    Reply::Ack(result) => return Err(refused(&format!("item {seq}"), result)),
+                    // This is how a failed write to the card is reported.
+                    Reply::Ack(result @ MavMissionResult::MAV_MISSION_ERROR) => {
+                        return Err(refused(&format!("item {seq}"), result).into());
+                    }
+                    Reply::Ack(result) => return Err(UploadError::Unacceptable { seq, result }),
                 }
             }
         };
         exchange(link, format!("the {} upload", noun(kind)), link.stall_limit(), send, taken)
             .await
-            .map_err(|stall| at_item(stall, seq, items.len()))??;
+            .map_err(|stall| Fault::from(at_item(stall, seq, items.len())))??;
         on_progress(usize::from(seq) + 1, items.len());
     }
     Ok(())

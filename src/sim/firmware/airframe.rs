@@ -1,7 +1,7 @@
 //! What the start script and its airframe files do to the parameters (`ROMFS/px4fmu_common`).
 
 use super::params::{Param, Params, Values};
-use crate::sim::{Config, Defect, Quirk};
+use crate::sim::{Config, Defect, Quirk, Release};
 
 const BUILD: &str = include_str!("defaults.txt");
 const HITL_QUAD: i32 = 1001;
@@ -23,6 +23,7 @@ const OWNERS_SETTINGS: &str = "SYS_AUTOSTART=4001 BAT1_N_CELLS=4 CBRK_SUPPLY_CHK
 const OTHER_VEHICLE: &str = "SENS_BOARD_ROT=8 CA_ROTOR_COUNT=6 CBRK_USB_CHK=0 CBRK_IO_SAFETY=0 \
     EKF2_GPS_CTRL=0 MAV_TYPE=0 SIH_MASS=9.0";
 const OTHER_ORIGIN: &str = "SIH_LOC_LAT0=-33.4489 SIH_LOC_LON0=-70.6693 SIH_LOC_H0=570.0";
+const ONLY_ON_MAIN: [&str; 2] = ["SDLOG_MAX_SIZE", "SDLOG_ROTATE"];
 const KEPT_BY_AUTOCONFIG: [&str; 4] = ["SYS_AUTOSTART", "CAL_", "COM_FLIGHT_UUID", "LND_FLIGHT_T_"];
 
 /// The saved parameters of a board that has never been on the bench.
@@ -34,7 +35,10 @@ pub fn as_delivered(config: &Config) -> Values {
 
 /// Loads the parameters and the airframe that they choose. Says whether the simulator starts.
 pub fn start(params: &mut Params, config: &Config) -> bool {
-    params.restart(parse(BUILD).collect());
+    let is_built = |param: &Param| {
+        config.release == Release::V1_18 || !ONLY_ON_MAIN.contains(&param.name.as_str())
+    };
+    params.restart(parse(BUILD).filter(is_built).collect());
     if let Some(id) = params.find_mut("MAV_SYS_ID") {
         id.default = config.instance.saturating_add(1).into();
     }

@@ -14,6 +14,10 @@ pub const WAYPOINT: u16 = 16;
 pub const RETURN_TO_LAUNCH: u16 = 20;
 pub const LAND: u16 = 21;
 pub const TAKEOFF: u16 = 22;
+const NAV_ROI: u16 = 80;
+const DO_SET_ROI: u16 = 201;
+const ROI_NONE: i32 = 0;
+const ROI_LOCATION: i32 = 3;
 /// Commands up to this one navigate, and all of them but RTL have a position.
 const LAST_NAVIGATION: u16 = 85;
 
@@ -69,7 +73,7 @@ impl Plan {
     }
 }
 
-/// An item as it will read back, or why it is refused (`src/modules/mavlink/mavlink_mission.cpp`).
+/// An item as it is stored, or why it is refused (`src/modules/mavlink/mavlink_mission.cpp`).
 ///
 /// Releases ignore a parameter that the command has no use for; `strict` firmware refuses it.
 #[expect(deprecated, reason = "PX4 still answers in the _INT frames")]
@@ -86,6 +90,9 @@ pub fn stored(mut item: Item, strict: bool) -> Result<Item, MavMissionResult> {
     };
     let command = item.command as u16;
     let has_position = item.frame != MavFrame::MAV_FRAME_MISSION;
+    if [NAV_ROI, DO_SET_ROI].contains(&command) {
+        return stored_roi(&item, strict);
+    }
     if command <= LAST_NAVIGATION && has_position == (command == RETURN_TO_LAUNCH) {
         return Err(MavMissionResult::MAV_MISSION_UNSUPPORTED);
     }
@@ -113,6 +120,29 @@ pub fn stored(mut item: Item, strict: bool) -> Result<Item, MavMissionResult> {
         item.param4 = item.param4.to_radians().rem_euclid(std::f32::consts::TAU).to_degrees();
     }
     Ok(item)
+}
+
+/// Both commands are stored as one, which `strict` firmware would not have taken with a position.
+#[expect(deprecated, reason = "missions still have these commands")]
+fn stored_roi(item: &Item, strict: bool) -> Result<Item, MavMissionResult> {
+    let has_position = item.frame != MavFrame::MAV_FRAME_MISSION;
+    let is_unset = [i32::MIN, i32::MAX].contains(&item.x) || !has_position && item.x == 0;
+    let mode = item.param1 as i32;
+    if strict && item.command as u16 == DO_SET_ROI && !is_unset {
+        Err(MavMissionResult::MAV_MISSION_INVALID_PARAM5_X)
+    } else if mode != ROI_NONE && has_position != (mode == ROI_LOCATION) {
+        Err(MavMissionResult::MAV_MISSION_INVALID_PARAM1)
+    } else {
+        Ok(Item { command: MavCmd::MAV_CMD_DO_SET_ROI, ..*item })
+    }
+}
+
+/// A stored item as it reads back: a region of interest in a global frame does not show its mode.
+pub fn shown(item: Item) -> Item {
+    if item.command as u16 == DO_SET_ROI && item.frame != MavFrame::MAV_FRAME_MISSION {
+        return Item { param1: 0.0, param2: 0.0, param3: 0.0, param4: 0.0, ..item };
+    }
+    item
 }
 
 #[expect(deprecated, reason = "stored items are in the _INT frames")]

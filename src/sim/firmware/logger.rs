@@ -151,8 +151,21 @@ impl System {
         Ok(Log { path, started_at: self.uptime, written_to: self.uptime, close_at: None })
     }
 
+    /// Releases do this as they boot, and main as it starts a log (`src/modules/logger/util.cpp`).
+    pub(super) fn drop_excess_log_folders(&mut self) {
+        let Ok(most @ 1..) = usize::try_from(self.params.int("SDLOG_DIRS_MAX")) else { return };
+        let is_folder =
+            |path: &&String| path.rsplit_once('/').is_some_and(|(parent, _)| parent == LOG_ROOT);
+        let mut folders: Vec<_> = self.card.nodes.keys().filter(is_folder).cloned().collect();
+        folders.truncate(folders.len().saturating_sub(most));
+        self.card.nodes.retain(|path, _| !folders.iter().any(|old| path.starts_with(old)));
+    }
+
     /// Deletes the logs of earlier boots from a full card (`src/modules/logger/util.cpp`).
     fn make_room(&mut self) {
+        if self.is_main() {
+            self.drop_excess_log_folders();
+        }
         let rotates = self.is_main() && self.params.int("SDLOG_ROTATE") != 0;
         if rotates && self.has(Defect::CardNearlyFull) && self.logger.folder.is_none() {
             let below = format!("{LOG_ROOT}/");

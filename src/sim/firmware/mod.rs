@@ -222,6 +222,9 @@ impl System {
         self.sih = airframe::start(&mut self.params, &self.config);
         self.hitl = Hitl::start(&self.params);
         self.logger = Logger::start(&self.params);
+        if !self.is_main() && self.logger.is_running() {
+            self.drop_excess_log_folders();
+        }
     }
 
     /// Lets time pass. Says so when the board resets.

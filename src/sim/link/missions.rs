@@ -131,7 +131,7 @@ impl Missions {
         let Transfer::Download { next } = &mut self.transfer else { return };
         let in_order = next.checked_sub(seq).is_some_and(|behind| behind <= 1);
         let item = system.dataman.plan(self.kind).items.get(usize::from(seq));
-        let Some(mut item) = item.filter(|_| in_order).cloned() else {
+        let Some(mut item) = item.filter(|_| in_order).cloned().map(dataman::shown) else {
             system.warn("mavlink", "WPM: REJ. CMD: Req. WP was unexpected\t");
             return self.finish(ERROR, tx, system);
         };

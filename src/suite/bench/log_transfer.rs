@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use crate::board::Activity;
 use crate::board::ulog::LogError;
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Deadline, Measurement};
@@ -30,7 +31,7 @@ impl Test for LogTransfer {
     const ABOUT: &str = "Record a log, download it over MAVFTP, and verify every byte";
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
-        let (was_logging, mode) = prepare(bench).await?;
+        let (was_logging, mode) = prepare(bench, self.log_duration).await?;
         let stays_open = mode == LogMode::OpenUntilShutdown;
         bench
             .board
@@ -87,7 +88,7 @@ impl LogTransfer {
 }
 
 /// Gives whether a log is already open, and the logger's mode.
-async fn prepare(bench: &Bench) -> Result<(bool, LogMode), Stop> {
+async fn prepare(bench: &Bench, length: Duration) -> Result<(bool, LogMode), Stop> {
     const CHECK: &str = "logger_status";
     bench.shell().open().await.or_fail("shell_open")?;
     fitted::require(bench, CHECK, "logger status", "CONFIG_MODULES_LOGGER").await?;
@@ -115,7 +116,7 @@ async fn prepare(bench: &Bench) -> Result<(bool, LogMode), Stop> {
     )?;
     // A log that is already open is started anew by the restore.
     if !(status.log_path.is_some() && mode == LogMode::OpenUntilShutdown) {
-        log_file::spare_old_logs(bench, CHECK).await?;
+        log_file::spare_old_logs(bench, CHECK, &Activity::log(length)).await?;
     }
     Ok((status.log_path.is_some(), mode))
 }

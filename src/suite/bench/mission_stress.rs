@@ -8,7 +8,9 @@ use crate::link::Link;
 use crate::model::Fault;
 use crate::protocol::mission::item::{FRAME_RELATIVE_ALT, WAYPOINT};
 use crate::protocol::mission::{self, Item, UploadError};
+use crate::suite::log_file;
 
+const BACKUP: &str = "mission_backup";
 /// The smallest limit of any board is 50; a board with room for fewer has lost its storage.
 const FEWEST_ITEMS: usize = 20;
 
@@ -30,10 +32,13 @@ impl Test for MissionStress {
         if let Some(second) = bench.board.second_link() {
             bench.board.confirm(second, bench.connect_timeout).await.or_fail("connect")?;
         }
-        let on_progress = |done, total| bench.advance("saving the stored mission", done, total);
-        let stored =
-            mission::download(bench.link(), &on_progress).await.or_fail("mission_backup")?;
-        bench.board.write_journal(|journal| journal.mission = Some(stored)).or_fail("journal")?;
+        let stored = bench.stored_mission().await.or_fail(BACKUP)?;
+        // The restore proves a mission by a reboot.
+        if !stored.is_empty() {
+            bench.board.journal_running_log().await.or_fail("journal")?;
+            log_file::spare_from_boots(bench, 1).await?;
+        }
+        bench.back_up_plan(BACKUP, &stored, &[]).await?;
 
         let (mut count, mut stalls) = (self.items.into(), 0);
         let links: Vec<_> = bench.board.links().collect();

@@ -11,6 +11,7 @@ use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Fault, Measurement};
 use crate::protocol::params::{self, MAX_NAME_BYTES, Params, Value};
 use crate::suite::fitted::COMMAND_LIMIT;
+use crate::suite::log_file;
 
 const MARKER: i32 = 777;
 /// The smallest PX4 builds list several hundred.
@@ -37,6 +38,10 @@ impl Test for ParamStress {
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let mut before = download(bench).await?;
+        if !self.skip_reboot {
+            // One is the restore's.
+            log_file::spare_from_boots(bench, 2).await?;
+        }
         let original =
             params::read_if_present(bench.link(), &self.param).await.or_fail("param_original")?;
         let original = original.ok_or_else(|| {

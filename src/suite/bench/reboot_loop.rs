@@ -8,6 +8,7 @@ use super::boot_health::topics::await_fresh;
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Deadline, Measurement};
 use crate::suite::fitted::{self, COMMAND_LIMIT};
+use crate::suite::log_file;
 
 const IMU_TOPIC: &str = "sensor_combined";
 const SENSOR_LIMIT: Duration = Duration::from_secs(10);
@@ -30,6 +31,7 @@ impl Test for RebootLoop {
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat(Self::CONNECT_CHECK, bench.link()).await?;
+        log_file::spare_from_boots(bench, self.iterations).await?;
         let had_sensors =
             await_fresh(bench, "initial sensors", IMU_TOPIC, SENSOR_LIMIT).await? == Some(true);
         let mut total = Duration::ZERO;

@@ -7,6 +7,7 @@ use mavlink::MessageData;
 use mavlink::dialects::common::SYS_STATUS_DATA;
 use tokio::time::sleep;
 
+use crate::board::Activity;
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::{Deadline, Measurement};
 use crate::protocol::command;
@@ -43,7 +44,8 @@ impl Test for Soak {
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
-        let is_logging = !self.no_log && bench.settle(start_log(bench).await).is_some();
+        let is_logging =
+            !self.no_log && bench.settle(start_log(bench, self.duration).await).is_some();
         let (period, mut written) = (Deadline::after(self.duration), None);
         let interval = (self.duration / SAMPLES).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
         let (mut ram, mut load) = (Trend::default(), Trend::default());
@@ -102,14 +104,14 @@ impl Soak {
     }
 }
 
-async fn start_log(bench: &Bench) -> Result<(), Stop> {
+async fn start_log(bench: &Bench, length: Duration) -> Result<(), Stop> {
     fitted::require_card(bench).await?;
     let status = bench.board.logger_status().await.or_fail("logger")?;
     if !status.running {
         return Err(Stop::Skip("the logger is not running, so it is not watched".to_owned()));
     }
     if status.log_path.is_none() {
-        log_file::spare_old_logs(bench, "logger").await?;
+        log_file::spare_old_logs(bench, "logger", &Activity::log(length)).await?;
         bench.board.write_journal(|journal| journal.logging = Some(false)).or_fail("journal")?;
         bench
             .board

@@ -172,7 +172,7 @@ fn is_heading(name: &str, value: &str) -> bool {
 }
 
 /// A float is written with the fewest digits that read back as the same bits.
-pub(super) fn render(params: &Params, system: u8, identity: &Identity) -> String {
+pub fn render(params: &Params, system: u8, identity: &Identity) -> String {
     let head = format!(
         "# Onboard parameters for Vehicle {system}\n#\n# Stack: PX4 Pro\n# Version: {}\n\
          # Git Revision: {}\n#\n# Vehicle-Id Component-Id Name Value Type\n",

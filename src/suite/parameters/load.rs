@@ -8,13 +8,16 @@ use super::role::Extras;
 use super::survey::{Difference, Survey, differences, read_unlisted};
 use crate::board::restore::AIRFRAME;
 use crate::board::restore::tuning::is_self_tuned;
-use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
+use crate::board::{Activity, ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::model::text;
 use crate::protocol::params::{self, Params, Value, outputs};
+use crate::suite::log_file;
 
 /// A setting can change the defaults of others at the next boot, so one pass may not do.
 const MAX_PASSES: usize = 2;
+/// One for the airframe, and one for each pass.
+const BOOTS: u32 = 3;
 /// As many names as one message lists.
 const MAX_NAMED: usize = 8;
 
@@ -25,6 +28,7 @@ pub struct Load {
     pub skip_unknown: bool,
     /// Make outputs live without asking.
     pub allow_outputs: bool,
+    pub allow_log_deletion: bool,
 }
 
 impl Job for Load {
@@ -37,14 +41,13 @@ impl Load {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let board = &bench.board;
         board.refuse_if_armed().await.or_fail("disarmed")?;
-        let Survey { held: before, wanted, .. } = self.vet(bench).await?;
+        let Survey { held: mut before, wanted, .. } = self.vet(bench).await?;
         self.announce_outputs(bench, &before, &wanted).await?;
-        // Another airframe can change anything. Otherwise what the board will hold is known.
-        let as_left = (!changes_airframe(&wanted, &before))
-            .then(|| before.clone().into_iter().chain(wanted.clone()).collect());
-        let scope = ParamScope::All { export: None, as_left };
-        let undo = ParamUndo { before: before.clone(), scope };
-        board.write_journal(|journal| journal.params = Some(undo)).or_fail("journal")?;
+        if !self.allow_log_deletion {
+            let activity = Activity { changes: wanted.clone(), ..Activity::boots(BOOTS) };
+            log_file::spare_old_logs(bench, "old_logs", &activity).await?;
+        }
+        journal(bench, &mut before, &wanted).await?;
 
         if let Some(Value::Int(system)) = wanted.get("MAV_SYS_ID") {
             board.links().for_each(|link| link.expect_system(system.cast_unsigned()));
@@ -124,6 +127,24 @@ impl Load {
         survey.mention_what_is_left(bench);
         Ok(survey)
     }
+}
+
+/// A boot as another airframe can change any parameter, listed or not.
+async fn journal(bench: &Bench, before: &mut Params, wanted: &Params) -> Result<(), Stop> {
+    let board = &bench.board;
+    let (stored, export) = match board.stored_params(before).await {
+        Ok(stored) => (Some(stored), board.export_params().await.or_fail("export")?),
+        Err(fault) => {
+            bench.warn(format_args!("an undo would miss the unlisted parameters: {fault}"));
+            (None, None)
+        }
+    };
+    let scope = ParamScope::All { export, as_left: None };
+    let written = board.write_journal(|journal| {
+        journal.params = Some(ParamUndo { before: before.clone(), scope });
+        (journal.stored, journal.written) = (stored, wanted.clone());
+    });
+    written.or_fail("journal")
 }
 
 fn changes_airframe(wanted: &Params, held: &Params) -> bool {

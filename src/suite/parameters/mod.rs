@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-pub use self::file::{ParamFile, value_like};
+pub use self::file::{ParamFile, render, value_like};
 pub use self::load::Load;
 pub use self::role::{Extras, is_never_loaded};
 use self::survey::Survey;
@@ -30,7 +30,7 @@ impl Job for Save {
         async move {
             let (params, path) = (download(bench).await?, self.0.display());
             let identity = bench.board.identity().or_fail("save")?;
-            replace(&self.0, file::render(&params, bench.link().target().0, &identity))
+            replace(&self.0, render(&params, bench.link().target().0, &identity))
                 .map_err(|error| Fault::cannot(format_args!("write {path}"), error))
                 .or_fail("save")?;
             bench.pass("save", format_args!("{} parameters are in {path}", params.len()));

@@ -77,7 +77,7 @@ impl Test for FlightMission {
         )
         .await?;
         let consent = Consent::obtain(bench).await?;
-        log_file::spare_old_logs(bench, "flight_log").await?;
+        log_file::spare_old_logs(bench, "flight_log", &flight::activity()).await?;
 
         let flown = self.fly(bench, &consent).await;
         if self.keep_config {

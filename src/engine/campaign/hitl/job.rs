@@ -73,7 +73,7 @@ impl CaseOnBoard {
         let option = "CONFIG_MODULES_SIMULATION_PWM_OUT_SIM";
         fitted::require(bench, "hitl_probe", "pwm_out_sim status", option).await?;
         let consent = self.consent.get_or_try_init(|| Consent::obtain(bench)).await?;
-        log_file::spare_old_logs(bench, LOG).await?;
+        log_file::spare_old_logs(bench, LOG, &flight::activity()).await?;
         flight::enter(bench, consent, Simulation::Hitl, &self.changes(bench).await?).await?;
         for (id, hertz) in RATES_HZ {
             command::set_rate(bench.link(), id, hertz).await.or_fail("hitl_streams")?;

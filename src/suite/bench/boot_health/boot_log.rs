@@ -6,6 +6,7 @@ use crate::board::nsh::{BootLog, Breakage};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::model::Quirk;
 use crate::suite::fitted::{self, COMMAND_LIMIT};
+use crate::suite::log_file;
 
 const CHECK: &str = "boot log";
 
@@ -19,7 +20,14 @@ pub async fn judge(bench: &Bench, mut log: BootLog, wanted: bool) -> Result<Opti
         report(bench, &log);
         return Ok(Some(log).filter(|log| log.is_whole));
     }
-    let again = after_a_restart(bench, failed_to_import).await?;
+    let again = match after_a_restart(bench, failed_to_import).await {
+        Err(Stop::Skip(cause)) => {
+            bench.untested("a fresh boot log", cause);
+            report(bench, &log);
+            return Ok(Some(log).filter(|log| log.is_whole));
+        }
+        again => again?,
+    };
     if failed_to_import && !again.has(Breakage::ParameterImport) {
         log.lines.retain(|line| !line.is_about_parameter_import());
         if bench.board.capabilities().await.quirks.contains(&Quirk::BlankStorageIsAnError) {
@@ -36,6 +44,7 @@ pub async fn judge(bench: &Bench, mut log: BootLog, wanted: bool) -> Result<Opti
 async fn after_a_restart(bench: &Bench, save: bool) -> Result<BootLog, Stop> {
     bench.doing("restarting, for a new boot log");
     bench.board.journal_running_log().await.or_fail("journal")?;
+    log_file::spare_from_boots(bench, 1).await?;
     if save {
         bench.board.save_params().await.or_fail(CHECK)?;
     }
