@@ -21,6 +21,9 @@ pub enum ConnectError {
     /// Names the stage that was reached, and the next step.
     #[error("{0}")]
     NoHeartbeat(String),
+    /// As `NoHeartbeat`, where this computer will not open the port.
+    #[error("{0}")]
+    PortRefused(String),
     #[error("{0}")]
     NoIdentity(Fault),
     #[error("another fmubench is working on this board (GUID {0}); wait for it or stop it")]
@@ -30,6 +33,16 @@ pub enum ConnectError {
 impl From<Fault> for ConnectError {
     fn from(fault: Fault) -> Self {
         Self::NoIdentity(fault)
+    }
+}
+
+impl From<ConnectError> for Fault {
+    fn from(error: ConnectError) -> Self {
+        match error {
+            ConnectError::NoHeartbeat(_) => Self::board(error),
+            ConnectError::PortRefused(_) | ConnectError::Claimed(_) => Self::host(error),
+            ConnectError::NoIdentity(fault) => fault,
+        }
     }
 }
 
@@ -57,7 +70,7 @@ impl Board {
 
     /// Waits until `link` answers, and makes sure that this same board is behind it.
     pub async fn confirm(&self, link: &Link, limit: Duration) -> Result<(), Fault> {
-        self.reach(link, limit).await.map_err(Fault::board)?;
+        self.reach(link, limit).await?;
         self.confirm_guid(link).await
     }
 
@@ -106,11 +119,13 @@ impl Board {
             }
         });
         if deadline.wait(heard).await != Some(true) {
-            let (diagnosis, waited) = (link.diagnosis(), deadline.elapsed());
-            let (link, waited) = (link.full_name(), waited.as_secs_f64());
-            return Err(ConnectError::NoHeartbeat(format!(
-                "no heartbeat on {link} in {waited:.0}s: {diagnosis}"
-            )));
+            let (name, diagnosis) = (link.full_name(), link.diagnosis());
+            let waited = deadline.elapsed().as_secs_f64();
+            let cause = format!("no heartbeat on {name} in {waited:.0}s: {diagnosis}");
+            return Err(match link.status(|status| status.stage.obstacle()) {
+                Some(_) => ConnectError::PortRefused(cause),
+                None => ConnectError::NoHeartbeat(cause),
+            });
         }
         let deadline = Deadline::after(
             deadline.remaining().min(link.stall_limit() * 2).max(link.stall_limit()),

@@ -25,7 +25,7 @@ pub use self::log_rotation::Activity;
 pub use self::reboot::REBOOT_LIMIT;
 use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
-pub use self::watch::{Expected, IncidentKind};
+pub use self::watch::{Amiss, Expected, IncidentKind};
 use crate::link::{Epoch, Link};
 use crate::model::{Capabilities, Events, Fault, Identity};
 use crate::protocol::shell::Shell;

@@ -18,6 +18,13 @@ pub enum Expected {
     Arming,
 }
 
+/// What the watch saw that no test had announced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amiss {
+    Absent,
+    Armed,
+}
+
 /// A finding that fails whichever test is running.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Incident {
@@ -61,9 +68,9 @@ impl Board {
         Expectation(self, what)
     }
 
-    /// Ends as soon as something is amiss. [`Self::incident`] then says what.
-    pub async fn watch(&self) {
-        self.link.until(|status| self.is_amiss(status).then_some(())).await;
+    /// Ends as soon as something is amiss. [`Self::incident`] then explains an absence.
+    pub async fn watch(&self) -> Amiss {
+        self.link.until(|status| self.amiss(status)).await
     }
 
     /// It is heard, and has neither restarted nor dropped out since its GUID was last confirmed.
@@ -71,12 +78,15 @@ impl Board {
         self.link.status(|status| is_present(status, self.epoch()))
     }
 
-    fn is_amiss(&self, status: &Status) -> bool {
+    fn amiss(&self, status: &Status) -> Option<Amiss> {
         let known = self.known();
         let is_present = is_present(status, known.epoch);
         let is_armed = status.heartbeat.is_some_and(|heartbeat| heartbeat.armed);
-        (!is_present && !known.expected.contains(&Expected::Absence))
-            || (is_armed && !known.expected.contains(&Expected::Arming))
+        if is_armed && !known.expected.contains(&Expected::Arming) {
+            Some(Amiss::Armed)
+        } else {
+            (!is_present && !known.expected.contains(&Expected::Absence)).then_some(Amiss::Absent)
+        }
     }
 
     /// Its port has been away for longer than a restart takes.
@@ -94,9 +104,12 @@ impl Board {
         let limit = if was_silent { link.patience() * 4 } else { RETURN_LIMIT };
         if link.round_trip(&Deadline::after(limit)).await.is_err() {
             let (silence, stage) = (link.status(Status::silence).as_secs_f64(), link.diagnosis());
+            let has_port = link.status(|status| status.stage != Stage::Closed(DialError::Missing));
+            let what =
+                if has_port { "does not answer" } else { "was unplugged or dropped off USB" };
             return incident(
                 IncidentKind::LinkLost,
-                format!("{link} does not answer, and was last heard {silence:.0}s ago: {stage}"),
+                format!("{link} {what}, and was last heard {silence:.0}s ago: {stage}"),
             );
         }
         let now = link.status(Status::clone);

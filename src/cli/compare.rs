@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::terminal;
 use crate::model::Exit;
-use crate::report::{Comparison, Results};
+use crate::report::{Comparison, Results, runs_in};
 
 /// Show what changed between two runs; exit 1 if anything got worse
 #[derive(Debug, clap::Args)]
@@ -28,8 +28,8 @@ pub fn run(args: &Args) -> Exit {
 
 fn compare(Args { old, new }: &Args) -> Result<Comparison, Box<dyn Error>> {
     // A report folder with one run in it stands for that run.
-    let load = |path: &Path| match Results::folders_in(path).as_slice() {
-        [only] => Results::load(only),
+    let load = |path: &Path| match runs_in(&[path]).as_deref() {
+        Ok([only]) => Results::load(only),
         _ => Results::load(path),
     };
     Ok(Comparison::of(&load(old)?, &load(new)?)?)

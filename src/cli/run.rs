@@ -101,6 +101,8 @@ impl RunFlags {
             tests,
             profile: None,
             serial_pattern: None,
+            prescribed: Vec::new(),
+            serial: None,
             grants: Grants {
                 arming: self.allow_arming,
                 log_deletion: self.allow_log_deletion,
@@ -165,6 +167,7 @@ impl SuiteFlags {
         Ok(Plan {
             stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
             serial_pattern: profile.as_ref().and_then(|profile| profile.serial_pattern.clone()),
+            prescribed: profile.iter().flat_map(|it| it.queue(has_second_link)).collect(),
             profile: profile.map(|profile| profile.name),
             grants: Grants {
                 host_commands: self.allow_host_commands,

@@ -8,19 +8,19 @@ use super::terminal;
 use crate::firmware::GitHash;
 use crate::model::{Document, Exit, clock};
 use crate::profile::Profile;
-use crate::report::{Results, Signoff, Terms, Waiver};
+use crate::report::{Results, Signoff, Terms, Waiver, runs_in};
 use crate::suite;
 
 /// Make a matrix of boards by tests for one firmware; exit 1 if it cannot be released
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Runs' `_suite` folders, or folders that hold them
+    /// Runs' `_suite` folders, or folders that hold them at any depth
     #[arg(required = true)]
     reports: Vec<PathBuf>,
     /// The firmware to sign off [default: that of the newest run]
     #[arg(long, value_name = "PREFIX")]
     expect_hash: Option<GitHash>,
-    /// Require what this profile requires, besides what the runs did
+    /// Hold the runs to this profile: its required tests, its limits and its own checks
     #[arg(long, value_name = "NAME|FILE")]
     profile: Option<PathBuf>,
     /// Require these tests too. If nothing is required, every test is
@@ -54,12 +54,13 @@ pub fn run(args: &Args) -> Exit {
 
 fn judge(args: &Args) -> Result<Signoff, Box<dyn Error>> {
     let mut runs = Vec::new();
-    for folder in args.reports.iter().flat_map(|path| Results::folders_in(path)) {
+    for folder in runs_in(&args.reports)? {
         runs.push((folder.display().to_string(), Results::load(&folder)?));
     }
     // `--only` can cut a required test from a run's queue, but not from its profile.
     let named = runs.iter().filter_map(|(_, run)| Profile::built_in(run.profile.as_ref()?)?.ok());
-    let profiles = args.profile.as_deref().map(Profile::load).transpose()?.into_iter().chain(named);
+    let profile = args.profile.as_deref().map(Profile::load).transpose()?;
+    let profiles = profile.clone().into_iter().chain(named);
     let required = profiles.flat_map(|profile| profile.tests).filter(|test| test.required);
     let mut required: Vec<_> = required.map(|test| test.kind.name.to_owned()).collect();
     for name in &args.require {
@@ -70,5 +71,5 @@ fn judge(args: &Args) -> Result<Signoff, Box<dyn Error>> {
         None => Vec::new(),
     };
     let firmware = args.expect_hash.clone();
-    Ok(Signoff::of(&runs, &Terms { firmware, required, waivers, today: clock::today() }))
+    Ok(Signoff::of(&runs, &Terms { firmware, profile, required, waivers, today: clock::today() }))
 }

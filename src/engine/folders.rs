@@ -7,6 +7,17 @@ use std::path::{Path, PathBuf};
 
 use crate::model::{Firmware, Identity, clock};
 
+/// Leaves room for the time and a test's name within the 255 bytes of a file's name.
+const MOST_SERIAL_BYTES: usize = 128;
+
+/// `<serial>_<test>`, with only the letters of the serial number that every file system takes.
+pub(super) fn name(serial: Option<&str>, test: &str) -> String {
+    let Some(serial) = serial else { return test.to_owned() };
+    let mut serial = serial.replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_");
+    serial.truncate(serial.floor_char_boundary(MOST_SERIAL_BYTES));
+    format!("{serial}_{test}")
+}
+
 /// Makes `<base>/<time>_<name>`. Another board, or another run within the second, gets its own.
 pub(super) fn create(base: &Path, name: &str) -> io::Result<PathBuf> {
     fs::create_dir_all(base)?;
@@ -50,6 +61,14 @@ pub(super) fn stamp(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_serial_number_makes_a_name_in_the_same_folder() {
+        assert_eq!(name(Some("../A:17/序"), "suite"), ".._A_17_序_suite");
+        let base = tempfile::tempdir().unwrap();
+        let folder = create(base.path(), &name(Some(&"序".repeat(128)), &"t".repeat(64))).unwrap();
+        assert_eq!(folder.parent(), Some(base.path()));
+    }
 
     #[test]
     fn runs_never_share_a_folder() {

@@ -15,6 +15,10 @@ pub struct Plan {
     pub profile: Option<String>,
     /// The profile's.
     pub serial_pattern: Option<SerialPattern>,
+    /// The profile's queue, before flags or the console changed it.
+    pub prescribed: Vec<PlannedTest>,
+    /// The board's serial number, for the reports.
+    pub serial: Option<String>,
     pub grants: Grants,
     pub report_dir: PathBuf,
     /// Without one, a test is stopped only when it makes no progress.

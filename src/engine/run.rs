@@ -10,12 +10,11 @@ use tokio::time::Instant;
 use super::control::Control;
 use super::supervise::{Supervision, Verdict};
 use super::{Gate, Plan, Shape, folders, gate, recovery};
-use crate::board::ConnectError;
 use crate::harness::{Bench, Needs, OrFail, Stop, Workplace};
 use crate::model::{
     EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, clock,
 };
-use crate::suite::PlannedTest;
+use crate::suite::{PlannedTest, overrides};
 
 pub(super) struct Run {
     pub workplace: Workplace,
@@ -74,7 +73,7 @@ impl Run {
             .filter(|_| matches!(shape, Shape::Single))
             .map_or("suite", |test| test.kind.name);
         let make = || -> io::Result<PathBuf> {
-            let folder = folders::create(report_dir, name)?;
+            let folder = self.create_folder(name)?;
             for link in self.workplace.board.links() {
                 link.record(Some(File::create(folder.join(format!("{link}.tlog")))?));
             }
@@ -90,7 +89,9 @@ impl Run {
             test: test.kind.name.to_owned(),
             skipped: test.skipped,
             required: test.required,
+            warn_only: test.warn_only.names().map(str::to_owned).collect(),
         };
+        let required = self.plan.prescribed.iter().filter(|test| test.required);
         self.workplace.events.emit(EventKind::RunStarted(RunInfo {
             started: clock::timestamp(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -98,8 +99,15 @@ impl Run {
             connections: self.connections.clone(),
             profile: self.plan.profile.clone(),
             queue: tests.iter().map(planned).collect(),
+            serial: self.plan.serial.clone(),
+            required: required.map(|test| test.kind.name.to_owned()).collect(),
+            overrides: overrides::of_queue(&self.plan.prescribed, tests),
         }));
         Ok(folder)
+    }
+
+    fn create_folder(&self, name: &str) -> io::Result<PathBuf> {
+        folders::create(&self.plan.report_dir, &folders::name(self.plan.serial.as_deref(), name))
     }
 
     async fn admit(&self, folder: &Path) -> Result<Option<Firmware>, Exit> {
@@ -153,12 +161,9 @@ impl Run {
             arguments: test.arguments(),
         });
         if let Err(error) = bench.board.connect(bench.connect_timeout).await {
-            bench.fail(test.kind.connect_check, &error);
-            return Err(if matches!(error, ConnectError::Claimed(_)) {
-                Exit::Setup
-            } else {
-                Exit::Failed
-            });
+            let fault = Fault::from(error);
+            bench.blame(test.kind.connect_check, &fault);
+            return Err(if matches!(fault, Fault::Host(_)) { Exit::Setup } else { Exit::Failed });
         }
         recovery::clear_the_way(bench).await
     }
@@ -222,7 +227,7 @@ impl Run {
             (Outcome::Cancelled, "not run: cancelled")
         } else if !restored {
             (Outcome::Cancelled, "not run: the board is not restored")
-        } else if so_far.contains(&Outcome::Fail) && self.workplace.board.is_unplugged() {
+        } else if self.has_lost_board(so_far) {
             (Outcome::Cancelled, "not run: the board is gone")
         } else if self.log_trouble.borrow().is_some() {
             (Outcome::Error, "not run: the event log cannot be written")
@@ -232,6 +237,13 @@ impl Run {
             return None;
         };
         Some((outcome, reason.to_owned()))
+    }
+
+    /// A board that a broken jig has left switched off must not fail the tests that follow.
+    fn has_lost_board(&self, so_far: &[Outcome]) -> bool {
+        let board = &self.workplace.board;
+        (so_far.contains(&Outcome::Fail) && board.is_unplugged())
+            || (so_far.contains(&Outcome::Error) && !board.is_present())
     }
 
     async fn run_test(&self, test: &PlannedTest, context: &Context) -> Verdict {
@@ -244,7 +256,7 @@ impl Run {
                 test: kind.name.to_owned(),
                 arguments: test.arguments(),
             });
-            folders::create(&self.plan.report_dir, kind.name)
+            self.create_folder(kind.name)
         };
         let (folder, job) = match (folder, test.job()) {
             (Ok(folder), Ok(job)) => (folder, job),

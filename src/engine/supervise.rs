@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::recovery;
 use crate::board::restore::Restored;
-use crate::board::{IncidentKind, REBOOT_LIMIT};
+use crate::board::{Amiss, IncidentKind, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop, TestKind, WarnOnly};
 use crate::model::{Deadline, Fault, Outcome, Progress};
 use crate::protocol::command;
@@ -40,7 +40,7 @@ pub(super) struct Verdict {
 
 enum End {
     Finished(Result<(), Stop>),
-    Amiss,
+    Amiss(Amiss),
     Hung(Duration),
     Cancelled,
 }
@@ -67,6 +67,7 @@ impl Supervision {
             (Some(failure), ..) => (Outcome::Fail, failure),
             (_, Some(error), _) => (Outcome::Error, error),
             _ if cancelled => (Outcome::Cancelled, "cancelled".to_owned()),
+            _ if !restored => (Outcome::Error, "the board could not be restored".to_owned()),
             (_, _, Some(reason)) => (Outcome::Skip, reason),
             _ if tally.passed == 0 => (Outcome::Error, "the test made no check".to_owned()),
             _ => (Outcome::Pass, String::new()),
@@ -83,8 +84,8 @@ impl Supervision {
                 skipped = Some("it cannot go on past a check that is only a warning".to_owned());
             }
             End::Finished(result) => _ = bench.settle(result),
-            End::Amiss => {
-                if bench.link().status(|status| status.heartbeat.is_some_and(|beat| beat.armed)) {
+            End::Amiss(amiss) => {
+                if amiss == Amiss::Armed {
                     bench.fail("disarmed", "the board is armed, and no test armed it");
                 }
                 self.audit(true).await;
@@ -125,7 +126,7 @@ impl Supervision {
             ended = &mut task => return End::Finished(ended.unwrap_or_else(|panic| {
                 Err(Fault::Host(format!("the test broke: {panic}"))).or_fail("tool")
             })),
-            () = self.bench.board.watch() => End::Amiss,
+            amiss = self.bench.board.watch() => End::Amiss(amiss),
             after = hang(self.limit, &mut self.progress) => End::Hung(after),
         };
         task.abort();

@@ -9,7 +9,7 @@ pub mod release;
 mod target;
 
 pub use bootloader::{Bootloader, Step};
-pub use checkout::{Build, Checkout};
+pub use checkout::{Build, BuildError, Checkout};
 pub use hash::GitHash;
 pub use image::Image;
 #[cfg(test)]

@@ -47,6 +47,7 @@ pub struct Tally {
     pub error: Option<String>,
     pub stalled: bool,
     pub has_tolerated: bool,
+    has_broken_jig: bool,
     evidence: Option<PathBuf>,
 }
 
@@ -125,9 +126,9 @@ impl Bench {
     fn record(&self, name: impl Display, passed: bool, detail: impl Display) -> bool {
         let (name, detail) =
             (text::one_line(&name.to_string()), text::one_line(&detail.to_string()));
-        if !passed && let Some(stall) = self.link().status(Status::recent_host_stall) {
-            let stall = stall.as_secs_f64();
-            self.blame(&name, &Fault::Host(format!("this computer stood still for {stall:.0}s, which may be why {name} went wrong: {detail}")));
+        if !passed && let Some(excuse) = self.excuse() {
+            let cause = format!("{excuse}, which may be why {name} went wrong: {detail}");
+            self.blame(&name, &Fault::Host(cause));
             return false;
         }
         let mut tally = self.lock();
@@ -140,6 +141,23 @@ impl Bench {
         self.events.emit(EventKind::Check(Check { name, passed, detail, evidence }));
         self.progress.send_modify(|_| {});
         passed
+    }
+
+    /// What keeps a failure from being held against the board just now.
+    fn excuse(&self) -> Option<String> {
+        if let Some(stall) = self.link().status(Status::recent_host_stall) {
+            Some(format!("this computer stood still for {:.0}s", stall.as_secs_f64()))
+        } else if self.link().status(|status| status.stage.obstacle()).is_some() {
+            Some("this computer cannot open the port".to_owned())
+        } else {
+            self.lock().has_broken_jig.then(|| "the jig broke".to_owned())
+        }
+    }
+
+    /// For the rest of the test, a check that fails is an error: the board may lack the power or
+    /// the signal that the jig was to give it.
+    pub fn distrust_jig(&self) {
+        self.lock().has_broken_jig = true;
     }
 
     pub fn pass(&self, name: impl Display, detail: impl Display) {

@@ -11,5 +11,5 @@ mod warn_only;
 pub use bench::{Bench, Grants, Workplace};
 pub use operator::Operator;
 pub use stop::{OrFail, Stop};
-pub use test::{Job, Needs, Test, TestKind};
+pub use test::{Demand, Job, Needs, Test, TestKind};
 pub use warn_only::WarnOnly;

@@ -54,6 +54,14 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     fn judge_restore(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
 }
 
+/// A check that a profile spells out, and the limits that it sets for its figure.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Demand {
+    pub check: String,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+}
+
 /// Work on one board, such as a test with its options set.
 pub trait Job: Send + Sync {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>>;
@@ -62,6 +70,10 @@ pub trait Job: Send + Sync {
     /// How it drives an output, if that is known before it starts.
     fn drives_outputs(&self) -> Option<String> {
         None
+    }
+
+    fn demands(&self) -> Vec<Demand> {
+        Vec::new()
     }
 }
 

@@ -20,6 +20,10 @@ impl WarnOnly {
         }
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     pub fn reason_for(&self, name: &str) -> Option<&str> {
         self.0.get(&key(name)).map(String::as_str)
     }

@@ -115,7 +115,7 @@ impl Slot {
                 book.say(&self.name, "testing a board with no serial number; its GUID stands in");
             }
         }
-        self.send(Command::Run(plan.clone()));
+        self.send(Command::Run(Plan { serial: attempt.serial.clone(), ..plan.clone() }));
         self.phase = Phase::Testing(Box::new(Trial::new(attempt, plan)));
     }
 
@@ -134,7 +134,7 @@ impl Slot {
             None => Exit::Error,
         };
         let mut attempt = trial.end(exit, sight.is_none_or(|sight| !sight.speaks));
-        attempt.unplugged = attempt.verdict != Verdict::Pass
+        attempt.unplugged = !matches!(attempt.verdict, Verdict::Pass | Verdict::Partial)
             && self.socket == Socket::Serial
             && sight.is_some_and(|sight| !sight.has_port);
         // The board may go on to another slot, or to `fmubench restore`.

@@ -209,3 +209,29 @@ async fn a_board_with_ardupilot_is_seen_without_a_port_of_its_own_and_is_flashed
     floor.finish().await;
     assert_eq!(floor.verdicts(), "A PASS");
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_attempt_at_less_than_its_profile_is_partial_and_a_stricter_one_is_not() {
+    for (profile, verdict, overridden) in [
+        ("reboot_loop iterations=2; boot_health", "A PARTIAL", "boot_health: left out"),
+        ("reboot_loop iterations=3", "A PARTIAL", "reboot_loop/iterations: `2` instead of `3`"),
+        ("reboot_loop iterations=1", "A PASS", "reboot_loop/iterations: `2` instead of `1`"),
+    ] {
+        let mut floor = Floor::new(&[&[]], "reboot_loop iterations=2", "A", Some(1));
+        floor.line.order.plan.prescribed = floor.desks[0].plan(profile).tests;
+        floor.finish().await;
+        assert_eq!(floor.verdicts(), verdict);
+        assert_eq!(floor.line.judged()[0].overrides, [overridden]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_serial_number_is_in_every_report_and_in_the_folders_name() {
+    let mut floor = Floor::new(&[&[]], "reboot_loop iterations=1", "ACME-0001", Some(1));
+    floor.finish().await;
+    let folder = floor.line.judged()[0].report.clone().unwrap();
+    assert!(folder.to_string_lossy().ends_with("Z_ACME-0001_suite"), "{}", folder.display());
+    for report in ["report.html", "results.json", "junit.xml"] {
+        assert!(std::fs::read_to_string(folder.join(report)).unwrap().contains("ACME-0001"));
+    }
+}

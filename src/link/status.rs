@@ -36,6 +36,14 @@ impl Stage {
         !matches!(self, Self::Opening | Self::Closed(_) | Self::Lent)
     }
 
+    /// Why this computer will not open a port that is there.
+    pub fn obstacle(&self) -> Option<DialError> {
+        match self {
+            Self::Closed(error) if error.is_hosts_fault() => Some(error.clone()),
+            _ => None,
+        }
+    }
+
     /// The stage reached and the next step, for when no heartbeat comes.
     pub fn diagnosis(&self) -> String {
         match self {

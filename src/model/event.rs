@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::{
-    Capabilities, Check, Exit, Firmware, Identity, Instruction, Measurement, Prompt, PromptId,
-    TestResult, Tolerated, text,
+    Capabilities, Check, Exit, Firmware, Identity, Instruction, Measurement, Override, Prompt,
+    PromptId, TestResult, Tolerated, text,
 };
 
 /// The firmware gate reports like a test of this name, and is not counted as one.
@@ -17,6 +17,9 @@ pub const GATE: &str = "preflight";
 
 /// The event log's name in a run's folder.
 pub const EVENT_LOG: &str = "events.jsonl";
+
+/// What a campaign's folder has in its place.
+pub const CAMPAIGN_LOG: &str = "campaign.jsonl";
 
 /// Tells apart the boards that one process works on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,15 +157,25 @@ pub struct RunInfo {
     pub connections: Vec<String>,
     pub profile: Option<String>,
     pub queue: Vec<Planned>,
+    #[serde(default)]
+    pub serial: Option<String>,
+    #[serde(default)]
+    pub overrides: Vec<Override>,
+    /// The tests that the profile requires, whether or not they are queued.
+    #[serde(default)]
+    pub required: Vec<String>,
 }
 
 /// A test's place in a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Planned {
     pub test: String,
     pub skipped: bool,
     /// A skip of this test is a failure.
     pub required: bool,
+    /// The checks and counters that are only to warn.
+    #[serde(default)]
+    pub warn_only: Vec<String>,
 }
 
 /// Where the layers of one board put their events.

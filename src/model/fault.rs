@@ -63,6 +63,11 @@ impl Fault {
         Self::Board(finding.to_string())
     }
 
+    /// Also for a wait on something other than the board, whose stall is not the board's.
+    pub fn host(cause: impl Display) -> Self {
+        Self::Host(cause.to_string())
+    }
+
     /// A host fault of the form "cannot `action`: `cause`".
     pub fn cannot(action: impl Display, cause: impl Display) -> Self {
         Self::Host(format!("cannot {action}: {cause}"))

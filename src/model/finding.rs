@@ -65,6 +65,27 @@ impl Display for Tolerated {
     }
 }
 
+/// One way in which a run's test differs from what its profile says.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Override {
+    pub test: String,
+    /// The option or the check; `None` for the test as a whole.
+    pub subject: Option<String>,
+    pub detail: String,
+    /// A board could pass with it, and fail without.
+    pub loosens: bool,
+}
+
+impl Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { test, subject, detail, .. } = self;
+        match subject {
+            Some(subject) => write!(f, "{test}/{subject}: {detail}"),
+            None => write!(f, "{test}: {detail}"),
+        }
+    }
+}
+
 /// A figure, with the limits that it was held to, if any.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {

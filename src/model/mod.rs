@@ -21,10 +21,12 @@ mod wait;
 pub use capabilities::{Capabilities, Quirk, Release, Uarts};
 pub use crc::PX4_CRC32;
 pub use document::{Document, Mistake};
-pub use event::{BoardId, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo};
+pub use event::{
+    BoardId, CAMPAIGN_LOG, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo,
+};
 pub use exit::Exit;
 pub use fault::{Fault, Stall};
-pub use finding::{Check, Measurement, Outcome, Progress, TestResult, Tolerated};
+pub use finding::{Check, Measurement, Outcome, Override, Progress, TestResult, Tolerated};
 pub use identity::{Firmware, Identity};
 pub use prompt::{Instruction, Prompt, PromptId, PromptKind};
 pub use serial_pattern::SerialPattern;

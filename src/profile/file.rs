@@ -95,7 +95,8 @@ impl Ending {
                 file,
                 extras: Extras::default(),
                 skip_unknown: false,
-allow_outputs: false, allow_log_deletion: false,
+                allow_outputs: false,
+                allow_log_deletion: false,
             };
             let about = "Load the profile's parameter file, and read it back after a reboot";
             kinds.push(TestKind::written(LOAD_PARAMS, about, Needs::NoFailure, load));

@@ -77,6 +77,11 @@ pub async fn run_prearm_checks(link: &Link) -> Result<(), Fault> {
     run(link, "the pre-arm checks", CommandId::RunPrearmChecks, [0.0; 3]).await
 }
 
+/// Asks once. Commander rejects this as busy, while the calibration itself accepts it.
+pub fn cancel_calibration(link: &Link) {
+    send(link, MavCmd::MAV_CMD_PREFLIGHT_CALIBRATION, [0.0; 3], 0);
+}
+
 /// Arms, never by force. The permit is checked again before each repeat.
 pub async fn arm(permit: Permit) -> Result<(), Fault> {
     let (link, command) = (permit.link()?, MavCmd::MAV_CMD_COMPONENT_ARM_DISARM);

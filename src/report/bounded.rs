@@ -22,6 +22,15 @@ impl<T, const LIMIT: usize> Capped<T, LIMIT> {
         self.push_ranked(item, |_| false);
     }
 
+    pub fn push_if_new(&mut self, item: T)
+    where
+        T: PartialEq,
+    {
+        if !self.items.contains(&item) {
+            self.push(item);
+        }
+    }
+
     /// Once the list is full, an item that matters takes the place of one that does not.
     pub fn push_ranked(&mut self, item: T, matters: impl Fn(&T) -> bool) {
         if self.items.len() >= LIMIT {

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::results::{FORMAT, Message, Results, TestRecord, VERSION};
+use super::caveats::MAV_SEVERITY_WARNING;
+use super::results::{FORMAT, Message, Results, TestRecord, VERSION, Warnings};
 use crate::model::{Check, Event, EventKind, Measurement, Outcome, RunInfo, TestResult, text};
 
 /// Of a test that is repeated, this many passes and skips are kept in full.
 const MOST_REPEATS: usize = 10;
-const MAV_SEVERITY_WARNING: u8 = 4;
 
 #[derive(Debug)]
 pub(super) struct Fold {
@@ -27,6 +27,9 @@ impl Fold {
             connections: run.connections.clone(),
             profile: run.profile.clone(),
             queue: run.queue.clone(),
+            required: run.required.clone(),
+            serial: run.serial.clone(),
+            overrides: run.overrides.clone(),
             ..Results::default()
         };
         Self { folder: run.folder.clone(), results, origin }
@@ -63,9 +66,14 @@ impl Fold {
             }
             EventKind::Warning { text } | EventKind::Disconnected { reason: text } => {
                 self.say(t, "tool", true, text);
+                self.warnings().tool.push_if_new(text::one_line(text));
             }
             EventKind::StatusText { link, severity, text } => {
-                self.say(t, &link.to_string(), *severity <= MAV_SEVERITY_WARNING, text);
+                let is_warning = *severity <= MAV_SEVERITY_WARNING;
+                self.say(t, &link.to_string(), is_warning, text);
+                if is_warning {
+                    self.warnings().board.push_if_new(text::one_line(text));
+                }
             }
             finding => self.find(finding),
         }
@@ -93,10 +101,7 @@ impl Fold {
                 record.series.entry(text::one_line(series)).or_default().push(*x, *y);
             }
             EventKind::Artifact { path } => {
-                let path = seen_from(&self.folder, path);
-                if !record.artifacts.items.contains(&path) {
-                    record.artifacts.push(path);
-                }
+                record.artifacts.push_if_new(seen_from(&self.folder, path));
             }
             _ => {}
         }
@@ -120,6 +125,13 @@ impl Fold {
         {
             tests.remove(oldest);
             self.results.omitted_tests += 1;
+        }
+    }
+
+    fn warnings(&mut self) -> &mut Warnings {
+        match self.results.tests.last_mut().filter(|record| record.outcome.is_none()) {
+            Some(running) => &mut running.warnings,
+            None => &mut self.results.warnings,
         }
     }
 

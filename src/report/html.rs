@@ -5,6 +5,8 @@ use std::path::Path;
 use askama::Template;
 
 use super::bounded::Series;
+use super::caveats::Caveats;
+use super::markup::printable;
 use super::plot::{Plot, Scale};
 use super::results::{LinkRecord, Results, TestRecord};
 use crate::model::{LinkId, Measurement, Outcome};
@@ -16,10 +18,11 @@ const INVENTORY: [&str; 5] = ["topic ", "advertised ", "parameter ", "stack ", "
 #[template(path = "run.html")]
 struct Page<'a> {
     results: &'a Results,
+    caveats: Caveats,
 }
 
 pub(super) fn render(results: &Results) -> askama::Result<String> {
-    Page { results }.render()
+    Ok(printable(&Page { results, caveats: results.caveats() }.render()?))
 }
 
 impl Page<'_> {

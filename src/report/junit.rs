@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
+use super::markup::printable;
 use super::results::{Results, TestRecord};
 use crate::model::{Check, Exit, Outcome, text};
 
@@ -14,15 +15,19 @@ pub(super) fn render(results: &Results) -> Result<String, SerializeError> {
     let facts = results.facts();
     suite.add_property(("format_version", "1"));
     suite.add_properties(facts.iter().map(|(label, value)| (*label, value.as_str())));
+    for change in &results.overrides {
+        suite.add_property(("Override", change.to_string().as_str()));
+    }
     let unreached =
         results.unreached().map(|test| case(test, TestCaseStatus::skipped(), "not run"));
     let cases = results.tests.iter().map(of_test).chain(unreached).chain(of_run(results));
     let guid = results.identity.as_ref().map(|identity| identity.guid.clone());
     add_cases(&mut suite, &guid.unwrap_or_else(|| results.connections.join(" ")), cases);
+    suite.set_system_out(caveats(results));
     suite.set_time(duration(results.seconds));
     let mut report = Report::new(name);
     report.set_time(duration(results.seconds)).add_test_suite(suite);
-    report.to_string()
+    Ok(printable(&report.to_string()?))
 }
 
 /// GitLab keeps one of the cases that share a class and a name, even across files. So the class
@@ -77,11 +82,21 @@ fn of_run(results: &Results) -> Option<TestCase> {
     (!is_told).then(|| case("run", status, &format!("{word}: {meaning}")))
 }
 
-/// The checks, and then what stands beside their verdict.
+/// The failed checks, then what stands beside the verdict, and then the checks that passed.
 fn output(record: &TestRecord) -> String {
-    let tolerated = record.tolerated.items.iter().map(|check| format!("\n[WARNING] {check}"));
-    let untested = record.untested.items.iter().map(|what| format!("\n[NOT TESTED] {what}"));
-    std::iter::once(listing(&record.checks.items)).chain(tolerated).chain(untested).collect()
+    let caveats = record.caveats().into_iter().map(|(it, what)| format!("[{}] {what}", it.tag()));
+    let passes = record.checks.items.iter().filter(|check| check.passed);
+    let parts = [listing(record.failures())].into_iter().chain(caveats).chain([listing(passes)]);
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn caveats(results: &Results) -> String {
+    let (word, meaning) = results.verdict();
+    let mut lines = vec![format!("{word}: {meaning}")];
+    for (caveat, items) in results.caveats().sections() {
+        lines.extend(items.iter().map(|item| format!("[{}] {item}", caveat.tag())));
+    }
+    lines.join("\n")
 }
 
 fn listing<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {

@@ -1,6 +1,6 @@
 //! px4bench's text output. Scripts parse the shape of these lines, so it is stable.
 
-use super::caveats::Caveats;
+use super::caveats::{Caveat, Caveats};
 use crate::harness::Test;
 use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult, text};
 use crate::suite;
@@ -37,9 +37,14 @@ impl Lines {
     /// What to print for an event.
     pub fn of(&mut self, event: &EventKind) -> Vec<String> {
         let is_suite = self.layout == Layout::Suite;
+        if let Some((caveat, what)) = Caveat::in_event(event) {
+            let test = self.checks.as_ref().map(|_| self.test.as_str());
+            self.caveats.add(caveat, test, what);
+        }
         match event {
             EventKind::RunStarted(run) => {
                 self.run = Some(run.clone());
+                self.caveats = Caveats::of_overrides(&run.overrides);
                 let label = if is_suite { "suite report dir" } else { "[INFO] report dir" };
                 vec![format!("{label}: {}", run.folder.display())]
             }
@@ -68,11 +73,9 @@ impl Lines {
             }
             EventKind::Warning { text } => vec![format!("[INFO] WARNING: {text}")],
             EventKind::Tolerated(check) => {
-                self.caveats.tolerated(&self.test, check);
                 vec![format!("[INFO] WARNING: {check}")]
             }
             EventKind::Untested { text } => {
-                self.caveats.untested(&self.test, text);
                 vec![format!("[INFO] WARNING: not tested: {text}")]
             }
             EventKind::Output { text } => text::plain(text).lines().map(str::to_owned).collect(),
@@ -180,8 +183,8 @@ impl Lines {
             rule('-'),
         ]);
         lines.extend(self.results.iter().map(row).chain([rule('-')]));
-        for (heading, caveats) in self.caveats.sections() {
-            lines.push(format!("{heading}:"));
+        for (kind, caveats) in self.caveats.sections() {
+            lines.push(format!("{}:", kind.heading()));
             lines.extend(caveats.iter().map(|caveat| format!("  {caveat}")));
         }
         if self.identity.as_ref().is_some_and(|identity| identity.is_virtual) {
@@ -235,7 +238,8 @@ fn announcement(run: &RunInfo) -> Vec<String> {
             .filter(|names| !names.is_empty())
             .map(|names| format!("  skipping   : {names}")),
     );
-    lines.extend(run.profile.iter().map(|profile| format!("  profile    : {profile}")));
+    let profile = run.profile.as_deref().map(text::one_line);
+    lines.extend(profile.map(|profile| format!("  profile    : {profile}")));
     lines.push(String::new());
     lines
 }

@@ -9,11 +9,13 @@ mod html;
 mod junit;
 pub mod ledger;
 mod lines;
+mod markup;
 mod plot;
 mod recorder;
 mod results;
 #[cfg(test)]
 mod samples;
+mod search;
 mod signoff;
 #[cfg(test)]
 mod tests;
@@ -22,4 +24,5 @@ pub use compare::Comparison;
 pub use lines::{Layout, Lines};
 pub use recorder::Recorder;
 pub use results::Results;
+pub use search::runs_in;
 pub use signoff::{Signoff, Terms, Waiver};

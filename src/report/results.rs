@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::bounded::{Capped, Series};
-use super::caveats::Caveats;
+use super::caveats::{Caveat, Caveats};
 use crate::model::{
-    Capabilities, Check, EVENT_LOG, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome,
+    Capabilities, Check, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome, Override,
     Planned, Tolerated, text,
 };
 
@@ -30,6 +30,13 @@ pub struct Results {
     pub exit: Option<Exit>,
     pub connections: Vec<String>,
     pub profile: Option<String>,
+    #[serde(default)]
+    pub overrides: Vec<Override>,
+    /// The tests that the profile requires, whether or not they are queued.
+    #[serde(default)]
+    pub required: Vec<String>,
+    #[serde(default)]
+    pub serial: Option<String>,
     pub identity: Option<Identity>,
     pub firmware: Option<Firmware>,
     #[serde(default)]
@@ -40,6 +47,9 @@ pub struct Results {
     pub omitted_tests: usize,
     /// What was still to be put back on the board.
     pub unrestored: Vec<String>,
+    /// Those that came between tests.
+    #[serde(default)]
+    pub warnings: Warnings,
     pub links: BTreeMap<LinkId, LinkRecord>,
     pub messages: Capped<Message, 1000>,
 }
@@ -58,9 +68,18 @@ pub struct TestRecord {
     pub tolerated: Capped<Tolerated, 1000>,
     #[serde(default)]
     pub untested: Capped<String, 200>,
+    #[serde(default)]
+    pub warnings: Warnings,
     pub measurements: Capped<Measurement, 10_000>,
     pub series: BTreeMap<String, Series>,
     pub artifacts: Capped<PathBuf, 200>,
+}
+
+/// Each different one once. They are kept apart so that a talkative board crowds out none of ours.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Warnings {
+    pub tool: Capped<String, 200>,
+    pub board: Capped<String, 200>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -111,15 +130,9 @@ impl Results {
         serde_json::from_str(&json).map_err(malformed)
     }
 
-    /// The runs in a folder of reports, oldest first; or else `path` itself.
-    pub fn folders_in(path: &Path) -> Vec<PathBuf> {
-        let entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        // A run that lost its results is an error to report, not a run to leave out.
-        let is_run =
-            |folder: &PathBuf| [RESULTS, EVENT_LOG].iter().any(|f| folder.join(f).exists());
-        let mut runs: Vec<_> = entries.filter(is_run).collect();
-        runs.sort();
-        if runs.is_empty() { vec![path.to_owned()] } else { runs }
+    /// The overrides that make this run a lesser test than its profile.
+    pub fn loosenings(&self) -> impl Iterator<Item = &Override> {
+        self.overrides.iter().filter(|it| it.loosens)
     }
 
     pub fn is_virtual(&self) -> bool {
@@ -129,6 +142,9 @@ impl Results {
     /// The run in one word, and what that word means.
     pub fn verdict(&self) -> (&'static str, &'static str) {
         match self.exit {
+            Some(Exit::Passed) if self.loosenings().next().is_some() => {
+                ("PARTIAL", "Every test that ran passed, but the profile asks for more.")
+            }
             Some(Exit::Passed) => ("PASS", "Every test that ran passed."),
             Some(Exit::Failed) => ("FAIL", "A check failed."),
             Some(Exit::Setup) => ("NOT RUN", "The run could not start, so nothing was tested."),
@@ -145,15 +161,15 @@ impl Results {
         self.tests.iter().filter(|record| record.test != GATE)
     }
 
-    /// What could not be tested, and what failed but only warns: a heading for each that there is
-    /// any of, with its lines.
-    pub fn caveats(&self) -> Vec<(&'static str, Vec<String>)> {
-        let mut caveats = Caveats::default();
+    pub(super) fn caveats(&self) -> Caveats {
+        let mut caveats = Caveats::of_overrides(&self.overrides);
         for record in &self.tests {
-            record.untested.items.iter().for_each(|text| caveats.untested(&record.test, text));
-            record.tolerated.items.iter().for_each(|check| caveats.tolerated(&record.test, check));
+            for (caveat, what) in record.caveats() {
+                caveats.add(caveat, Some(&record.test), what);
+            }
         }
-        caveats.sections()
+        self.warnings.caveats().for_each(|(caveat, what)| caveats.add(caveat, None, what));
+        caveats
     }
 
     /// The queued tests that the run never came to.
@@ -166,6 +182,7 @@ impl Results {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let (identity, firmware) = (self.identity.clone().unwrap_or_default(), &self.firmware);
         let facts = [
+            ("Serial number", self.serial.clone()),
             ("Board", identity.hw_arch),
             ("GUID", Some(identity.guid)),
             ("PX4 version", identity.version),
@@ -187,7 +204,25 @@ impl Results {
     }
 }
 
+impl Warnings {
+    pub(super) fn caveats(&self) -> impl Iterator<Item = (Caveat, String)> {
+        let tool = self.tool.items.iter().map(|text| (Caveat::Warning, text.clone()));
+        tool.chain(self.board.items.iter().map(|text| (Caveat::BoardWarning, text.clone())))
+    }
+}
+
 impl TestRecord {
+    pub(super) fn caveats(&self) -> Vec<(Caveat, String)> {
+        let untested = self.untested.items.iter().map(|what| (Caveat::Untested, what.clone()));
+        let tolerated = self.tolerated.items.iter().map(|it| (Caveat::Tolerated, it.to_string()));
+        untested.chain(tolerated).chain(self.warnings.caveats()).collect()
+    }
+
+    /// The checks, with those that failed first.
+    pub fn ranked_checks(&self) -> impl Iterator<Item = &Check> {
+        self.failures().chain(self.checks.items.iter().filter(|check| check.passed))
+    }
+
     pub fn status(&self) -> String {
         self.outcome.map_or_else(|| "UNFINISHED".to_owned(), |outcome| outcome.to_string())
     }

@@ -13,11 +13,7 @@ pub fn record(test: &str, outcome: Option<Outcome>, failed_checks: &[&str]) -> T
 }
 
 pub fn run(guid: &str, tests: Vec<TestRecord>) -> Results {
-    let planned = |record: &TestRecord| Planned {
-        test: record.test.clone(),
-        skipped: false,
-        required: false,
-    };
+    let planned = |record: &TestRecord| Planned { test: record.test.clone(), ..Planned::default() };
     let identity = Identity {
         guid: guid.to_owned(),
         git_hash: "bb59c637aa".to_owned(),

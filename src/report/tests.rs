@@ -8,7 +8,7 @@ use crate::model::{
     Planned, RunInfo, TestResult, Tolerated,
 };
 
-const HOSTILE: &str = "\x1b[2J<script>alert(1)</script>]]>\0=SUM(A1)";
+const HOSTILE: &str = "\x1b[2J<script>alert(1)</script>]]>\0\u{fffe}\u{ffff}=SUM(A1)";
 
 /// A run made of events, one a second.
 struct Run {
@@ -22,8 +22,7 @@ impl Run {
         let base = tempfile::tempdir().unwrap();
         let mut run = Self { base, recorder: Recorder::default(), t: 100.0 };
         fs::create_dir(run.folder()).unwrap();
-        let planned =
-            |test: &&str| Planned { test: (*test).to_owned(), skipped: false, required: false };
+        let planned = |test: &&str| Planned { test: (*test).to_owned(), ..Planned::default() };
         run.feed(EventKind::RunStarted(RunInfo {
             started: "2026-08-06T10:11:12Z".to_owned(),
             tool_version: "1.2.3".to_owned(),
@@ -31,6 +30,9 @@ impl Run {
             connections: vec!["/dev/ttyACM0".to_owned()],
             profile: None,
             queue: queue.iter().map(planned).collect(),
+            required: Vec::new(),
+            serial: None,
+            overrides: Vec::new(),
         }));
         run
     }
@@ -144,7 +146,9 @@ fn what_a_board_says_stays_text() {
     run.finish("soak", Outcome::Fail, HOSTILE);
     for report in [run.read("report.html"), run.read("junit.xml")] {
         assert!(report.contains("alert(1)") && report.contains("VIRTUAL"));
-        assert!(!report.contains("<script") && !report.contains(['\x1b', '\0']));
+        assert!(
+            !report.contains("<script") && !report.contains(['\x1b', '\0', '\u{fffe}', '\u{ffff}'])
+        );
     }
 }
 
@@ -203,4 +207,29 @@ fn what_was_not_tested_or_only_warns_is_in_each_report_as_text() {
         }
     }
     assert!(!run.read("report.html").contains("<script>"));
+}
+
+#[test]
+fn warnings_stand_beside_the_verdict_and_failed_checks_come_first() {
+    let mut run = Run::of(&["soak"]);
+    run.feed(EventKind::Warning { text: "between tests".to_owned() });
+    run.start("soak");
+    run.check(true, "passed early");
+    run.feed(EventKind::Warning { text: "marginal".to_owned() });
+    for (severity, text) in [(2, "dataman read failed"), (2, "dataman read failed"), (6, "chat")] {
+        run.feed(EventKind::StatusText { link: LinkId::Link1, severity, text: text.to_owned() });
+    }
+    run.check(false, "failed late");
+    run.finish("soak", Outcome::Fail, "");
+    assert_eq!(run.results().tests[0].warnings.board.items, ["dataman read failed"]);
+
+    let (page, junit) = (run.read("report.html"), run.read("junit.xml"));
+    let (header, _) = page.split_once("</header>").unwrap();
+    for words in ["between tests", "soak: marginal", "soak: dataman read failed", "failed late"] {
+        assert!(header.contains(words) && junit.contains(words), "{words}");
+    }
+    assert!(!header.contains("chat"));
+    for report in [&page, &junit] {
+        assert!(report.rfind("failed late").unwrap() < report.find("passed early").unwrap());
+    }
 }

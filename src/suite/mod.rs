@@ -3,6 +3,7 @@
 mod bench;
 pub mod fitted;
 pub mod log_file;
+pub mod overrides;
 pub mod own;
 mod own_logs;
 pub mod parameters;

@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Target;
 use crate::campaign::{CaseResult, Place, Plan, Refusal, Setting};
-use crate::model::{Outcome, clock};
+use crate::model::{CAMPAIGN_LOG, Outcome, clock};
 
-const FILE: &str = "campaign.jsonl";
 const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,14 +51,14 @@ impl Header {
 
 impl Record {
     pub fn create(folder: &Path, header: &Header) -> io::Result<Self> {
-        let mut record = Self::locked(File::create_new(folder.join(FILE))?)?;
+        let mut record = Self::locked(File::create_new(folder.join(CAMPAIGN_LOG))?)?;
         record.append(header)?;
         Ok(record)
     }
 
     /// Opens the record of a run of the same plan, with the results that need not be flown again.
     pub fn resume(folder: &Path, now: &Header) -> Result<(Self, Header, Vec<CaseResult>), Refusal> {
-        let path = folder.join(FILE);
+        let path = folder.join(CAMPAIGN_LOG);
         Self::reopen(&path, now).at("cannot resume").in_file(&path)
     }
 

@@ -148,7 +148,7 @@ async fn interview(board: &Board, limit: Duration) -> Vec<Finding> {
         Err(error) => {
             let topic = match error {
                 ConnectError::NoHeartbeat(_) if status.signed => "signing",
-                ConnectError::NoHeartbeat(_) => "heartbeat",
+                ConnectError::NoHeartbeat(_) | ConnectError::PortRefused(_) => "heartbeat",
                 ConnectError::NoIdentity(_) | ConnectError::Claimed(_) => "board",
             };
             return vec![Level::Obstacle.of(topic, error)];

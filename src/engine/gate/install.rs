@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use super::catch::{self, Caught};
 use super::search::{self, Found};
 use super::source::Delivery;
-use super::{OrExit, Supply, compared, port};
+use super::{OrExit, Supply, compared, port, refuse};
 use crate::firmware::boards::{self, Model};
 use crate::firmware::{Image, Step};
 use crate::harness::Bench;
@@ -43,13 +43,17 @@ async fn advising<T>(
     let mut parting = Parting(bench, Some(advice));
     let outcome = step.await;
     parting.1 = None;
-    outcome.map_err(|fault| format!("{fault}; {advice}")).or_exit(bench, FLASH, Exit::Failed)
+    match outcome {
+        Ok(done) => Ok(done),
+        Err(Fault::Host(cause)) => Err(refuse(bench, FLASH, format_args!("{cause}; {advice}"))),
+        Err(fault) => Err(format!("{fault}; {advice}")).or_exit(bench, FLASH, Exit::Failed),
+    }
 }
 
 pub fn require_bootloader_port(bench: &Bench) -> Result<(), Exit> {
     let is_serial = bench.link().reaches_bootloader().then_some(());
     let refusal = "flashing requires a serial device connection; use the board's USB port";
-    is_serial.ok_or(refusal).or_exit(bench, FLASH, Exit::Failed)
+    is_serial.ok_or_else(|| refuse(bench, FLASH, refusal))
 }
 
 pub async fn install(
@@ -104,7 +108,7 @@ async fn enter_bootloader(
     }
     let has_shell = identity.hw_arch.is_some();
     if has_shell && port::is_slow_uart(bench).await {
-        return Err(NOT_USB).or_exit(bench, FLASH, Exit::Failed);
+        return Err(refuse(bench, FLASH, NOT_USB));
     }
     bench.board.refuse_if_armed().await.or_exit(bench, FLASH, Exit::Failed)?;
     reboot_and_catch(bench, catch::request_from_px4(bench.link())).await
@@ -116,7 +120,7 @@ async fn leave_foreign_firmware(bench: &Bench, foreign: Foreign) -> Result<Caugh
         return Err("the board is armed; disarm it first").or_exit(bench, FLASH, Exit::Failed);
     }
     if bench.link().status(|status| status.has_radio) {
-        return Err(NOT_USB).or_exit(bench, FLASH, Exit::Failed);
+        return Err(refuse(bench, FLASH, NOT_USB));
     }
     reboot_and_catch(bench, foreign::request_bootloader(bench.link(), foreign).map(Ok)).await
 }

@@ -23,7 +23,7 @@ use crate::board::ConnectError;
 use crate::firmware::GitHash;
 use crate::harness::Bench;
 use crate::link::{DialError, Stage};
-use crate::model::{Exit, Firmware, Identity};
+use crate::model::{Exit, Fault, Firmware, Identity};
 
 const KEPT: &str = "kept firmware already on the board";
 const NO_CHOICE: &str = "say which firmware is being tested, as there is no terminal to ask on: \
@@ -124,7 +124,13 @@ async fn connect(bench: &Bench) -> Result<Identity, Exit> {
 
 fn fail_connect(bench: &Bench, error: &ConnectError) -> Exit {
     let is_nameless = matches!(error, ConnectError::NoIdentity(_));
-    bench.fail(if is_nameless { "board_identity" } else { "connect" }, error);
+    bench.blame(if is_nameless { "board_identity" } else { "connect" }, &error.clone().into());
+    Exit::Setup
+}
+
+/// Reports a fault of the set-up, which fails no check.
+fn refuse(bench: &Bench, check: &str, cause: impl Display) -> Exit {
+    bench.blame(check, &Fault::host(format_args!("{check}: {cause}")));
     Exit::Setup
 }
 
@@ -140,6 +146,10 @@ trait OrExit<T> {
 
 impl<T, E: Display> OrExit<T> for Result<T, E> {
     fn or_exit(self, bench: &Bench, check: &str, exit: Exit) -> Result<T, Exit> {
-        self.inspect_err(|error| bench.fail(check, error)).map_err(|_| exit)
+        self.map_err(|error| {
+            bench.fail(check, error);
+            // The bench may have found the host to be at fault.
+            if exit == Exit::Failed && bench.tally().failure.is_none() { Exit::Error } else { exit }
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::catch::{self, Caught, Miss, PROBE};
-use super::{OrExit, connect, fail_connect};
+use super::{OrExit, connect, fail_connect, refuse};
 use crate::board::ConnectError;
 use crate::harness::Bench;
 use crate::link::{DialError, Foreign, Link, Stage, Status};
@@ -97,6 +97,9 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
                     blocked.take_if(|(earlier, _)| *earlier != error);
                     let begin = || (error.clone(), patience_with(bench, &error));
                     if blocked.get_or_insert_with(begin).1.has_passed() {
+                        if error.is_hosts_fault() {
+                            return Err(refuse(bench, "connect", absence(link, &error)));
+                        }
                         return Err(absence(link, &error)).or_exit(bench, "connect", Exit::Setup);
                     }
                     continue;

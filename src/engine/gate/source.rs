@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::OrExit;
 use super::search::Survey;
+use super::{OrExit, refuse};
 use crate::firmware::release::{Api, Releases, Repository};
-use crate::firmware::{Build, Checkout, Image, Target, boards};
+use crate::firmware::{Build, BuildError, Checkout, Image, Target, boards};
 use crate::harness::Bench;
 use crate::model::{EventKind, Exit, PromptKind, within};
 
@@ -99,7 +99,10 @@ impl Delivery {
         bench.doing(format_args!("building {target}"));
         let making = build.make(|line| bench.emit(EventKind::Output { text: line.to_owned() }));
         let made = within(limit, "the build (--build-timeout)", making).await;
-        let path = made.or_exit(bench, BUILD, Exit::Failed)?.or_exit(bench, BUILD, Exit::Failed)?;
+        let path = match made.map_err(|stall| refuse(bench, BUILD, stall))? {
+            Err(error @ BuildError::NoMake(_)) => return Err(refuse(bench, BUILD, error)),
+            made => made.or_exit(bench, BUILD, Exit::Failed)?,
+        };
         bench.pass(BUILD, path.display());
         let image = load(bench, &path).await?;
         let head = checkout.head().await.map(|head| head.to_string());

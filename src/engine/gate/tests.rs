@@ -121,6 +121,8 @@ impl Desk {
             tests: Vec::new(),
             profile: None,
             serial_pattern: None,
+            prescribed: Vec::new(),
+            serial: None,
             grants: Grants::default(),
             report_dir: self.folder.path().to_owned(),
             per_test_timeout: None,
@@ -250,7 +252,7 @@ async fn a_radio_does_not_strand_the_board_in_its_bootloader() {
     let mut desk = Desk::new(&[]);
     desk.run(Gate::Any).await.settled();
     desk.port = Port::Radio;
-    desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Failed, "use the board's USB port");
+    desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Setup, "use the board's USB port");
     assert_eq!(desk.board.state().boots, 1);
 }
 
@@ -333,7 +335,7 @@ async fn the_menu_infers_the_target_from_ardupilot_and_leaves_it_running() {
 async fn ardupilot_is_rebooted_neither_over_a_radio_nor_when_armed() {
     let mut desk = Desk::new(&[Defect::RunsArdupilot]);
     desk.port = Port::Radio;
-    desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Failed, "use the board's USB port");
+    desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Setup, "use the board's USB port");
     desk.port = Port::Usb;
     desk.board.arm_by_rc();
     desk.run(desk.flashing(&json!({}))).await.stopped(Exit::Failed, "the board is armed");
@@ -351,8 +353,11 @@ async fn a_bootloaders_port_that_will_not_open_is_named_and_no_replug_is_asked_f
     for (error, words) in [(DialError::Forbidden, "permission denied"), (DialError::Busy, "busy")] {
         let mut desk = Desk::new(&[]);
         desk.host.obstacle = Some((error, Duration::MAX));
-        desk.run(desk.flashing(&json!({}))).await.lacks("REPLUG").stopped(Exit::Failed, words);
-        desk.run(desk.flashing(&json!({}))).await.lacks("REPLUG").stopped(Exit::Setup, words);
+        // First while the firmware runs, and then with the board in its bootloader.
+        for _ in 0..2 {
+            let ending = desk.run(desk.flashing(&json!({}))).await;
+            ending.lacks("REPLUG").lacks("[FAIL]").stopped(Exit::Setup, words);
+        }
     }
 }
 

@@ -97,6 +97,8 @@ impl Desk {
             tests: tests.split(';').map(planned).collect(),
             profile: None,
             serial_pattern: None,
+            prescribed: Vec::new(),
+            serial: None,
             grants: self.grants,
             report_dir: self.reports.path().to_owned(),
             per_test_timeout: None,

@@ -24,7 +24,13 @@ impl Desk {
 
     pub fn load(&self, text: &str) -> Load {
         let file = ParamFile::read(&self.write("p.params", text)).unwrap();
-        Load { file, extras: Extras::default(), skip_unknown: false, allow_outputs: false, allow_log_deletion: false }
+        Load {
+            file,
+            extras: Extras::default(),
+            skip_unknown: false,
+            allow_outputs: false,
+            allow_log_deletion: false,
+        }
     }
 }
 

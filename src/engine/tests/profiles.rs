@@ -163,11 +163,48 @@ async fn host_commands_need_the_grant_take_no_shell_syntax_and_have_a_deadline()
     desk.grants.host_commands = true;
     let ran = desk.run_checks(checks).await;
     assert!(mark.exists());
-    for (check, words) in
-        [("meter", "0.9 A"), ("status", "ended with"), ("hang", "`sleep` stalled")]
-    {
-        ran.assert_failed(check, words);
+    ran.assert_failed("meter", "0.9 A");
+    ran.assert_failed("status", "ended with");
+    ran.assert(Exit::Failed, "tool error: the host's `sleep` stalled");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_broken_jig_is_an_error_and_so_is_what_fails_after_it() {
+    let mut desk = Desk::with(&[]);
+    desk.grants.host_commands = true;
+    for (command, words) in [
+        (r#"["sleep", "60"], timeout: 0.1"#, "`sleep` stalled"),
+        (r#"["./absent"]"#, "cannot run"),
+        (r#"["sh", "-c", "./absent"]"#, "127"),
+        (r#"["sh", "-c", "kill $$"]"#, "signal"),
+        (r#"["sh", "-c", "exit 3"], jig_errors: [2, 3]"#, "ended with"),
+    ] {
+        let checks = format!(
+            r#"Host(name: "relay", command: {command}), Param(name: "BAT1_N_CELLS", equals: 6)"#
+        );
+        let ran = desk.run_checks(&checks).await;
+        ran.assert(Exit::Error, words);
+        ran.assert(Exit::Error, "the jig broke, which may be why BAT1_N_CELLS went wrong");
     }
+    let unlisted = r#"Host(name: "meter", command: ["false"], jig_errors: [2, 3])"#;
+    desk.run_checks(unlisted).await.assert_failed("meter", "ended with");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reboot_passes_once_the_board_is_back_and_not_if_it_stays_away() {
+    let checks = r#"Nsh(name: "restart", command: "reboot"), Nsh(name: "back", command: "free")"#;
+    let desk = Desk::with(&[]);
+    let ran = desk.run_checks(checks).await;
+    ran.assert(Exit::Passed, "[PASS] restart: the board has booted afresh");
+    ran.assert(Exit::Passed, "[PASS] back");
+
+    let ran = desk.drive(desk.checks(checks), |event, _| {
+        if matches!(event, EventKind::LinkDown { .. }) {
+            desk.board.power_off();
+        }
+    });
+    ran.await.assert_failed("restart", "did not boot afresh");
 }
 
 #[cfg(unix)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::desk::{Desk, Ran};
 use crate::engine::{Command, Recovery, ShellMode};
-use crate::model::Exit;
+use crate::model::{EventKind, Exit, Outcome};
 use crate::sim::{Config, Defect, Quirk};
 
 /// Cuts a flight off so that it cannot be undone, as a kill would.
@@ -196,4 +196,22 @@ async fn restore_asks_before_replacing_a_newer_mission() {
     desk.board.replug();
     let ran = recover(&desk, Recovery::Restore { regardless: false }).await;
     ran.assert(Exit::Unrestored, "a mission of 4 items has since been uploaded");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_test_whose_restore_fails_is_no_pass() {
+    let desk = Desk::with(&[]).furnished();
+    let mut engine = desk.engine();
+    engine.commands.send(Command::Run(desk.plan("mission_stress iterations=1 items=5")));
+    engine.progress.wait_for(|progress| progress.label == "restoring the board").await.unwrap();
+    desk.board.unplug();
+    let mut outcome = None;
+    let exit = loop {
+        match engine.events.recv().await.unwrap().kind {
+            EventKind::TestFinished(result) => outcome = Some(result.outcome),
+            EventKind::RunFinished { exit } => break exit,
+            _ => {}
+        }
+    };
+    assert_eq!((outcome, exit), (Some(Outcome::Error), Exit::Unrestored));
 }

@@ -132,3 +132,17 @@ async fn a_host_that_stood_still_is_not_held_against_the_board() {
     let ran = desk.run_and_after("mission_stress iterations=1", "iter0_upload", stand_still).await;
     ran.assert(Exit::Error, "this computer stood still for 12s");
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unplug_or_a_reset_in_flight_is_reported_as_that() {
+    let unplug: fn(&Desk) = |desk| desk.board.unplug();
+    let reset: fn(&Desk) = |desk| desk.board.reset();
+    for (mishap, reason) in
+        [(unplug, "- link_lost: link1 was unplugged"), (reset, "- unexpected_reboot: ")]
+    {
+        let desk = Desk::with(&[]);
+        let ran = desk.run_and_after("flight_mission", "armed", |_| mishap(&desk)).await;
+        ran.assert(Exit::Failed, reason);
+        assert!(!ran.text.contains("no test armed it"), "{}", ran.text);
+    }
+}

@@ -69,6 +69,11 @@ pub enum DialError {
 }
 
 impl DialError {
+    /// The port is there, and this computer will not open it. No board can cause that.
+    pub fn is_hosts_fault(&self) -> bool {
+        matches!(self, Self::Busy | Self::Forbidden | Self::NotSerial(_))
+    }
+
     fn network(error: &io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::AddrInUse => Self::Busy,

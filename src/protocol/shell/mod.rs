@@ -25,7 +25,7 @@ use self::bound::Bound;
 pub use self::hazard::{Risk, hazard, output_params};
 pub use self::output::Output;
 use self::session::Session;
-pub use self::syntax::without_comment;
+pub use self::syntax::{Command, commands, without_comment};
 use crate::link::Link;
 use crate::model::{Deadline, Events, Fault};
 

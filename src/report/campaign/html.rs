@@ -9,6 +9,7 @@ use crate::campaign::tables::{Table, findings};
 use crate::engine::campaign::Run;
 use crate::model::Exit;
 use crate::report::html::href;
+use crate::report::markup::printable;
 use crate::report::plot::{Plot, Scale};
 
 #[derive(Template)]
@@ -25,12 +26,12 @@ struct TablePage<'a> {
 }
 
 pub(super) fn report(run: &Run) -> std::io::Result<String> {
-    Page { run }.render().map_err(std::io::Error::other)
+    Page { run }.render().map(|page| printable(&page)).map_err(std::io::Error::other)
 }
 
 pub(super) fn table(run: &Run, table: &Table) -> std::io::Result<String> {
     let rows = run.results.iter().map(|result| (table.row)(result, run.header.setting)).collect();
-    TablePage { table, rows }.render().map_err(std::io::Error::other)
+    TablePage { table, rows }.render().map(|page| printable(&page)).map_err(std::io::Error::other)
 }
 
 impl Page<'_> {

@@ -9,6 +9,7 @@ use crate::campaign::tables::findings;
 use crate::engine::campaign::Run;
 use crate::model::{Exit, Outcome};
 use crate::report::junit::{add_cases, case};
+use crate::report::markup::printable;
 
 pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
     let name =
@@ -29,7 +30,7 @@ pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
     add_cases(&mut suite, &run.header.target, cases);
     let mut report = Report::new(name);
     report.add_test_suite(suite);
-    report.to_string()
+    Ok(printable(&report.to_string()?))
 }
 
 fn flown(result: &CaseResult) -> TestCase {

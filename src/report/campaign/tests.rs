@@ -38,7 +38,7 @@ fn every_report_tells_a_pass_a_failure_and_a_case_not_flown_and_keeps_labels_as_
     let trial = Trial::of(&["2,1", "2,1", "2,1"]);
     let campaign = trial.open(None).unwrap();
     let mut results: Vec<_> = campaign.plan.flights().take(2).map(flown).collect();
-    results[0].labels.fault_type = "<script>".into();
+    results[0].labels.fault_type = "<script>\x1b]0;x\x07\u{9b}\u{202e}\u{ffff}".into();
     results[1].blame(&Fault::board("a <b> stall"));
     let run = Run { results, unflown: vec!["case 3".into()], ..campaign.run };
     write(&run).unwrap();
@@ -56,5 +56,6 @@ fn every_report_tells_a_pass_a_failure_and_a_case_not_flown_and_keeps_labels_as_
     );
     for page in [page, read("data/TestInfo.html"), read("data/TestResult.html")] {
         assert!(page.contains("script") && !page.contains("<script") && !page.contains("a <b>"));
+        assert!(!page.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\u{ffff}']));
     }
 }

@@ -116,8 +116,10 @@ impl Comparison {
                 self.steady_figures += 1;
                 continue;
             };
+            let looks_same = value(before).map(number) == value(after).map(number);
             let shown = |figure: Option<&(f64, &str)>| match figure {
                 Some(_) if name.starts_with("advertised ") => "present".to_owned(),
+                Some((value, unit)) if looks_same => format!("{value} {unit}"),
                 Some((value, unit)) => format!("{} {unit}", number(*value)),
                 None => "absent".to_owned(),
             };

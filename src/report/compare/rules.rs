@@ -56,14 +56,16 @@ const RULES: [(&str, Rule); 15] = [
 const OTHER: Rule = rule(Bad::Neither, 0.25, 0.0, Absence::Change);
 
 /// A topic is advertised when it is first published (`platforms/common/uORB/Publication.hpp`).
-/// These carry events, so they exist only if such an event has happened since boot.
+/// These carry events, so they exist only if such an event has happened since boot, and their rates
+/// say nothing of the firmware.
 const ON_DEMAND: &str = "action_request actuator_test dataman_request dataman_response event \
     home_position led_control log_message logger_status mavlink_log mission_result ping \
     timesync_status tune_control ulog_stream ulog_stream_ack vehicle_command vehicle_command_ack";
 
 impl Rule {
     pub fn of(name: &str) -> Self {
-        let topic = name.strip_prefix("advertised ").and_then(|key| key.split('#').next());
+        let key = name.strip_prefix("advertised ").or_else(|| name.strip_prefix("topic "));
+        let topic = key.and_then(|key| key.split('#').next());
         if ON_DEMAND.split(' ').any(|on_demand| Some(on_demand) == topic) {
             return OTHER;
         }

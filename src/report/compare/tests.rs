@@ -21,6 +21,7 @@ fn each_figure_is_judged_by_its_own_noise() {
         ("topic sensor_gyro#0", Some(400.0), Some(200.0), Some(Trend::Worse)),
         ("topic sensor_gyro#0", Some(400.0), Some(800.0), Some(Trend::Changed)),
         ("topic sensor_baro#0", Some(20.0), None, Some(Trend::Worse)),
+        ("topic home_position#0", Some(60.0), Some(22.0), Some(Trend::Changed)),
         ("topic cpuload#0", Some(1.0), None, None),
         ("advertised cpuload#0", Some(1.0), None, Some(Trend::Worse)),
         ("advertised cpuload#0", None, Some(1.0), Some(Trend::Changed)),
@@ -68,4 +69,11 @@ fn the_output_says_what_moved_and_that_a_run_was_killed() {
         measured(&[("ram free", 9000.0), ("parameter \x1b[2JA\nB", 0.25), ("cpu idle", 70.0)]);
     let new = Results { exit: None, ..measured(&[("ram free", 900.0), ("cpu idle", 71.0)]) };
     insta::assert_snapshot!(Comparison::of(&old, &new).unwrap().lines().join("\n"));
+}
+
+#[test]
+fn a_small_change_is_shown_with_the_digits_that_differ() {
+    let [old, new] = [3.4061, 3.4062].map(|value| measured(&[("parameter EKF2_MAG_DECL", value)]));
+    let lines = Comparison::of(&old, &new).unwrap().lines().join("\n");
+    assert!(lines.contains("3.4061 u -> 3.4062 u"), "{lines}");
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Exit, Measurement, Outcome, clock, text};
+use crate::report::caveats::Caveat;
 use crate::report::results::{Results, TestRecord};
 
 const MOST_FAILURES: usize = 20;
@@ -18,6 +19,8 @@ const LISTINGS: [&str; 4] = ["parameter ", "advertised ", "topic ", "work queue 
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Pass,
+    /// Nothing failed, but a test of the profile was left out or made easier.
+    Partial,
     Fail,
     /// Nothing failed, but the board is not as it was found.
     Unrestored,
@@ -65,6 +68,15 @@ pub struct Attempt {
     pub failures: Vec<String>,
     pub skipped: Vec<String>,
     pub unrestored: Vec<String>,
+    /// Each way in which the run differed from its profile.
+    #[serde(default)]
+    pub overrides: Vec<String>,
+    /// The parts of tests that did not run.
+    #[serde(default)]
+    pub untested: Vec<String>,
+    /// The checks that failed but only warn, and then the tool's warnings.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// Named `test/figure`.
     pub measurements: Vec<Measurement>,
 }
@@ -86,6 +98,10 @@ impl Attempt {
         self.image_sha256 = results.firmware.as_ref().and_then(|it| it.image_sha256.clone());
         (self.is_virtual, self.seconds) = (results.is_virtual(), results.seconds);
         self.unrestored.clone_from(&results.unrestored);
+        self.overrides = results.overrides.iter().map(ToString::to_string).collect();
+        let caveats = results.caveats();
+        self.untested = caveats.of(Caveat::Untested).to_vec();
+        self.warnings = [caveats.of(Caveat::Tolerated), caveats.of(Caveat::Warning)].concat();
         (self.failures, self.skipped, self.measurements) = Default::default();
         for record in &results.tests {
             let within = |name: &str| format!("{}/{name}", record.test);
@@ -110,6 +126,7 @@ impl Attempt {
         let first = results.tests.iter().flat_map(TestRecord::failures).next();
         let first = first.map(|check| check.name.as_str());
         self.verdict = match exit {
+            Exit::Passed if results.loosenings().next().is_some() => Verdict::Partial,
             Exit::Passed => Verdict::Pass,
             Exit::Failed if first.is_some_and(|it| NOT_THE_BOARDS.contains(&it)) => Verdict::Error,
             Exit::Failed => Verdict::Fail,
@@ -125,6 +142,9 @@ impl Attempt {
         if let Some(record) = outcomes.into_iter().find_map(ended).filter(|_| exit != Exit::Passed)
         {
             self.reason = format!("{}: {}", record.test, record.reason);
+        } else if self.verdict == Verdict::Partial {
+            let loosenings: Vec<_> = results.loosenings().map(ToString::to_string).collect();
+            self.reason = format!("less than its profile: {}", loosenings.join(", "));
         }
     }
 
@@ -138,12 +158,17 @@ impl Attempt {
         let listed = |what, items: &[String]| {
             (!items.is_empty()).then(|| format!("{what}: {}", items.join(", ")))
         };
+        let counted = |what, items: &[String]| {
+            (!items.is_empty()).then(|| format!("{what}: {}", items.len()))
+        };
         let remarks = [
             self.is_virtual.then(|| "VIRTUAL BOARD".to_owned()),
             self.unplugged.then(|| "unplugged, or dropped off USB".to_owned()),
             Some(self.reason.clone()).filter(|reason| !reason.is_empty()),
             listed("NOT RESTORED", &self.unrestored),
             listed("skipped", &self.skipped),
+            counted("parts not tested", &self.untested),
+            counted("warnings", &self.warnings),
         ];
         remarks.into_iter().flatten().map(|remark| text::one_line(&remark)).collect()
     }

@@ -16,6 +16,8 @@ use crate::model::file::lock;
 const FORMAT: &str = "fmubench-ledger";
 const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 1 << 30;
+const LONGEST_LINE: u64 = 16 << 20;
+const MOST_DAMAGED_LINES: usize = 10_000;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Another line holds the lock for the time of one write.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -89,6 +91,9 @@ impl Ledger {
     fn write(&self, attempt: &Attempt) -> Result<(), Cause> {
         let record = Record { format: FORMAT.to_owned(), version: VERSION, attempt };
         let mut line = serde_json::to_string(&record)? + "\n";
+        if line.len() as u64 > LONGEST_LINE {
+            return Err("the record is longer than the limit of 16 MiB".into());
+        }
         let mut file = self.open()?;
         lock(&file, LOCK_PATIENCE)?;
         if file.metadata()?.len() > 0 {
@@ -111,8 +116,9 @@ impl Ledger {
         }
         let (mut contents, mut places) = (Contents::default(), HashMap::new());
         let mut is_foreign = false;
-        for (number, line) in (1..).zip(BufReader::new(File::open(&self.path)?).split(b'\n')) {
-            let line = line?;
+        let mut file = BufReader::new(File::open(&self.path)?);
+        for number in 1.. {
+            let Some(line) = next_line(&mut file, number)? else { break };
             let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii();
             if let Some(version) = other_version(line) {
                 return Err(format!(
@@ -132,6 +138,11 @@ impl Ledger {
                     }
                 }
                 Err(_) if line.is_empty() => {}
+                Err(_) if contents.damaged.len() == MOST_DAMAGED_LINES => {
+                    return Err(
+                        format!("over {MOST_DAMAGED_LINES} of its lines are no records").into()
+                    );
+                }
                 Err(_) => {
                     is_foreign |= !is_torn(line);
                     contents.damaged.push(number);
@@ -144,6 +155,15 @@ impl Ledger {
             );
         }
         Ok(contents)
+    }
+}
+
+fn next_line(file: impl BufRead, number: usize) -> Result<Option<Vec<u8>>, Cause> {
+    let mut line = Vec::new();
+    match file.take(LONGEST_LINE + 1).read_until(b'\n', &mut line)? as u64 {
+        0 => Ok(None),
+        1..=LONGEST_LINE => Ok(Some(line)),
+        _ => Err(format!("line {number} is longer than the limit of 16 MiB").into()),
     }
 }
 

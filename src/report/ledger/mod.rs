@@ -7,6 +7,8 @@ mod table;
 mod tests;
 mod text;
 
+use std::collections::{HashMap, HashSet};
+
 pub use self::attempt::{Attempt, Verdict};
 pub use self::file::{Contents, Ledger, LedgerError};
 pub use self::table::csv;
@@ -18,7 +20,7 @@ pub const FILE_NAME: &str = "ledger.jsonl";
 
 /// Tells which attempts were made on one board: those with its GUID, and those that have only
 /// a serial number because the board never spoke.
-struct Boards<'a>(std::collections::HashMap<&'a str, &'a str>);
+struct Boards<'a>(HashMap<&'a str, &'a str>);
 
 impl<'a> Boards<'a> {
     fn of(attempts: &'a [Attempt]) -> Self {
@@ -45,6 +47,6 @@ pub fn of_board(attempts: &[Attempt], name: &str) -> Vec<Attempt> {
             .chain(&attempt.guid)
             .any(|it| one_line(it).eq_ignore_ascii_case(&name))
     };
-    let named: Vec<_> = attempts.iter().filter(is_named).map(|it| boards.behind(it)).collect();
+    let named: HashSet<_> = attempts.iter().filter(is_named).map(|it| boards.behind(it)).collect();
     attempts.iter().filter(|it| named.contains(&boards.behind(it))).cloned().collect()
 }

@@ -27,6 +27,9 @@ const COLUMNS: &[Column] = &[
     ("skipped", |it| Some(it.skipped.join("; "))),
     ("unrestored", |it| Some(it.unrestored.join("; "))),
     ("report", |it| it.report.as_ref().map(|folder| folder.display().to_string())),
+    ("overrides", |it| Some(it.overrides.join("; "))),
+    ("untested", |it| Some(it.untested.join("; "))),
+    ("warnings", |it| Some(it.warnings.join("; "))),
 ];
 
 /// Of a figure that an attempt measured more than once, the last value is given.

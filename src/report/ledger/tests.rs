@@ -150,3 +150,19 @@ fn in_a_spreadsheet_formulas_stay_text_and_figures_stay_numbers() {
     assert!(table.contains(",'@t/bias (m)\n") && table.contains(",\"'=1,2\",aa,PASS,"), "{table}");
     assert!(table.ends_with(",-0.5\n"), "{table}");
 }
+
+#[test]
+fn a_file_of_one_endless_line_or_of_nothing_but_damage_is_refused() {
+    let (_folder, ledger) = ledger();
+    fs::File::create(&ledger.path).unwrap().set_len(1 << 30).unwrap();
+    assert!(ledger.read().unwrap_err().to_string().contains("line 1 is longer than the limit"));
+    fs::write(&ledger.path, "{\n".repeat(10_001)).unwrap();
+    assert!(ledger.read().unwrap_err().to_string().contains("lines are no records"));
+}
+
+#[test]
+fn a_partial_attempt_is_no_retest() {
+    let attempts = [Verdict::Fail, Verdict::Partial].map(|it| attempt("A", "aa", it, &[]));
+    let summary = summary(&attempts).join("\n");
+    assert!(summary.contains("1 PARTIAL") && summary.contains("retests     0.0% (0 of 1)"));
+}

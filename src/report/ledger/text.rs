@@ -72,11 +72,20 @@ pub fn history(attempts: &[Attempt]) -> Vec<String> {
             ("Slot", Some(attempt.slot.clone())),
             ("Report", attempt.report.as_ref().map(|folder| folder.display().to_string())),
         ];
+        let lists = [
+            ("Override", &attempt.overrides),
+            ("Not tested", &attempt.untested),
+            ("Warning", &attempt.warnings),
+        ];
+        let listed = lists
+            .into_iter()
+            .flat_map(|(label, items)| items.iter().map(move |item| (label, Some(item.clone()))));
         let fact = |(label, value): (&str, Option<String>)| {
             Some(format!("  {label:<14}{}", text::one_line(&value?)))
         };
         let heading = format!("{} {attempt}", text::one_line(&attempt.started));
-        std::iter::once(heading).chain(facts.into_iter().filter_map(fact))
+        let facts = facts.into_iter().chain(listed).filter_map(fact);
+        std::iter::once(heading).chain(facts).collect::<Vec<_>>()
     };
     attempts.iter().flat_map(describe).collect()
 }

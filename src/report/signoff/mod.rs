@@ -1,5 +1,6 @@
 //! A matrix of boards by tests for one firmware, and what stands in the way of releasing it.
 
+mod limits;
 mod render;
 #[cfg(test)]
 mod tests;
@@ -7,16 +8,21 @@ mod waivers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::limits::Review;
 pub use self::waivers::Waiver;
+use super::caveats::Caveat;
 use super::results::{Results, TestRecord};
 use crate::firmware::GitHash;
 use crate::model::{GATE, Identity, Outcome, text};
+use crate::profile::Profile;
 
 /// What the runs are held to.
 #[derive(Debug, Default)]
 pub struct Terms {
     /// Without one, the firmware is that of the newest run.
     pub firmware: Option<GitHash>,
+    /// For the limits. Without one, each run is held to its own.
+    pub profile: Option<Profile>,
     /// Besides those that the runs required. If nothing is required, everything is.
     pub required: Vec<String>,
     pub waivers: Vec<Waiver>,
@@ -32,6 +38,9 @@ pub struct Signoff {
     rows: Vec<Row>,
     blockers: Vec<String>,
     waived: Vec<String>,
+    overrides: Vec<String>,
+    /// What was not tested, and what only warned.
+    caveats: Vec<String>,
     notes: Vec<String>,
     runs: Vec<String>,
 }
@@ -53,6 +62,8 @@ struct Run<'a> {
     name: &'a str,
     board: &'a Identity,
     results: &'a Results,
+    /// Its profile, if that is one of ours.
+    built_in: Option<Profile>,
 }
 
 impl Signoff {
@@ -65,13 +76,14 @@ impl Signoff {
         }
         let mut boards = BTreeMap::<_, Vec<_>>::new();
         for run in &runs {
+            signoff.add_caveats(run);
             boards.entry((&run.board.hw_arch, &run.board.guid)).or_default().push(run);
         }
         let (expired, mut unused): (Vec<_>, Vec<_>) =
             terms.waivers.iter().partition(|waiver| waiver.expires < terms.today);
         let valid = unused.clone();
         for runs in boards.values() {
-            let used = signoff.add_row(runs, &valid);
+            let used = signoff.add_row(runs, terms.profile.as_ref(), &valid);
             unused.retain(|waiver| !used.contains(waiver));
         }
         let notes = expired.iter().map(|waiver| (waiver, format!("expired on {}", waiver.expires)));
@@ -91,8 +103,9 @@ impl Signoff {
         let mut runs = Vec::new();
         for (name, results) in reports {
             self.runs.push(format!("{name}: {}, {}", results.started, results.verdict().0));
+            let built_in = results.profile.as_ref().and_then(|it| Profile::built_in(it)?.ok());
             match &results.identity {
-                Some(board) => runs.push(Run { name, board, results }),
+                Some(board) => runs.push(Run { name, board, results, built_in }),
                 None => self.blockers.push(format!("{name} never reached a board")),
             }
         }
@@ -122,8 +135,21 @@ impl Signoff {
         admitted
     }
 
+    fn add_caveats(&mut self, run: &Run) {
+        let caveats = run.results.caveats();
+        for (caveat, lines) in caveats.sections().filter(|(it, _)| *it != Caveat::Override) {
+            let tag = caveat.tag().to_lowercase();
+            self.caveats.extend(lines.iter().map(|line| format!("{}: {tag}: {line}", run.name)));
+        }
+    }
+
     /// Judges one board's runs, and gives the waivers that it took.
-    fn add_row<'w>(&mut self, runs: &[&Run], waivers: &[&'w Waiver]) -> Vec<&'w Waiver> {
+    fn add_row<'w>(
+        &mut self,
+        runs: &[&Run],
+        profile: Option<&Profile>,
+        waivers: &[&'w Waiver],
+    ) -> Vec<&'w Waiver> {
         let (mut cells, mut used) = (Vec::new(), Vec::new());
         let Some(Run { board, .. }) = runs.first() else { return used };
         let model = board.hw_arch.as_deref().unwrap_or("board");
@@ -132,7 +158,16 @@ impl Signoff {
         for Column { test, required } in &self.columns {
             let records = runs.iter().flat_map(|run| &run.results.tests);
             let records: Vec<_> = records.filter(|record| record.test == *test).collect();
-            let (status, faults) = findings(&records, *required);
+            let (mut status, mut faults) = findings(&records, *required);
+            let Review { listed, shortfalls } = Review::of(test, runs, profile);
+            self.overrides.extend(listed);
+            if faults.is_empty() && !shortfalls.is_empty() {
+                "PARTIAL".clone_into(&mut status);
+            }
+            for shortfall in &shortfalls {
+                let fault = format!("passed only with an override: {}", shortfall.detail);
+                faults.entry(shortfall.subject.as_deref()).or_insert(fault);
+            }
             let blockers_before = self.blockers.len();
             for (check, what) in &faults {
                 let place = check.map_or_else(|| test.clone(), |check| format!("{test}/{check}"));
@@ -169,7 +204,8 @@ impl Run<'_> {
 fn columns(runs: &[Run], terms: &Terms) -> Vec<Column> {
     let queued = || runs.iter().flat_map(|run| &run.results.queue);
     let required = queued().filter(|planned| planned.required).map(|planned| &planned.test);
-    let required: BTreeSet<_> = required.chain(&terms.required).collect();
+    let prescribed = runs.iter().flat_map(|run| &run.results.required);
+    let required: BTreeSet<_> = required.chain(prescribed).chain(&terms.required).collect();
     let ran = runs.iter().flat_map(|run| &run.results.tests);
     let ran = ran.filter(|record| record.test != GATE || record.has_failed());
     let tests = queued().map(|planned| &planned.test).chain(ran.map(|record| &record.test));
@@ -178,7 +214,13 @@ fn columns(runs: &[Run], terms: &Terms) -> Vec<Column> {
         test: test.clone(),
         required: test != GATE && (required.is_empty() || required.contains(test)),
     };
-    tests.chain(&terms.required).filter(|test| seen.insert(*test)).map(column).collect()
+    let left_out = runs.iter().flat_map(|run| &run.results.overrides).map(|it| &it.test);
+    tests
+        .chain(&terms.required)
+        .chain(left_out)
+        .filter(|test| seen.insert(*test))
+        .map(column)
+        .collect()
 }
 
 /// What is wrong, by check, or under `None` if with the test as a whole.

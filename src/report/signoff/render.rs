@@ -7,6 +7,7 @@ use askama::Template;
 
 use super::{Column, Signoff};
 use crate::model::text;
+use crate::report::markup::printable;
 use crate::report::recorder::{Unwritable, replace};
 
 #[derive(Template)]
@@ -19,8 +20,8 @@ impl Signoff {
     /// Writes the page and the Markdown, and gives their paths.
     pub fn save(&self, folder: &Path) -> Result<[PathBuf; 2], Unwritable> {
         let (page, markdown) = (folder.join("signoff.html"), folder.join("signoff.md"));
-        replace(&page, Page { signoff: self }.render())?;
-        replace(&markdown, Ok::<_, Infallible>(self.markdown()))?;
+        replace(&page, Page { signoff: self }.render().map(|page| printable(&page)))?;
+        replace(&markdown, Ok::<_, Infallible>(printable(&self.markdown())))?;
         Ok([page, markdown])
     }
 
@@ -34,7 +35,13 @@ impl Signoff {
                 cells.map(|(column, cell)| format!("  {:<width$}  {cell}", column.title())),
             );
         }
-        let lists = [("INFO", &self.notes), ("WAIVED", &self.waived), ("FAIL", &self.blockers)];
+        let lists = [
+            ("INFO", &self.caveats),
+            ("INFO", &self.notes),
+            ("OVERRIDE", &self.overrides),
+            ("WAIVED", &self.waived),
+            ("FAIL", &self.blockers),
+        ];
         for (tag, items) in lists {
             lines.extend(items.iter().map(|item| format!("[{tag}] {}", text::one_line(item))));
         }
@@ -73,6 +80,8 @@ impl Signoff {
         let sections = [
             ("In the way", &self.blockers),
             ("Waived", &self.waived),
+            ("Overrides", &self.overrides),
+            ("Warnings, and what was not tested", &self.caveats),
             ("Notes", &self.notes),
             ("Runs", &self.runs),
         ];

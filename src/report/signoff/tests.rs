@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Document, Outcome};
+use crate::model::{Check, Document, Measurement, Outcome, Override, Tolerated};
 use crate::report::samples::{record, run};
 
 fn passed(test: &str) -> TestRecord {
@@ -115,4 +115,82 @@ fn the_matrix_keeps_a_boards_words_as_text() {
         signoff.save(folder.path()).unwrap().map(|path| std::fs::read_to_string(path).unwrap());
     assert!(page.contains(">WAIVED<") && !page.contains("<img") && !page.contains('\x1b'));
     insta::assert_snapshot!(markdown);
+}
+
+/// Holds one board's runs of these records to a profile of that one test.
+fn held_to(test: &str, records: Vec<TestRecord>, waived: &[String]) -> Signoff {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("(version: 1, tests: [{test}])")).unwrap();
+    let profile = Some(Profile::load(file.path()).unwrap());
+    let terms = Terms { profile, waivers: waivers(&waived.concat()).unwrap(), ..Terms::default() };
+    let named = |(n, record)| (format!("run{n}"), run("A", vec![record]));
+    Signoff::of(&(1..).zip(records).map(named).collect::<Vec<_>>(), &terms)
+}
+
+#[test]
+fn a_pass_on_looser_limits_blocks_and_every_override_is_listed() {
+    const PROFILE: &str = r#"(test: "boot_health", options: {"min-free-ram": 40})"#;
+    let with = |limit: u8| TestRecord {
+        arguments: vec![format!("--min-free-ram={limit}")],
+        ..passed("boot_health")
+    };
+    let loose = held_to(PROFILE, vec![with(0)], &[]);
+    assert!(!loose.is_granted() && loose.rows[0].cells == ["PARTIAL"]);
+    assert!(loose.markdown().contains("run1: boot_health/min-free-ram"));
+    assert!(!held_to(PROFILE, vec![passed("boot_health")], &[]).is_granted());
+
+    let waived = [waiver("A", "boot_health/min-free-ram", "2027-01-01")];
+    assert_eq!(held_to(PROFILE, vec![with(0)], &waived).rows[0].cells, ["WAIVED"]);
+    let repeated = held_to(PROFILE, vec![with(0), with(40), with(50)], &[]);
+    assert!(repeated.is_granted() && repeated.overrides.len() == 2);
+}
+
+#[test]
+fn a_warn_only_that_the_profile_lacks_blocks() {
+    let mut record = passed("boot_health");
+    let [name, detail, reason] = ["cpu idle", "1 %", "busy"].map(str::to_owned);
+    record.tolerated.push(Tolerated { name, detail, reason });
+    let strict = held_to(r#"(test: "boot_health")"#, vec![record.clone()], &[]);
+    assert!(!strict.is_granted() && strict.overrides[0].contains("warn_only"));
+    let lenient = r#"(test: "boot_health", warn_only: {"CPU idle": "known"})"#;
+    let lenient = held_to(lenient, vec![record], &[]);
+    assert!(lenient.is_granted() && lenient.caveats[0].contains("cpu idle"));
+}
+
+#[test]
+fn a_profiles_own_checks_must_have_been_made_to_its_limits() {
+    const PROFILE: &str = r#"(test: "mine", checks: [Param(name: "A", max: 5)])"#;
+    for (name, max, granted) in
+        [("A", 5.0, true), ("A", 4.0, true), ("A", 9.0, false), ("B", 5.0, false)]
+    {
+        let mut record = passed("mine");
+        let (name, detail) = (name.to_owned(), String::new());
+        record.measurements.push(Measurement::new(&name, 1.0, "").at_most(max));
+        record.checks.push(Check { name, passed: true, detail, evidence: None });
+        assert_eq!(held_to(PROFILE, vec![record], &[]).is_granted(), granted, "{max}");
+    }
+}
+
+#[test]
+fn without_a_profile_a_run_is_held_to_its_own() {
+    let mut of_file = run("A", vec![passed("soak")]);
+    of_file.profile = Some("ours.ron".to_owned());
+    let [test, option, detail] = ["soak", "duration", "shorter"].map(str::to_owned);
+    of_file.overrides.push(Override { test, subject: Some(option), detail, loosens: true });
+    assert!(!judged(vec![of_file], &[]).is_granted());
+
+    let mut cut = run("A", vec![passed("soak")]);
+    let [test, detail] = ["mine", "left out"].map(str::to_owned);
+    cut.required = vec!["soak".to_owned(), test.clone()];
+    cut.overrides.push(Override { test, subject: None, detail, loosens: true });
+    assert!(judged(vec![cut], &[]).blockers[0].contains("mine: required, but MISSING"));
+
+    let short = TestRecord { arguments: vec!["--duration=60".to_owned()], ..passed("soak") };
+    let plain = run("A", vec![short]);
+    assert!(
+        !judged(vec![Results { profile: Some("soak".into()), ..plain.clone() }], &[]).is_granted()
+    );
+    let unheld = judged(vec![plain], &[]);
+    assert!(unheld.is_granted());
+    assert_eq!(unheld.overrides, ["run1: soak/duration: `60` instead of `3600`"]);
 }

@@ -143,6 +143,11 @@ impl SerialLoopback {
         bench.check(port.name("tx"), *tx > 0, format_args!("{tx} bytes sent"));
         let hint = if *rx == 0 { "; is the jumper on?" } else { "" };
         bench.check(port.name("rx"), *rx > 0, format_args!("{rx} bytes received{hint}"));
+        if *rx == 0 {
+            bench.fail(port.name("rx/tx balance"), format_args!("{tx} of {tx} bytes lost"));
+            let what = format_args!("the pattern and the byte rate of {}", port.device);
+            return bench.untested(what, "no byte came back");
+        }
         let first = mismatches.first().map(|line| format!("; {line}")).unwrap_or_default();
         bench.check(
             port.name("pattern errors"),

@@ -2,7 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
-use crate::harness::Bench;
+use crate::harness::{Bench, Demand};
 use crate::model::Measurement;
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +45,10 @@ impl Expectation {
 
     pub fn has_limits(&self) -> bool {
         self.min.or(self.max).is_some()
+    }
+
+    pub fn demand(&self, check: &str) -> Demand {
+        Demand { check: check.to_owned(), min: self.min, max: self.max }
     }
 
     fn wants_number(&self) -> bool {

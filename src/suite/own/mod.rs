@@ -1,5 +1,7 @@
 //! Tests that a profile spells out, as lists of checks.
 
+mod boot;
+mod calibration;
 mod expectation;
 mod host;
 mod on_board;
@@ -14,8 +16,8 @@ use self::host::Power;
 pub use self::written::Check;
 use self::written::Probe;
 use crate::board::{Expected, ParamScope, ParamUndo};
-use crate::harness::{Bench, Job, Needs, Operator, OrFail, Stop};
-use crate::model::PromptKind;
+use crate::harness::{Bench, Demand, Job, Needs, Operator, OrFail, Stop};
+use crate::model::{Fault, PromptKind};
 use crate::protocol::params::{self, Params};
 use crate::protocol::shell;
 
@@ -116,6 +118,9 @@ impl OwnTest {
                     }
                     let made = command.check(bench, name, expectation, &self.folder).await;
                     absence.take_if(|_| command.power == Some(Power::On));
+                    if matches!(made, Err(Stop::Fault { fault: Fault::Host(_), .. })) {
+                        bench.distrust_jig();
+                    }
                     made
                 }
             };
@@ -132,6 +137,10 @@ impl Job for OwnTest {
 
     fn drives_outputs(&self) -> Option<String> {
         self.shell_lines().find_map(|line| Some(format!("`{line}` {}", shell::hazard(line)?)))
+    }
+
+    fn demands(&self) -> Vec<Demand> {
+        self.checks.iter().map(|check| check.expectation.demand(&check.name)).collect()
     }
 }
 

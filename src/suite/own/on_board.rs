@@ -2,36 +2,95 @@
 
 use std::time::Duration;
 
+use super::boot::await_boot;
+use super::calibration::Calibration;
 use super::expectation::Expectation;
+use crate::board::Expected;
 use crate::board::nsh::{Listener, Sample};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::model::{Fault, text};
 use crate::protocol::params;
+use crate::protocol::shell::{self, Output};
 use crate::suite::fitted::COMMAND_LIMIT;
+
+const CALIBRATION_LIMIT: Duration = Duration::from_mins(2);
 
 #[derive(Clone, Debug)]
 pub struct ShellLine {
     pub line: String,
-    pub limit: Duration,
+    limit: Duration,
     /// Its exit status is not judged.
-    pub may_fail: bool,
+    may_fail: bool,
+    sequel: Option<Sequel>,
+}
+
+/// What goes on after a command has returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sequel {
+    Reboot,
+    Calibration(Calibration),
+}
+
+impl Sequel {
+    fn of(command: &shell::Command) -> Option<Self> {
+        let arguments = command.arguments().iter().map(String::as_str);
+        let words: Vec<_> = [command.program()].into_iter().chain(arguments).collect();
+        match words.as_slice() {
+            ["reboot", ..] => Some(Self::Reboot),
+            words => Calibration::of(words).map(Self::Calibration),
+        }
+    }
 }
 
 impl ShellLine {
-    /// A user's command may not be safe to repeat, so it is run once even if output is lost.
+    pub fn new(line: String, limit: Option<Duration>, may_fail: bool) -> Result<Self, String> {
+        let commands = shell::commands(&line);
+        let mut sequels = commands.iter().filter_map(Sequel::of);
+        let sequel = sequels.next();
+        if sequels.next().is_some() {
+            return Err("each reboot and each calibration needs a check of its own".to_owned());
+        }
+        let calibrates = matches!(sequel, Some(Sequel::Calibration(_)));
+        let limit = limit.unwrap_or(if calibrates { CALIBRATION_LIMIT } else { COMMAND_LIMIT });
+        Ok(Self { line, limit, may_fail, sequel })
+    }
+
     pub async fn check(&self, bench: &Bench, name: &str, wanted: &Expectation) -> Result<(), Stop> {
-        let Self { line, limit, may_fail } = self;
+        let (output, summary) = match self.sequel {
+            None => {
+                let output = self.run(bench, name, wanted).await?;
+                let summary = output.summary();
+                (output, summary)
+            }
+            Some(Sequel::Reboot) => {
+                let _away = bench.board.expect(Expected::Absence);
+                let output = self.run(bench, name, wanted).await?;
+                await_boot(bench, "the reboot").await.or_fail(name)?;
+                (output, "the board has booted afresh".to_owned())
+            }
+            Some(Sequel::Calibration(calibration)) => {
+                let inbox = Calibration::listen(bench.link());
+                let output = self.run(bench, name, wanted).await?;
+                (output, calibration.follow(bench, inbox, self.limit).await.or_fail(name)?)
+            }
+        };
+        wanted.judge_text(bench, name, &output.text(), &summary);
+        Ok(())
+    }
+
+    /// A user's command may not be safe to repeat, so it is run once even if output is lost.
+    async fn run(&self, bench: &Bench, name: &str, wanted: &Expectation) -> Result<Output, Stop> {
+        let Self { line, limit, may_fail, .. } = self;
         let output = bench.shell().run(line, *limit).await.or_fail(name)?;
-        let (printed, summary) = (output.text(), output.summary());
+        let printed = output.text();
         bench.cite_text(&file_name(name), &printed)?;
         if output.is_not_found() || (output.succeeded == Some(false) && !may_fail) {
-            return Err(Stop::fail(name, format_args!("`{line}` failed: {summary}")));
+            return Err(Stop::fail(name, format_args!("`{line}` failed: {}", output.summary())));
         }
         if output.succeeded.is_none() || !(output.is_whole() || wanted.is_matched_by(&printed)) {
             return Err(Fault::Host(format!("the link lost output of `{line}`"))).or_fail(name);
         }
-        wanted.judge_text(bench, name, &printed, &summary);
-        Ok(())
+        Ok(output)
     }
 }
 

@@ -74,6 +74,8 @@ enum Written {
         command: Vec<String>,
         timeout: Option<f64>,
         power: Option<Power>,
+        #[serde(default)]
+        jig_errors: Vec<u8>,
         pattern: Option<String>,
         unit: Option<String>,
         min: Option<f64>,
@@ -118,8 +120,8 @@ impl Written {
                 if may_fail && pattern.is_none() {
                     return Err("with `may_fail` and no `pattern`, nothing is checked".to_owned());
                 }
-                let line =
-                    ShellLine { line: unable_to_arm(&command)?, limit: limit(timeout)?, may_fail };
+                let limit = timeout.map(|timeout| seconds("timeout", timeout)).transpose()?;
+                let line = ShellLine::new(unable_to_arm(&command)?, limit, may_fail)?;
                 (Probe::Nsh(line), number(unit, [min, max, equals])?.in_text(pattern.as_deref())?)
             }
             Self::Topic { topic, instance, field, max_age, unit, min, max, equals, .. } => {
@@ -143,10 +145,25 @@ impl Written {
             Self::Ask { question, .. } => {
                 (Probe::Ask(text::plain(&question)), Expectation::default())
             }
-            Self::Host { command, timeout, power, pattern, unit, min, max, equals, .. } => {
+            Self::Host { jig_errors, .. } if jig_errors.contains(&0) => {
+                return Err("`jig_errors` lists exit codes from 1 to 255".to_owned());
+            }
+            Self::Host {
+                command,
+                timeout,
+                power,
+                jig_errors,
+                pattern,
+                unit,
+                min,
+                max,
+                equals,
+                ..
+            } => {
                 let (program, arguments) = command.split_first().ok_or("`command` is empty")?;
                 let (program, arguments) = (program.clone(), arguments.to_vec());
-                let command = HostCommand { program, arguments, limit: limit(timeout)?, power };
+                let command =
+                    HostCommand { program, arguments, limit: limit(timeout)?, power, jig_errors };
                 (
                     Probe::Host(command),
                     number(unit, [min, max, equals])?.in_text(pattern.as_deref())?,

@@ -144,7 +144,7 @@ impl Driver<'_> {
     fn carry_out(&mut self, effect: Effect) {
         let (commands, links) = (self.engine.commands.clone(), &self.engine.links);
         match effect {
-            Effect::Engine(command) => commands.send(command),
+            Effect::Engine(command) => commands.send(*command),
             Effect::Send(line) => self.line = Some(commands.shell(&line, ShellMode::Operator)),
             Effect::Abandon => self.line = None,
             // A history that cannot be kept is no reason to stop work.

@@ -36,7 +36,7 @@ pub enum Message {
 /// Something to be done. Most are answered by a message.
 #[derive(Debug)]
 pub enum Effect {
-    Engine(Command),
+    Engine(Box<Command>),
     /// Runs the operator's line.
     Send(String),
     /// Stops waiting for that line.
@@ -68,7 +68,7 @@ impl Outbox {
     }
 
     pub fn command(&mut self, command: Command) {
-        self.push(Effect::Engine(command));
+        self.push(Effect::Engine(Box::new(command)));
     }
 
     pub fn say(&mut self, text: impl Display) {

@@ -81,7 +81,10 @@ impl Runs {
         now: f64,
     ) -> Option<Plan> {
         let mut plan = Plan { tests, repeat_until_failure: repeats, ..self.plan.clone()? };
-        plan.profile.take_if(|_| !is_whole);
+        if !is_whole {
+            plan.profile = None;
+            plan.prescribed.clear();
+        }
         let settled = self
             .settled
             .as_ref()

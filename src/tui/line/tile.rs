@@ -76,6 +76,7 @@ fn under_way(testing: &Testing, progress: &Progress, width: u16) -> Vec<Line<'st
 fn word(attempt: &Attempt) -> &'static str {
     match attempt.verdict {
         Verdict::Pass => "PASS",
+        Verdict::Partial => "PART",
         Verdict::Fail => "FAIL",
         Verdict::Skip => "SKIP",
         Verdict::Stopped => "STOP",

@@ -105,6 +105,8 @@ impl Hitl {
             tests: vec![PlannedTest::of_job(&KIND, job)],
             profile: None,
             serial_pattern: None,
+            prescribed: Vec::new(),
+            serial: None,
             grants: self.grants,
             report_dir,
             // A sortie has a deadline on every step, but may wait for longer than a test may idle.

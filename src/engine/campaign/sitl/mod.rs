@@ -94,8 +94,7 @@ impl Sitl {
                 }
             };
             let stall = || deadline.stall("PX4's start").reached(process.last_words());
-            let bridge =
-                connected.ok_or_else(|| Fault::Host(stall().to_string()))?.map_err(cannot)?;
+            let bridge = connected.ok_or_else(|| Fault::host(stall()))?.map_err(cannot)?;
             return Ok((process, bridge));
         }
         let first = self.first_instance;

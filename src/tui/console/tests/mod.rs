@@ -47,6 +47,8 @@ fn plan() -> Plan {
         tests: PLANNED.map(|name| PlannedTest::new(suite::find(name).unwrap())).into(),
         profile: None,
         serial_pattern: None,
+        prescribed: Vec::new(),
+        serial: None,
         grants: Grants::default(),
         report_dir: "reports".into(),
         per_test_timeout: None,
@@ -166,7 +168,7 @@ impl Desk {
 
     fn commands(&mut self) -> Vec<Command> {
         let command =
-            |effect| if let Effect::Engine(command) = effect { Some(command) } else { None };
+            |effect| if let Effect::Engine(command) = effect { Some(*command) } else { None };
         self.effects().into_iter().filter_map(command).collect()
     }
 

@@ -18,7 +18,9 @@ impl Desk {
     fn sent(&mut self) -> Vec<String> {
         let sent = |effect| match effect {
             Effect::Send(line) => Some(line),
-            Effect::Engine(Command::ShellKey(_)) => Some("^C".to_owned()),
+            Effect::Engine(command) if matches!(*command, Command::ShellKey(_)) => {
+                Some("^C".to_owned())
+            }
             _ => None,
         };
         self.effects().into_iter().filter_map(sent).collect()
