@@ -48,6 +48,7 @@ pub enum CommandId {
     SetMessageInterval,
     Reboot,
     RunPrearmChecks,
+    Calibrate,
     SetMode,
     TakeOff,
     Reposition,
@@ -70,6 +71,7 @@ impl From<CommandId> for MavCmd {
             CommandId::SetMessageInterval => Self::MAV_CMD_SET_MESSAGE_INTERVAL,
             CommandId::Reboot => Self::MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN,
             CommandId::RunPrearmChecks => Self::MAV_CMD_RUN_PREARM_CHECKS,
+            CommandId::Calibrate => Self::MAV_CMD_PREFLIGHT_CALIBRATION,
             CommandId::SetMode => Self::MAV_CMD_DO_SET_MODE,
             CommandId::TakeOff => Self::MAV_CMD_NAV_TAKEOFF,
             CommandId::Reposition => Self::MAV_CMD_DO_REPOSITION,
@@ -96,7 +98,8 @@ impl SafeCommand {
             param4,
             param5,
             param6,
-            param7,
+            // A 1 here calibrates the ESCs, at full throttle.
+            param7: if self.id == CommandId::Calibrate { 0.0 } else { param7 },
             target_system,
             target_component,
             confirmation: u8::try_from(self.repeats).unwrap_or(u8::MAX),
@@ -112,5 +115,11 @@ mod tests {
     fn a_disarm_cannot_be_made_to_arm() {
         let message = SafeCommand::new(CommandId::Disarm, [1.0; 3], 0).message((1, 1));
         assert_eq!(message.param1.to_bits(), 0);
+    }
+
+    #[test]
+    fn a_calibration_cannot_be_made_to_run_the_motors() {
+        let command = SafeCommand { id: CommandId::Calibrate, params: [1.0; 7], repeats: 0 };
+        assert_eq!(command.message((1, 1)).param7.to_bits(), 0);
     }
 }

@@ -79,7 +79,7 @@ pub async fn run_prearm_checks(link: &Link) -> Result<(), Fault> {
 
 /// Asks once. Commander rejects this as busy, while the calibration itself accepts it.
 pub fn cancel_calibration(link: &Link) {
-    send(link, MavCmd::MAV_CMD_PREFLIGHT_CALIBRATION, [0.0; 3], 0);
+    send(link, CommandId::Calibrate, [0.0; 3], 0);
 }
 
 /// Arms, never by force. The permit is checked again before each repeat.
