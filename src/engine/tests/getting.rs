@@ -25,6 +25,10 @@ async fn get(desk: &Desk, path: &str, overwrite: bool) -> Ran {
     desk.drive(command(desk, path, overwrite), |_, _| {}).await
 }
 
+async fn list(desk: &Desk, path: &str) -> Ran {
+    desk.drive(Command::Get(Get { path: path.to_owned(), ..Get::default() }), |_, _| {}).await
+}
+
 fn saved(desk: &Desk) -> Vec<Vec<u8>> {
     desk.reports
         .path()
@@ -46,7 +50,7 @@ async fn a_folder_is_listed_as_plain_text() {
     let (desk, _) = desk_with_file(&[]);
     desk.board.put_file("/fs/microsd/etc/z\x1b[2J\n/x", b"");
     let lines =
-        get(&desk, "/fs/microsd/etc/", false).await.events.into_iter().filter_map(|event| {
+        list(&desk, "/fs/microsd/etc/").await.events.into_iter().filter_map(|event| {
             if let EventKind::Output { text } = event { Some(text) } else { None }
         });
     assert_eq!(lines.collect::<Vec<_>>(), ["         -  z/", "    210000  a b.bin"]);
@@ -100,7 +104,8 @@ async fn what_is_no_file_is_called_what_it_is() {
         get(&desk, path, false).await.assert_failed("get", words);
     }
     get(&desk, "/dev", false).await.assert(Exit::Passed, "does not list devices");
-    get(&desk, "log", false).await.assert(Exit::Passed, "is an empty folder");
+    list(&desk, "log").await.assert(Exit::Passed, "is an empty folder");
+    get(&desk, "log", false).await.assert(Exit::Setup, "only files are copied");
     assert_eq!(desk.board.state().boots, 1);
     assert!(saved(&desk).is_empty());
 }

@@ -98,12 +98,12 @@ async fn a_stock_pixhawks_card_is_tested_and_the_summary_says_what_is_not() {
     ran.assert(Exit::Passed, "[PASS] card copy (nsh cp): 293 KB/s");
     ran.assert(Exit::Passed, "131072 B written, copied and read back unchanged");
     let (_, summary) = ran.text.split_once("Not tested on this board:\n").unwrap();
+    assert!(summary.ends_with("on the VIRTUAL board\n6 passed, 0 failed, 1 skipped\n"));
     assert_eq!(
-        summary,
+        summary.split_once("Warnings:").unwrap().0,
         "  storage_stress: the card's longest write and fsync, since this firmware has no `sd_bench`\n  \
          storage_stress: making and renaming many files, since this firmware has no `sd_stress`\n  \
-         flight_mission: all of it, since this firmware has no `simulator_sih`\n\
-         on the VIRTUAL board\n6 passed, 0 failed, 1 skipped\n"
+         flight_mission: all of it, since this firmware has no `simulator_sih`\n"
     );
     desk.assert_as_found(&found, &ran);
 }
@@ -176,7 +176,7 @@ async fn a_check_or_a_counter_can_be_a_warning_but_a_stall_or_an_incident_cannot
         plan.tests[0].warn_only.add(name, "known on rev A").unwrap();
         desk.drive(Command::Run(plan), |_, _| {}).await
     };
-    let said = "(the profile makes this a warning: known on rev A)\non the VIRTUAL board\n1 passed";
+    let said = "(the profile makes this a warning: known on rev A)\nWarnings:\n";
     run("stack-low", "boot_health", "Stack Margin").await.assert(Exit::Passed, said);
     run("errors-growing", "boot_health", "icm42688p: bad transfer")
         .await
