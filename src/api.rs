@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use clap::{ArgMatches, Command};
 
+use crate::cli;
 use crate::harness::{self, OrFail, TestKind};
-use crate::model::{Fault, Measurement, text};
+use crate::model::{Fault, Measurement};
 use crate::protocol::params;
 use crate::protocol::shell::hazard;
-use crate::{cli, suite};
+use crate::suite;
+use crate::text;
 
 /// The `fmubench` program, with any tests of your own.
 #[derive(Debug, Default)]
@@ -149,8 +151,8 @@ mod tests {
     use super::*;
     use crate::engine::Command;
     use crate::engine::tests::desk::Desk;
+    use crate::harness::PlannedTest;
     use crate::model::Exit;
-    use crate::suite::PlannedTest;
 
     struct Nosy;
 

@@ -4,22 +4,31 @@
 //! with a [`Test`] of your own added, as `examples/own_test.rs` shows.
 
 mod api;
+mod arming;
 mod board;
 mod campaign;
 mod cli;
+mod compare;
+mod doctor;
 mod engine;
 mod firmware;
-mod flight;
 mod harness;
-mod line;
+mod host;
+mod jobs;
 mod link;
 mod model;
 mod plant;
 mod profile;
 mod protocol;
 mod report;
-mod sim;
+mod signoff;
+mod station;
 mod suite;
+mod terminal;
+#[cfg(test)]
+mod testing;
+mod text;
 mod tui;
+mod virtual_board;
 
 pub use api::{Bench, Program, Stop, Test};

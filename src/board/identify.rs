@@ -7,8 +7,9 @@ use mavlink::dialects::common::AUTOPILOT_VERSION_DATA;
 use super::Board;
 use super::nsh::Version;
 use crate::link::{DialError, Link, Stage, Status};
-use crate::model::{Deadline, EventKind, Fault, Identity, text};
+use crate::model::{Deadline, EventKind, Fault, Identity};
 use crate::protocol::{command, params};
+use crate::text;
 
 /// The `HW arch` of our virtual board, by which it is known even behind a port.
 const VIRTUAL_ARCH: &str = "FMUBENCH_VIRTUAL";

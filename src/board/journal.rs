@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Board;
-use crate::model::{Fault, clock, file, text};
+use crate::host::{clock, file};
+use crate::model::Fault;
 use crate::protocol::mission::{Item, fingerprint};
 use crate::protocol::params::Params;
+use crate::text;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 32 << 20;

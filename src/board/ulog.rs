@@ -8,7 +8,7 @@ use std::time::Duration;
 use px4_ulog::stream_parser::model::DropoutMessage;
 use px4_ulog::stream_parser::{DataMessage, LogParser};
 
-use crate::model::text::one_line;
+use crate::text::one_line;
 
 const MAGIC: &[u8] = b"ULog\x01\x12\x35";
 const FILE_HEADER_BYTES: u64 = 16;
@@ -164,7 +164,7 @@ mod tests {
     #[test]
     #[ignore = "needs ../shared/corpus"]
     fn real_logs_read_as_they_do_in_pyulog() {
-        let corpus = crate::model::corpus::folder("ulog");
+        let corpus = crate::testing::corpus::folder("ulog");
         for (name, expected) in
             [("v1.11.2-cubeorange-1.ulg", (14604, 1)), ("v1.6.0-fmu-v4pro-1.ulg", (6852, 0))]
         {
@@ -174,7 +174,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::model::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn damage_never_panics_or_invents_data(

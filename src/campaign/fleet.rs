@@ -2,18 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::refusal::{Place, Refusal, refuse};
 use super::script::Frame;
 use super::settings;
-use crate::model::Document;
+use crate::jobs::params;
 use crate::plant::Vehicle;
-use crate::suite::parameters;
+use crate::text::{Document, InputError, Locate, bail};
 
 /// The user's vehicles that no case file has claimed yet.
 pub struct Fleet<'a>(Vec<(&'a Path, Vehicle)>);
 
 impl<'a> Fleet<'a> {
-    pub fn read(paths: &'a [PathBuf]) -> Result<Self, Refusal> {
+    pub fn read(paths: &'a [PathBuf]) -> Result<Self, InputError> {
         let read = |path: &'a PathBuf| {
             let vehicle: Vehicle = settings::read_ron(path, Vehicle::VERSION)?;
             vehicle.check().in_file(path)?;
@@ -23,7 +22,7 @@ impl<'a> Fleet<'a> {
         paths.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn take(&mut self, frame: Frame) -> Result<Vehicle, Refusal> {
+    pub fn take(&mut self, frame: Frame) -> Result<Vehicle, InputError> {
         let winged = frame == Frame::Fixedwing;
         match self.0.iter().position(|(_, vehicle)| vehicle.has_wings() == winged) {
             Some(index) => Ok(self.0.remove(index).1),
@@ -32,17 +31,17 @@ impl<'a> Fleet<'a> {
     }
 
     /// A vehicle that would be passed over without a word is a mistake on the command line.
-    pub fn all_used(&self) -> Result<(), Refusal> {
+    pub fn all_used(&self) -> Result<(), InputError> {
         match self.0.first() {
             Some((path, _)) => {
-                refuse!("{}: no case file is flown on this airframe; see --frame", path.display())
+                bail!("{}: no case file is flown on this airframe; see --frame", path.display())
             }
             None => Ok(()),
         }
     }
 }
 
-pub(super) fn built_in(frame: Frame) -> Result<Vehicle, Refusal> {
+pub(super) fn built_in(frame: Frame) -> Result<Vehicle, InputError> {
     let text = match frame {
         Frame::Quadcopter => Vehicle::QUADCOPTER,
         Frame::Fixedwing => Vehicle::FIXEDWING,
@@ -50,10 +49,10 @@ pub(super) fn built_in(frame: Frame) -> Result<Vehicle, Refusal> {
     settings::parse_ron(&Document::new(frame, text), Vehicle::VERSION)
 }
 
-fn vet_parameters(vehicle: &Vehicle) -> Result<(), Refusal> {
+fn vet_parameters(vehicle: &Vehicle) -> Result<(), InputError> {
     let mut names = vehicle.px4.parameters.keys().chain(vehicle.px4.hitl_parameters.keys());
-    match names.find(|name| parameters::is_never_loaded(name)) {
-        Some(name) => refuse!(
+    match names.find(|name| params::is_never_loaded(name)) {
+        Some(name) => bail!(
             "{name} is no setting of a vehicle: it is the board's own record, or makes the next \
              boot reset, recalibrate or rewrite something"
         ),

@@ -2,12 +2,12 @@
 
 use serde::de::IgnoredAny;
 
-use super::refusal::{Refusal, excerpt, refuse};
+use crate::text::{InputError, bail, excerpt};
 
-pub fn check(document: &str) -> Result<(), Refusal> {
+pub fn check(document: &str) -> Result<(), InputError> {
     let Err(error) = serde_json::from_str::<IgnoredAny>(document) else { return Ok(()) };
     if document.trim().is_empty() {
-        refuse!("it is empty");
+        bail!("it is empty");
     }
     let number = error.line();
     let above: usize =
@@ -15,14 +15,14 @@ pub fn check(document: &str) -> Result<(), Refusal> {
     let stop = document.floor_char_boundary(above + error.column().saturating_sub(1));
     let (before, rest) = document.split_at_checked(stop).unwrap_or_default();
     if rest.starts_with(['/', '#']) {
-        refuse!("line {number} has a comment, which JSON does not allow");
+        bail!("line {number} has a comment, which JSON does not allow");
     }
     if rest.starts_with(['}', ']']) && before.trim_end().ends_with(',') {
-        refuse!("a comma comes before the closing bracket on line {number}; remove it");
+        bail!("a comma comes before the closing bracket on line {number}; remove it");
     }
     match rest.lines().next().filter(|_| !error.is_eof()) {
-        Some(found) => refuse!("{error}, at `{}`", excerpt(found)),
-        None => refuse!("{error}"),
+        Some(found) => bail!("{error}, at `{}`", excerpt(found)),
+        None => bail!("{error}"),
     }
 }
 

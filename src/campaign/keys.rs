@@ -1,6 +1,6 @@
 //! The keys of a JSON file that mean nothing to us. RflySim ignores them, so real files have some.
 
-use super::refusal::{Refusal, excerpt, refuse};
+use crate::text::{InputError, bail, excerpt};
 
 /// `key` without its letter case, spaces and underscores.
 pub fn letters(key: &str) -> String {
@@ -23,9 +23,9 @@ pub fn ignored(key: &str, known: &[&str]) -> String {
 }
 
 /// Refuses an unknown key that was surely meant for one of `settings`, which decide what is flown.
-pub fn refuse_misspelt(key: &str, settings: &[&str]) -> Result<(), Refusal> {
+pub fn refuse_misspelt(key: &str, settings: &[&str]) -> Result<(), InputError> {
     match meant(key, settings) {
-        Some(name) => refuse!("there is no key `{}`; it is spelt {name}", excerpt(key)),
+        Some(name) => bail!("there is no key `{}`; it is spelt {name}", excerpt(key)),
         None => Ok(()),
     }
 }

@@ -1,21 +1,23 @@
 //! Fault campaigns in RflySim's protocol: case files, and how one case is flown and scored.
 
+mod archive;
 pub mod assess;
 pub mod cases;
 mod fleet;
+pub mod flight;
+pub mod hitl;
 mod json_syntax;
 mod keys;
 pub mod plan;
-mod refusal;
+pub mod report;
 mod result;
+pub mod runner;
 pub mod script;
 mod settings;
-pub mod sortie;
+pub mod sitl;
 mod source;
-pub mod tables;
 pub mod vision;
 
 pub use self::plan::{Flight, Plan, PlanOptions, Round, Setting, Shard};
-pub use self::refusal::{Place, Refusal};
 pub use self::result::{CaseResult, FlightId};
 pub use self::source::{Selection, Source, counted};

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::Flight;
 use super::assess::{Assessment, Level, Scoring};
 use super::cases::{CaseId, Labels};
+use super::flight::{Moment, Pose, Recording};
 use super::script::Frame;
-use super::sortie::{Moment, Pose, Recording};
-use crate::model::{Fault, Outcome, clock};
+use crate::host::clock;
+use crate::model::{Fault, Outcome};
 
 /// A place in the plan. Both count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,14 +5,13 @@ use std::path::Path;
 use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
 
-use super::refusal::Refusal;
-use crate::model::Document;
+use crate::text::{Document, InputError};
 
-pub fn read_ron<T: DeserializeOwned>(path: &Path, version: u32) -> Result<T, Refusal> {
-    parse_ron(&Document::read(path).map_err(Refusal::new)?, version)
+pub fn read_ron<T: DeserializeOwned>(path: &Path, version: u32) -> Result<T, InputError> {
+    parse_ron(&Document::read(path).map_err(InputError::new)?, version)
 }
 
-pub fn parse_ron<T: DeserializeOwned>(document: &Document, version: u32) -> Result<T, Refusal> {
+pub fn parse_ron<T: DeserializeOwned>(document: &Document, version: u32) -> Result<T, InputError> {
     let extensions = Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES;
-    document.parse_with(version, extensions).map_err(Refusal::new)
+    document.parse_with(version, extensions).map_err(InputError::new)
 }

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use super::cases::{self, Case, CaseFile, CaseId};
-use super::refusal::{Place, Refusal, excerpt};
 use super::script::{Frame, Reading, Script};
 use super::vision::{self, Cameras, Mounted};
+use crate::text::{InputError, Locate, excerpt};
 
 #[derive(Debug)]
 pub struct Source {
@@ -25,7 +25,7 @@ pub struct Selection {
 }
 
 impl Source {
-    pub fn read(path: &Path, reading: Reading) -> Result<Self, Refusal> {
+    pub fn read(path: &Path, reading: Reading) -> Result<Self, InputError> {
         let file = CaseFile::read(path)?;
         let cameras = if file.vision {
             vision::cameras(&path.with_file_name("Config.json")).at("VISION is on").in_file(path)?
@@ -35,11 +35,11 @@ impl Source {
         Ok(Self { file, reading, cameras })
     }
 
-    pub fn script(&self, case: &Case) -> Result<Script, Refusal> {
+    pub fn script(&self, case: &Case) -> Result<Script, InputError> {
         Script::read(case, self.reading, self.file.vision).at(format_args!("case {}", case.id))
     }
 
-    pub fn rounds(&self, selection: &Selection) -> Result<Vec<Vec<CaseId>>, Refusal> {
+    pub fn rounds(&self, selection: &Selection) -> Result<Vec<Vec<CaseId>>, InputError> {
         let known: Vec<_> = self.file.cases.iter().map(|case| case.id).collect();
         let text = self.selected(selection);
         cases::rounds(text, &known, selection.vehicles)

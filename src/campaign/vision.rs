@@ -8,11 +8,10 @@ use glam::{DQuat, EulerRot};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::refusal::{Place, Refusal, refuse};
-use super::sortie::{Recording, SAMPLE_RATE_HZ};
+use super::flight::{Recording, SAMPLE_RATE_HZ};
 use super::{json_syntax, keys};
-use crate::model::text;
 use crate::plant::{Camera, Optics, Picture};
+use crate::text::{self, InputError, Locate, bail};
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_CAMERAS: usize = 32;
@@ -75,15 +74,15 @@ struct Sensor {
     others: Map<String, Value>,
 }
 
-pub(super) fn cameras(path: &Path) -> Result<Cameras, Refusal> {
+pub(super) fn cameras(path: &Path) -> Result<Cameras, InputError> {
     text::read(path, MAX_BYTES).at("cannot read it").and_then(|text| parse(&text)).in_file(path)
 }
 
-fn parse(text: &str) -> Result<Cameras, Refusal> {
+fn parse(text: &str) -> Result<Cameras, InputError> {
     json_syntax::check(text).at("it is not valid JSON")?;
-    let Config { sensors, others } = serde_json::from_str(text).map_err(Refusal::new)?;
+    let Config { sensors, others } = serde_json::from_str(text).map_err(InputError::new)?;
     if !(1..=MAX_CAMERAS).contains(&sensors.len()) {
-        refuse!("VisionSensors must list from 1 to {MAX_CAMERAS} cameras");
+        bail!("VisionSensors must list from 1 to {MAX_CAMERAS} cameras");
     }
     let mut warnings: Vec<_> = others.keys().map(|key| keys::ignored(key, &[])).collect();
     let mut cameras: Vec<Mounted> = Vec::new();
@@ -92,7 +91,7 @@ fn parse(text: &str) -> Result<Cameras, Refusal> {
             .iter()
             .any(|other| (other.id, other.vehicle) == (sensor.id, sensor.target_copter))
         {
-            refuse!("two cameras of one vehicle have the SeqID {}", sensor.id);
+            bail!("two cameras of one vehicle have the SeqID {}", sensor.id);
         }
         cameras.push(sensor.mounted().at(format_args!("camera {}", sensor.id))?);
         let unknown = sensor.others.keys().filter(|key| !UNUSED_KEYS.contains(&key.as_str()));
@@ -104,35 +103,35 @@ fn parse(text: &str) -> Result<Cameras, Refusal> {
 }
 
 impl Sensor {
-    fn mounted(&self) -> Result<Mounted, Refusal> {
+    fn mounted(&self) -> Result<Mounted, InputError> {
         self.others.keys().try_for_each(|key| keys::refuse_misspelt(key, OPTIONAL_KEYS))?;
         let has_only_quaternion =
             self.angles.is_none() && self.others.contains_key("SensorAngQuat");
         if has_only_quaternion || self.eular_or_quat != 0 {
-            refuse!("SensorAngQuat is not read; give SensorAngEular, with EularOrQuat 0");
+            bail!("SensorAngQuat is not read; give SensorAngEular, with EularOrQuat 0");
         }
         let picture = match self.kind {
             1 => Picture::Colour,
             2 => Picture::Depth,
             3 => Picture::Grey,
-            other => refuse!("TypeID is {other}; only 1 colour, 2 depth and 3 grey can be drawn"),
+            other => bail!("TypeID is {other}; only 1 colour, 2 depth and 3 grey can be drawn"),
         };
         let stabilised = match self.target_mount_type {
             0 | 1 => false,
             3 => true,
             other => {
-                refuse!("TargetMountType is {other}; only 0 and 1 (fixed) and 3 (gimbal) work")
+                bail!("TargetMountType is {other}; only 0 and 1 (fixed) and 3 (gimbal) work")
             }
         };
         let (width, height) = (self.data_width, self.data_height);
         if ![width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
-            refuse!("DataWidth and DataHeight must be from 1 to {MAX_SIDE}");
+            bail!("DataWidth and DataHeight must be from 1 to {MAX_SIDE}");
         }
         if !(1.0..180.0).contains(&self.field_of_view) {
-            refuse!("CameraFOV must be from 1 to under 180 degrees");
+            bail!("CameraFOV must be from 1 to under 180 degrees");
         }
         if self.data_check_freq <= 0.0 || self.target_copter == 0 {
-            refuse!("DataCheckFreq and TargetCopter must be above 0");
+            bail!("DataCheckFreq and TargetCopter must be above 0");
         }
         let [roll, pitch, yaw] = self.angles.unwrap_or_default().map(f64::to_radians);
         let camera = Camera {

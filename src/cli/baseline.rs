@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::terminal;
+use crate::compare::baseline;
 use crate::harness::options;
 use crate::model::{EventKind, Exit, Outcome, TestResult};
 use crate::report::{Layout, Lines};
-use crate::suite::baseline;
+use crate::terminal;
 
 const NAME: &str = "boot_health_baseline";
 

@@ -3,9 +3,10 @@
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use super::terminal;
+use crate::compare::Comparison;
 use crate::model::Exit;
-use crate::report::{Comparison, Results, runs_in};
+use crate::report::{Results, runs_in};
+use crate::terminal;
 
 /// Show what changed between two runs; exit 1 if anything got worse
 #[derive(Debug, clap::Args)]

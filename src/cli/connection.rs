@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::terminal;
 use crate::engine::{Connection, Setup};
 use crate::harness::options;
 use crate::link::{DEFAULT_BAUD, Endpoint, GroundStation};
 use crate::model::BoardId;
+use crate::terminal;
 
 pub const CONNECTION_HELP: &str = "A serial port (DEVICE or DEVICE,BAUD), udp:IP:PORT, udpout:HOST:PORT, \
     udpbcast:IP:PORT, tcp:HOST:PORT, tcpin:IP:PORT, or sim:[DEFECT,...] for the virtual board";

@@ -6,12 +6,14 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::run::SuiteFlags;
-use super::terminal::{self, Interruption};
 use crate::board::StateDir;
-use crate::engine::{Engine, Gate, Plan, Setup, Shape};
+use crate::engine::{Engine, Plan, Setup, Shape};
+use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
-use crate::model::{Check, Event, EventKind, Exit, GATE, text};
+use crate::model::{Check, Event, EventKind, Exit, GATE};
 use crate::report::{Layout, Lines, Recorder};
+use crate::terminal::{self, Interruption};
+use crate::text;
 use crate::tui::start::{self, Choice};
 use crate::tui::{Screen, console};
 

@@ -1,10 +1,11 @@
 //! `fmubench doctor`.
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::terminal;
-use crate::engine::doctor::{self, Finding, Level};
+use crate::doctor::{self, Finding, Level};
 use crate::link::Endpoint;
-use crate::model::{Exit, text};
+use crate::model::Exit;
+use crate::terminal;
+use crate::text;
 
 const NO_BOARD: &str = "[FAIL] port: no flight controller is on USB; plug one in with a cable \
     that carries data, or name a radio or a network link: `fmubench doctor CONNECTION`";

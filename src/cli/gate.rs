@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::engine::{Gate, Source, Supply};
 use crate::firmware::release::{Api, Repository};
 use crate::firmware::{GitHash, Target};
 use crate::harness::options;
+use crate::jobs::flash::{Source, Supply};
+use crate::jobs::preflight::Gate;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Firmware")]

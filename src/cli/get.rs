@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
 use super::headless::Dialog;
-use super::terminal;
-use crate::engine::{Command, Engine, Get};
+use crate::engine::{Command, Engine};
+use crate::jobs::Get;
 use crate::link::Endpoint;
 use crate::model::{Check, EventKind, Exit, Progress};
+use crate::terminal;
 
 const REDRAW: Duration = Duration::from_millis(200);
 

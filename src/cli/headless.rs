@@ -1,10 +1,11 @@
 //! Sees one job through the engine on a plain terminal, or on none.
 
-use super::terminal::{self, Input, Interruption};
 use crate::engine::{Command, Commands, Engine, Setup};
 use crate::link::GroundStation;
-use crate::model::{EventKind, Exit, Prompt, PromptId, PromptKind, text};
+use crate::model::{EventKind, Exit, Prompt, PromptId, PromptKind};
 use crate::report::{Layout, Lines, Recorder};
+use crate::terminal::{self, Input, Interruption};
+use crate::text;
 
 /// Prints the job's events until it has finished and the engine has let go of the board.
 pub async fn drive(setup: Setup, job: Command, layout: Layout) -> Exit {

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clap::{Command, Subcommand};
 use clap_complete::Shell;
 
-use super::terminal;
-use crate::engine::doctor::UDEV_RULE_FILE;
+use crate::doctor::UDEV_RULE_FILE;
 use crate::firmware::boards;
 use crate::model::Exit;
+use crate::terminal;
 
 #[derive(Debug, Subcommand)]
 pub enum Job {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::{headless, terminal};
+use super::headless;
 use crate::engine::Command;
+use crate::jobs::Learn;
 use crate::link::Endpoint;
 use crate::model::Exit;
-use crate::profile::Learn;
 use crate::report::Layout;
+use crate::terminal;
 
 /// Write a profile from a good board: its sensors, and limits with margins
 #[derive(Debug, clap::Args)]

@@ -3,9 +3,10 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::terminal;
-use crate::model::{Exit, text};
-use crate::report::ledger::{self, Contents, FILE_NAME, Ledger};
+use crate::model::Exit;
+use crate::station::ledger::{self, Contents, FILE_NAME, Ledger};
+use crate::terminal;
+use crate::text;
 
 /// Show a line's yield and failures, or one board's history
 #[derive(Debug, clap::Args)]

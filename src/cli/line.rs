@@ -9,14 +9,18 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::connection::LinkFlags;
 use super::headless;
 use super::run::SuiteFlags;
-use super::terminal::{self, Input, Interruption};
-use crate::engine::{Gate, Plan, Shape, Source};
+use crate::engine::{Plan, Shape};
 use crate::firmware::Image;
 use crate::harness::options;
-use crate::line::{Hub, Line, Listed, Order, Question, Serial, SerialList};
+use crate::jobs::flash::Source;
+use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
-use crate::model::{Deadline, Exit, SerialPattern, text};
-use crate::report::ledger::{FILE_NAME, Ledger, Verdict};
+use crate::model::{Deadline, Exit};
+use crate::profile::SerialPattern;
+use crate::station::ledger::{FILE_NAME, Ledger, Verdict};
+use crate::station::{Hub, Line, Listed, Order, Question, Serial, SerialList};
+use crate::terminal::{self, Input, Interruption};
+use crate::text;
 use crate::tui::{self, Screen};
 
 /// Flash and test board after board, several at once, and keep a ledger
@@ -53,7 +57,7 @@ pub async fn run(args: Args) -> Exit {
     };
     if Screen::is_available() {
         match Screen::open() {
-            Ok(mut screen) => tui::line::run(&mut screen, &mut line, interruptions.recv()).await,
+            Ok(mut screen) => tui::station::run(&mut screen, &mut line, interruptions.recv()).await,
             Err(error) => {
                 return terminal::refuse(format_args!("cannot use the terminal: {error}"));
             }

@@ -20,7 +20,6 @@ mod run;
 mod shell;
 mod signoff;
 mod sim;
-mod terminal;
 mod test;
 
 use std::process::ExitCode;
@@ -29,6 +28,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::model::Exit;
 use crate::suite;
+use crate::terminal;
 
 const EXIT_CODES: &str = "Exit codes: 0 passed, 1 a check failed, 2 usage or set-up, 3 a tool or host error, \
     4 the board could not be restored, 75 nothing but skips, 130 interrupted.";

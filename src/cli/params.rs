@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::{headless, terminal};
+use super::headless;
 use crate::engine::Command;
 use crate::harness::Job;
+use crate::jobs::params::{Diff, Extras, Load, ParamFile, Save};
 use crate::link::Endpoint;
-use crate::model::{Exit, Mistake};
+use crate::model::Exit;
 use crate::report::Layout;
-use crate::suite::parameters::{Diff, Extras, Load, ParamFile, Save};
+use crate::terminal;
+use crate::text::InputError;
 
 /// Save a board's parameters to a file, compare them with one, or load one
 #[derive(Debug, clap::Args)]
@@ -68,7 +70,7 @@ pub async fn run(Args { action }: Args) -> Exit {
 }
 
 impl Action {
-    fn job(self) -> Result<(Box<dyn Job>, Target), Mistake> {
+    fn job(self) -> Result<(Box<dyn Job>, Target), InputError> {
         Ok(match self {
             Self::Save(target) => (Box::new(Save(target.file.clone())), target),
             Self::Diff { extras, target } => {

@@ -2,7 +2,8 @@
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
 use super::headless;
-use crate::engine::{Command, Recovery};
+use crate::engine::Command;
+use crate::jobs::restore::Recovery;
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::report::Layout;

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::gate::GateFlags;
-use super::{headless, terminal};
+use super::headless;
 use crate::engine::{Command, Plan, Shape};
-use crate::harness::{Grants, Needs, TestKind, options};
+use crate::harness::{Grants, Needs, PlannedTest, TestKind, options};
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::profile::Profile;
 use crate::report::Layout;
-use crate::suite::{self, PlannedTest};
+use crate::suite;
+use crate::terminal;
 
 /// Run the suite, headless
 #[derive(Debug, clap::Args)]

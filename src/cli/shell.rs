@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
+use super::console;
 use super::headless::Dialog;
-use super::{console, terminal};
 use crate::engine::{Command, Engine, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
-use crate::model::{EventKind, Exit, Fault, text};
+use crate::model::{EventKind, Exit, Fault};
 use crate::protocol::shell::{Output, Risk, without_comment};
+use crate::terminal;
+use crate::text;
 use crate::tui::Screen;
 
 /// Open the board's shell, or run commands in it

@@ -4,12 +4,15 @@ use std::error::Error;
 use std::fs;
 use std::path::PathBuf;
 
-use super::terminal;
 use crate::firmware::GitHash;
-use crate::model::{Document, Exit, clock};
+use crate::host::clock;
+use crate::model::Exit;
 use crate::profile::Profile;
-use crate::report::{Results, Signoff, Terms, Waiver, runs_in};
+use crate::report::{Results, runs_in};
+use crate::signoff::{Signoff, Terms, Waiver};
 use crate::suite;
+use crate::terminal;
+use crate::text::Document;
 
 /// Make a matrix of boards by tests for one firmware; exit 1 if it cannot be released
 #[derive(Debug, clap::Args)]

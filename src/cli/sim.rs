@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use futures_util::future::LocalBoxFuture;
 use tokio::net::{TcpListener, UdpSocket};
 
-use super::terminal;
 use crate::model::{Exit, Fault};
-use crate::sim::{Config, Defect, Model, Port, Quirk, Release, VirtualBoard, host};
+use crate::terminal;
+use crate::virtual_board::{Config, Defect, Model, Port, Quirk, Release, VirtualBoard, host};
 
 /// Runs the virtual board until it is interrupted
 #[derive(Debug, clap::Args)]

@@ -6,13 +6,14 @@ use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::run::RunFlags;
-use super::{baseline, headless, terminal};
+use super::{baseline, headless};
 use crate::engine::{self, Shape};
-use crate::harness::{Needs, Test};
+use crate::harness::{Needs, PlannedTest, Test};
 use crate::link::{Endpoint, Transport};
 use crate::model::Exit;
 use crate::report::Layout;
-use crate::suite::{self, BootHealth, PlannedTest};
+use crate::suite::{self, BootHealth};
+use crate::terminal;
 
 #[derive(Debug)]
 pub enum Args {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::suite::PlannedTest;
+use crate::harness::PlannedTest;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Control {

@@ -13,7 +13,7 @@ use crate::link::{
     names_bootloader,
 };
 use crate::model::{Event, EventKind};
-use crate::sim::{self, Port, VirtualBoard};
+use crate::virtual_board::{self, Port, VirtualBoard};
 
 /// How long the virtual board's cable takes to be pulled or pushed, so that it can be watched.
 const HAND_DELAY: Duration = Duration::from_millis(1500);
@@ -39,7 +39,7 @@ pub enum SetupError {
     Forward(io::Error),
 }
 
-pub(super) struct Wiring {
+pub struct Wiring {
     pub first: Box<dyn Dial>,
     pub second: Option<Box<dyn Dial>>,
     pub virtual_board: Option<VirtualBoard>,
@@ -71,7 +71,7 @@ impl Wiring {
 
     fn simulated(setup: &Setup, defects: &[String], with_radio: bool) -> Result<Self, SetupError> {
         let instance = (setup.board.0 % 200) as u8;
-        let mut config = sim::Config { instance, ..sim::Config::default() };
+        let mut config = virtual_board::Config { instance, ..virtual_board::Config::default() };
         defects.iter().try_for_each(|word| config.set(word)).map_err(SetupError::UnknownDefect)?;
         Ok(Self::of_virtual(
             &VirtualBoard::start(config),

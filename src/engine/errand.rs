@@ -2,8 +2,8 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::recovery;
 use crate::harness::{Bench, Job, OrFail, Stop};
+use crate::jobs::restore;
 use crate::model::{EventKind, Exit};
 
 pub(super) async fn run(bench: &Bench, job: &dyn Job, cancel: &CancellationToken) -> Exit {
@@ -28,7 +28,7 @@ pub(super) async fn run(bench: &Bench, job: &dyn Job, cancel: &CancellationToken
         }
     };
     let is_restored = match bench.settle(bench.board.journal().or_fail("journal")) {
-        Some(Some(journal)) => recovery::put_back(bench, &journal).await.is_ok(),
+        Some(Some(journal)) => restore::put_back(bench, &journal).await.is_ok(),
         nothing_open => nothing_open.is_some(),
     };
     if is_restored || exit == Exit::Failed { exit } else { Exit::Unrestored }
@@ -39,5 +39,5 @@ async fn admit(bench: &Bench) -> Result<(), Exit> {
         bench.fail("connect", error);
         return Err(Exit::Setup);
     }
-    recovery::clear_the_way(bench).await
+    restore::clear_the_way(bench).await
 }

@@ -1,18 +1,10 @@
 //! Commands in, events out. One engine works on one board, for either front end.
 
-mod attendant;
-pub mod campaign;
 mod control;
-mod dialers;
-mod discard;
-pub mod doctor;
+pub mod dialers;
 mod errand;
-mod event_log;
-mod folders;
-mod gate;
-mod get;
+mod idle_shell;
 mod plan;
-mod recovery;
 mod run;
 mod supervise;
 #[cfg(test)]
@@ -28,17 +20,17 @@ use tokio::time::Instant;
 
 use self::dialers::Wiring;
 pub use self::dialers::{Connection, SetupError};
-pub use self::gate::{Gate, Source, Supply};
-pub use self::get::Get;
 pub use self::plan::{Plan, Shape};
-pub use self::recovery::Recovery;
 use self::worker::Worker;
 use crate::board::{Board, StateDir};
-use crate::harness::{Job, Operator, Workplace};
+use crate::harness::{Job, Operator, PlannedTest, Workplace};
+use crate::jobs::Get;
+use crate::jobs::flash::Supply;
+use crate::jobs::restore::Recovery;
 use crate::link::{GroundStation, Link};
 use crate::model::{BoardId, Event, Events, Fault, LinkId, Progress, PromptId};
 use crate::protocol::shell::{Output, Risk};
-use crate::suite::PlannedTest;
+use crate::report::event_log;
 
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -141,7 +133,7 @@ impl Engine {
         Self::wired(setup, wiring, state_dir)
     }
 
-    fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Result<Self, SetupError> {
+    pub fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Result<Self, SetupError> {
         let (sink, emitted) = Events::channel(setup.board);
         let link = Link::start(LinkId::Link1, wiring.first, sink.clone());
         let second_link =

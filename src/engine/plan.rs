@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Gate;
-use crate::harness::Grants;
-use crate::model::SerialPattern;
-use crate::suite::PlannedTest;
+use crate::harness::{Grants, PlannedTest};
+use crate::jobs::preflight::Gate;
+use crate::profile::SerialPattern;
 
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -9,12 +9,14 @@ use tokio::time::Instant;
 
 use super::control::Control;
 use super::supervise::{Supervision, Verdict};
-use super::{Gate, Plan, Shape, folders, gate, recovery};
-use crate::harness::{Bench, Needs, OrFail, Stop, Workplace};
-use crate::model::{
-    EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, clock,
-};
-use crate::suite::{PlannedTest, overrides};
+use super::{Plan, Shape};
+use crate::harness::{Bench, Needs, OrFail, PlannedTest, Stop, Workplace};
+use crate::host::clock;
+use crate::jobs::preflight::{self, Gate};
+use crate::jobs::restore;
+use crate::model::{EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult};
+use crate::profile::overrides;
+use crate::report::folders;
 
 pub(super) struct Run {
     pub workplace: Workplace,
@@ -148,7 +150,7 @@ impl Run {
     }
 
     async fn pass_gate(&self, bench: &Bench, choice: &Gate) -> Result<Firmware, Exit> {
-        let firmware = Box::pin(gate::pass(bench, choice)).await?;
+        let firmware = Box::pin(preflight::pass(bench, choice)).await?;
         bench.emit(EventKind::FirmwareSettled(firmware.clone()));
         Ok(firmware)
     }
@@ -165,7 +167,7 @@ impl Run {
             bench.blame(test.kind.connect_check, &fault);
             return Err(if matches!(fault, Fault::Host(_)) { Exit::Setup } else { Exit::Failed });
         }
-        recovery::clear_the_way(bench).await
+        restore::clear_the_way(bench).await
     }
 
     fn stamp(&self, folder: &Path, firmware: Option<&Firmware>) -> Result<(), Stop> {

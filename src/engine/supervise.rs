@@ -7,10 +7,10 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::recovery;
 use crate::board::restore::Restored;
 use crate::board::{Amiss, IncidentKind, REBOOT_LIMIT};
 use crate::harness::{Bench, Job, OrFail, Stop, TestKind, WarnOnly};
+use crate::jobs::restore;
 use crate::model::{Deadline, Fault, Outcome, Progress};
 use crate::protocol::command;
 use crate::protocol::ftp::Ftp;
@@ -226,7 +226,7 @@ impl Supervision {
         bench.cite(None);
         match bench.settle(bench.board.journal().or_fail("journal")) {
             Some(Some(journal)) => {
-                let restored = recovery::put_back(bench, &journal).await;
+                let restored = restore::put_back(bench, &journal).await;
                 if !cancelled {
                     self.job.finish(bench, &restored);
                     if let Ok(restored) = &restored {

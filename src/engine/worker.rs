@@ -6,11 +6,12 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::sync::{mpsc, watch};
 
-use super::attendant::Attendant;
 use super::control::Control;
+use super::idle_shell::Attendant;
 use super::run::Run;
-use super::{Command, Setup, errand, gate, get, recovery};
+use super::{Command, Setup, errand};
 use crate::harness::{Bench, Grants, Workplace};
+use crate::jobs::{get, restore};
 use crate::link::Stage;
 use crate::model::{EventKind, Exit, Progress};
 
@@ -96,13 +97,13 @@ impl Worker {
             }
             Command::Restore(how) => {
                 let bench = self.bench();
-                self.start(async move { recovery::recover(&bench, how).await });
+                self.start(async move { restore::recover(&bench, how).await });
             }
             Command::Flash(file, supply) => {
                 self.control = Control::default();
                 let (bench, cancel) = (self.bench(), self.control.new_test_token());
                 self.start(async move {
-                    let flashing = Box::pin(gate::flash(&bench, &file, &supply));
+                    let flashing = Box::pin(crate::jobs::flash::flash(&bench, &file, &supply));
                     let flashed = cancel.run_until_cancelled(flashing);
                     flashed.await.map_or(Exit::Interrupted, |end| end.err().unwrap_or(Exit::Passed))
                 });

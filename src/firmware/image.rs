@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::GitHash;
-use crate::model::text;
+use crate::text;
 
 /// The largest flash on a PX4 board is 4 MiB.
 const MAX_IMAGE_BYTES: usize = 16 << 20;
@@ -230,7 +230,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::model::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn damage_to_a_file_never_changes_what_is_flashed(at: prop::sample::Index, byte in 0..128_u8) {

@@ -10,10 +10,12 @@ use tokio::sync::watch;
 
 use super::{Operator, OrFail, Stop, WarnOnly};
 use crate::board::Board;
+use crate::host::file;
 use crate::link::{Link, Status};
-use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, Tolerated, file, text};
+use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, Tolerated};
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
+use crate::text;
 
 /// What the user allowed on the command line. A profile cannot grant these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

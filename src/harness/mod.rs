@@ -1,8 +1,11 @@
 //! What a test is handed, and what a test is.
 
 mod bench;
+pub mod capabilities;
+pub mod log_file;
 mod operator;
 pub mod options;
+mod planned;
 mod stop;
 mod stored_plan;
 mod test;
@@ -10,6 +13,7 @@ mod warn_only;
 
 pub use bench::{Bench, Grants, Workplace};
 pub use operator::Operator;
+pub use planned::PlannedTest;
 pub use stop::{OrFail, Stop};
 pub use test::{Demand, Job, Needs, Test, TestKind};
 pub use warn_only::WarnOnly;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::text;
+use crate::text;
 
 /// Each one's reason, by its name.
 #[derive(Clone, Debug, Default)]

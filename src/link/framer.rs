@@ -137,7 +137,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     const BOARD: Address = Address { system: 1, component: 1 };
 

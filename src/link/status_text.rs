@@ -4,7 +4,7 @@
 //! (`src/modules/mavlink/streams/STATUSTEXT.hpp`).
 
 use super::Frame;
-use crate::model::text;
+use crate::text;
 
 const PIECE_BYTES: usize = 50;
 

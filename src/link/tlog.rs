@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
 use super::Frame;
-use crate::model::{Events, clock};
+use crate::host::clock;
+use crate::model::Events;
 
 /// pymavlink reads these bits of the time as a link's number (`mavutil.py`). A file has one link.
 const LINK_NUMBER_BITS: i64 = 0b11;

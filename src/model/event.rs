@@ -9,8 +9,9 @@ use tokio::time::Instant;
 
 use super::{
     Capabilities, Check, Exit, Firmware, Identity, Instruction, Measurement, Override, Prompt,
-    PromptId, TestResult, Tolerated, text,
+    PromptId, TestResult, Tolerated,
 };
+use crate::text;
 
 /// The firmware gate reports like a test of this name, and is not counted as one.
 pub const GATE: &str = "preflight";

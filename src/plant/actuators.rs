@@ -1,6 +1,6 @@
 //! Motors and servos: from PX4's commands, through their faults and lags, to what they do.
 
-use super::dice::Dice;
+use super::random::Dice;
 use super::{Controls, Distortion, STEP_SECONDS};
 
 #[derive(Clone, Debug, Default)]

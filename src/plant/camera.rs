@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3};
 
-use super::dice::Dice;
+use super::random::Dice;
 use super::{CameraFault, Truth};
 
 /// The gear holds a camera this far above the vehicle's lowest point, in metres.

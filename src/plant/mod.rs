@@ -4,10 +4,10 @@ mod actuators;
 mod battery;
 mod body;
 mod camera;
-mod dice;
-mod impairment;
+mod fault;
 mod multirotor;
 mod payload;
+mod random;
 mod sensors;
 #[cfg(test)]
 pub mod tests;
@@ -23,12 +23,12 @@ use self::battery::Battery;
 pub use self::battery::BatteryReading;
 pub use self::body::Truth;
 pub use self::camera::{Camera, Optics, Picture};
-use self::dice::Dice;
-pub use self::impairment::{
+pub use self::fault::{
     BatteryFault, CameraFault, Change, Distortion, Impairment, LoadFault, Sensor, SensorFault,
     WindFault,
 };
 use self::payload::Payload;
+use self::random::Dice;
 use self::sensors::Sensors;
 pub use self::sensors::{GpsFix, Readings};
 use self::vehicle::Airframe;

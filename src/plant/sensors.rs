@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 
-use super::dice::Dice;
+use super::random::Dice;
 use super::vehicle::Noise;
 use super::world::{self, AIR_DENSITY, GRAVITY, Geodetic, MAGNETIC_FIELD};
 use super::{Sensor, SensorFault, Truth};

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
 
-use super::dice::Dice;
+use super::random::Dice;
 use super::{STEP_SECONDS, WindFault};
 
 const LONGEST_GUST_SECONDS: f64 = 4.0;

@@ -7,13 +7,15 @@ use ron::value::RawValue;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::Profile;
+use super::checks::{Check, OwnTest};
 use super::patterns::Budget;
-use crate::harness::{Needs, TestKind, options};
-use crate::model::{Document, GATE, Mistake, SerialPattern};
-use crate::suite::own::{Check, OwnTest};
-use crate::suite::parameters::{Extras, Load, ParamFile};
-use crate::suite::{self, PlannedTest, RemoveLogs};
+use super::{Profile, SerialPattern};
+use crate::harness::{Needs, PlannedTest, TestKind, options};
+use crate::jobs::RemoveLogs;
+use crate::jobs::params::{Extras, Load, ParamFile};
+use crate::model::GATE;
+use crate::suite;
+use crate::text::{Document, InputError};
 
 const VERSION: u32 = 1;
 const LOAD_PARAMS: &str = "load_params";
@@ -56,7 +58,7 @@ struct Entry<'a, C = Check> {
     warn_only: Vec<(&'a str, &'a RawValue)>,
 }
 
-pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, Mistake> {
+pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, InputError> {
     limit_patterns(document)?;
     let File { stop_on_fail, serial_pattern, tests, ending, .. }: File<'_> =
         document.parse(VERSION)?;
@@ -75,7 +77,7 @@ pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, Mistake>
 }
 
 /// A check compiles its pattern as it is read, so the checks are first read as plain values.
-fn limit_patterns(document: &Document) -> Result<(), Mistake> {
+fn limit_patterns(document: &Document) -> Result<(), InputError> {
     let file: File<'_, ron::Value> = document.parse(VERSION)?;
     let mut budget = Budget::default();
     budget.add(&file.serial_pattern.unwrap_or_default()).map_err(|e| document.mistake(e))?;
@@ -87,7 +89,7 @@ fn limit_patterns(document: &Document) -> Result<(), Mistake> {
 }
 
 impl Ending {
-    fn plan(&self, document: &Document) -> Result<Vec<PlannedTest>, Mistake> {
+    fn plan(&self, document: &Document) -> Result<Vec<PlannedTest>, InputError> {
         let mut kinds = Vec::new();
         if let Some(path) = &self.load_params {
             let file = ParamFile::read(&document.folder().join(path))?;
@@ -132,7 +134,7 @@ impl Entry<'_> {
         Ok(TestKind::written(&name, "The profile's own checks", test.needs(), test))
     }
 
-    fn plan(&self, document: &Document, before: &[PlannedTest]) -> Result<PlannedTest, Mistake> {
+    fn plan(&self, document: &Document, before: &[PlannedTest]) -> Result<PlannedTest, InputError> {
         let kind = self.kind(document, before).map_err(|e| document.mistake_at(self.test, e))?;
         let mut test = PlannedTest::new(kind);
         test.required = self.required.unwrap_or(suite::find(kind.name).is_err());

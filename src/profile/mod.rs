@@ -3,18 +3,19 @@
 //! Consent to arm, to delete old logs or to run programs on the host is given on the command line,
 //! and has no place in a profile.
 
+mod checks;
 mod file;
-mod learn;
+pub mod overrides;
 mod patterns;
+mod serial_pattern;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
-pub use self::learn::Learn;
-use crate::harness::Needs;
-use crate::model::{Document, Mistake, SerialPattern, text};
-use crate::suite::PlannedTest;
+pub use self::serial_pattern::SerialPattern;
+use crate::harness::{Needs, PlannedTest};
+use crate::text::{self, Document, InputError};
 
 /// Each one's name and text.
 pub const BUILT_IN: [(&str, &str); 4] = [
@@ -38,7 +39,7 @@ pub enum BadProfile {
     #[error("`{typed}` is neither a file nor a built-in profile; the nearest is `{nearest}`")]
     Unknown { typed: String, nearest: &'static str },
     #[error(transparent)]
-    Mistake(#[from] Mistake),
+    InputError(#[from] InputError),
 }
 
 impl Profile {
@@ -56,7 +57,7 @@ impl Profile {
         Ok(file::parse(&typed, &Document::read(name_or_file)?)?)
     }
 
-    pub fn built_in(name: &str) -> Option<Result<Self, Mistake>> {
+    pub fn built_in(name: &str) -> Option<Result<Self, InputError>> {
         let wanted = name.trim().to_lowercase().replace('_', "-");
         let (name, text) = BUILT_IN.into_iter().find(|(name, _)| *name == wanted)?;
         Some(file::parse(name, &Document::new(name, text)))

@@ -145,7 +145,7 @@ fn marks_and_line_endings_do_not_change_a_file() {
 }
 
 proptest! {
-    #![proptest_config(crate::model::seeded())]
+    #![proptest_config(crate::testing::seeded())]
     #[test]
     fn a_profile_cut_short_is_refused(length in 0..BUILT_IN[1].1.trim_end().len()) {
         let text: String = BUILT_IN[1].1.chars().take(length).collect();

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use crate::model::{EventKind, Override, text};
+use crate::model::{EventKind, Override};
+use crate::text;
 
 /// Of each kind. `events.jsonl` has the rest.
 const MOST_LINES: usize = 40;
-pub(super) const MAV_SEVERITY_WARNING: u8 = 4;
+pub const MAV_SEVERITY_WARNING: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Caveat {
+pub enum Caveat {
     Override,
     Untested,
     Tolerated,
@@ -54,7 +55,7 @@ impl Caveat {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Caveats(BTreeMap<Caveat, Vec<String>>);
+pub struct Caveats(BTreeMap<Caveat, Vec<String>>);
 
 impl Caveats {
     pub fn of_overrides(overrides: &[Override]) -> Self {

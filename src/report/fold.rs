@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::caveats::MAV_SEVERITY_WARNING;
 use super::results::{FORMAT, Message, Results, TestRecord, VERSION, Warnings};
-use crate::model::{Check, Event, EventKind, Measurement, Outcome, RunInfo, TestResult, text};
+use crate::model::{Check, Event, EventKind, Measurement, Outcome, RunInfo, TestResult};
+use crate::text;
 
 /// Of a test that is repeated, this many passes and skips are kept in full.
 const MOST_REPEATS: usize = 10;
 
 #[derive(Debug)]
-pub(super) struct Fold {
+pub struct Fold {
     pub folder: PathBuf,
     pub results: Results,
     /// `Event::t` at the start of the run.

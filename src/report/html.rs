@@ -21,7 +21,7 @@ struct Page<'a> {
     caveats: Caveats,
 }
 
-pub(super) fn render(results: &Results) -> askama::Result<String> {
+pub fn render(results: &Results) -> askama::Result<String> {
     Ok(printable(&Page { results, caveats: results.caveats() }.render()?))
 }
 
@@ -103,7 +103,7 @@ fn limits(figure: &Measurement) -> String {
     }
 }
 
-pub(super) fn href(path: &Path) -> String {
+pub fn href(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 

@@ -7,9 +7,10 @@ use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStat
 
 use super::markup::printable;
 use super::results::{Results, TestRecord};
-use crate::model::{Check, Exit, Outcome, text};
+use crate::model::{Check, Exit, Outcome};
+use crate::text;
 
-pub(super) fn render(results: &Results) -> Result<String, SerializeError> {
+pub fn render(results: &Results) -> Result<String, SerializeError> {
     let name = if results.is_virtual() { "fmubench (VIRTUAL)" } else { "fmubench" };
     let mut suite = TestSuite::new(name);
     let facts = results.facts();
@@ -32,11 +33,7 @@ pub(super) fn render(results: &Results) -> Result<String, SerializeError> {
 
 /// GitLab keeps one of the cases that share a class and a name, even across files. So the class
 /// names what was tested, and counts the repeats of a name.
-pub(super) fn add_cases(
-    suite: &mut TestSuite,
-    subject: &str,
-    cases: impl Iterator<Item = TestCase>,
-) {
+pub fn add_cases(suite: &mut TestSuite, subject: &str, cases: impl Iterator<Item = TestCase>) {
     let class = format!("{} {}", suite.name.as_str(), text::one_line(subject));
     let mut times = HashMap::<String, usize>::new();
     for mut case in cases {
@@ -49,7 +46,7 @@ pub(super) fn add_cases(
 }
 
 /// Jenkins shows a status's message, and GitLab only its text.
-pub(super) fn case(name: &str, mut status: TestCaseStatus, why: &str) -> TestCase {
+pub fn case(name: &str, mut status: TestCaseStatus, why: &str) -> TestCase {
     status.set_message(why).set_description(why);
     TestCase::new(name, status)
 }

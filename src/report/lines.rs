@@ -2,9 +2,9 @@
 
 use super::caveats::{Caveat, Caveats};
 use crate::harness::Test;
-use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult, text};
-use crate::suite;
-use crate::suite::BootHealth;
+use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult};
+use crate::suite::{self, BootHealth};
+use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {

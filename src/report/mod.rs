@@ -1,28 +1,24 @@
 //! Folds events into what people and programs read.
 
-mod bounded;
-pub mod campaign;
-mod caveats;
-mod compare;
+pub mod bounded;
+pub mod caveats;
+pub mod event_log;
 mod fold;
-mod html;
-mod junit;
-pub mod ledger;
-mod lines;
-mod markup;
-mod plot;
-mod recorder;
-mod results;
+pub mod folders;
+pub mod html;
+pub mod junit;
+pub mod lines;
+pub mod markup;
+pub mod plot;
+pub mod recorder;
+pub mod results;
 #[cfg(test)]
-mod samples;
+pub mod samples;
 mod search;
-mod signoff;
 #[cfg(test)]
 mod tests;
 
-pub use compare::Comparison;
 pub use lines::{Layout, Lines};
 pub use recorder::Recorder;
 pub use results::Results;
 pub use search::runs_in;
-pub use signoff::{Signoff, Terms, Waiver};

@@ -131,7 +131,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::model::seeded())]
+        #![proptest_config(crate::testing::seeded())]
         #[test]
         fn any_points_are_drawn(points in prop::collection::vec([-1e12..1e12, -1e12..1e12], 0..4)) {
             let svg = plot(points, Scale::Fitted).figure().render().unwrap();

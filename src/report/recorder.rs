@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::fold::Fold;
 use super::results::{RESULTS, Results};
 use super::{html, junit};
-use crate::model::{Event, EventKind, Exit, Identity, file};
+use crate::host::file;
+use crate::model::{Event, EventKind, Exit, Identity};
 
 pub const PAGE: &str = "report.html";
 const JUNIT: &str = "junit.xml";

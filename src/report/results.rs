@@ -9,12 +9,13 @@ use super::bounded::{Capped, Series};
 use super::caveats::{Caveat, Caveats};
 use crate::model::{
     Capabilities, Check, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome, Override,
-    Planned, Tolerated, text,
+    Planned, Tolerated,
 };
+use crate::text;
 
 pub const RESULTS: &str = "results.json";
-pub(super) const FORMAT: &str = "fmubench-results";
-pub(super) const VERSION: u32 = 1;
+pub const FORMAT: &str = "fmubench-results";
+pub const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 64 << 20;
 
 /// Times are seconds from the start of the run, and paths are relative to its folder.
@@ -161,7 +162,7 @@ impl Results {
         self.tests.iter().filter(|record| record.test != GATE)
     }
 
-    pub(super) fn caveats(&self) -> Caveats {
+    pub fn caveats(&self) -> Caveats {
         let mut caveats = Caveats::of_overrides(&self.overrides);
         for record in &self.tests {
             for (caveat, what) in record.caveats() {
@@ -205,14 +206,14 @@ impl Results {
 }
 
 impl Warnings {
-    pub(super) fn caveats(&self) -> impl Iterator<Item = (Caveat, String)> {
+    pub fn caveats(&self) -> impl Iterator<Item = (Caveat, String)> {
         let tool = self.tool.items.iter().map(|text| (Caveat::Warning, text.clone()));
         tool.chain(self.board.items.iter().map(|text| (Caveat::BoardWarning, text.clone())))
     }
 }
 
 impl TestRecord {
-    pub(super) fn caveats(&self) -> Vec<(Caveat, String)> {
+    pub fn caveats(&self) -> Vec<(Caveat, String)> {
         let untested = self.untested.items.iter().map(|what| (Caveat::Untested, what.clone()));
         let tolerated = self.tolerated.items.iter().map(|it| (Caveat::Tolerated, it.to_string()));
         untested.chain(tolerated).chain(self.warnings.caveats()).collect()

@@ -138,7 +138,7 @@ fn what_a_board_says_stays_text() {
     let identity = Identity { hw_arch: Some(hostile()), is_virtual: true, ..Identity::default() };
     run.feed(EventKind::Identified(identity));
     run.start("soak");
-    run.check(false, &crate::model::text::one_line(HOSTILE));
+    run.check(false, &crate::text::one_line(HOSTILE));
     run.feed(EventKind::Measured(Measurement::new(HOSTILE, 1.0, HOSTILE)));
     run.feed(EventKind::Point { series: hostile(), x: 0.0, y: 0.0 });
     run.feed(EventKind::StatusText { link: LinkId::Link1, severity: 0, text: hostile() });

@@ -1,38 +1,40 @@
 //! The tests, a file each.
 
-mod bench;
-pub mod fitted;
-pub mod log_file;
-pub mod overrides;
-pub mod own;
-mod own_logs;
-pub mod parameters;
-mod planned;
-mod sih;
+mod boot_health;
+mod flight_mission;
+mod hardware_inventory;
+mod link_forwarding;
+mod log_transfer;
+mod mission_stress;
+mod param_stress;
+mod reboot_loop;
+mod serial_loopback;
+mod soak;
+mod storage_stress;
+mod usb_replug;
 
 use std::sync::OnceLock;
 
-pub use self::bench::boot_health::{BootHealth, baseline};
-pub use self::bench::hardware_inventory::{HardwareInventory, Inventory, Kind as SensorKind};
-pub use self::own_logs::RemoveLogs;
-pub use self::planned::PlannedTest;
-use crate::harness::{Needs, TestKind};
-use crate::model::{GATE, text};
+pub use self::boot_health::BootHealth;
+pub use self::hardware_inventory::{HardwareInventory, Inventory, Kind as SensorKind};
+use crate::harness::{Needs, PlannedTest, TestKind};
+use crate::model::GATE;
+use crate::text;
 
 /// Every test. The default suite is in px4bench's order.
 static TESTS: &[TestKind] = &[
     TestKind::of::<BootHealth>(),
-    TestKind::of::<bench::ParamStress>(),
-    TestKind::of::<bench::MissionStress>(),
-    TestKind::of::<bench::LinkForwarding>(),
-    TestKind::of::<bench::StorageStress>(),
-    TestKind::of::<bench::LogTransfer>(),
-    TestKind::of::<bench::RebootLoop>(),
-    TestKind::of::<sih::FlightMission>(),
+    TestKind::of::<param_stress::ParamStress>(),
+    TestKind::of::<mission_stress::MissionStress>(),
+    TestKind::of::<link_forwarding::LinkForwarding>(),
+    TestKind::of::<storage_stress::StorageStress>(),
+    TestKind::of::<log_transfer::LogTransfer>(),
+    TestKind::of::<reboot_loop::RebootLoop>(),
+    TestKind::of::<flight_mission::FlightMission>(),
     TestKind::of::<HardwareInventory>(),
-    TestKind::of::<bench::UsbReplug>(),
-    TestKind::of::<bench::SerialLoopback>(),
-    TestKind::of::<bench::Soak>(),
+    TestKind::of::<usb_replug::UsbReplug>(),
+    TestKind::of::<serial_loopback::SerialLoopback>(),
+    TestKind::of::<soak::Soak>(),
 ];
 
 /// Runs when no tests are named.

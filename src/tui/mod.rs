@@ -6,9 +6,9 @@
 pub mod campaign;
 pub mod console;
 mod keys;
-pub mod line;
 mod screen;
 pub mod start;
+pub mod station;
 #[cfg(test)]
 mod testing;
 mod theme;

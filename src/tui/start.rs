@@ -15,7 +15,8 @@ use super::widgets::{self, Dialog, Reply};
 use super::{Screen, theme};
 use crate::firmware::boards;
 use crate::link::{self, Endpoint, UsbPort};
-use crate::model::{Prompt, PromptKind, text};
+use crate::model::{Prompt, PromptKind};
+use crate::text;
 
 const SCAN_PERIOD: Duration = Duration::from_millis(500);
 const WIDTH: u16 = 76;

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::model::text::plain;
+use crate::text::plain;
 
 /// A failing card or port can print an error for every byte; this many say enough.
 const KEPT_ERRORS: usize = 10;

@@ -6,7 +6,7 @@ use std::fs;
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::corpus;
+use crate::testing::corpus;
 
 /// The commands whose parsers accept `text`, under their names in the corpus.
 fn accepted_as(text: &str) -> Vec<&'static str> {
@@ -251,7 +251,7 @@ const PIECES: &str = "\n|\n|\n| |    |: |:|/|(|)|[|]|] : |\x1b[K|\x1b]|é|0|7|-1
     took 1 us: FAIL|count for this session: rx=|PX4 git-hash: |Log file: |Builtin |Uptime:";
 
 proptest! {
-    #![proptest_config(crate::model::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn noise_is_read_alike_with_either_line_ending_and_never_panics(

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::profust::crash_score;
 use super::{Level, Quantity, Score, Scoring, Signal, rounded};
-use crate::campaign::sortie::{Recording, SAMPLE_RATE_HZ};
+use crate::campaign::flight::{Recording, SAMPLE_RATE_HZ};
 use crate::plant::Truth;
 
 /// RflySim takes this mass for every vehicle, and scores compare only if we do too.

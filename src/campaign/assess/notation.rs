@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use csv::StringRecord;
 
-use crate::campaign::refusal::{Refusal, refuse};
+use crate::text::{InputError, bail};
 
 pub const HOW_TO_SAY: &str = "say how it is written with --delimiter and --decimal";
 
@@ -138,25 +138,25 @@ impl Clues {
     }
 
     /// Refuses a file that could also be read in another way than `given` and `delimiter` did.
-    pub fn vouch(&self, given: Notation, delimiter: Delimiter) -> Result<(), Refusal> {
+    pub fn vouch(&self, given: Notation, delimiter: Delimiter) -> Result<(), InputError> {
         let Self { used, sure, sure_anywhere: anywhere, .. } = self;
         let commas_part = anywhere.point
             || anywhere.comma
             || given.decimal.map_or(given.delimiter.is_some(), |mark| mark == Decimal::Point);
         if delimiter == Delimiter::Comma && !commas_part && self.could_be_half && self.looks_split {
-            refuse!("its commas could part whole numbers, or be decimal commas; {HOW_TO_SAY}");
+            bail!("its commas could part whole numbers, or be decimal commas; {HOW_TO_SAY}");
         }
         if given.decimal.is_some() {
             return Ok(());
         }
         if used.point && used.comma {
-            refuse!("the column has both points and commas in its numbers; {HOW_TO_SAY}");
+            bail!("the column has both points and commas in its numbers; {HOW_TO_SAY}");
         }
         let commas_are_usual = anywhere.comma || delimiter == Delimiter::Semicolon;
         let doubts_points = used.point && !sure.point && anywhere.comma;
         let doubts_commas = used.comma && !sure.comma && (anywhere.point || !commas_are_usual);
         if doubts_points || doubts_commas {
-            refuse!("the mark in its numbers could stand for decimals or thousands; {HOW_TO_SAY}");
+            bail!("the mark in its numbers could stand for decimals or thousands; {HOW_TO_SAY}");
         }
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::refusal::{Place, Refusal, refuse};
 use crate::campaign::settings;
+use crate::text::{InputError, Locate, bail};
 
 const VERSION: u32 = 1;
 
@@ -58,7 +58,7 @@ impl Default for Scoring {
 }
 
 impl Scoring {
-    pub fn read(path: &Path) -> Result<Self, Refusal> {
+    pub fn read(path: &Path) -> Result<Self, InputError> {
         let scoring: Self = settings::read_ron(path, VERSION)?;
         scoring.check().in_file(path)?;
         Ok(scoring)
@@ -69,15 +69,15 @@ impl Scoring {
         path: &Path,
         quantity: Quantity,
         axis: usize,
-    ) -> Result<Indicator, Refusal> {
+    ) -> Result<Indicator, InputError> {
         let listed = Self::read(path)?.indicators.into_iter().filter(|i| i.quantity == quantity);
         let nearest = listed.min_by_key(|indicator| indicator.axis != axis);
         nearest.ok_or_else(|| format!("it has no {quantity:?} indicator")).in_file(path)
     }
 
-    fn check(&self) -> Result<(), Refusal> {
+    fn check(&self) -> Result<(), InputError> {
         if !(1..=64).contains(&self.indicators.len()) {
-            refuse!("it must list from 1 to 64 indicators");
+            bail!("it must list from 1 to 64 indicators");
         }
         let mut numbered = self.indicators.iter().zip(1..);
         numbered.try_for_each(|(indicator, n)| indicator.check().at(format_args!("indicator {n}")))
@@ -97,20 +97,20 @@ impl Indicator {
         })
     }
 
-    fn check(&self) -> Result<(), Refusal> {
+    fn check(&self) -> Result<(), InputError> {
         let bounds = self.bounds();
         let rising = bounds.array_windows().all(|[a, b]| a < b && b.is_finite());
         if !(rising && matches!(bounds, [0.0, _, _, _, _])) {
-            refuse!("its bounds must be five rising numbers that start at 0");
+            bail!("its bounds must be five rising numbers that start at 0");
         }
         if self.axis > 2 {
-            refuse!("its axis must be 0, 1 or 2");
+            bail!("its axis must be 0, 1 or 2");
         }
         if !(self.weight > 0.0 && self.weight <= 1e6) {
-            refuse!("its weight must be above 0, and at most 1000000");
+            bail!("its weight must be above 0, and at most 1000000");
         }
         if self.target.is_some_and(|target| !target.is_finite()) {
-            refuse!("its target must be a finite number");
+            bail!("its target must be a finite number");
         }
         Ok(())
     }

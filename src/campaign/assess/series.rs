@@ -6,8 +6,7 @@ use csv::StringRecord;
 
 use super::notation::{Clues, Delimiter, HOW_TO_SAY, Notation, any_number};
 use crate::campaign::counted;
-use crate::campaign::refusal::{Place, Refusal, excerpt, refuse};
-use crate::model::text;
+use crate::text::{self, InputError, Locate, bail, excerpt};
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -20,7 +19,7 @@ pub struct Column {
 }
 
 /// The numbers of a column, counted from 0. Titles above them and empty rows are passed over.
-pub fn read_column(path: &Path, column: usize, notation: Notation) -> Result<Column, Refusal> {
+pub fn read_column(path: &Path, column: usize, notation: Notation) -> Result<Column, InputError> {
     let text = text::read_lossy(path, MAX_BYTES).at("cannot read it");
     text.and_then(|text| parse_column(text, column, notation)).in_file(path)
 }
@@ -29,13 +28,13 @@ pub(super) fn parse_column(
     mut text: String,
     column: usize,
     notation: Notation,
-) -> Result<Column, Refusal> {
+) -> Result<Column, InputError> {
     if text.contains('\r') {
         // The reader counts only line feeds.
         text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
     if text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
-        refuse!("a line is longer than the limit of {MAX_LINE_BYTES} bytes");
+        bail!("a line is longer than the limit of {MAX_LINE_BYTES} bytes");
     }
     let delimiter = notation.delimiter_of(&text);
     // The last row is the one that cannot be a title.
@@ -44,10 +43,10 @@ pub(super) fn parse_column(
     let (mut found, mut clues) = (Column::default(), Clues::default());
     let mut first = None;
     for row in rows(&text, delimiter) {
-        let row = row.map_err(Refusal::new)?;
+        let row = row.map_err(InputError::new)?;
         let line = row.position().map_or(0, csv::Position::line);
         if row.iter().any(|cell| holds_rows(cell, delimiter)) {
-            refuse!("line {line} opens a `\"` that it does not close, which hides the rows below");
+            bail!("line {line} opens a `\"` that it does not close, which hides the rows below");
         }
         if row.iter().all(str::is_empty) {
             continue;
@@ -58,7 +57,7 @@ pub(super) fn parse_column(
         }
         let (first_line, width) = *first.get_or_insert((line, row.len()));
         if row.len() != width {
-            refuse!(
+            bail!(
                 "line {line} has {}, but line {first_line} has {width}; mend the row, or {HOW_TO_SAY}",
                 counted(row.len(), "column")
             );
@@ -68,9 +67,9 @@ pub(super) fn parse_column(
     }
     clues.vouch(notation, delimiter)?;
     match found.samples.len() {
-        0 if text.contains('\0') => refuse!("it {}", text::NOT_TEXT),
-        0 => refuse!("no row of numbers was found; if it has some, {HOW_TO_SAY}"),
-        count @ ..3 => refuse!("column {column} has {count} numbers, and a score needs 3"),
+        0 if text.contains('\0') => bail!("it {}", text::NOT_TEXT),
+        0 => bail!("no row of numbers was found; if it has some, {HOW_TO_SAY}"),
+        count @ ..3 => bail!("column {column} has {count} numbers, and a score needs 3"),
         _ => Ok(found),
     }
 }
@@ -95,21 +94,21 @@ fn sample(
     line: u64,
     column: usize,
     notation: Notation,
-) -> Result<f64, Refusal> {
+) -> Result<f64, InputError> {
     let Some(cell) = row.get(column) else {
-        refuse!("line {line} has no column {column}: it has {}, counted from 0", row.len());
+        bail!("line {line} has no column {column}: it has {}, counted from 0", row.len());
     };
     if let Some(sample) = notation.number(cell).filter(|sample| sample.is_finite()) {
         return Ok(sample);
     }
     let place = format!("line {line}, column {column}: `{}`", excerpt(cell));
     if text::is_garbled(cell) {
-        refuse!("{place} {}", text::NOT_TEXT);
+        bail!("{place} {}", text::NOT_TEXT);
     }
     if cell.contains([',', '.', ';', '|', ' ', '\t']) {
-        refuse!("{place} is not a number; mend it, or {HOW_TO_SAY}");
+        bail!("{place} is not a number; mend it, or {HOW_TO_SAY}");
     }
-    refuse!("{place} is not a number")
+    bail!("{place} is not a number")
 }
 
 /// A note may run over several lines, but not over lines that look like the table's.

@@ -1,9 +1,9 @@
 use super::notation::{Decimal, Delimiter};
 use super::profust::crash_score;
 use super::*;
-use crate::campaign::Refusal;
+use crate::text::InputError;
 
-fn parse_column(text: &str, column: usize) -> Result<Column, Refusal> {
+fn parse_column(text: &str, column: usize) -> Result<Column, InputError> {
     series::parse_column(text.to_owned(), column, Notation::default())
 }
 

@@ -10,8 +10,7 @@ use super::{
     CURRENT_FIELDS, Case, CaseFile, CaseId, Dialect, Field, Format, LEGACY_FIELDS, case_id,
 };
 use crate::campaign::keys;
-use crate::campaign::refusal::{Place, Refusal, excerpt, refuse};
-use crate::model::text;
+use crate::text::{self, InputError, Locate, bail, excerpt};
 
 /// Of `testdata` and every `InterestedLog` together, which take many times their size in memory.
 const MAX_CARRIED_BYTES: usize = 4 << 20;
@@ -24,7 +23,7 @@ pub struct Entry<'a> {
     pub members: Object<'a>,
 }
 
-pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
+pub fn parse(path: &Path, document: &str) -> Result<CaseFile, InputError> {
     let top = Node::root(document)?.object()?;
     let (dialect, entries) = entries(&top)?;
     let mut warnings = if dialect == Dialect::Keyed { Vec::new() } else { vet_settings(&top)? };
@@ -47,7 +46,7 @@ pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
     let vision = match top.scalar("VISION")?.unwrap_or_default().trim().to_lowercase().as_str() {
         "on" | "true" => true,
         "off" | "false" | "" => false,
-        other => refuse!("VISION is `{}`, but must be on or off", excerpt(other)),
+        other => bail!("VISION is `{}`, but must be on or off", excerpt(other)),
     };
     Ok(CaseFile {
         path: path.to_owned(),
@@ -61,7 +60,7 @@ pub fn parse(path: &Path, document: &str) -> Result<CaseFile, Refusal> {
 }
 
 /// Gives a warning for each unknown key beside the list of cases.
-fn vet_settings(top: &Object<'_>) -> Result<Vec<String>, Refusal> {
+fn vet_settings(top: &Object<'_>) -> Result<Vec<String>, InputError> {
     const KNOWN: &[&str] = &["FAULT_CASE", "TEST_CASE", "VISION", "testdata"];
     for setting in ["TEST_CASE", "VISION"] {
         if top.get(setting)?.is_none() {
@@ -72,10 +71,10 @@ fn vet_settings(top: &Object<'_>) -> Result<Vec<String>, Refusal> {
 }
 
 /// A value that is kept only to be written out again. Its size is taken from `room`.
-fn carried(node: Option<&Node<'_>>, room: &mut usize) -> Result<Option<Value>, Refusal> {
+fn carried(node: Option<&Node<'_>>, room: &mut usize) -> Result<Option<Value>, InputError> {
     let Some(node) = node else { return Ok(None) };
     let Some(left) = room.checked_sub(node.span.len()) else {
-        refuse!("testdata and InterestedLog pass the limit of {MAX_CARRIED_BYTES} bytes");
+        bail!("testdata and InterestedLog pass the limit of {MAX_CARRIED_BYTES} bytes");
     };
     *room = left;
     node.parse().map(Some)
@@ -88,7 +87,7 @@ fn fields(dialect: Dialect) -> &'static [Field] {
 /// Each case is taken apart only when it is asked for, since its parts outweigh its text.
 pub fn entries<'a>(
     top: &Object<'a>,
-) -> Result<(Dialect, impl Iterator<Item = Result<Entry<'a>, Refusal>> + use<'a>), Refusal> {
+) -> Result<(Dialect, impl Iterator<Item = Result<Entry<'a>, InputError>> + use<'a>), InputError> {
     let (dialect, nodes): (_, Vec<_>) = if let Some(list) = top.get("FAULT_CASE")? {
         let legacy = top.0.iter().any(|(key, _)| key.eq_ignore_ascii_case("faultcase"));
         let nodes = list.array().at("FAULT_CASE")?.into_iter().map(|node| (None, node));
@@ -96,7 +95,7 @@ pub fn entries<'a>(
     } else {
         let keyed = top.0.iter().map(|(key, node)| match case_id(key) {
             Ok(id) => Ok((Some(id), node.clone())),
-            Err(_) => refuse!(
+            Err(_) => bail!(
                 "it has no FAULT_CASE or faultcase list, and its key `{}` is not a case ID",
                 excerpt(key)
             ),
@@ -109,15 +108,15 @@ pub fn entries<'a>(
     Ok((dialect, entries))
 }
 
-fn entry<'a>(key: Option<CaseId>, node: &Node<'a>) -> Result<Entry<'a>, Refusal> {
+fn entry<'a>(key: Option<CaseId>, node: &Node<'a>) -> Result<Entry<'a>, InputError> {
     let members = node.object()?;
     let stated = members.scalar("CaseID")?.as_deref().map(case_id).transpose()?;
     let id = match (key, stated) {
         (Some(key), Some(stated)) if key != stated => {
-            refuse!("its key is {key}, but its CaseID is {stated}")
+            bail!("its key is {key}, but its CaseID is {stated}")
         }
         (Some(id), _) | (_, Some(id)) => id,
-        (None, None) => refuse!("it has no CaseID"),
+        (None, None) => bail!("it has no CaseID"),
     };
     Ok(Entry { id, node: node.clone(), members })
 }
@@ -126,11 +125,11 @@ fn case(
     Entry { id, members, .. }: &Entry<'_>,
     dialect: Dialect,
     room: &mut usize,
-) -> Result<Case, Refusal> {
+) -> Result<Case, InputError> {
     if members.get("ControlSequence")?.is_none() {
         let keys = members.0.iter().map(|(key, _)| key.as_str());
         let nearest = excerpt(text::nearest("ControlSequence", keys).unwrap_or_default());
-        refuse!("it has no ControlSequence (the nearest key is `{nearest}`)");
+        bail!("it has no ControlSequence (the nearest key is `{nearest}`)");
     }
     let interested_log = carried(members.get("InterestedLog")?, room)?;
     let mut case = Case { id: *id, interested_log, ..Case::default() };

@@ -14,8 +14,7 @@ use super::{
     CURRENT_FIELDS, Case, CaseFile, CaseId, Field, Format, LEGACY_FIELDS, MAX_BYTES, case_id,
     refuse_repeats,
 };
-use crate::campaign::refusal::{Place, Refusal, refuse};
-use crate::model::text;
+use crate::text::{self, InputError, Locate, bail};
 
 /// How long another writer, such as a second shard, may hold the library.
 const BUSY: Duration = Duration::from_secs(30);
@@ -45,25 +44,25 @@ pub struct Imported {
     pub is_legacy: bool,
 }
 
-impl From<rusqlite::Error> for Refusal {
+impl From<rusqlite::Error> for InputError {
     fn from(error: rusqlite::Error) -> Self {
         Self::new(error)
     }
 }
 
-pub fn open(path: &Path, flags: OpenFlags) -> Result<Connection, Refusal> {
+pub fn open(path: &Path, flags: OpenFlags) -> Result<Connection, InputError> {
     let library = Connection::open_with_flags(path, flags)?;
     library.busy_timeout(BUSY)?;
     // SQLite reads the missing end of a last page as zeros.
     let page: u32 = library.pragma_query_value(None, "page_size", |row| row.get(0))?;
     if path.metadata().is_ok_and(|file| !file.len().is_multiple_of(page.into())) {
-        refuse!("it is cut short, or is no SQLite library");
+        bail!("it is cut short, or is no SQLite library");
     }
     Ok(library)
 }
 
 impl Schema {
-    fn find(library: &Connection) -> Result<Option<Self>, Refusal> {
+    fn find(library: &Connection) -> Result<Option<Self>, InputError> {
         // A view of that name could be an endless query.
         let sql = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?1 COLLATE NOCASE";
         for schema in [CURRENT, LEGACY] {
@@ -74,15 +73,15 @@ impl Schema {
         Ok(None)
     }
 
-    pub fn of(library: &Connection) -> Result<Self, Refusal> {
+    pub fn of(library: &Connection) -> Result<Self, InputError> {
         match Self::find(library)? {
             Some(schema) => Ok(schema),
-            None => refuse!("it has no table {} or {}", CURRENT.table, LEGACY.table),
+            None => bail!("it has no table {} or {}", CURRENT.table, LEGACY.table),
         }
     }
 
     /// Each case's `CaseID` as it is stored, which may be `1`, `'1.0'`, `'001'` or four bytes.
-    pub fn stored_ids(self, library: &Connection) -> Result<BTreeMap<CaseId, Value>, Refusal> {
+    pub fn stored_ids(self, library: &Connection) -> Result<BTreeMap<CaseId, Value>, InputError> {
         let mut statement = library.prepare(&format!("SELECT CaseID FROM {}", self.table))?;
         let ids = statement
             .query_and_then([], |row| Ok((case_id(&cell(row.get_ref(0)?)?)?, row.get(0)?)))?;
@@ -94,7 +93,7 @@ impl Schema {
     }
 }
 
-pub fn read(path: &Path) -> Result<CaseFile, Refusal> {
+pub fn read(path: &Path) -> Result<CaseFile, InputError> {
     let library = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     Ok(CaseFile {
         path: path.to_owned(),
@@ -107,7 +106,7 @@ pub fn read(path: &Path) -> Result<CaseFile, Refusal> {
     })
 }
 
-fn cases_in(library: &Connection) -> Result<Vec<Case>, Refusal> {
+fn cases_in(library: &Connection) -> Result<Vec<Case>, InputError> {
     let schema = Schema::of(library)?;
     let sql = format!("SELECT CaseID, {} FROM {}", schema.columns(), schema.table);
     let mut statement = library.prepare(&sql)?;
@@ -123,7 +122,7 @@ fn cases_in(library: &Connection) -> Result<Vec<Case>, Refusal> {
             bytes += size_of::<String>() + field(&mut case).len();
         }
         if bytes as u64 > MAX_BYTES {
-            refuse!("its cases are larger than the limit of {MAX_BYTES} bytes");
+            bail!("its cases are larger than the limit of {MAX_BYTES} bytes");
         }
         // RflySim's column default has typographic quotes, which end up in the value.
         case.status = case.status.replace(['‘', '’'], "");
@@ -132,7 +131,7 @@ fn cases_in(library: &Connection) -> Result<Vec<Case>, Refusal> {
     Ok(cases)
 }
 
-fn cell(value: ValueRef<'_>) -> Result<String, Refusal> {
+fn cell(value: ValueRef<'_>) -> Result<String, InputError> {
     Ok(match value {
         ValueRef::Null => String::new(),
         ValueRef::Integer(number) => number.to_string(),
@@ -141,12 +140,12 @@ fn cell(value: ValueRef<'_>) -> Result<String, Refusal> {
         ValueRef::Blob(&[a, b, c, d]) => i32::from_le_bytes([a, b, c, d]).to_string(),
         ValueRef::Text(bytes) | ValueRef::Blob(bytes) => match str::from_utf8(bytes) {
             Ok(text) => text.to_owned(),
-            Err(_) => refuse!("it {}", text::NOT_TEXT),
+            Err(_) => bail!("it {}", text::NOT_TEXT),
         },
     })
 }
 
-pub fn import(cases: &[Case], path: &Path) -> Result<Imported, Refusal> {
+pub fn import(cases: &[Case], path: &Path) -> Result<Imported, InputError> {
     let mut library =
         open(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
     let change = library.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -19,8 +19,7 @@ use serde_json::Value;
 
 pub use self::library::Imported;
 pub use self::selection::rounds;
-use super::refusal::{Place, Refusal, refuse};
-use crate::model::text;
+use crate::text::{self, InputError, Locate, bail};
 
 const MAX_BYTES: u64 = 64 << 20;
 const FINISHED: &str = "Finished";
@@ -81,11 +80,11 @@ pub struct CaseFile {
 
 impl CaseFile {
     /// Reads a file of any format, which its content tells.
-    pub fn read(path: &Path) -> Result<Self, Refusal> {
+    pub fn read(path: &Path) -> Result<Self, InputError> {
         Self::read_unplaced(path).in_file(path)
     }
 
-    fn read_unplaced(path: &Path) -> Result<Self, Refusal> {
+    fn read_unplaced(path: &Path) -> Result<Self, InputError> {
         let mut start = Vec::new();
         File::open(path)
             .and_then(|file| file.take(16).read_to_end(&mut start))
@@ -97,7 +96,7 @@ impl CaseFile {
         };
         refuse_repeats(&file.cases)?;
         if file.cases.is_empty() {
-            refuse!("it holds no cases");
+            bail!("it holds no cases");
         }
         Ok(file)
     }
@@ -108,7 +107,7 @@ impl CaseFile {
     }
 
     /// Updates or adds the file's cases in a library, which is created if it is missing.
-    pub fn import_into(&self, library: &Path) -> Result<Imported, Refusal> {
+    pub fn import_into(&self, library: &Path) -> Result<Imported, InputError> {
         library::import(&self.cases, library).in_file(library)
     }
 
@@ -181,19 +180,19 @@ impl Case {
     }
 }
 
-fn refuse_repeats(cases: &[Case]) -> Result<(), Refusal> {
+fn refuse_repeats(cases: &[Case]) -> Result<(), InputError> {
     let mut seen = BTreeSet::new();
     match cases.iter().find(|case| !seen.insert(case.id)) {
-        Some(twice) => refuse!("two cases have the CaseID {}", twice.id),
+        Some(twice) => bail!("two cases have the CaseID {}", twice.id),
         None => Ok(()),
     }
 }
 
-fn case_id(typed: &str) -> Result<CaseId, Refusal> {
+fn case_id(typed: &str) -> Result<CaseId, InputError> {
     let typed = typed.trim();
     // Spreadsheets and data frames write whole numbers as 1.0.
     match typed.strip_suffix(".0").unwrap_or(typed).parse() {
         Ok(id) => Ok(id),
-        Err(_) => refuse!("`{}` is not a case ID", super::refusal::excerpt(typed)),
+        Err(_) => bail!("`{}` is not a case ID", crate::text::excerpt(typed)),
     }
 }

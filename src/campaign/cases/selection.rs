@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use super::{CaseId, case_id};
-use crate::campaign::refusal::{Refusal, refuse};
+use crate::text::{InputError, bail};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -17,9 +17,9 @@ pub fn rounds(
     selection: &str,
     known: &[CaseId],
     vehicles: Option<NonZeroUsize>,
-) -> Result<Vec<Vec<CaseId>>, Refusal> {
+) -> Result<Vec<Vec<CaseId>>, InputError> {
     if selection.len() > MAX_BYTES {
-        refuse!("it is longer than the limit of {MAX_BYTES} bytes");
+        bail!("it is longer than the limit of {MAX_BYTES} bytes");
     }
     let deal = |ids: &[CaseId], size: usize| ids.chunks(size).map(<[_]>::to_vec).collect();
     let size = vehicles.map_or(1, NonZeroUsize::get);
@@ -36,18 +36,18 @@ pub fn rounds(
     groups.retain(|group| !group.is_empty());
     let (ids, known) = (groups.concat(), BTreeSet::from_iter(known));
     if let Some(missing) = ids.iter().find(|id| !known.contains(id)) {
-        refuse!("there is no case {missing}");
+        bail!("there is no case {missing}");
     }
     let all_of = |size| groups.iter().all(|group| group.len() == size);
     match vehicles {
-        _ if ids.is_empty() => refuse!("it selects no case"),
+        _ if ids.is_empty() => bail!("it selects no case"),
         None if has_rounds => Ok(groups),
         _ if ids.len().is_multiple_of(size)
             && (size == 1 || groups.len() == 1 || all_of(1) || all_of(size)) =>
         {
             Ok(deal(&ids, size))
         }
-        _ => refuse!("it does not make rounds of {size} vehicles"),
+        _ => bail!("it does not make rounds of {size} vehicles"),
     }
 }
 

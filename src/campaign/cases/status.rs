@@ -9,14 +9,14 @@ use rusqlite::{OpenFlags, TransactionBehavior, params_from_iter};
 use super::library::{self, CREATE_RESULTS, Schema};
 use super::spans::Node;
 use super::{CaseId, FINISHED, Format, MAX_BYTES, json};
-use crate::campaign::refusal::{Place, Refusal, refuse};
-use crate::model::{file, text};
+use crate::host::file;
+use crate::text::{self, InputError, Locate, bail};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Format {
     /// Sets a case's `TestStatus`. A library also gains `result` as a row of `TEST_RESULT`.
-    pub fn finish(self, path: &Path, id: CaseId, result: &[String]) -> Result<(), Refusal> {
+    pub fn finish(self, path: &Path, id: CaseId, result: &[String]) -> Result<(), InputError> {
         match self {
             Self::Json(_) => finish_in_json(path, id),
             Self::Library => finish_in_library(path, id, result),
@@ -25,12 +25,12 @@ impl Format {
     }
 }
 
-fn finish_in_library(path: &Path, id: CaseId, result: &[String]) -> Result<(), Refusal> {
+fn finish_in_library(path: &Path, id: CaseId, result: &[String]) -> Result<(), InputError> {
     let mut library = library::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let change = library.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let schema = Schema::of(&change)?;
     let Some(stored) = schema.stored_ids(&change)?.remove(&id) else {
-        refuse!("case {id} is no longer in it");
+        bail!("case {id} is no longer in it");
     };
     let update = format!("UPDATE {} SET TestStatus = ? WHERE CaseID = ?", schema.table);
     change.execute(&update, (FINISHED, stored))?;
@@ -43,7 +43,7 @@ fn finish_in_library(path: &Path, id: CaseId, result: &[String]) -> Result<(), R
     Ok(change.commit()?)
 }
 
-fn finish_in_json(path: &Path, id: CaseId) -> Result<(), Refusal> {
+fn finish_in_json(path: &Path, id: CaseId) -> Result<(), InputError> {
     // Through a symbolic link, the file is replaced and the link stays.
     let path = &path.canonicalize().at("cannot find it")?;
     let edited = || finished(&text::read(path, MAX_BYTES).at("cannot read it")?, id);
@@ -51,7 +51,7 @@ fn finish_in_json(path: &Path, id: CaseId) -> Result<(), Refusal> {
         return Ok(());
     }
     if fs::metadata(path).at("cannot read it")?.permissions().readonly() {
-        refuse!("it is read-only");
+        bail!("it is read-only");
     }
     let _lock = lock(path)?;
     let Some(document) = edited()? else { return Ok(()) };
@@ -60,18 +60,18 @@ fn finish_in_json(path: &Path, id: CaseId) -> Result<(), Refusal> {
 }
 
 /// The lock is on a file beside the cases, since replacing them would leave a lock on them behind.
-fn lock(path: &Path) -> Result<File, Refusal> {
+fn lock(path: &Path) -> Result<File, InputError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let lock = File::create(path.with_file_name(format!(".{name}.lock"))).at("cannot lock it")?;
     file::lock(&lock, LOCK_PATIENCE).map(|()| lock).at("cannot lock it")
 }
 
 /// `document` with one value changed, or `None` if it says so already.
-fn finished(document: &str, id: CaseId) -> Result<Option<String>, Refusal> {
+fn finished(document: &str, id: CaseId) -> Result<Option<String>, InputError> {
     let (_, mut entries) = json::entries(&Node::root(document)?.object()?)?;
     let found = entries.find(|entry| entry.as_ref().map_or(true, |entry| entry.id == id));
     let Some(entry) = found.transpose()? else {
-        refuse!("case {id} is no longer in it");
+        bail!("case {id} is no longer in it");
     };
     let mut edited = document.to_owned();
     match (entry.members.get("TestStatus")?, entry.members.0.last()) {
@@ -80,7 +80,7 @@ fn finished(document: &str, id: CaseId) -> Result<Option<String>, Refusal> {
         (None, Some((_, last))) => {
             edited.insert_str(last.span.end, &format!(r#", "TestStatus": {FINISHED:?}"#));
         }
-        (None, None) => refuse!("case {id} is empty"),
+        (None, None) => bail!("case {id} is empty"),
     }
     Ok(Some(edited))
 }

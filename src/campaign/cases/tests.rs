@@ -17,11 +17,11 @@ fn saved(content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
     (folder, path)
 }
 
-fn read(content: &str) -> Result<CaseFile, Refusal> {
+fn read(content: &str) -> Result<CaseFile, InputError> {
     CaseFile::read(&saved(content).1)
 }
 
-fn finish(file: &CaseFile, id: CaseId) -> Result<(), Refusal> {
+fn finish(file: &CaseFile, id: CaseId) -> Result<(), InputError> {
     let result = [&id.to_string(), "0", "", "", "", "Is_Fall: No"].map(String::from);
     file.format.finish(&file.path, id, &result)
 }
@@ -181,7 +181,7 @@ fn a_bad_file_is_refused_by_place_and_cause() {
 }
 
 proptest! {
-    #![proptest_config(crate::model::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn any_label_survives_export(label in "\\PC{0,20}|[\"\\\\{}:,\\[\\]]{0,8}") {

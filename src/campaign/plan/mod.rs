@@ -15,11 +15,11 @@ use sha2::{Digest, Sha256};
 use super::assess::Scoring;
 use super::cases::{Case, CaseId, Format};
 use super::fleet::Fleet;
-use super::refusal::{Place, Refusal, refuse};
 use super::script::{Frame, Script, Step};
 use super::vision::Mounted;
 use super::{FlightId, Selection, Source};
 use crate::plant::Vehicle;
+use crate::text::{InputError, Locate, bail};
 
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
@@ -83,7 +83,7 @@ pub struct Flight {
 
 impl Plan {
     /// Round n of the plan is round n of each file, flown together.
-    pub fn new(sources: &[Source], options: PlanOptions) -> Result<Self, Refusal> {
+    pub fn new(sources: &[Source], options: PlanOptions) -> Result<Self, InputError> {
         let mut rounds: Vec<Round> = Vec::new();
         for_each_flight(sources, &options, |mut flight| {
             match rounds.get_mut(flight.id.round - 1) {
@@ -106,7 +106,7 @@ impl Plan {
     }
 
     /// Refuses what `new` would, and holds one flight at a time.
-    pub fn check(sources: &[Source], options: &PlanOptions) -> Result<(), Refusal> {
+    pub fn check(sources: &[Source], options: &PlanOptions) -> Result<(), InputError> {
         for_each_flight(sources, options, drop)
     }
 
@@ -129,15 +129,13 @@ fn for_each_flight(
     sources: &[Source],
     options: &PlanOptions,
     mut take: impl FnMut(Flight),
-) -> Result<(), Refusal> {
+) -> Result<(), InputError> {
     let mut frames = Vec::new();
     let mut fleet = Fleet::read(&options.vehicle_files)?;
     for source in sources {
         let (path, frame) = (&source.file.path, source.reading.frame);
         if frames.contains(&frame) {
-            refuse!(
-                "two files are for a {frame}; give one file, and one --frame, for each airframe"
-            );
+            bail!("two files are for a {frame}; give one file, and one --frame, for each airframe");
         }
         frames.push(frame);
         let vehicle = Arc::new(fleet.take(frame)?);
@@ -163,18 +161,15 @@ impl Flight {
         case: &Case,
         vehicle: Arc<Vehicle>,
         options: &PlanOptions,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, InputError> {
         let (script, seat) = (source.script(case)?, id.vehicle);
         let own = source.cameras.mounted.iter().filter(|camera| camera.vehicle == seat);
         let cameras: Vec<_> = own.map(|own| own.no_faster_than(options.vision_rate_hz)).collect();
         if cameras.is_empty() && script.needs_camera() {
-            refuse!(
-                "case {}: it has a camera fault, but no camera has TargetCopter {seat}",
-                case.id
-            );
+            bail!("case {}: it has a camera fault, but no camera has TargetCopter {seat}", case.id);
         }
         if options.setting == Setting::Hitl && vehicle.px4.hitl_airframe.is_none() {
-            refuse!("case {}: its vehicle has no hitl_airframe, so fly it with --px4", case.id);
+            bail!("case {}: its vehicle has no hitl_airframe, so fly it with --px4", case.id);
         }
         Ok(Self {
             id,
@@ -230,14 +225,14 @@ fn tell_apart(rounds: &mut [Round]) {
 }
 
 impl FromStr for Shard {
-    type Err = Refusal;
+    type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Self, Refusal> {
+    fn from_str(text: &str) -> Result<Self, InputError> {
         match text.split_once('/').map(|(k, n)| (k.trim().parse(), n.trim().parse())) {
             Some((Ok(number), Ok(count))) if (1..=count).contains(&number) => {
                 Ok(Self { number, count })
             }
-            _ => refuse!("a shard is K/N with K from 1 to N, such as 2/4"),
+            _ => bail!("a shard is K/N with K from 1 to N, such as 2/4"),
         }
     }
 }

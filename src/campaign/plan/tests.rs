@@ -16,13 +16,13 @@ pub fn saved(folder: &Path, name: &str, sequences: &[&str], selection: &str) -> 
     path
 }
 
-pub fn plan_of(files: &[(&Path, Frame)], options: PlanOptions) -> Result<Plan, Refusal> {
+pub fn plan_of(files: &[(&Path, Frame)], options: PlanOptions) -> Result<Plan, InputError> {
     let source = |&(path, frame)| Source::read(path, Reading { frame, ..Reading::default() });
     Plan::new(&files.iter().map(source).collect::<Result<Vec<_>, _>>()?, options)
 }
 
 /// A file for each selection: the first for a quadcopter, the second for a fixed-wing.
-fn plan(selections: &[&str], options: PlanOptions) -> Result<Plan, Refusal> {
+fn plan(selections: &[&str], options: PlanOptions) -> Result<Plan, InputError> {
     let folder = TempDir::new().unwrap();
     let file =
         |selection: &&str| saved(folder.path(), selection, &["2,1", "2,1", "2,7"], selection);

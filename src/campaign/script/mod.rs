@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::step::{Injection, Step};
 use super::cases::Case;
-use super::refusal::{Place, Refusal, excerpt, refuse};
+use crate::text::{InputError, Locate, bail, excerpt};
 
 const MAX_STEPS: usize = 1000;
 /// The recording is held in memory, at about 60 MB an hour.
@@ -67,12 +67,12 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn read(case: &Case, reading: Reading, vision: bool) -> Result<Self, Refusal> {
+    pub fn read(case: &Case, reading: Reading, vision: bool) -> Result<Self, InputError> {
         let mut script = Self { steps: Vec::new(), warnings: Vec::new() };
         let texts = case.sequence.split([';', '；']).filter(|text| !text.trim().is_empty());
         for (text, number) in texts.zip(1..) {
             if number > MAX_STEPS {
-                refuse!("it has more than the limit of {MAX_STEPS} steps");
+                bail!("it has more than the limit of {MAX_STEPS} steps");
             }
             let mut warnings = Vec::new();
             let step = step::parse(text, reading, &mut warnings)
@@ -82,7 +82,7 @@ impl Script {
             script.warnings.extend(warnings.iter().map(|said| format!("step {number}: {said}")));
         }
         if script.steps.is_empty() {
-            refuse!("its ControlSequence is empty");
+            bail!("its ControlSequence is empty");
         }
         let disagreements = labels::disagreements(&case.labels, &script.injections(), reading);
         script.warnings.extend(disagreements);
@@ -109,7 +109,7 @@ impl Script {
         frame: Frame,
         vision: bool,
         warnings: &mut Vec<String>,
-    ) -> Result<Step, Refusal> {
+    ) -> Result<Step, InputError> {
         let before = &self.steps;
         if step.moves() && !before.iter().any(|step| *step == Step::Arm || step.moves()) {
             warnings.push("no `2,1` comes before it, so the vehicle is armed at the start".into());
@@ -119,10 +119,10 @@ impl Script {
             _ => 0.0,
         });
         if waits.sum::<f64>() > MAX_WAITING_SECONDS {
-            refuse!("the case's waits pass the limit of {MAX_WAITING_SECONDS} s");
+            bail!("the case's waits pass the limit of {MAX_WAITING_SECONDS} s");
         }
         if !vision && step.needs_camera() {
-            refuse!("a camera fault would show nowhere, since VISION is off");
+            bail!("a camera fault would show nowhere, since VISION is off");
         }
         let slots = |step: &Step| step.injections().iter().map(|fault| fault.slots).sum::<usize>();
         if slots(&step) > 0 && before.iter().any(|earlier| slots(earlier) > slots(&step)) {
@@ -137,11 +137,11 @@ impl Script {
             && !takes_off
             && matches!(step, Step::Position(_) | Step::Land(Some(_)))
         {
-            refuse!("a fixed-wing has to take off with `2,3` before it can fly to a point");
+            bail!("a fixed-wing has to take off with `2,3` before it can fly to a point");
         }
         let commanded = |step: &Step| matches!(step, Step::Position(_) | Step::TakeOff(_));
         if step == Step::Arrive(None) && !before.iter().any(commanded) {
-            refuse!("it waits for the last commanded position, but none comes before it");
+            bail!("it waits for the last commanded position, but none comes before it");
         }
         Ok(step)
     }

@@ -6,7 +6,7 @@ use super::catalogue::Kind;
 use super::step::{Injection, whole};
 use super::values::{self, Mode};
 use super::{Layout, Numbering, Reading};
-use crate::campaign::refusal::{Place, Refusal, refuse};
+use crate::text::{InputError, Locate, bail};
 
 /// An argument from here up is a fault ID.
 const FIRST_ID: f64 = 123_450.0;
@@ -19,18 +19,18 @@ pub fn unpack(
     arguments: &[f64],
     reading: Reading,
     warnings: &mut Vec<String>,
-) -> Result<Vec<Injection>, Refusal> {
+) -> Result<Vec<Injection>, InputError> {
     let (ids, values): (Vec<f64>, Vec<f64>) = arguments.iter().partition(|&&a| a >= FIRST_ID);
     if ids.is_empty() {
-        refuse!("it names no fault ID (in RflySimDT's files, which are not flown, `2,6` is hover)");
+        bail!("it names no fault ID (in RflySimDT's files, which are not flown, `2,6` is hover)");
     }
     if ids.len() > MAX_IDS || values.len() > MAX_VALUES {
-        refuse!("one injection holds at most {MAX_IDS} IDs and {MAX_VALUES} values");
+        bail!("one injection holds at most {MAX_IDS} IDs and {MAX_VALUES} values");
     }
     let mut pairs = values.chunks(2);
     let mut faults: Vec<Gathered> = Vec::new();
     for id in ids {
-        let Some(id) = whole(id) else { refuse!("{id} is not a fault ID") };
+        let Some(id) = whole(id) else { bail!("{id} is not a fault ID") };
         let pair = pairs.next().unwrap_or_default();
         match faults.iter_mut().find(|fault| fault.id == id) {
             Some(fault) => {
@@ -52,7 +52,7 @@ pub fn unpack(
                 only.id
             ));
         }
-        _ => refuse!("no ID owns the values {surplus:?}: each mention of an ID takes two"),
+        _ => bail!("no ID owns the values {surplus:?}: each mention of an ID takes two"),
     }
     let read = |fault: &Gathered| {
         let read = fault.read(reading, warnings);
@@ -69,7 +69,7 @@ struct Gathered {
 
 impl Gathered {
     /// Names another numbering, if it is the only thing in the way.
-    fn with_hint(&self, refusal: &Refusal, reading: Reading) -> String {
+    fn with_hint(&self, refusal: &InputError, reading: Reading) -> String {
         let others = Numbering::value_variants().iter().filter_map(|&numbering| {
             let mut warnings = Vec::new();
             let injection = self.read(Reading { numbering, ..reading }, &mut warnings).ok()?;
@@ -80,10 +80,10 @@ impl Gathered {
         format!("{refusal}{}", others.take(1).collect::<String>())
     }
 
-    fn read(&self, reading: Reading, warnings: &mut Vec<String>) -> Result<Injection, Refusal> {
+    fn read(&self, reading: Reading, warnings: &mut Vec<String>) -> Result<Injection, InputError> {
         let Reading { frame, numbering, layout } = reading;
         let Some(kind) = Kind::of(self.id, numbering, frame) else {
-            refuse!("numbering {numbering:?} has no such fault");
+            bail!("numbering {numbering:?} has no such fault");
         };
         let parameters = kind.parameters(frame);
         let mode = kind
@@ -95,7 +95,7 @@ impl Gathered {
         });
         let mode = match (layout, mode) {
             (Some(Layout::Mode), None) => {
-                refuse!("the mode layout starts with 1, 2, 3 or 4, or for GPS also 5 or 6")
+                bail!("the mode layout starts with 1, 2, 3 or 4, or for GPS also 5 or 6")
             }
             (Some(Layout::Mode), mode) => mode,
             _ => None,
@@ -104,7 +104,7 @@ impl Gathered {
         let unused = self.values.get(wanted..).unwrap_or_default();
         if unused.iter().any(|&value| value != 0.0) {
             if self.values.len() > wanted.next_multiple_of(2).max(2) {
-                refuse!("it takes {wanted} values here, not {}", self.values.len());
+                bail!("it takes {wanted} values here, not {}", self.values.len());
             }
             warnings.push(format!("fault {} has no use for the values {unused:?}", self.id));
         }

@@ -6,8 +6,8 @@ use glam::DVec3;
 
 use super::catalogue::Kind;
 use super::{Frame, Layout, Reading, packet};
-use crate::campaign::refusal::{Refusal, excerpt, refuse};
 use crate::plant::Impairment;
+use crate::text::{InputError, bail, excerpt};
 
 /// Beyond this the plant's flat Earth is no model of the real one.
 const MAX_DISTANCE_M: f64 = 20_000.0;
@@ -67,30 +67,30 @@ impl Step {
     }
 }
 
-pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result<Step, Refusal> {
+pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result<Step, InputError> {
     if text.len() > MAX_BYTES {
-        refuse!("it is longer than the limit of {MAX_BYTES} bytes");
+        bail!("it is longer than the limit of {MAX_BYTES} bytes");
     }
     let values = text.trim_matches(|c: char| c.is_whitespace() || COMMAS.contains(&c));
     if values.split(COMMAS).any(|value| value.trim().is_empty()) && !values.is_empty() {
-        refuse!("a value is missing between two commas");
+        bail!("a value is missing between two commas");
     }
     let parts =
         values.split(|c: char| c.is_whitespace() || COMMAS.contains(&c) || "[]()".contains(c));
     let numbers = parts.filter(|part| !part.is_empty()).map(|part| number(part, warnings));
     let numbers = numbers.collect::<Result<Vec<_>, _>>()?;
     let [class, function, arguments @ ..] = numbers.as_slice() else {
-        refuse!("a step needs a class and a function, such as `2,1`");
+        bail!("a step needs a class and a function, such as `2,1`");
     };
     let wing = reading.frame == Frame::Fixedwing;
     Ok(match (whole(*class), whole(*function), arguments) {
         (Some(1), Some(1), &[seconds]) if seconds >= 0.0 => Step::Wait { seconds },
-        (Some(1), Some(1), _) => refuse!("a wait takes one time in seconds, not below 0"),
+        (Some(1), Some(1), _) => bail!("a wait takes one time in seconds, not below 0"),
         (Some(1), Some(2), [] | [0.0]) => Step::Arrive(None),
         (Some(1), Some(2), _) => Step::Arrive(Some(point(arguments)?)),
         (Some(2), Some(1), []) => Step::Arm,
         (Some(2), Some(2), []) => Step::Disarm,
-        (Some(2), Some(1 | 2), _) => refuse!("arming and disarming take no arguments"),
+        (Some(2), Some(1 | 2), _) => bail!("arming and disarming take no arguments"),
         (Some(2), Some(3), _) if wing => Step::TakeOff(airborne(arguments)?),
         (Some(2), Some(3), _) => Step::Position(point(arguments)?),
         (Some(2), Some(4), _) if wing => Step::Position(airborne(arguments)?),
@@ -98,11 +98,11 @@ pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result
         (Some(2), Some(5), []) => Step::Land(None),
         (Some(2), Some(5), _) => Step::Land(Some(point(arguments)?)),
         (Some(2), Some(6), _) => Step::Inject(packet::unpack(arguments, reading, warnings)?),
-        (Some(2), Some(7..=11), _) => refuse!(
+        (Some(2), Some(7..=11), _) => bail!(
             "function {function} belongs to RflySimDT or RflyMAD, which number their steps \
              differently; only functions 1 to 6 can be flown"
         ),
-        _ => refuse!("there is no such step: class 1 has functions 1 and 2, class 2 has 1 to 6"),
+        _ => bail!("there is no such step: class 1 has functions 1 and 2, class 2 has 1 to 6"),
     })
 }
 
@@ -111,7 +111,7 @@ pub fn whole(value: f64) -> Option<u32> {
     (value.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&value)).then_some(value as u32)
 }
 
-fn number(part: &str, warnings: &mut Vec<String>) -> Result<f64, Refusal> {
+fn number(part: &str, warnings: &mut Vec<String>) -> Result<f64, InputError> {
     match part.parse::<f64>() {
         Ok(value) if value.is_finite() => {
             if part.contains(['e', 'E']) || part.trim_start_matches(['-', '+']).starts_with('.') {
@@ -121,42 +121,42 @@ fn number(part: &str, warnings: &mut Vec<String>) -> Result<f64, Refusal> {
             Ok(value)
         }
         _ if part.starts_with("FInR") => {
-            refuse!("FInR injects inside RflySim's patched firmware, which stock PX4 cannot do")
+            bail!("FInR injects inside RflySim's patched firmware, which stock PX4 cannot do")
         }
         _ if matches!(part, "SPo" | "SVo") => {
-            refuse!("{part} replays a table of setpoints that is not part of the case file")
+            bail!("{part} replays a table of setpoints that is not part of the case file")
         }
-        _ => refuse!("`{}` is not a number", excerpt(part)),
+        _ => bail!("`{}` is not a number", excerpt(part)),
     }
 }
 
-fn vector(arguments: &[f64]) -> Result<DVec3, Refusal> {
+fn vector(arguments: &[f64]) -> Result<DVec3, InputError> {
     match *arguments {
         [north, east, down] => Ok(DVec3::new(north, east, down)),
-        _ => refuse!("it takes 3 values (north, east, down), not {}", arguments.len()),
+        _ => bail!("it takes 3 values (north, east, down), not {}", arguments.len()),
     }
 }
 
-fn point(arguments: &[f64]) -> Result<DVec3, Refusal> {
+fn point(arguments: &[f64]) -> Result<DVec3, InputError> {
     let point = vector(arguments)?;
     if point.length() > MAX_DISTANCE_M {
-        refuse!("the point is further away than the limit of {MAX_DISTANCE_M} m");
+        bail!("the point is further away than the limit of {MAX_DISTANCE_M} m");
     }
     Ok(point)
 }
 
-fn airborne(arguments: &[f64]) -> Result<DVec3, Refusal> {
+fn airborne(arguments: &[f64]) -> Result<DVec3, InputError> {
     let point = point(arguments)?;
     if point.z >= 0.0 {
-        refuse!("a fixed-wing cannot fly to a point on or under the ground; -30 is 30 m up");
+        bail!("a fixed-wing cannot fly to a point on or under the ground; -30 is 30 m up");
     }
     Ok(point)
 }
 
-fn velocity(arguments: &[f64]) -> Result<DVec3, Refusal> {
+fn velocity(arguments: &[f64]) -> Result<DVec3, InputError> {
     let velocity = vector(arguments)?;
     if velocity.length() > MAX_SPEED_M_S {
-        refuse!(
+        bail!(
             "on a quadcopter this is a speed of {:.0} m/s, over the limit of {MAX_SPEED_M_S}; \
              with --frame fixedwing it is a position",
             velocity.length()

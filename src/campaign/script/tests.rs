@@ -146,7 +146,7 @@ fn a_vehicle_that_is_never_armed_is_armed_first() {
 }
 
 proptest! {
-    #![proptest_config(crate::model::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn any_injection_is_explained_or_refused_by_its_step(

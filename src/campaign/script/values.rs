@@ -6,11 +6,11 @@ use glam::DVec3;
 
 use super::catalogue::Kind;
 use super::step::whole;
-use crate::campaign::refusal::{Refusal, refuse};
 use crate::plant::{
     BatteryFault, CameraFault, Change, Distortion, Impairment, LoadFault, Sensor, SensorFault,
     WindFault,
 };
+use crate::text::{InputError, bail};
 
 const SHARE: RangeInclusive<f64> = 0.0..=1.0;
 const GAIN: RangeInclusive<f64> = 0.0..=10_000.0;
@@ -19,25 +19,25 @@ const WIND_M_S: RangeInclusive<f64> = 0.0..=100.0;
 /// RflySim's cap, so that some vehicle is left.
 const MOST_MASS_LOST: f64 = 0.95;
 
-fn within(value: f64, range: RangeInclusive<f64>, name: &str) -> Result<f64, Refusal> {
+fn within(value: f64, range: RangeInclusive<f64>, name: &str) -> Result<f64, InputError> {
     if !range.contains(&value) {
-        refuse!("{name} must be from {} to {}, not {value}", range.start(), range.end());
+        bail!("{name} must be from {} to {}, not {value}", range.start(), range.end());
     }
     Ok(value)
 }
 
-fn count(value: f64, most: u8, name: &str) -> Result<u8, Refusal> {
+fn count(value: f64, most: u8, name: &str) -> Result<u8, InputError> {
     match whole(value).and_then(|count| u8::try_from(count).ok()) {
         Some(count) if count <= most => Ok(count),
-        _ => refuse!("{name} must be a whole number from 0 to {most}, not {value}"),
+        _ => bail!("{name} must be a whole number from 0 to {most}, not {value}"),
     }
 }
 
-fn fix(value: f64) -> Result<Impairment, Refusal> {
+fn fix(value: f64) -> Result<Impairment, InputError> {
     count(value, 8, "the fix type").map(Impairment::GpsFix)
 }
 
-fn satellites(value: f64) -> Result<Impairment, Refusal> {
+fn satellites(value: f64) -> Result<Impairment, InputError> {
     count(value, 254, "the count of satellites").map(Impairment::GpsSatellites)
 }
 
@@ -46,18 +46,18 @@ pub fn plain(
     kind: Kind,
     values: &[f64],
     warnings: &mut Vec<String>,
-) -> Result<Vec<Impairment>, Refusal> {
+) -> Result<Vec<Impairment>, InputError> {
     use Impairment::{Battery, Camera, Load, Wind};
 
     let value = |index: usize| values.get(index).copied().unwrap_or_default();
     let first = |range, name| within(value(0), range, name);
     let vector = |from: usize, most: f64, name| {
         let axis = |axis: usize| within(value(from + axis), -most..=most, name);
-        Ok::<_, Refusal>(DVec3::new(axis(0)?, axis(1)?, axis(2)?))
+        Ok::<_, InputError>(DVec3::new(axis(0)?, axis(1)?, axis(2)?))
     };
     let factors = || {
         values.iter().try_for_each(|&factor| within(factor, SHARE, "a factor").map(drop))?;
-        Ok::<_, Refusal>(Distortion::scaling(values))
+        Ok::<_, InputError>(Distortion::scaling(values))
     };
     let mut mass = || {
         let share = value(0);
@@ -103,7 +103,7 @@ pub fn plain(
 }
 
 /// RflySim's laws for a gain, divided by their value at 0, where a sensor is healthy.
-fn noisier(sensor: Sensor, values: &[f64]) -> Result<Vec<Impairment>, Refusal> {
+fn noisier(sensor: Sensor, values: &[f64]) -> Result<Vec<Impairment>, InputError> {
     let gain = within(values.first().copied().unwrap_or_default(), GAIN, "the gain")?;
     let factor = match sensor {
         Sensor::Barometer => 1.0 + gain,
@@ -159,7 +159,7 @@ impl Mode {
     }
 
     /// Reads the values that follow the mode.
-    pub fn impairment(self, kind: Kind, values: &[f64]) -> Result<Impairment, Refusal> {
+    pub fn impairment(self, kind: Kind, values: &[f64]) -> Result<Impairment, InputError> {
         let value = |index: usize| values.get(index).copied();
         let first = value(0).unwrap_or_default();
         let change = |channel: usize| {
@@ -203,7 +203,7 @@ fn pulse(kind: Kind) -> Option<(f64, f64)> {
     }
 }
 
-fn actuator_level(kind: Kind, level: f64) -> Result<f64, Refusal> {
+fn actuator_level(kind: Kind, level: f64) -> Result<f64, InputError> {
     match pulse(kind) {
         Some((zero, span)) if level.abs() > 1.0 => {
             Ok((within(level, 1000.0..=2000.0, "a pulse in microseconds")? - zero) / span)

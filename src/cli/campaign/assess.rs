@@ -6,9 +6,10 @@ use super::{number, rate, say};
 use crate::campaign::assess::{
     Column, Indicator, Level, Notation, Quantity, Score, Scoring, Signal, read_column,
 };
-use crate::campaign::{Refusal, counted};
-use crate::cli::terminal;
+use crate::campaign::counted;
 use crate::model::Exit;
+use crate::terminal;
+use crate::text::InputError;
 
 /// Scores one column of any recording
 #[derive(Debug, clap::Args)]
@@ -41,7 +42,7 @@ pub struct Args {
     fail_at: Option<Level>,
 }
 
-pub fn run(args: &Args) -> Result<Exit, Refusal> {
+pub fn run(args: &Args) -> Result<Exit, InputError> {
     let indicator = match &args.scoring {
         Some(path) => Scoring::read_indicator(path, args.indicator, args.column)?,
         None => Indicator::standard(args.indicator),
@@ -56,7 +57,7 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
     let target = args.target.or(indicator.target).unwrap_or_default();
     let health = indicator.health(Signal { samples: &samples, rate_hz: args.rate, target });
     let Score { score, level } = Score::of(&[(1.0, health.clone())])
-        .ok_or_else(|| Refusal::new("the recording is too short to score"))?;
+        .ok_or_else(|| InputError::new("the recording is too short to score"))?;
     if args.series {
         for h in health {
             say(format_args!("{h:?}"));

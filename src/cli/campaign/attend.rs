@@ -7,11 +7,12 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::sync::CancellationToken;
 
 use super::say;
+use crate::campaign::report::{self as report, Transcript};
+use crate::campaign::runner::{Campaign, News, Run, Target};
 use crate::cli::headless;
-use crate::cli::terminal::{self, Input, Interruption};
-use crate::engine::campaign::{Campaign, News, Run, Target};
-use crate::model::{Exit, text};
-use crate::report::campaign::{self as report, Transcript};
+use crate::model::Exit;
+use crate::terminal::{self, Input, Interruption};
+use crate::text;
 use crate::tui::Screen;
 use crate::tui::campaign::{self as console, Console};
 

@@ -7,8 +7,9 @@ use super::files::ReadingArgs;
 use super::say;
 use crate::campaign::cases::{Case, Labels};
 use crate::campaign::script::Script;
-use crate::campaign::{Place, Plan, PlanOptions, Refusal, Selection, Source, counted};
-use crate::model::{Exit, text};
+use crate::campaign::{Plan, PlanOptions, Selection, Source, counted};
+use crate::model::Exit;
+use crate::text::{self, InputError, Locate};
 
 /// Explains each case in words, and flies nothing
 #[derive(Debug, clap::Args)]
@@ -20,7 +21,7 @@ pub struct Args {
     reading: ReadingArgs,
 }
 
-pub fn run(args: &Args) -> Result<Exit, Refusal> {
+pub fn run(args: &Args) -> Result<Exit, InputError> {
     let selection = args.reading.selection();
     let sources = args.reading.sources(&args.files)?;
     let mut refusals = Vec::new();
@@ -32,7 +33,7 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
         [only] => return Err(only.clone()),
         [first, rest @ ..] => {
             let more = counted(rest.len(), "more case");
-            return Err(Refusal::new(format_args!("{first} (and {more}, as listed)")));
+            return Err(InputError::new(format_args!("{first} (and {more}, as listed)")));
         }
     }
     // What is left to go wrong is in the vehicles, the cameras and the mix of files.
@@ -42,7 +43,7 @@ pub fn run(args: &Args) -> Result<Exit, Refusal> {
 }
 
 /// Goes through the whole file, unless `--cases` names some.
-fn explain(source: &Source, selection: &Selection) -> Result<Vec<Refusal>, Refusal> {
+fn explain(source: &Source, selection: &Selection) -> Result<Vec<InputError>, InputError> {
     source.account(selection).iter().for_each(say);
     let named =
         selection.cases.as_ref().map(|_| source.rounds(selection).in_file(&source.file.path));

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::say;
 use crate::campaign::cases::{CaseFile, Dialect, Format, Imported};
-use crate::campaign::{Place, Refusal, counted};
-use crate::model::{Exit, file};
+use crate::campaign::counted;
+use crate::host::file;
+use crate::model::Exit;
+use crate::text::{InputError, Locate};
 
 /// Adds a file's cases to a SQLite library, or updates them there by CaseID
 #[derive(Debug, clap::Args)]
@@ -31,7 +33,7 @@ pub struct Export {
     force: bool,
 }
 
-pub fn import(args: &Import) -> Result<Exit, Refusal> {
+pub fn import(args: &Import) -> Result<Exit, InputError> {
     let file = CaseFile::read(&args.file)?;
     let Imported { added, updated, is_legacy } = file.import_into(&args.library)?;
     say(format_args!("{}: {added} added, {updated} updated", args.library.display()));
@@ -39,7 +41,7 @@ pub fn import(args: &Import) -> Result<Exit, Refusal> {
     Ok(Exit::Passed)
 }
 
-pub fn export(args: &Export) -> Result<Exit, Refusal> {
+pub fn export(args: &Export) -> Result<Exit, InputError> {
     let file = CaseFile::read(&args.file)?;
     write(&args.out, &file.export(args.dialect), args.force).in_file(&args.out)?;
     let (count, format) = (counted(file.cases.len(), "case"), Format::Json(args.dialect));
@@ -48,9 +50,9 @@ pub fn export(args: &Export) -> Result<Exit, Refusal> {
     Ok(Exit::Passed)
 }
 
-fn write(path: &Path, json: &str, replace: bool) -> Result<(), Refusal> {
+fn write(path: &Path, json: &str, replace: bool) -> Result<(), InputError> {
     if path.exists() && !replace {
-        return Err(Refusal::new("it exists; add --force to replace it"));
+        return Err(InputError::new("it exists; add --force to replace it"));
     }
     file::replace(path, json).at("cannot write it")
 }

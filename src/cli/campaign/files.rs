@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use crate::campaign::script::{Frame, Layout, Numbering, Reading};
-use crate::campaign::{Refusal, Selection, Source, counted};
+use crate::campaign::{Selection, Source, counted};
+use crate::text::InputError;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "What a case file cannot say")]
@@ -34,14 +35,16 @@ impl ReadingArgs {
         Selection { cases: self.cases.clone(), vehicles: self.vehicles }
     }
 
-    pub fn sources(&self, files: &[PathBuf]) -> Result<Vec<Source>, Refusal> {
+    pub fn sources(&self, files: &[PathBuf]) -> Result<Vec<Source>, InputError> {
         let frames = match self.frame.as_slice() {
             [] => vec![Frame::default(); files.len()],
             [frame] => vec![*frame; files.len()],
             frames if frames.len() == files.len() => frames.to_vec(),
             frames => {
                 let (frames, files) = (frames.len(), counted(files.len(), "file"));
-                return Err(Refusal::new(format_args!("--frame has {frames} values for {files}")));
+                return Err(InputError::new(format_args!(
+                    "--frame has {frames} values for {files}"
+                )));
             }
         };
         let reading = |frame| Reading { frame, numbering: self.numbering, layout: self.layout };

@@ -9,8 +9,8 @@ mod run;
 
 use std::fmt::Display;
 
-use super::terminal;
 use crate::model::Exit;
+use crate::terminal;
 
 /// Checks, flies and scores fault cases in RflySim's formats
 #[derive(Debug, clap::Args)]

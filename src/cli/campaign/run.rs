@@ -7,12 +7,15 @@ use super::attend::attend;
 use super::files::ReadingArgs;
 use super::rate;
 use crate::campaign::assess::{Level, Scoring};
-use crate::campaign::{Plan, PlanOptions, Refusal, Shard};
+use crate::campaign::hitl::Hitl;
+use crate::campaign::runner::{Campaign, Folder, Header, Target};
+use crate::campaign::sitl::{Build, LAST_INSTANCE, Sitl};
+use crate::campaign::{Plan, PlanOptions, Shard};
 use crate::cli::connection::LinkFlags;
-use crate::engine::campaign::{Build, Campaign, Folder, Header, Hitl, LAST_INSTANCE, Sitl, Target};
 use crate::harness::Grants;
 use crate::link::Endpoint;
 use crate::model::Exit;
+use crate::text::InputError;
 
 /// Flies, records and scores the selected cases
 #[derive(Debug, clap::Args)]
@@ -77,7 +80,7 @@ struct BoardFlags {
     zero_outputs: bool,
 }
 
-pub async fn run(args: Args) -> Result<Exit, Refusal> {
+pub async fn run(args: Args) -> Result<Exit, InputError> {
     let (files, target) = args.target()?;
     let sources = args.reading.sources(&files)?;
     let selection = args.reading.selection();
@@ -101,7 +104,7 @@ pub async fn run(args: Args) -> Result<Exit, Refusal> {
 
 impl Args {
     /// The case files, and where they fly.
-    fn target(&self) -> Result<(Vec<PathBuf>, Target), Refusal> {
+    fn target(&self) -> Result<(Vec<PathBuf>, Target), InputError> {
         let (last, before) = match (&self.px4, self.files.split_last()) {
             (Some(build), _) => {
                 let sitl = Sitl { build: Build::find(build)?, first_instance: self.first_instance };
@@ -109,12 +112,12 @@ impl Args {
             }
             (None, Some((last, before))) if !before.is_empty() && !last.is_file() => (last, before),
             (None, _) => {
-                return Err(Refusal::new(
+                return Err(InputError::new(
                     "say where to fly: --px4 BUILD, or after the files a CONNECTION such as sim:",
                 ));
             }
         };
-        let endpoint: Endpoint = last.to_string_lossy().parse().map_err(Refusal::new)?;
+        let endpoint: Endpoint = last.to_string_lossy().parse().map_err(InputError::new)?;
         let grants = Grants {
             arming: self.board.allow_arming,
             log_deletion: self.board.allow_log_deletion,

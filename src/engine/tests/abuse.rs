@@ -10,9 +10,10 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::desk::{Desk, WHOLE_SUITE};
-use crate::engine::{Command, Commands, Recovery};
+use crate::engine::{Command, Commands};
+use crate::jobs::restore::Recovery;
 use crate::model::{EventKind, Exit};
-use crate::sim::{Channel, Config, Defect, VirtualBoard};
+use crate::virtual_board::{Channel, Config, Defect, VirtualBoard};
 
 const QUICK_SHARE: Range<u64> = 0..8;
 /// Each once failed a healthy board: lost markers, a cancelled mission transfer's late answer, a

@@ -3,7 +3,7 @@
 use super::desk::Desk;
 use crate::engine::Command;
 use crate::model::{EventKind, Exit};
-use crate::sim::{Defect, Port};
+use crate::virtual_board::{Defect, Port};
 
 /// One test for each line: the defect, the run, and the check that fails with these words.
 macro_rules! fails {

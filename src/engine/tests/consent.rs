@@ -7,7 +7,7 @@ use crate::engine::ShellMode;
 use crate::harness::Grants;
 use crate::model::Exit;
 use crate::protocol::shell::Risk;
-use crate::sim::{Config, Defect, Release};
+use crate::virtual_board::{Config, Defect, Release};
 
 #[tokio::test(start_paused = true)]
 async fn only_the_word_arm_is_consent() {

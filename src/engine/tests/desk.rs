@@ -8,13 +8,14 @@ use tempfile::TempDir;
 
 use crate::board::StateDir;
 use crate::engine::dialers::Wiring;
-use crate::engine::{Command, Commands, Connection, Engine, Gate, Plan, Setup, Shape};
-use crate::harness::Grants;
+use crate::engine::{Command, Commands, Connection, Engine, Plan, Setup, Shape};
+use crate::harness::{Grants, PlannedTest};
+use crate::jobs::preflight::Gate;
 use crate::link::GroundStation;
 use crate::model::{BoardId, EventKind, Exit, within};
 use crate::report::{Layout, Lines};
-use crate::sim::{Config, Defect, Port, State, VirtualBoard};
-use crate::suite::{self, PlannedTest};
+use crate::suite;
+use crate::virtual_board::{Config, Defect, Port, State, VirtualBoard};
 
 /// Every test of the default suite, each a little shorter.
 pub const WHOLE_SUITE: &str = "boot_health; param_stress iterations=5; mission_stress iterations=2 items=30; \

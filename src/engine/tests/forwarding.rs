@@ -9,7 +9,8 @@ use tokio::net::UdpSocket;
 
 use super::desk::Desk;
 use crate::link::{Address, Frame, Framed, Framer, GroundStation};
-use crate::model::{Deadline, Exit, text};
+use crate::model::{Deadline, Exit};
+use crate::text;
 
 const NAME: &str = "SDLOG_UTC_OFFSET";
 

@@ -4,9 +4,10 @@ use std::fs;
 use std::time::Duration;
 
 use super::desk::{Desk, Ran};
-use crate::engine::{Command, Get};
+use crate::engine::Command;
+use crate::jobs::Get;
 use crate::model::{EventKind, Exit};
-use crate::sim::Defect;
+use crate::virtual_board::Defect;
 
 const FILE: &str = "/fs/microsd/etc/a b.bin";
 

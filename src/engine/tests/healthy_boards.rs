@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use super::desk::{Desk, WHOLE_SUITE};
 use crate::engine::Command;
 use crate::model::Exit;
-use crate::sim::{Channel, Config, Port, Quirk};
+use crate::virtual_board::{Channel, Config, Port, Quirk};
 
 fn radio(loss: f64, delay_ms: u64) -> Config {
     let radio = Channel { loss, delay: Duration::from_millis(delay_ms), ..Config::default().radio };

@@ -8,9 +8,10 @@ use mavlink::dialects::common::{MISSION_ITEM_INT_DATA, MavCmd, MavFrame};
 
 use super::desk::{Desk, Ran};
 use super::restoring::{recover, strand_in_flight};
-use crate::engine::{Command, Recovery};
+use crate::engine::Command;
+use crate::jobs::restore::Recovery;
 use crate::model::{EventKind, Exit};
-use crate::sim::{Config, Quirk, Release};
+use crate::virtual_board::{Config, Quirk, Release};
 
 const ASKING: Recovery = Recovery::Restore { regardless: false };
 const OVERWRITERS: [&str; 2] = ["mission_stress iterations=1 items=20", "flight_mission"];

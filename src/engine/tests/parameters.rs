@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::desk::{Desk, Ran};
 use crate::engine::Command;
 use crate::harness::Job;
+use crate::jobs::params::{Diff, Extras, Load, ParamFile, Save};
 use crate::model::{EventKind, Exit};
-use crate::sim::{Defect, Port};
-use crate::suite::parameters::{Diff, Extras, Load, ParamFile, Save};
+use crate::virtual_board::{Defect, Port};
 
 const EVERYTHING: Extras = Extras { calibration: true, system_id: true };
 

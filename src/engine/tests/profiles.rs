@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::desk::{Desk, Ran};
 use crate::engine::{Command, Plan};
+use crate::jobs::Learn;
 use crate::model::{EventKind, Exit};
-use crate::profile::{Learn, Profile};
-use crate::sim::{Config, Defect, Port, Quirk};
+use crate::profile::Profile;
+use crate::virtual_board::{Config, Defect, Port, Quirk};
 
 impl Desk {
     fn profile(&self, path: &Path) -> Command {

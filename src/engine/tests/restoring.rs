@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::desk::{Desk, Ran};
-use crate::engine::{Command, Recovery, ShellMode};
+use crate::engine::{Command, ShellMode};
+use crate::jobs::restore::Recovery;
 use crate::model::{EventKind, Exit, Outcome};
-use crate::sim::{Config, Defect, Quirk};
+use crate::virtual_board::{Config, Defect, Quirk};
 
 /// Cuts a flight off so that it cannot be undone, as a kill would.
 pub async fn strand_in_flight(desk: &Desk) -> Ran {

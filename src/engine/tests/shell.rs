@@ -9,7 +9,7 @@ use crate::engine::{Command, Engine, ShellMode};
 use crate::link::Link;
 use crate::model::{Deadline, EventKind, Exit, Fault};
 use crate::protocol::shell::{Output, Shell};
-use crate::sim::{Config, Defect, Quirk};
+use crate::virtual_board::{Config, Defect, Quirk};
 
 const HABITS: [&[Quirk]; 5] = [
     &[],

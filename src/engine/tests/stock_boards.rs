@@ -3,7 +3,7 @@
 use super::desk::{Desk, WHOLE_SUITE};
 use crate::engine::Command;
 use crate::model::{EventKind, Exit};
-use crate::sim::Config;
+use crate::virtual_board::Config;
 
 /// `words` are those of a `sim:` connection.
 fn desk(words: &str) -> Desk {

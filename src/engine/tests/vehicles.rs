@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::desk::Desk;
-use crate::engine::{Command, Recovery};
+use crate::engine::Command;
+use crate::jobs::restore::Recovery;
 use crate::model::Exit;
-use crate::sim::{Config, Defect, Quirk, Release};
+use crate::virtual_board::{Config, Defect, Quirk, Release};
 
 fn desk_with(quirks: &[Quirk]) -> Desk {
     Desk::new(Config { quirks: quirks.to_vec(), ..Config::default() }).furnished()

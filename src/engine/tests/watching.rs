@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::desk::Desk;
 use crate::engine::Command;
 use crate::model::{EventKind, Exit, TestResult};
-use crate::sim::{Defect, Port};
+use crate::virtual_board::{Defect, Port};
 
 #[tokio::test(start_paused = true)]
 async fn a_crash_fails_the_test_on_either_link_and_its_report_is_fetched() {

@@ -10,7 +10,8 @@ use exchange::{BLOCK_BYTES, Exchange, Failure, Property, Request};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Image;
-use crate::model::{Fault, PX4_CRC32};
+use crate::model::Fault;
+use crate::protocol::PX4_CRC32;
 
 /// The first that can report a CRC.
 const OLDEST_PROTOCOL: u32 = 3;

@@ -174,7 +174,7 @@ async fn telemetry_that_holds_the_right_bytes_is_not_a_bootloader() {
 }
 
 proptest! {
-    #![proptest_config(crate::model::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn a_peer_that_answers_at_random_is_never_flashed_and_never_waited_for_without_end(

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::{BoardFolder, Build, BuildError};
 use crate::firmware::Target;
 use crate::firmware::target::DEFAULT_VARIANT;
-use crate::model::text;
+use crate::text;
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 

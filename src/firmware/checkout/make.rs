@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tokio::process::Command;
 
 use super::{Build, BuildError};
-use crate::model::process;
+use crate::host::process;
 
 impl Build {
     /// Passes on each line of output, and returns the image's path. The caller sets the deadline:

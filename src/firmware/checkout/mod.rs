@@ -13,8 +13,8 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::{GitHash, Target};
-use crate::model::text::nearest;
 use crate::model::within;
+use crate::text::nearest;
 
 const GIT_LIMIT: Duration = Duration::from_secs(10);
 

@@ -18,8 +18,8 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::image::{ImageError, MAX_FILE_BYTES};
 use super::{Image, Target};
-use crate::model::file::replace;
-use crate::model::text::nearest;
+use crate::host::file::replace;
+use crate::text::nearest;
 
 pub const LATEST: &str = "latest";
 /// Its last part is the version of the cache's layout.

@@ -14,7 +14,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::ReleaseError;
-use crate::model::clock;
+use crate::host::clock;
 
 const GITHUB: &str = "https://api.github.com";
 const TOKEN_HINT: &str = ", or set GH_TOKEN or GITHUB_TOKEN (no mirror is sent it)";

@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep_until};
 use super::Ftp;
 use super::holes::Holes;
 use super::packet::{DATA_BYTES, Nak, Opcode, Reply};
-use crate::model::{Deadline, Fault, PX4_CRC32};
-use crate::protocol::OnProgress;
+use crate::model::{Deadline, Fault};
+use crate::protocol::{OnProgress, PX4_CRC32};
 
 /// PX4 closes the file 10 s after the last request, even in mid-burst.
 const KEEP_ALIVE: Duration = Duration::from_secs(3);

@@ -44,7 +44,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     proptest! {
         #![proptest_config(seeded())]

@@ -65,7 +65,7 @@ impl<'a> Ftp<'a> {
         Err(Fault::board(format_args!("{path} lists more than {MAX_ENTRIES} entries")))
     }
 
-    /// The board's own [`crate::model::PX4_CRC32`] of a file of about `size` bytes.
+    /// The board's own [`crate::protocol::PX4_CRC32`] of a file of about `size` bytes.
     pub async fn crc(&mut self, path: &str, size: u32) -> Result<u32, Fault> {
         let reading = Duration::from_secs((size / CRC_BYTES_PER_S).into());
         word(Opcode::Crc, path, self.call(Opcode::Crc, path, 0, reading).await?)

@@ -6,7 +6,7 @@ use mavlink::dialects::common::{MISSION_ITEM_INT_DATA, MavMissionType};
 use serde::{Deserialize, Serialize};
 
 use crate::link::Frame;
-use crate::model::PX4_CRC32;
+use crate::protocol::PX4_CRC32;
 
 pub const WAYPOINT: u16 = 16;
 pub const RETURN_TO_LAUNCH: u16 = 20;

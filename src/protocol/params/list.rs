@@ -5,9 +5,10 @@ use mavlink::dialects::common::{PARAM_REQUEST_LIST_DATA, PARAM_VALUE_DATA};
 
 use super::{BOOT_LIMIT, Params, Value, request};
 use crate::link::Link;
-use crate::model::{Deadline, Fault, text};
+use crate::model::{Deadline, Fault};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
+use crate::text;
 
 /// Requests by index that are in flight at once: their answers must fit a UART's buffer.
 const BATCH: usize = 12;

@@ -16,8 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::list::download;
 use crate::link::{Frame, Link};
-use crate::model::{Deadline, Fault, Stall, text};
+use crate::model::{Deadline, Fault, Stall};
 use crate::protocol::exchange::exchange;
+use crate::text;
 
 pub const MAX_NAME_BYTES: usize = 16;
 /// PX4 ignores every parameter message until its start script ends, or for 20 s

@@ -1,6 +1,6 @@
 //! What a command printed.
 
-use crate::model::text;
+use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Output {

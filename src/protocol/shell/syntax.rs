@@ -174,7 +174,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     /// `|` parts the words, and ` ; ` the commands.
     fn read(line: &str) -> String {

@@ -7,7 +7,7 @@ use super::marker::Marker;
 use super::pipe::{PIPE_BYTES, Piece};
 use super::running::{Running, Typed};
 use super::transcript::{Dialect, Transcript};
-use crate::model::{corpus, seeded};
+use crate::testing::{corpus, seeded};
 
 const LIMIT: Duration = Duration::from_secs(10);
 const PROMPT: &str = "nsh> \x1b[K";

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::state::Console;
 use self::state::Wish;
 use super::Screen;
-use crate::engine::campaign::{News, Run};
+use crate::campaign::runner::{News, Run};
 
 const FRAME_PERIOD: Duration = Duration::from_millis(100);
 

@@ -3,10 +3,10 @@
 use crossterm::event::KeyEvent;
 use tokio::sync::oneshot;
 
-use crate::campaign::sortie::{Moment, Pose};
+use crate::campaign::flight::{Moment, Pose};
+use crate::campaign::report::tally;
+use crate::campaign::runner::{Header, News, Run};
 use crate::campaign::{CaseResult, FlightId, Plan};
-use crate::engine::campaign::{Header, News, Run};
-use crate::report::campaign::tally;
 use crate::tui::keys::{self, Binding};
 use crate::tui::widgets::Dialog;
 

@@ -2,9 +2,9 @@ use tokio::sync::oneshot;
 
 use super::*;
 use crate::campaign::Flight;
-use crate::engine::campaign::tests::Trial;
+use crate::campaign::report::tests::flown;
+use crate::campaign::runner::tests::Trial;
 use crate::model::{Fault, Prompt, PromptKind};
-use crate::report::campaign::tests::flown;
 use crate::tui::testing::{drawn, keys};
 
 const CASE: &str = "2,1;2,3,0,0,-10;2,6,123540,8,30;1,1,10";

@@ -9,8 +9,9 @@ use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
 
 use super::state::{Case, Console, KEYS};
 use crate::campaign::assess::Level;
-use crate::campaign::sortie::{MomentKind, Pose};
-use crate::model::{Outcome, text};
+use crate::campaign::flight::{MomentKind, Pose};
+use crate::model::Outcome;
+use crate::text;
 use crate::tui::{keys, theme, widgets};
 
 /// A line of a chart: its name, its style and its value in a pose.

@@ -8,9 +8,11 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::effect::{Effect, Outbox};
-use crate::engine::{Command, Get};
-use crate::model::{EventKind, Exit, Fault, Progress, text};
+use crate::engine::Command;
+use crate::jobs::Get;
+use crate::model::{EventKind, Exit, Fault, Progress};
 use crate::protocol::ftp::Entry;
+use crate::text;
 use crate::tui::keys::{self, Hint};
 use crate::tui::theme;
 use crate::tui::widgets::{self, Popup, format};

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::effect::{Effect, Message};
 use super::health::{Reading, Sampler};
 use super::shell::HistoryFile;
-use super::{App, errands, view};
+use super::{App, queries, view};
 use crate::engine::{Engine, Plan, ShellMode};
 use crate::link::{Inbox, Link};
 use crate::model::{Event, Exit, Fault};
@@ -159,19 +159,19 @@ impl Driver<'_> {
                 });
             }
             Effect::Learn(vocabulary) => {
-                let learn = |link| errands::learn(vocabulary, commands, link).boxed();
+                let learn = |link| queries::learn(vocabulary, commands, link).boxed();
                 self.errands.extend(links.first().cloned().map(learn));
             }
             Effect::List(folder) => {
-                let list = |link| errands::list(folder, link).boxed();
+                let list = |link| queries::list(folder, link).boxed();
                 self.errands.extend(links.first().cloned().map(list));
             }
-            Effect::AskFreeMemory => self.errands.push(errands::free_memory(commands).boxed()),
+            Effect::AskFreeMemory => self.errands.push(queries::free_memory(commands).boxed()),
             Effect::OpenEvidence(check, path) => {
-                self.errands.push(ready(errands::evidence(check, &path)).boxed());
+                self.errands.push(ready(queries::evidence(check, &path)).boxed());
             }
             Effect::SaveTranscript(text) => {
-                self.errands.push(ready(errands::save_transcript(&self.save_dir, &text)).boxed());
+                self.errands.push(ready(queries::save_transcript(&self.save_dir, &text)).boxed());
             }
             Effect::Abort => {}
         }

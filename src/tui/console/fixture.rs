@@ -5,7 +5,8 @@ use ratatui::layout::Size;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use crate::model::{Instruction, text};
+use crate::model::Instruction;
+use crate::text;
 use crate::tui::theme;
 use crate::tui::widgets::{self, Popup};
 

@@ -6,7 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::App;
 use super::runs::State;
-use crate::model::{Outcome, text};
+use crate::model::Outcome;
+use crate::text;
 use crate::tui::theme;
 use crate::tui::widgets::format;
 

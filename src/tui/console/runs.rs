@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use ratatui::style::Style;
 
-use crate::engine::{Gate, Plan, Shape};
+use crate::engine::{Plan, Shape};
+use crate::harness::PlannedTest;
+use crate::jobs::preflight::Gate;
 use crate::model::{Exit, Identity};
-use crate::suite::PlannedTest;
 use crate::tui::theme;
 
 #[derive(Debug)]

@@ -7,7 +7,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::{Field, Popup, big_text, list, wrapped};
-use crate::model::{Prompt, PromptKind, text};
+use crate::model::{Prompt, PromptKind};
+use crate::text;
 use crate::tui::keys::{self, Hint};
 use crate::tui::theme;
 

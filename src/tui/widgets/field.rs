@@ -6,7 +6,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 use ratatui_textarea::{DataCursor, TextArea};
 
-use crate::model::text;
+use crate::text;
 use crate::tui::{keys, theme};
 
 #[derive(Clone, Debug)]

@@ -20,7 +20,8 @@ pub use self::field::Field;
 pub use self::pager::Pager;
 use super::keys::{self, Hint};
 use super::theme;
-use crate::model::{Progress, text};
+use crate::model::Progress;
+use crate::text;
 
 /// The frame of a pane.
 pub fn pane(title: &str, has_focus: bool) -> Block<'static> {

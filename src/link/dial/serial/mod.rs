@@ -16,7 +16,7 @@ use self::undrained::Undrained;
 use super::usb::port_names;
 use super::{Dial, DialError, Purpose, UsbPort, Wire, names_bootloader, usb_ports};
 use crate::link::Stage;
-use crate::model::text;
+use crate::text;
 
 #[derive(Clone, Debug)]
 pub struct SerialDialer {

@@ -11,7 +11,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
 
 use crate::link::{self, message_name};
-use crate::model::text;
+use crate::text;
 use crate::tui::keys::Step;
 use crate::tui::theme;
 use crate::tui::widgets::{self, format};

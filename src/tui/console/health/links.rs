@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::timeline::{self, Gap};
 use super::{Health, LinkHealth, Radio};
 use crate::link::Stage;
-use crate::model::text;
+use crate::text;
 use crate::tui::theme;
 use crate::tui::widgets::{self, format};
 

@@ -7,7 +7,8 @@ use ratatui::widgets::Paragraph;
 
 use super::row::{Finding, Row};
 use super::view::need;
-use crate::model::{Outcome, text};
+use crate::model::Outcome;
+use crate::text;
 use crate::tui::console::{App, Focus};
 use crate::tui::{theme, widgets};
 

@@ -10,9 +10,8 @@ pub use self::options::OptionsForm;
 use self::row::State;
 pub use self::row::{Finding, Row};
 pub use self::view::render;
-use crate::harness::TestKind;
+use crate::harness::{PlannedTest, TestKind};
 use crate::model::{EventKind, Outcome};
-use crate::suite::PlannedTest;
 use crate::tui::keys::Step;
 
 const GATE_IS_FIXED: &str =

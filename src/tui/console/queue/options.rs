@@ -8,8 +8,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph};
 
 use super::Selection;
-use crate::model::text;
-use crate::suite::PlannedTest;
+use crate::harness::PlannedTest;
+use crate::text;
 use crate::tui::keys::{self, Hint};
 use crate::tui::theme;
 use crate::tui::widgets::{self, Field, Popup};

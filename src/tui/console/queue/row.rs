@@ -2,8 +2,9 @@
 
 use ratatui::style::Style;
 
-use crate::model::{Check, EventKind, GATE, Measurement, Outcome, TestResult, text};
-use crate::suite::PlannedTest;
+use crate::harness::PlannedTest;
+use crate::model::{Check, EventKind, GATE, Measurement, Outcome, TestResult};
+use crate::text;
 use crate::tui::theme;
 use crate::tui::widgets::format;
 

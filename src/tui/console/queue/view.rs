@@ -6,7 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::row::{Finding, Row, State};
 use crate::harness::Needs;
-use crate::model::{Outcome, text};
+use crate::model::Outcome;
+use crate::text;
 use crate::tui::console::{App, Focus, runs};
 use crate::tui::theme;
 use crate::tui::widgets::{self, format};

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::model::{file, text};
+use crate::host::file;
+use crate::text;
 
 const HEADER: &str = "# fmubench shell history, version 1";
 const KEPT_LINES: usize = 1000;

@@ -5,8 +5,8 @@ use ratatui::layout::Size;
 
 use super::{Mode, Running, Shell};
 use crate::engine::Command;
-use crate::model::text;
 use crate::protocol::shell::CTRL_C;
+use crate::text;
 use crate::tui::console::effect::{Effect, Outbox};
 use crate::tui::keys::{self, Binding};
 use crate::tui::widgets::Field;

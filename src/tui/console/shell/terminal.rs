@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::num::NonZeroU16;
 use std::ops::Range;
 
-use crate::model::text;
+use crate::text;
 
 /// `uorb top -a` lists some 250 topics.
 const ROWS: NonZeroU16 = NonZeroU16::new(320).unwrap();
@@ -150,7 +150,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     fn after(pieces: &[&str]) -> Terminal {
         let mut terminal = Terminal::default();

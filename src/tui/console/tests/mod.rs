@@ -13,14 +13,16 @@ use super::effect::{Effect, Message};
 use super::health::{LinkSample, Radio, Sample};
 use super::shell::History;
 use super::{App, view};
-use crate::engine::{Command, Gate, Plan, Shape, Supply};
-use crate::harness::Grants;
+use crate::engine::{Command, Plan, Shape};
+use crate::harness::{Grants, PlannedTest};
+use crate::jobs::flash::Supply;
+use crate::jobs::preflight::Gate;
 use crate::link::{Rates, Stage};
 use crate::model::{
     BoardId, Check, Event, EventKind, Identity, LinkId, Outcome, Progress, Prompt, PromptId,
     PromptKind, TestResult,
 };
-use crate::suite::{self, PlannedTest};
+use crate::suite;
 use crate::tui::testing::{drawn, keys};
 
 const PLANNED: [&str; 4] = ["boot_health", "log_transfer", "reboot_loop", "flight_mission"];

@@ -1,0 +1,161 @@
+//! One case on one board, as a job for the engine, which supervises it and restores the board.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use mavlink::MessageData;
+use mavlink::dialects::common::{
+    HIL_ACTUATOR_CONTROLS_DATA, LOCAL_POSITION_NED_DATA, SYS_STATUS_DATA,
+};
+use tokio::sync::{Mutex, OnceCell, watch};
+
+use super::pump::Pump;
+use crate::arming::{self, Consent, Simulation};
+use crate::board::Expected;
+use crate::campaign::flight::{Sortie, parameters};
+use crate::campaign::runner::feed::Feed;
+use crate::harness::{Bench, Job, OrFail, Stop, capabilities, log_file};
+use crate::jobs::params::value_like;
+use crate::model::Fault;
+use crate::plant::{STEPS_PER_SECOND, Vehicle};
+use crate::protocol::command;
+use crate::protocol::params::{self, Params, Value};
+
+const RATES_HZ: [(u32, f32); 3] = [
+    (HIL_ACTUATOR_CONTROLS_DATA::ID, STEPS_PER_SECOND as f32),
+    (LOCAL_POSITION_NED_DATA::ID, 20.0),
+    (SYS_STATUS_DATA::ID, 5.0),
+];
+const LOG: &str = "flight_log";
+
+pub struct CaseOnBoard {
+    pub vehicle: Vehicle,
+    pub zero_outputs: bool,
+    /// Asked for once in a campaign. The proof holds each flight to the board that it names.
+    pub consent: Arc<OnceCell<Consent>>,
+    /// Outlives the job, which may be stopped at any point.
+    pub kept: Mutex<Kept>,
+}
+
+pub struct Kept {
+    pub sortie: Sortie,
+    pub feed: Feed,
+    /// The board was reached and had no open journal.
+    pub was_admitted: bool,
+    pub ulog: Option<PathBuf>,
+}
+
+impl Job for CaseOnBoard {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        self.run(bench).boxed()
+    }
+}
+
+impl CaseOnBoard {
+    async fn run(&self, bench: &Bench) -> Result<(), Stop> {
+        let kept = &mut *self.kept.lock().await;
+        kept.was_admitted = true;
+        let option = "CONFIG_MODULES_SIMULATION_PWM_OUT_SIM";
+        capabilities::require(bench, "hitl_probe", "pwm_out_sim status", option).await?;
+        let consent = self.consent.get_or_try_init(|| Consent::obtain(bench)).await?;
+        log_file::spare_old_logs(bench, LOG, &arming::activity()).await?;
+        arming::enter(bench, consent, Simulation::Hitl, &self.changes(bench).await?).await?;
+        for (id, hertz) in RATES_HZ {
+            command::set_rate(bench.link(), id, hertz).await.or_fail("hitl_streams")?;
+        }
+        // Started by hand, one log lasts across a landing.
+        let log = bench.board.set_logging(true).await.unwrap_or_else(|fault| {
+            bench.warn(format_args!("the flight will have no ULog: {fault}"));
+            None
+        });
+
+        fly(bench, consent, kept).await?;
+        let Some(log) = log else { return Ok(()) };
+        bench.board.set_logging(false).await.or_fail(LOG)?;
+        let fetched = log_file::fetch(bench, LOG, &log, Duration::ZERO).await?;
+        kept.ulog = Some(fetched.copy);
+        log_file::verify_crc(bench, LOG, &log, fetched.download).await
+    }
+
+    /// The parameters for the flight, each in the type that the board has it in.
+    async fn changes(&self, bench: &Bench) -> Result<Params, Stop> {
+        const CHECK: &str = "hitl_parameters";
+        let setup = &self.vehicle.px4;
+        let airframe = setup.hitl_airframe.map(|id| ("SYS_AUTOSTART", f64::from(id)));
+        let own = setup
+            .parameters
+            .iter()
+            .chain(&setup.hitl_parameters)
+            .map(|(name, value)| (name.as_str(), *value));
+        let wanted: Vec<_> = (airframe.into_iter().chain(parameters::HITL))
+            .chain(parameters::COMMON.iter().copied())
+            .chain(own)
+            .collect();
+        let mut changes = Params::new();
+        for (name, value) in parameters::HITL_IF_PRESENT {
+            let held = params::read_if_present(bench.link(), name).await.or_fail(CHECK)?;
+            if let Some(held) = held {
+                changes.insert(name.to_owned(), typed_like(held, name, value).or_fail(CHECK)?);
+            }
+        }
+        for (name, value) in wanted {
+            let held = params::read(bench.link(), name).await.or_fail(CHECK)?;
+            changes.insert(name.to_owned(), typed_like(held, name, value).or_fail(CHECK)?);
+        }
+        let outputs = arming::io_functions().filter(|_| self.zero_outputs);
+        changes.extend(outputs.map(|name| (name, Value::Int(0))));
+        Ok(changes)
+    }
+}
+
+fn typed_like(held: Value, name: &str, value: f64) -> Result<Value, Fault> {
+    value_like(held, name, &value.to_string())
+        .map_err(|cause| Fault::cannot("use the vehicle's file", cause))
+}
+
+async fn fly(bench: &Bench, consent: &Consent, kept: &mut Kept) -> Result<(), Stop> {
+    let _armed = bench.board.expect(Expected::Arming);
+    kept.sortie.prepare();
+    let (mut pump, wishes) = Pump::new(&mut kept.sortie, &mut kept.feed, bench.link());
+    let flying = async {
+        while !pump.sortie.is_over() {
+            pump.step().await;
+        }
+    };
+    tokio::select! {
+        () = flying => {}
+        Err(stop) = grant(wishes, bench, consent) => return Err(stop),
+    }
+    // Most cases end in the air, and the sensors go on until the board has let go.
+    let idling = async {
+        loop {
+            pump.step().await;
+        }
+    };
+    tokio::select! {
+        ended = bench.board.end_simulated_flight() => ended.map(drop).or_fail("disarmed"),
+        () = idling => Ok(()),
+    }
+}
+
+/// Arms and disarms as the sortie wishes. It repeats a wish until that is met or out of time.
+async fn grant(
+    mut wishes: watch::Receiver<bool>,
+    bench: &Bench,
+    consent: &Consent,
+) -> Result<Infallible, Stop> {
+    loop {
+        wishes.changed().await.map_err(|closed| Fault::cannot("arm", closed)).or_fail("armed")?;
+        if !*wishes.borrow_and_update() {
+            command::force_disarm(bench.link()).await.or_fail("disarmed")?;
+        } else if let Err(refusal) = arming::arm(bench, consent, Simulation::Hitl).await? {
+            bench.note(refusal);
+        }
+        // A repeat that came meanwhile is stale, and must not arm a board that has since landed.
+        wishes.mark_unchanged();
+    }
+}

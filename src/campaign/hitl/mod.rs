@@ -1,0 +1,167 @@
+//! A round on boards in HITL. Each flight is one run of an engine, so consent, the journal and the
+//! restore are those of any test that arms.
+
+mod job;
+mod pump;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, OptionFuture, join_all};
+use tokio::sync::{Mutex, OnceCell, oneshot};
+
+use self::job::{CaseOnBoard, Kept};
+use super::runner::{Context, Flown, News};
+use super::{Flight, FlightId, Round};
+use crate::arming::Consent;
+use crate::engine::{Command, Engine, Plan, Setup, Shape};
+use crate::harness::{Grants, Needs, PlannedTest, TestKind};
+use crate::model::{EventKind, Exit, Fault, Outcome, TestResult};
+use crate::plant::Vehicle;
+
+static KIND: TestKind = TestKind::unlisted("campaign_case", Needs::Arming);
+
+#[derive(Debug)]
+pub struct Hitl {
+    pub(super) setup: Setup,
+    grants: Grants,
+    zero_outputs: bool,
+    consent: Arc<OnceCell<Consent>>,
+}
+
+/// How an engine's run ended.
+#[derive(Default)]
+struct Ending {
+    test: Option<TestResult>,
+    /// Why the board could not be used at all.
+    obstacle: Option<String>,
+    unrestored: Vec<String>,
+}
+
+impl Hitl {
+    pub fn new(setup: Setup, grants: Grants, zero_outputs: bool) -> Self {
+        Self { setup, grants, zero_outputs, consent: Arc::default() }
+    }
+
+    /// Gives nothing if the round could not be started.
+    pub(super) async fn fly(&self, round: &Round, context: &Context) -> Vec<Flown> {
+        let flights =
+            join_all(round.flights.iter().map(|flight| self.fly_one(flight, context))).await;
+        flights.into_iter().collect::<Option<_>>().unwrap_or_default()
+    }
+
+    async fn fly_one(&self, flight: &Flight, context: &Context) -> Option<Flown> {
+        let (sortie, feed) = (context.sortie(flight), context.feed(flight));
+        let job = Arc::new(CaseOnBoard {
+            vehicle: Vehicle::clone(&flight.vehicle),
+            zero_outputs: self.zero_outputs,
+            consent: self.consent.clone(),
+            kept: Mutex::new(Kept { sortie, feed, was_admitted: false, ulog: None }),
+        });
+        let folder = context.folder.join(&flight.folder);
+        let ending = match Engine::start(self.setup.clone()) {
+            Ok(engine) => {
+                engine.commands.send(Command::Run(self.plan(job.clone(), folder.join("board"))));
+                attend(engine, flight.id, context).await
+            }
+            Err(error) => Ending { obstacle: Some(error.to_string()), ..Ending::default() },
+        };
+        if !ending.unrestored.is_empty() {
+            let left = ending.unrestored.join("; ");
+            let remedy = "run `fmubench restore CONNECTION` before it flies";
+            context.halt(Exit::Unrestored, format!("the board is not restored ({left}); {remedy}"));
+        }
+        let mut kept = job.kept.lock().await;
+        let (outcome, reason) = match ending.test {
+            Some(TestResult { outcome, reason, .. }) => (outcome, reason),
+            None => (Outcome::Error, ending.obstacle.unwrap_or_default()),
+        };
+        let halt = |exit, why| {
+            context.halt(exit, why);
+            None
+        };
+        let verdict = match outcome {
+            Outcome::Cancelled => return None,
+            Outcome::Skip => return halt(Exit::Skipped, reason),
+            _ if !kept.was_admitted => return halt(Exit::Setup, reason),
+            Outcome::Pass => Ok(()),
+            Outcome::Fail => Err(Fault::Board(reason)),
+            Outcome::Error => Err(Fault::Host(reason)),
+        };
+        if let Err(fault) = &verdict {
+            kept.sortie.abort(fault.clone());
+        }
+        let (recording, ending) = kept.sortie.finish();
+        let ulog = kept.ulog.take().map(|copy| moved(copy, &folder.join("log")));
+        Some(Flown { recording, ending: ending.and(verdict), ulog })
+    }
+
+    fn plan(&self, job: Arc<CaseOnBoard>, report_dir: PathBuf) -> Plan {
+        Plan {
+            shape: Shape::Single,
+            tests: vec![PlannedTest::of_job(&KIND, job)],
+            profile: None,
+            serial_pattern: None,
+            prescribed: Vec::new(),
+            serial: None,
+            grants: self.grants,
+            report_dir,
+            // A sortie has a deadline on every step, but may wait for longer than a test may idle.
+            per_test_timeout: Some(std::time::Duration::from_hours(24)),
+            stop_on_fail: false,
+            repeat_until_failure: false,
+        }
+    }
+}
+
+/// Passes an engine's words and questions to the front end, until it has let go of the board.
+async fn attend(mut engine: Engine, flight: FlightId, context: &Context) -> Ending {
+    let (mut ending, mut is_stopping) = (Ending::default(), false);
+    let mut answer: Option<BoxFuture<'static, Command>> = None;
+    loop {
+        let event = tokio::select! {
+            event = engine.events.recv() => event,
+            Some(answered) = OptionFuture::from(answer.as_mut()) => {
+                answer = None;
+                engine.commands.send(answered);
+                continue;
+            }
+            () = context.cancel.cancelled(), if !is_stopping => {
+                is_stopping = true;
+                engine.commands.send(Command::Shutdown);
+                continue;
+            }
+        };
+        match event.map(|event| event.kind) {
+            None => return ending,
+            Some(EventKind::Check(check)) => {
+                context.tell(News::Note(flight, format!("{}: {}", check.name, check.detail)));
+            }
+            Some(EventKind::Note { text } | EventKind::Warning { text }) => {
+                context.tell(News::Note(flight, text));
+            }
+            Some(EventKind::Asked { id, prompt }) => {
+                let (reply, replied) = oneshot::channel();
+                context.tell(News::Asked(prompt, reply));
+                answer = Some(
+                    replied
+                        .map(move |typed| Command::Answer { id, typed: typed.ok().flatten() })
+                        .boxed(),
+                );
+            }
+            Some(EventKind::Disconnected { reason }) => ending.obstacle = Some(reason),
+            Some(EventKind::Unrestored { remaining }) => ending.unrestored = remaining,
+            Some(EventKind::TestFinished(test)) => ending.test = Some(test),
+            Some(EventKind::RunFinished { .. }) => engine.commands.send(Command::Shutdown),
+            Some(_) => {}
+        }
+    }
+}
+
+/// Where the file is after trying to move it into `folder`.
+fn moved(file: PathBuf, folder: &Path) -> PathBuf {
+    let place = folder.join(file.file_name().unwrap_or_default());
+    fs::create_dir_all(folder).and_then(|()| fs::rename(&file, &place)).map_or(file, |()| place)
+}

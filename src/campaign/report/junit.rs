@@ -1,0 +1,53 @@
+//! `junit.xml`: a test case for each flight.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
+
+use crate::campaign::CaseResult;
+use crate::campaign::archive::tables::findings;
+use crate::campaign::runner::Run;
+use crate::model::{Exit, Outcome};
+use crate::report::junit::{add_cases, case};
+use crate::report::markup::printable;
+
+pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
+    let name =
+        if run.header.is_virtual { "fmubench campaign (VIRTUAL)" } else { "fmubench campaign" };
+    let mut suite = TestSuite::new(name);
+    suite.add_property(("format_version", "1"));
+    suite.add_property(("target", run.header.target.as_str()));
+    let no_verdict = |name: &str, why: &str| {
+        let status = match run.exit() {
+            Exit::Skipped => TestCaseStatus::skipped(),
+            _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        case(name, status, why)
+    };
+    let unflown = run.unflown.iter().map(|name| no_verdict(name, "not flown"));
+    let troubles = run.trouble.iter().map(|(_, why)| no_verdict("run", why));
+    let cases = run.results.iter().map(flown).chain(unflown).chain(troubles);
+    add_cases(&mut suite, &run.header.target, cases);
+    let mut report = Report::new(name);
+    report.add_test_suite(suite);
+    Ok(printable(&report.to_string()?))
+}
+
+fn flown(result: &CaseResult) -> TestCase {
+    let mut case = match result.outcome {
+        Outcome::Pass => TestCase::new(&result.name, TestCaseStatus::success()),
+        Outcome::Fail => unsuccessful(&result.name, NonSuccessKind::Failure, &result.reason),
+        _ => unsuccessful(&result.name, NonSuccessKind::Error, &result.reason),
+    };
+    let timeline: Vec<_> = result.timeline.iter().map(ToString::to_string).collect();
+    case.set_time(Duration::try_from_secs_f64(result.wall_seconds).unwrap_or_default());
+    case.set_system_out(timeline.join("\n"));
+    for (key, value) in result.assessment.iter().flat_map(findings) {
+        case.add_property((key, value.as_str()));
+    }
+    case
+}
+
+fn unsuccessful(name: &str, kind: NonSuccessKind, why: &str) -> TestCase {
+    case(name, TestCaseStatus::non_success(kind), why)
+}

@@ -1,0 +1,218 @@
+//! Whole campaigns on the virtual board, in paused time.
+
+use std::fs;
+use std::io::Write;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tokio::sync::mpsc;
+
+use super::*;
+use crate::campaign::hitl::Hitl;
+use crate::campaign::plan::tests::{plan_of, saved};
+use crate::campaign::script::Frame;
+use crate::campaign::{PlanOptions, Setting};
+use crate::engine::{Connection, Setup};
+use crate::harness::Grants;
+use crate::model::BoardId;
+
+const CLIMB: &str = "2,1;2,3,0,0,-3;1,2,0";
+
+pub struct Trial {
+    folder: TempDir,
+    cases: PathBuf,
+    frame: Frame,
+    connection: &'static str,
+    allow_arming: bool,
+    /// What an operator types at every question.
+    typed: Option<&'static str>,
+    seed: u64,
+    fail_at: Option<Level>,
+    /// The run is cancelled once this many cases have ended.
+    stop_after: usize,
+}
+
+impl Trial {
+    pub fn of(sequences: &[&str]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let cases = saved(folder.path(), "db.json", sequences, "All");
+        let (connection, stop_after) = ("sim:", usize::MAX);
+        Self {
+            folder,
+            cases,
+            frame: Frame::Quadcopter,
+            connection,
+            allow_arming: true,
+            typed: None,
+            seed: 0,
+            fail_at: None,
+            stop_after,
+        }
+    }
+
+    fn target(&self) -> Target {
+        let setup = Setup {
+            board: BoardId::default(),
+            connection: Connection { endpoint: self.connection.parse().unwrap(), baud: 1 },
+            second_connection: None,
+            connect_timeout: Duration::from_secs(5),
+            forward: None,
+            attended: self.typed.is_some(),
+            interactive: false,
+        };
+        let grants = Grants { arming: self.allow_arming, ..Grants::default() };
+        Target::Hitl(Box::new(Hitl::new(setup, grants, false)))
+    }
+
+    pub fn open(&self, resumed: Option<&Path>) -> Result<Campaign, InputError> {
+        let options =
+            PlanOptions { setting: Setting::Hitl, seed: self.seed, ..PlanOptions::default() };
+        let plan = plan_of(&[(&self.cases, self.frame)], options)?;
+        let header = Header::new(&plan, &self.target(), Vec::new());
+        let folder = resumed.map_or(Folder::NewUnder(self.folder.path()), Folder::Resumed);
+        Campaign::open(plan, header, folder, self.fail_at)
+    }
+
+    /// The run, and how many questions it asked.
+    async fn fly(&self, resumed: Option<&Path>) -> (Run, usize) {
+        let (cancel, (news, mut heard)) = (CancellationToken::new(), mpsc::unbounded_channel());
+        let listening = async {
+            let (mut ended, mut asked) = (0, 0);
+            while let Some(news) = heard.recv().await {
+                match news {
+                    News::Ended(_) => ended += 1,
+                    News::Asked(_, reply) => {
+                        asked += 1;
+                        reply.send(self.typed.map(String::from)).unwrap();
+                    }
+                    _ => {}
+                }
+                if ended == self.stop_after {
+                    cancel.cancel();
+                }
+            }
+            asked
+        };
+        let (campaign, target) = (self.open(resumed).unwrap(), Arc::new(self.target()));
+        tokio::join!(campaign.fly(&target, NonZeroUsize::MIN, news, &cancel), listening)
+    }
+
+    fn finished(&self) -> usize {
+        fs::read_to_string(&self.cases).unwrap().matches("Finished").count()
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn weak_motors_are_held_and_a_dead_one_is_a_crash() {
+    let [weak, dead] =
+        ["0.6,0.8,1,1", "0,1,1,1"].map(|f| format!("{CLIMB};2,6,123450,123450,{f};1,1,3"));
+    let trial = Trial { fail_at: Some(Level::Catastrophic), ..Trial::of(&[&weak, &dead]) };
+    let (run, _) = trial.fly(None).await;
+    let [held, crashed] = run.results.as_slice() else { panic!("{run:?}") };
+    assert_eq!((held.outcome, held.reason.as_str()), (Outcome::Pass, ""));
+    assert!((held.trace.last().unwrap().height - 3.0).abs() < 0.5);
+    assert_eq!(crashed.reason, "its level is Catastrophic, and --fail-at is Catastrophic");
+    assert_eq!((run.exit(), trial.finished()), (Exit::Failed, 2));
+
+    let read = |path: &Path| fs::read(run.folder.join(path)).unwrap();
+    assert!(read(held.ulog.as_ref().unwrap()).starts_with(b"ULog"));
+    let truth = "data/HITL/single/sInstance/Quadcopter/TestCase_1/true/truedata_pos.csv";
+    assert!(read(truth.as_ref()).starts_with(b"0.000000,0.000000,0.000000\n"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vehicle_that_has_landed_can_be_armed_again() {
+    let (run, _) = Trial::of(&[&format!("{CLIMB};2,5;1,1,3;2,2;{CLIMB}")]).fly(None).await;
+    let result = &run.results[0];
+    assert_eq!((result.reason.as_str(), result.assessment.as_ref().unwrap().crash), ("", None));
+    assert!(result.trace.last().unwrap().height > 1.5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vehicle_that_cannot_lift_off_neither_passes_nor_scores() {
+    let grounded = "2,1;2,6,123450,123450,0,0,0,0;2,3,0,0,-3;1,1,3";
+    let (run, _) = Trial::of(&[grounded]).fly(None).await;
+    let result = &run.results[0];
+    assert_eq!(result.reason, "it was told to fly, and never left the ground");
+    assert_eq!(result.warnings, ["it never left the ground, so it has no score"]);
+    assert_eq!((run.exit(), &result.assessment), (Exit::Failed, &None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_board_out_of_another_vehicle_flies() {
+    let trial = Trial { connection: "sim:other-vehicle,no-magnetometer", ..Trial::of(&[CLIMB]) };
+    let (run, _) = trial.fly(None).await;
+    assert_eq!((run.exit(), run.results[0].reason.as_str()), (Exit::Passed, ""));
+
+    let board = run.folder.join(&run.results[0].folder).join("board");
+    let board = board.read_dir().unwrap().next().unwrap().unwrap().path();
+    let events = fs::read_to_string(board.join("events.jsonl")).unwrap();
+    assert!(events.contains("SENS_GPS0_DELAY = 10"), "{events}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fixed_wing_takes_off_and_reaches_its_point() {
+    let trial = Trial { frame: Frame::Fixedwing, ..Trial::of(&["2,1;2,3,150,0,-12;1,2,150,0,0"]) };
+    let result = trial.fly(None).await.0.results.remove(0);
+    let last = result.trace.last().unwrap();
+    assert!(result.reason.is_empty() && last.north > 95.0 && last.height > 8.0, "{last:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_flies_without_consent() {
+    for typed in [None, Some("yes")] {
+        let trial = Trial { allow_arming: false, typed, ..Trial::of(&[CLIMB, CLIMB]) };
+        let (run, _) = trial.fly(None).await;
+        assert_eq!((run.exit(), run.unflown.len(), trial.finished()), (Exit::Skipped, 2, 0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn consent_is_asked_for_once() {
+    let trial = Trial { allow_arming: false, typed: Some("arm"), ..Trial::of(&["2,1", "2,1"]) };
+    let (run, asked) = trial.fly(None).await;
+    assert_eq!((run.exit(), asked), (Exit::Passed, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_board_with_live_outputs_is_never_armed() {
+    for connection in ["sim:pwm-out-live", "sim:outputs-live", "sim:px4io-live"] {
+        let trial = Trial { connection, ..Trial::of(&[CLIMB]) };
+        let (run, _) = trial.fly(None).await;
+        let result = &run.results[0];
+        assert!(result.reason.contains("not arming"), "{connection}: {}", result.reason);
+        assert_eq!((run.exit(), result.timeline.len(), trial.finished()), (Exit::Failed, 0, 0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_killed_run_resumes_with_the_cases_that_are_left() {
+    let mut trial = Trial { stop_after: 1, ..Trial::of(&["2,1", "2,1;1,1,0.1"]) };
+    let (first, _) = trial.fly(None).await;
+    assert_eq!(
+        (first.exit(), first.unflown.as_slice()),
+        (Exit::Interrupted, &["case 2".to_owned()][..])
+    );
+    let record = fs::File::options().append(true).open(first.folder.join("campaign.jsonl"));
+    record.unwrap().write_all(b"[{\"round\":2,").unwrap();
+
+    trial.seed = 1;
+    let refusal = trial.open(Some(&first.folder)).err().unwrap().to_string();
+    assert!(refusal.contains("that run had other cases"), "{refusal}");
+
+    (trial.seed, trial.stop_after) = (0, usize::MAX);
+    let (second, _) = trial.fly(Some(&first.folder)).await;
+    assert_eq!((second.exit(), &second.results[0]), (Exit::Passed, &first.results[0]));
+    let table = fs::read_to_string(first.folder.join("data/TestInfo.csv")).unwrap();
+    assert_eq!(table.lines().count(), 3);
+    assert_eq!(trial.open(Some(&first.folder)).unwrap().run.results, second.results);
+}
+
+#[test]
+fn a_folder_cannot_be_resumed_while_its_run_goes_on() {
+    let trial = Trial::of(&["2,1"]);
+    let running = trial.open(None).unwrap();
+    assert!(
+        trial.open(Some(&running.run.folder)).err().unwrap().to_string().ends_with("still going")
+    );
+}

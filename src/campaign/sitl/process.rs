@@ -1,0 +1,191 @@
+//! A PX4 SITL process, which cannot outlive us or take real-time priority.
+
+use std::env;
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tokio::process::{Child, ChildStdin, Command};
+
+use crate::campaign::flight::parameters;
+use crate::model::Deadline;
+use crate::plant::Vehicle;
+use crate::text::{self, InputError, Locate};
+
+const GUARD: &str = include_str!("../../../assets/sitl/guard.sh");
+const MAVLINK_SCRIPT: &str = include_str!("../../../assets/sitl/px4-rc.mavlink");
+const STARTUP: &str = "etc/init.d-posix/rcS";
+const CONSOLE: &str = "px4-console.txt";
+const STOP_LIMIT: Duration = Duration::from_secs(5);
+
+/// A SITL build folder, such as `build/px4_sitl_default`.
+#[derive(Clone, Debug)]
+pub struct Build(pub PathBuf);
+
+impl Build {
+    pub fn find(path: &Path) -> Result<Self, InputError> {
+        let folder = path.canonicalize().at("cannot find the PX4 build").in_file(path)?;
+        for needed in ["bin/px4", STARTUP] {
+            let hint = "it is not a built PX4 SITL folder, such as build/px4_sitl_default";
+            fs::metadata(folder.join(needed)).at(needed).at(hint).in_file(path)?;
+        }
+        Ok(Self(folder))
+    }
+}
+
+pub struct Launch<'a> {
+    pub build: &'a Build,
+    pub vehicle: &'a Vehicle,
+    pub instance: u8,
+    /// Our end of its MAVLink link.
+    pub port: u16,
+    /// Where its logs and console output go.
+    pub logs: &'a Path,
+}
+
+#[derive(Debug)]
+pub struct Process {
+    guard: Child,
+    /// PX4 lives for as long as this pipe is open.
+    lifeline: Option<ChildStdin>,
+    work: TempDir,
+    logs: PathBuf,
+}
+
+impl Process {
+    pub fn start(launch: &Launch<'_>) -> io::Result<Self> {
+        let Launch { build: Build(build), vehicle, instance, port, logs } = *launch;
+        // PX4's scripts break on a space in the working folder, so not `TMPDIR`. PX4 needs /tmp anyway.
+        let work = tempfile::Builder::new().prefix("fmubench-px4-").tempdir_in("/tmp")?;
+        let own = vehicle.px4.parameters.iter().map(|(name, value)| (name.as_str(), *value));
+        let common = parameters::COMMON.iter().chain(parameters::SITL);
+        let parameters: Vec<_> = common.map(|&(name, value)| (name, value)).chain(own).collect();
+        fs::write(work.path().join("start.sh"), startup_script(&parameters))?;
+        fs::write(work.path().join("px4-rc.mavlink"), MAVLINK_SCRIPT)?;
+        fs::create_dir_all(logs)?;
+        let console = File::create(logs.join(CONSOLE))?;
+        let inherited = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        let path = [work.path().to_owned()].into_iter().chain(env::split_paths(&inherited));
+
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", GUARD])
+            .args([work.path(), &build.join("bin/px4")])
+            .args(["-d", "-i", &instance.to_string(), "-s", "start.sh"])
+            .arg(build.join("etc"))
+            .current_dir(&work)
+            .stdin(Stdio::piped())
+            .stdout(console.try_clone()?)
+            .stderr(console);
+        // A user's own settings would choose another simulator, or another host.
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PX4_"))
+        {
+            command.env_remove(name);
+        }
+        command
+            .env("PATH", env::join_paths(path).map_err(io::Error::other)?)
+            .env("PX4_SYS_AUTOSTART", vehicle.px4.sitl_airframe.to_string())
+            .env("PX4_SIMULATOR", "external")
+            .env("PX4_SIM_HOST_ADDR", "127.0.0.1")
+            .env("FMUBENCH_PORT", port.to_string())
+            .envs(
+                parameters
+                    .iter()
+                    .map(|(name, value)| (format!("PX4_PARAM_{name}"), value.to_string())),
+            );
+        confine(&mut command, &logs.canonicalize()?, work.path())?;
+        let mut guard = command.spawn()?;
+        Ok(Self { lifeline: guard.stdin.take(), guard, work, logs: logs.to_owned() })
+    }
+
+    /// Whether the start-up script has ended. It starts the logger last.
+    pub fn has_booted(&self) -> bool {
+        self.work.path().join("booted").exists() && self.ulog().is_some()
+    }
+
+    pub async fn exited(&mut self) {
+        self.guard.wait().await.ok();
+    }
+
+    /// What PX4 printed last, which says why it stopped.
+    pub fn last_words(&self) -> String {
+        let console = fs::read(self.logs.join(CONSOLE)).unwrap_or_default();
+        let console = String::from_utf8_lossy(&console);
+        let mut lines: Vec<_> = console.lines().rev().map(text::one_line).take(3).collect();
+        lines.reverse();
+        lines.join(" | ")
+    }
+
+    /// Ends PX4 and moves its log up out of the dated folder.
+    pub async fn stop(mut self) -> io::Result<Option<PathBuf>> {
+        drop(self.lifeline.take());
+        Deadline::after(STOP_LIMIT).wait(self.guard.wait()).await.transpose()?;
+        let Some(dated) = self.ulog() else { return Ok(None) };
+        let kept = self.logs.join(dated.file_name().unwrap_or_default());
+        fs::rename(&dated, &kept)?;
+        // It stays if PX4 wrote anything else there.
+        dated.parent().map(fs::remove_dir);
+        Ok(Some(kept))
+    }
+
+    fn ulog(&self) -> Option<PathBuf> {
+        let entries =
+            |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|e| e.path());
+        entries(self.logs.clone())
+            .flat_map(entries)
+            .find(|path| path.extension() == Some("ulg".as_ref()))
+    }
+}
+
+/// PX4's own start-up, then the parameters again: it ignores one that it does not know, and loses
+/// one that equals a default which a later script changes.
+fn startup_script(parameters: &[(&str, f64)]) -> String {
+    let mut script = format!(". {STARTUP}\n");
+    for (name, value) in parameters {
+        writeln!(script, "param set {name} {value} fail || exit 1").ok();
+        // `param set` cuts the fraction off an integer, and `param show` prints a point only for a
+        // float (`src/systemcmds/param/param.cpp`).
+        if value.fract() != 0.0 {
+            let refusal = format!("echo {name} is an integer, which {value} is not; exit 1");
+            writeln!(script, "case $(param show -q {name}) in *.*) ;; *) {refusal} ;; esac").ok();
+        }
+    }
+    script + ": > booted\n"
+}
+
+#[cfg(unix)]
+fn confine(command: &mut Command, logs: &Path, work: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(logs, work.join("log"))?;
+    command.process_group(0);
+    #[cfg(target_os = "linux")]
+    forbid_real_time().map_err(io::Error::other)?;
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn confine(_: &mut Command, _: &Path, _: &Path) -> io::Result<()> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "PX4 SITL needs Linux or macOS"))
+}
+
+/// The guard's `ulimit` does not bind root. This takes the right away from what the calling thread
+/// starts, and PX4 then falls back to ordinary threads (`posix/src/px4/common/tasks.cpp`).
+#[cfg(target_os = "linux")]
+fn forbid_real_time() -> Result<(), caps::errors::CapsError> {
+    use std::os::unix::fs::MetadataExt;
+
+    use caps::CapSet::{Bounding, Inheritable};
+    use caps::Capability::CAP_SYS_NICE;
+
+    let is_root = fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0);
+    caps::drop(None, Inheritable, CAP_SYS_NICE)?;
+    // Root regains its whole bounding set with each program that it starts.
+    if is_root && caps::has_cap(None, Bounding, CAP_SYS_NICE)? {
+        caps::drop(None, Bounding, CAP_SYS_NICE)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! What a board may lack without being broken: a command in its build, or a card.
+
+use std::time::Duration;
+
+use super::{Bench, OrFail, Stop};
+use crate::board::nsh::{Memory, Mounts};
+use crate::model::{Deadline, Fault};
+use crate::protocol::shell::Output;
+
+pub const COMMAND_LIMIT: Duration = Duration::from_secs(10);
+
+/// Skips, naming the config option, if the build lacks the command that `probe` harmlessly runs.
+pub async fn require(bench: &Bench, check: &str, probe: &str, option: &str) -> Result<(), Stop> {
+    if has(bench, check, probe).await? {
+        return Ok(());
+    }
+    let lack = lack_of(probe);
+    bench.untested("all of it", &lack);
+    Err(Stop::Skip(format!("{lack}; build it with {option}=y")))
+}
+
+/// Whether the build has the command that `probe` harmlessly runs.
+pub async fn has(bench: &Bench, check: &str, probe: &str) -> Result<bool, Stop> {
+    let output = bench.shell().query_until(probe, COMMAND_LIMIT, Output::is_not_found);
+    Ok(if_built(bench, check, probe, output).await?.is_some())
+}
+
+/// What `line` prints, or `None` if the build lacks its command.
+pub async fn query(
+    bench: &Bench,
+    check: &str,
+    line: &str,
+    limit: Duration,
+) -> Result<Option<Output>, Stop> {
+    if_built(bench, check, line, bench.shell().query(line, limit)).await
+}
+
+/// `None` if the build has no `free`.
+pub async fn memory(bench: &Bench, check: &str) -> Result<Option<Memory>, Stop> {
+    let output = query(bench, check, "free", COMMAND_LIMIT).await?;
+    output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(check)
+}
+
+/// The cause, for what could not be tested without `line`.
+pub fn lack_of(line: &str) -> String {
+    format!("this firmware has no `{}`", name(line))
+}
+
+/// A board that is short of RAM says "not found" of commands that `help` lists, and that fails
+/// `check`.
+async fn if_built(
+    bench: &Bench,
+    check: &str,
+    line: &str,
+    running: impl Future<Output = Result<Output, Fault>>,
+) -> Result<Option<Output>, Stop> {
+    if bench.board.capabilities().await.lacks(name(line)) {
+        return Ok(None);
+    }
+    let output = running.await.or_fail(check)?;
+    if !output.is_not_found() {
+        return Ok(Some(output));
+    }
+    if bench.board.lists_command(name(line), &output).await.or_fail(check)? {
+        return Err(Stop::fail(check, format_args!("`help` lists it, yet: {}", output.summary())));
+    }
+    Ok(None)
+}
+
+fn name(line: &str) -> &str {
+    line.split(' ').next().unwrap_or(line)
+}
+
+pub async fn require_card(bench: &Bench) -> Result<(), Stop> {
+    if !has_card(bench).await? {
+        return Err(Stop::refuse("no SD card is mounted; `--require` makes that a failure"));
+    }
+    Ok(())
+}
+
+/// Listing the card's folder proves nothing: the logger makes that folder even without a card.
+pub async fn has_card(bench: &Bench) -> Result<bool, Stop> {
+    let output = bench.shell().query("mount", COMMAND_LIMIT).await.or_fail("card")?;
+    Ok(match Mounts::parse(&output.raw) {
+        Ok(mounts) => mounts.storage().next().is_some(),
+        Err(_) => bench.board.card_space().await.is_none_or(|space| space.total_mib > 0.0),
+    })
+}
+
+/// Waits until the board has been up for so long, and has started all that it has.
+pub async fn let_settle(bench: &Bench, uptime_s: f64) {
+    let uptime = bench.link().status(|status| status.uptime).unwrap_or_default().as_secs_f64();
+    if let Ok(wait) = Duration::try_from_secs_f64(uptime_s - uptime) {
+        bench.doing("letting the board settle");
+        let settled =
+            bench.link().until(|status| status.uptime.filter(|up| up.as_secs_f64() >= uptime_s));
+        // A simulator's clock may run slow, and then the wall clock will do.
+        Deadline::after(wait.saturating_mul(2)).wait(settled).await;
+    }
+}

@@ -1,0 +1,247 @@
+//! Gets the image that is to be flashed: from a file, a build or a release.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::search::Survey;
+use super::{OrExit, refuse};
+use crate::firmware::release::{Api, Releases, Repository};
+use crate::firmware::{Build, BuildError, Checkout, Image, Target, boards};
+use crate::harness::Bench;
+use crate::model::{EventKind, Exit, PromptKind, within};
+
+const BUILD: &str = "firmware_build";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    File(PathBuf),
+    Build,
+    /// A tag, or `latest`.
+    Release(String),
+}
+
+/// Where firmware is to be had, and how long that may take.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Supply {
+    /// Inferred from the board if there is none.
+    pub target: Option<Target>,
+    /// A PX4 checkout, or a folder in one.
+    pub px4_dir: PathBuf,
+    pub repository: Repository,
+    pub api: Api,
+    pub build_timeout: Duration,
+    pub flash_timeout: Duration,
+}
+
+impl Default for Supply {
+    fn default() -> Self {
+        Self {
+            target: None,
+            px4_dir: PathBuf::from("."),
+            repository: Repository::default(),
+            api: Api::default(),
+            build_timeout: Duration::from_mins(30),
+            flash_timeout: Duration::from_mins(10),
+        }
+    }
+}
+
+/// An image that has passed `firmware_file`, and its story in px4bench's words.
+pub struct Delivery {
+    pub image: Image,
+    /// For `firmware.json`.
+    pub source: String,
+    /// For the check `firmware_flash`.
+    pub deed: String,
+}
+
+impl Source {
+    pub async fn deliver(
+        &self,
+        bench: &Bench,
+        supply: &Supply,
+        survey: &Survey,
+    ) -> Result<Delivery, Exit> {
+        // Said now, and not after a build of half an hour.
+        super::install::require_bootloader_port(bench)?;
+        match self {
+            Self::File(path) => Delivery::of_file(bench, path).await,
+            Self::Build => {
+                let checkout =
+                    Checkout::around(&supply.px4_dir).or_exit(bench, BUILD, Exit::Setup)?;
+                let target = settle_target(bench, supply, survey, Some(&checkout)).await?;
+                Delivery::of_build(bench, &checkout, &target, supply.build_timeout).await
+            }
+            Self::Release(tag) => {
+                let target = settle_target(bench, supply, survey, None).await?;
+                Delivery::of_release(bench, supply, tag, &target).await
+            }
+        }
+    }
+}
+
+impl Delivery {
+    pub async fn of_file(bench: &Bench, path: &Path) -> Result<Self, Exit> {
+        let source = format!("flashed local file {}", path.display());
+        Ok(Self { image: load(bench, path).await?, deed: source.clone(), source })
+    }
+
+    async fn of_build(
+        bench: &Bench,
+        checkout: &Checkout,
+        target: &Target,
+        limit: Duration,
+    ) -> Result<Self, Exit> {
+        let build = checkout.build_of(target).or_exit(bench, "firmware_target", Exit::Setup)?;
+        report_capabilities(bench, &build, target).await;
+        bench.note(format_args!("building: make {target} (in {})", checkout.root().display()));
+        bench.doing(format_args!("building {target}"));
+        let making = build.make(|line| bench.emit(EventKind::Output { text: line.to_owned() }));
+        let made = within(limit, "the build (--build-timeout)", making).await;
+        let path = match made.map_err(|stall| refuse(bench, BUILD, stall))? {
+            Err(error @ BuildError::NoMake(_)) => return Err(refuse(bench, BUILD, error)),
+            made => made.or_exit(bench, BUILD, Exit::Failed)?,
+        };
+        bench.pass(BUILD, path.display());
+        let image = load(bench, &path).await?;
+        let head = checkout.head().await.map(|head| head.to_string());
+        if let Some(head) = head.as_ref().filter(|head| !image.is_built_from(head)) {
+            bench.warn(format_args!("the image is not built from HEAD {head}; a stale build?"));
+        }
+        let head = head.as_deref().unwrap_or("unknown");
+        Ok(Self {
+            image,
+            source: format!("built {target} from source tree (HEAD {head})"),
+            deed: format!("built and flashed {target} from this tree"),
+        })
+    }
+
+    async fn of_release(
+        bench: &Bench,
+        supply: &Supply,
+        tag: &str,
+        target: &Target,
+    ) -> Result<Self, Exit> {
+        let (Supply { repository, api, .. }, name) = (supply, target.file_name());
+        bench.note(format_args!("fetching {name} of {repository} {tag} from {api}"));
+        bench.doing(format_args!("fetching {name}"));
+        let show = |done: u64, total: Option<u64>| {
+            let kib = |bytes| (bytes / 1024) as usize;
+            bench.advance("downloading, KiB", kib(done), kib(total.unwrap_or(done)));
+        };
+        let fetched = Releases::new(api.clone(), repository.clone()).fetch(tag, target, show).await;
+        let fetched = fetched.or_exit(bench, "firmware_download", Exit::Failed)?;
+        let (path, tag) = (&fetched.path, &fetched.tag);
+        let remark = if fetched.was_cached { " (cached)" } else { "" };
+        bench.pass("firmware_download", format_args!("{}{remark}", path.display()));
+        // A release's files can be replaced, so the report keeps the one that was tested.
+        if !bench.artifact_path(&name).is_ok_and(|copy| fs::copy(path, copy).is_ok()) {
+            bench.warn(format_args!("{name} could not be copied into the report's folder"));
+        }
+        describe(bench, path, &fetched.image);
+        Ok(Self {
+            image: fetched.image,
+            source: format!("GitHub release {tag} ({target})"),
+            deed: format!("flashed release {tag} ({target})"),
+        })
+    }
+}
+
+async fn load(bench: &Bench, path: &Path) -> Result<Image, Exit> {
+    let owned = path.to_owned();
+    let loaded = tokio::task::spawn_blocking(move || Image::load(&owned)).await;
+    let image = loaded
+        .or_exit(bench, "firmware_file", Exit::Error)?
+        .map_err(|error| format!("{} {error}", path.display()))
+        .or_exit(bench, "firmware_file", Exit::Setup)?;
+    describe(bench, path, &image);
+    Ok(image)
+}
+
+fn describe(bench: &Bench, path: &Path, image: &Image) {
+    let Image { board_id, git_identity, sha256, .. } = image;
+    let (path, identity) = (path.display(), git_identity.as_deref().unwrap_or("no git identity"));
+    let detail = format!("{path} ({identity:.80}, board_id {board_id}, SHA-256 {sha256})");
+    bench.pass("firmware_file", detail);
+}
+
+/// Never stops a build: a missing module only makes a test skip.
+async fn report_capabilities(bench: &Bench, build: &Build, target: &Target) {
+    let capabilities = match build.capabilities() {
+        Ok(capabilities) => capabilities,
+        Err(error) => return bench.warn(format_args!("no capability report: {error}")),
+    };
+    bench.emit(EventKind::Output { text: capabilities.to_string() });
+    let (missing, config) = (capabilities.missing().join(", "), capabilities.config.display());
+    if missing.is_empty() {
+        let detail = format!("{target}: all bench-relevant modules included");
+        return bench.pass("build_capabilities", detail);
+    }
+    let lines = capabilities.missing_lines();
+    let body = format!("This build lacks {missing}:\n{lines}Append those lines to {config}?");
+    if !bench.operator.agrees("Add the missing modules?", &body).await {
+        return bench.note(format_args!("this build lacks {missing}; their tests will be skipped"));
+    }
+    match capabilities.add_missing() {
+        Ok(()) => bench.note(format_args!("added {missing} to {config}; this is not committed")),
+        Err(error) => bench.warn(error),
+    }
+}
+
+/// The target that the user named or the board implies, or else why there is none.
+pub fn infer_target(
+    supply: &Supply,
+    survey: &Survey,
+    checkout: Option<&Checkout>,
+) -> Result<Target, String> {
+    match (&supply.target, survey) {
+        (Some(target), _) => Ok(target.clone()),
+        (None, Survey::Running(identity)) => {
+            let hw_arch =
+                identity.hw_arch.as_deref().ok_or("the board did not report a HW arch")?;
+            let listed = boards::by_hw_arch(hw_arch).and_then(|model| model.target.parse().ok());
+            let known = listed.or_else(|| checkout?.target_of(hw_arch));
+            known.ok_or_else(|| format!("no known target has the HW arch {hw_arch}"))
+        }
+        (None, Survey::Foreign { name, board_id: None }) => {
+            Err(format!("the board runs {name}, and did not report its board_id"))
+        }
+        (
+            None,
+            Survey::InBootloader { board_id } | Survey::Foreign { board_id: Some(board_id), .. },
+        ) => {
+            // A few boards without USB borrow the id of the Pixhawk that they are modelled on.
+            let models =
+                boards::all().iter().filter(|m| m.board_id == *board_id && !m.usb.is_empty());
+            match &models.map(|model| model.target.as_str()).collect::<Vec<_>>()[..] {
+                [] => Err(format!("no known target has the bootloader's board_id {board_id}")),
+                [only] => only.parse(),
+                several => Err(format!("board_id {board_id} is that of {}", several.join(" and "))),
+            }
+        }
+    }
+}
+
+async fn settle_target(
+    bench: &Bench,
+    supply: &Supply,
+    survey: &Survey,
+    checkout: Option<&Checkout>,
+) -> Result<Target, Exit> {
+    let target = match infer_target(supply, survey, checkout) {
+        Ok(target) => Ok(target),
+        Err(cause) => {
+            let body = format!("{cause}.\nName the target, such as px4_fmu-v6x.");
+            let asked =
+                bench.operator.ask("Target", &body, PromptKind::Text { default: String::new() });
+            match asked.await.filter(|typed| !typed.is_empty()) {
+                Some(typed) => typed.parse(),
+                None => Err(format!("{cause}; pass --target (such as --target px4_fmu-v6x)")),
+            }
+        }
+    };
+    let target = target.or_exit(bench, "firmware_target", Exit::Setup)?;
+    bench.note(format_args!("target: {target}"));
+    Ok(target)
+}

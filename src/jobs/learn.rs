@@ -1,0 +1,123 @@
+//! Writes a profile from a board that is known to be good.
+
+use std::path::PathBuf;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use crate::board::nsh::{Memory, Top};
+use crate::harness::capabilities::COMMAND_LIMIT;
+use crate::harness::options::Band;
+use crate::harness::{Bench, Job, OrFail, Stop, Test};
+use crate::host::{clock, file};
+use crate::model::{Fault, Identity};
+use crate::suite::{HardwareInventory, Inventory, SensorKind};
+use crate::text;
+
+/// Of two boards, one may have a smaller share of its CPU or RAM to spare than the other.
+const SPARE_KEPT: f64 = 0.6;
+/// PX4 will not arm with less, in percent.
+const LEAST_SPARE: f64 = 5.0;
+/// Cards of one nominal size differ.
+const CARD_KEPT: f64 = 0.8;
+/// Weather, and some hundred metres of altitude.
+const PRESSURE_MARGIN_PA: f64 = 10_000.0;
+
+#[derive(Debug)]
+pub struct Learn(pub PathBuf);
+
+impl Job for Learn {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        self.run(bench).boxed()
+    }
+}
+
+impl Learn {
+    async fn run(&self, bench: &Bench) -> Result<(), Stop> {
+        let test = HardwareInventory::with_defaults().or_fail("learn")?;
+        let (inventory, out) = (test.take(bench).await?, self.0.display());
+        let (health, identity) =
+            (health_options(bench).await?, bench.board.identity().or_fail("learn")?);
+        if bench.tally().failure.is_some() {
+            return Err(Stop::fail(
+                "learn",
+                "this board is not known to be good; nothing is written",
+            ));
+        }
+        file::replace(&self.0, render(&identity, &health, &inventory_options(&inventory)))
+            .map_err(|error| Fault::cannot(format_args!("write {out}"), error))
+            .or_fail("learn")?;
+        bench.pass(
+            "learn",
+            format_args!("{} sensors and their limits are in {out}", inventory.sensors.len()),
+        );
+        Ok(())
+    }
+}
+
+/// A build without `top` or `free` keeps the default limit.
+async fn health_options(bench: &Bench) -> Result<Vec<String>, Stop> {
+    let query = async |line| bench.shell().query(line, COMMAND_LIMIT).await.or_fail(line);
+    let idle = Top::parse(&query("top once").await?.raw).ok().and_then(|top| top.idle_percent);
+    let memory = Memory::parse(&query("free").await?.raw).ok();
+    let free = memory.map(|memory| 100.0 * memory.free as f64 / memory.total.max(1) as f64);
+    let option = |(name, percent): (&str, Option<f64>)| {
+        let (percent, limit) = (percent?, (percent? * SPARE_KEPT).max(LEAST_SPARE));
+        Some(format!("\"{name}\": {limit:.0}, // percent; it had {percent:.0}"))
+    };
+    Ok([("min-idle", idle), ("min-free-ram", free)].into_iter().filter_map(option).collect())
+}
+
+/// The offsets of accelerometers, gyros and magnetometers differ too much from chip to chip for
+/// one board to say anything about the next, so those keep their default limits.
+fn inventory_options(Inventory { sensors, at_rest, rails, card_mib }: &Inventory) -> Vec<String> {
+    let mut lines = vec!["\"sensors\": [".to_owned()];
+    lines.extend(sensors.iter().map(|sensor| format!("    \"{sensor}\",")));
+    lines.push("],".to_owned());
+    let pressures = at_rest.iter().filter(|(kind, _)| *kind == SensorKind::Barometer);
+    let bands = [
+        ("pressure", "Pa", 0, PRESSURE_MARGIN_PA, spread(pressures.map(|(_, pascals)| *pascals))),
+        // Another cable or hub moves a rail that USB feeds.
+        ("rail-5v", "V", 2, 0.5, spread(rails.five)),
+        ("rail-3v3", "V", 2, 0.2, spread(rails.sensors.iter().map(|(_, volts)| *volts))),
+    ];
+    for (name, unit, digits, margin, seen) in bands {
+        let Some(Band { min, max }) = seen else { continue };
+        let (low, high, middle) = (min - margin, max + margin, min.midpoint(max));
+        lines.push(format!(
+            "\"{name}\": \"{low:.digits$}..{high:.digits$}\", // {unit}; it had {middle:.digits$}"
+        ));
+    }
+    lines.extend(
+        card_mib
+            .map(|mib| format!("\"min-card\": {:.0}, // MiB; it had {mib:.0}", mib * CARD_KEPT)),
+    );
+    lines
+}
+
+fn spread(values: impl IntoIterator<Item = f64>) -> Option<Band> {
+    let bands = values.into_iter().map(|value| Band { min: value, max: value });
+    bands.reduce(|a, b| Band { min: a.min.min(b.min), max: a.max.max(b.max) })
+}
+
+fn render(identity: &Identity, health: &[String], inventory: &[String]) -> String {
+    let test = |name: &str, options: &[String]| {
+        let options: Vec<_> = options.iter().map(|line| format!("            {line}\n")).collect();
+        let options = options.concat();
+        format!("        (test: \"{name}\", required: true, options: {{\n{options}        }}),\n")
+    };
+    let origin = text::one_line(&format!(
+        "{} with GUID {}, on firmware {:.10}",
+        identity.hw_arch.as_deref().unwrap_or("the board"),
+        identity.guid,
+        identity.git_hash
+    ));
+    format!(
+        "// Learned on {} from\n// {origin}.\n\
+         // The limits are that one board's figures with a margin. Tighten them as you see more.\n\
+         (\n    version: 1,\n    tests: [\n{}{}    ],\n)\n",
+        clock::today(),
+        test("boot_health", health),
+        test("hardware_inventory", inventory),
+    )
+}

@@ -1,0 +1,75 @@
+//! Parameter files: saving a board's, comparing one with a board, and loading one.
+
+mod file;
+mod load;
+mod role;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+pub use self::file::{ParamFile, render, value_like};
+pub use self::load::Load;
+pub use self::role::{Extras, is_never_loaded};
+use self::survey::Survey;
+use crate::harness::{Bench, Job, OrFail, Stop};
+use crate::host::file::replace;
+use crate::model::Fault;
+use crate::protocol::params::{self, Params};
+
+/// Writes every parameter that the board lists to a file.
+#[derive(Debug)]
+pub struct Save(pub PathBuf);
+
+impl Job for Save {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        async move {
+            let (params, path) = (download(bench).await?, self.0.display());
+            let identity = bench.board.identity().or_fail("save")?;
+            replace(&self.0, render(&params, bench.link().target().0, &identity))
+                .map_err(|error| Fault::cannot(format_args!("write {path}"), error))
+                .or_fail("save")?;
+            bench.pass("save", format_args!("{} parameters are in {path}", params.len()));
+            Ok(())
+        }
+        .boxed()
+    }
+}
+
+/// Fails a check for each value that [`Load`] would change, or could not set.
+#[derive(Debug)]
+pub struct Diff {
+    pub file: ParamFile,
+    pub extras: Extras,
+}
+
+impl Job for Diff {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        async move {
+            let survey = Survey::of(bench, &self.file, self.extras, usize::MAX).await?;
+            survey.mention_what_is_left(bench);
+            for entry in &survey.unknown {
+                bench.fail(&entry.name, "the board has no such parameter");
+            }
+            let differences = survey::differences(&survey.wanted, &survey.held);
+            for difference in &differences {
+                bench.fail(difference.name, difference);
+            }
+            let (count, total) = (
+                differences.len() + survey.unknown.len(),
+                survey.wanted.len() + survey.unknown.len(),
+            );
+            bench.require("diff", count == 0, format_args!("{count} of {total} parameters differ"))
+        }
+        .boxed()
+    }
+}
+
+async fn download(bench: &Bench) -> Result<Params, Stop> {
+    let on_progress = |done, total| bench.advance("reading parameter", done, total);
+    params::download(bench.link(), &on_progress).await.or_fail("read")
+}

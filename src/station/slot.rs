@@ -1,0 +1,214 @@
+//! One place for a board: empty, naming, testing, judged, and empty again.
+
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::board_run::Trial;
+use super::ledger::{Attempt, Verdict};
+use super::presence::{Sight, Socket};
+use super::records::Book;
+use super::{Serial, Tile, View};
+use crate::engine::{Command, Engine, Plan};
+use crate::link::{DialError, Stage};
+use crate::model::{Deadline, Event, EventKind, Exit};
+
+/// A new board's port is away for a moment, between its bootloader and its firmware.
+const BOOT_GAP: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub(super) struct Slot {
+    pub name: String,
+    socket: Socket,
+    engine: Engine,
+    phase: Phase,
+    last: Option<Attempt>,
+    warning: Option<String>,
+    is_closed: bool,
+}
+
+#[derive(Debug)]
+enum Phase {
+    /// An adapter's port stays when its board has gone, and is then no sign of a new one.
+    Empty {
+        idle_port: Option<Sight>,
+    },
+    Naming {
+        given_up: Deadline,
+    },
+    Testing(Box<Trial>),
+    /// The verdict stays up for as long as the slot looks as it did then.
+    Judged {
+        then: Option<Sight>,
+    },
+}
+
+pub(super) enum Change {
+    Arrived,
+    Left,
+}
+
+impl Slot {
+    pub fn new(name: String, socket: Socket, engine: Engine) -> Self {
+        let phase = Phase::Empty { idle_port: None };
+        Self { name, socket, engine, phase, last: None, warning: None, is_closed: false }
+    }
+
+    pub fn send(&self, command: Command) {
+        self.engine.commands.send(command);
+    }
+
+    pub fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        if self.is_closed { Poll::Pending } else { self.engine.events.poll_recv(context) }
+    }
+
+    fn sight(&self) -> Option<Sight> {
+        self.engine.links.first()?.status(|status| Sight::of(status, self.socket))
+    }
+
+    /// A board is taken on only if the line `has_room` for it.
+    pub fn look(&mut self, has_room: bool) -> Option<Change> {
+        let now = self.sight().filter(|_| !self.is_spent())?;
+        let naming = || Phase::Naming { given_up: Deadline::after(BOOT_GAP) };
+        let (phase, change) = match self.phase {
+            Phase::Empty { idle_port: Some(idle) }
+                if !now.is_unbroken_since(idle) || now.speaks =>
+            {
+                (Phase::Empty { idle_port: None }, None)
+            }
+            Phase::Empty { idle_port: None } if now.is_occupied() && has_room => {
+                self.warning = None;
+                (naming(), Some(Change::Arrived))
+            }
+            Phase::Naming { .. } if now.is_occupied() => (naming(), None),
+            Phase::Naming { given_up } if given_up.has_passed() => {
+                (Phase::Empty { idle_port: None }, Some(Change::Left))
+            }
+            Phase::Judged { then: None } => (Phase::Judged { then: Some(now) }, None),
+            // The board was gone before its verdict, which stays until the next one comes.
+            Phase::Judged { then: Some(then) } if !then.is_occupied() => {
+                now.is_occupied().then_some((Phase::Empty { idle_port: None }, None))?
+            }
+            Phase::Judged { then: Some(then) } if !now.is_unbroken_since(then) => {
+                (Phase::Empty { idle_port: None }, Some(Change::Left))
+            }
+            Phase::Judged { then: Some(then) } if then.speaks && !now.speaks => {
+                (Phase::Empty { idle_port: Some(now) }, Some(Change::Left))
+            }
+            _ => return None,
+        };
+        self.phase = phase;
+        change
+    }
+
+    /// No board is touched before its attempt is on record.
+    pub fn begin(&mut self, serial: Option<Serial>, plan: &Plan, book: &mut Book) {
+        let (serial, profile) = (serial.map(|it| it.to_string()), plan.profile.as_deref());
+        let attempt = Attempt::begin(&self.name, profile.unwrap_or_default(), serial);
+        if let Err(unwritable) = book.ledger.append(&attempt) {
+            let refused =
+                Attempt { verdict: Verdict::Error, reason: unwritable.to_string(), ..attempt };
+            return self.show(book.conclude(refused));
+        }
+        match &attempt.serial {
+            Some(serial) => book.say(&self.name, format_args!("testing {serial}")),
+            None => {
+                book.say(&self.name, "testing a board with no serial number; its GUID stands in");
+            }
+        }
+        self.send(Command::Run(Plan { serial: attempt.serial.clone(), ..plan.clone() }));
+        self.phase = Phase::Testing(Box::new(Trial::new(attempt, plan)));
+    }
+
+    /// `None` is the end of the engine.
+    pub fn hear(&mut self, event: Option<&Event>, book: &mut Book) {
+        let sight = self.sight();
+        self.is_closed = event.is_none();
+        let Phase::Testing(trial) = &mut self.phase else { return };
+        if let Some(warning) = event.and_then(|event| trial.follow(event, book)) {
+            book.say(&self.name, format_args!("warning: {warning}"));
+            self.warning = Some(warning);
+        }
+        let exit = match event.map(|event| &event.kind) {
+            Some(EventKind::RunFinished { exit }) => *exit,
+            Some(_) => return,
+            None => Exit::Error,
+        };
+        let mut attempt = trial.end(exit, sight.is_none_or(|sight| !sight.speaks));
+        attempt.unplugged = !matches!(attempt.verdict, Verdict::Pass | Verdict::Partial)
+            && self.socket == Socket::Serial
+            && sight.is_some_and(|sight| !sight.has_port);
+        // The board may go on to another slot, or to `fmubench restore`.
+        self.send(Command::Release);
+        self.show(book.conclude(attempt));
+    }
+
+    fn show(&mut self, attempt: Attempt) {
+        (self.last, self.phase) = (Some(attempt), Phase::Judged { then: self.sight() });
+    }
+
+    pub fn tile(&self) -> Tile<'_> {
+        let (view, warning) = match (&self.phase, &self.last) {
+            (Phase::Naming { .. }, _) => (View::Naming, None),
+            (Phase::Testing(trial), _) => {
+                let progress = self.engine.progress.borrow().clone();
+                (View::Testing(&trial.attempt, &trial.testing, progress), self.warning.clone())
+            }
+            (Phase::Judged { .. }, Some(attempt)) => (View::Judged(attempt), self.warning.clone()),
+            (_, last) => (View::Empty { last: last.as_ref() }, self.obstacle()),
+        };
+        Tile { name: &self.name, view, warning }
+    }
+
+    /// An obstacle is news once.
+    pub fn new_obstacle(&mut self) -> Option<String> {
+        let obstacle = self.obstacle().filter(|_| matches!(self.phase, Phase::Empty { .. }))?;
+        (self.warning.replace(obstacle.clone()).as_ref() != Some(&obstacle)).then_some(obstacle)
+    }
+
+    /// Why a port that is there cannot be used.
+    fn obstacle(&self) -> Option<String> {
+        self.engine.links.first()?.status(|status| match &status.stage {
+            Stage::Closed(DialError::Missing | DialError::Bootloader) => None,
+            Stage::Closed(error) => Some(error.to_string()),
+            _ => None,
+        })
+    }
+
+    /// The slot, and the board that is being tested in it.
+    pub fn title(&self) -> String {
+        match &self.phase {
+            Phase::Testing(trial) => format!("{}, {}", self.name, trial.attempt.board()),
+            _ => self.name.clone(),
+        }
+    }
+
+    pub fn holds(&self, serial: &Serial) -> bool {
+        let attempt = match &self.phase {
+            Phase::Testing(trial) => Some(&trial.attempt),
+            Phase::Judged { then: Some(then) } if then.is_occupied() => self.last.as_ref(),
+            _ => None,
+        };
+        attempt.is_some_and(|attempt| attempt.serial == Some(serial.to_string()))
+    }
+
+    pub fn is_occupied(&self) -> bool {
+        self.sight().is_some_and(Sight::is_occupied)
+    }
+
+    pub fn is_testing(&self) -> bool {
+        matches!(self.phase, Phase::Testing(_))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        matches!(self.phase, Phase::Naming { .. } | Phase::Testing(_))
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// No other board can come.
+    pub fn is_spent(&self) -> bool {
+        self.is_closed || (self.socket == Socket::Virtual && self.last.is_some())
+    }
+}

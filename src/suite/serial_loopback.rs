@@ -1,0 +1,228 @@
+//! Sends a pattern out of a UART and back in through a jumper, with the firmware's `serial_test`.
+
+use std::time::Duration;
+
+use clap::value_parser;
+
+use crate::board::nsh::SerialTest;
+use crate::harness::capabilities::{self, COMMAND_LIMIT};
+use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
+use crate::model::{EventKind, Fault, Instruction, Measurement, PromptKind, Uarts};
+
+const ALL: &str = "all";
+const UNLISTED: &str = "is not among PX4's serial ports, so it may be the console";
+/// Bytes that are queued when sending stops are still on their way.
+const DRAIN_S: u32 = 2;
+/// Each of these names the port that it holds, if it runs. A held port opens all the same, and
+/// has its baud rate changed under its owner.
+const SERVICES: [&str; 8] =
+    ["mavlink", "gps", "rc_input", "crsf_rc", "sbus_rc", "dsm_rc", "ghst_rc", "uxrce_dds_client"];
+
+#[derive(Debug, clap::Args)]
+pub struct SerialLoopback {
+    /// The board's ports to test, such as /dev/ttyS3, or `all` for each free UART in turn
+    #[arg(long, required = true, value_delimiter = ',', value_parser = device)]
+    device: Vec<String>,
+    /// Baud rate on that port
+    #[arg(long, default_value_t = 115_200, value_parser = value_parser!(u32).range(1200..=12_000_000))]
+    test_baud: u32,
+    /// Seconds of sending
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..=3600))]
+    seconds: u32,
+    /// Do not wait for the operator to fit the jumper
+    #[arg(long)]
+    no_prompt: bool,
+}
+
+impl Test for SerialLoopback {
+    const NAME: &str = "serial_loopback";
+    const ABOUT: &str = "Loop a UART's TX to its RX; check counts, pattern and byte rate";
+    const NEEDS: Needs = Needs::Jumper;
+
+    async fn run(&self, bench: &Bench) -> Result<(), Stop> {
+        bench.heartbeat("connect", bench.link()).await?;
+        bench.shell().open().await.or_fail("shell open")?;
+        capabilities::require(bench, "probe", "serial_test -h", "CONFIG_SYSTEMCMDS_SERIAL_TEST")
+            .await?;
+        let is_walk = self.device.iter().any(|device| device == ALL);
+        let uarts = bench.board.capabilities().await.uarts;
+        if is_walk && uarts.all.is_empty() {
+            return Err(Stop::refuse("`ls /dev` shows no UART; name the ports with --device"));
+        }
+        let devices = if is_walk { Vec::from_iter(uarts.all.clone()) } else { self.device.clone() };
+        let mut claims = reserved(&uarts, is_walk);
+        claims.extend(services(bench).await?);
+        let mut refusals = Vec::new();
+        for (number, device) in (1..).zip(&devices) {
+            let port = Port { bench, device, cycle: (number, devices.len() as u32) };
+            match self.test(&port, &claims).await {
+                Err(Stop::Skip(reason)) => refusals.push(reason),
+                // The console's own shell holds its UART, so that reading it never returns.
+                Err(Stop::Fault { fault: Fault::Stall(stall), .. })
+                    if uarts.unlisted.contains(device) =>
+                {
+                    return Err(Stop::Skip(format!("{device} {UNLISTED}, and {stall}")));
+                }
+                tested => drop(bench.settle(tested)),
+            }
+        }
+        // A pass speaks for every port that was named.
+        if refusals.len() == devices.len() || !(is_walk || refusals.is_empty()) {
+            return Err(Stop::Skip(refusals.join("; ")));
+        }
+        for refusal in refusals {
+            bench.untested("one port", refusal);
+        }
+        Ok(())
+    }
+}
+
+struct Port<'a> {
+    bench: &'a Bench,
+    device: &'a str,
+    cycle: (u32, u32),
+}
+
+impl Port<'_> {
+    /// px4bench's name for the check, and the port if there are several.
+    fn name(&self, check: &str) -> String {
+        if self.cycle.1 == 1 { check.to_owned() } else { format!("{check} {}", self.device) }
+    }
+}
+
+impl SerialLoopback {
+    async fn test(&self, port: &Port<'_>, claims: &[(String, String)]) -> Result<(), Stop> {
+        let Port { bench, device, cycle } = *port;
+        bench.cite(None);
+        if let Some((_, why)) = claims.iter().find(|(claimed, _)| claimed == device) {
+            return Err(Stop::Skip(format!("{device} {why}")));
+        }
+        let request = format!("Fit a jumper from TX to RX on {device}.");
+        if !self.no_prompt && bench.operator.is_present() {
+            let title = format!("Jumper {} of {}", cycle.0, cycle.1);
+            let fitted = bench.operator.ask(&title, &request, PromptKind::Continue).await;
+            fitted.ok_or_else(|| Stop::Skip(format!("the operator passed over {device}")))?;
+        }
+        let (baud, send_s, receive_s) = (self.test_baud, self.seconds, self.seconds + DRAIN_S);
+        let text = format!("Testing {device} at {baud} baud; leave the jumper on.");
+        bench.emit(EventKind::Instructed(Instruction {
+            text,
+            action: "WAIT".to_owned(),
+            cycle,
+            seconds_allowed: receive_s.into(),
+        }));
+        bench.doing(device);
+        let line = format!("serial_test -p {device} -b {baud} -e -o {send_s} -i {receive_s}");
+        let limit = Duration::from_secs(receive_s.into()) + COMMAND_LIMIT * 2;
+        let output = bench
+            .shell()
+            .query_until(&line, limit, |output| SerialTest::parse(&output.with_tails).is_ok());
+        let output = output.await.or_fail(port.name("serial_test"))?;
+        let file = if cycle.1 == 1 {
+            "serial_test.txt".to_owned()
+        } else {
+            format!("serial_test_{}.txt", device.replace("/dev/", ""))
+        };
+        bench.cite(Some(bench.save(&file, &output.with_tails)?));
+        let found =
+            SerialTest::parse(&output.with_tails).or_fail(port.name("serial_test summary"))?;
+        if let Some(cause) = &found.open_error {
+            return Err(Stop::fail(
+                port.name("serial_test"),
+                format_args!("{device} did not open: {cause}"),
+            ));
+        }
+        bench.emit(EventKind::Detected {
+            text: format!("{device}: {} of {} bytes came back", found.rx, found.tx),
+        });
+        self.judge(port, &found);
+        Ok(())
+    }
+
+    fn judge(&self, port: &Port<'_>, found: &SerialTest) {
+        let (bench, SerialTest { rx, tx, rx_errors, mismatches, .. }) = (port.bench, found);
+        bench.check(port.name("tx"), *tx > 0, format_args!("{tx} bytes sent"));
+        let hint = if *rx == 0 { "; is the jumper on?" } else { "" };
+        bench.check(port.name("rx"), *rx > 0, format_args!("{rx} bytes received{hint}"));
+        if *rx == 0 {
+            bench.fail(port.name("rx/tx balance"), format_args!("{tx} of {tx} bytes lost"));
+            let what = format_args!("the pattern and the byte rate of {}", port.device);
+            return bench.untested(what, "no byte came back");
+        }
+        let first = mismatches.first().map(|line| format!("; {line}")).unwrap_or_default();
+        bench.check(
+            port.name("pattern errors"),
+            *rx_errors == 0 && mismatches.is_empty(),
+            format_args!("{rx_errors} wrong bytes{first}"),
+        );
+        let imbalance = if rx > tx { "too many" } else { "lost" };
+        bench.check(
+            port.name("rx/tx balance"),
+            rx == tx,
+            format_args!("{} of {tx} bytes {imbalance}", tx.abs_diff(*rx)),
+        );
+
+        // `-o` counts the clock's ticks, so sending can end up to a second early, and `tx` includes
+        // what is still queued (`src/systemcmds/serial_test/serial_test.c`).
+        let (nominal, seconds) = (f64::from(self.test_baud) / 10.0, f64::from(self.seconds));
+        let (least, most) = (
+            0.9 * nominal * (seconds - 1.0) / seconds,
+            (1.1 * nominal * (seconds + 1.0) + 4096.0) / seconds,
+        );
+        let rate = *tx as f64 / seconds;
+        let measured = Measurement::new(port.name("byte rate"), rate, "B/s")
+            .at_least(least.floor())
+            .at_most(most.ceil());
+        bench.judge(
+            measured,
+            format_args!("{rate:.0} B/s, where {} baud carries {nominal:.0}", self.test_baud),
+        );
+    }
+}
+
+/// Each port that the board keeps for itself, and why it is refused. Bytes that loop back into
+/// the console are run as commands, so a port that is in doubt is tested only if it is named.
+fn reserved(uarts: &Uarts, is_walk: bool) -> Vec<(String, String)> {
+    let console = uarts.console.iter().map(|port| (port, "is the system console"));
+    let io = uarts.io_processor.iter().map(|port| (port, "leads to the I/O processor"));
+    let unlisted = uarts.unlisted.iter().filter(|_| is_walk).map(|port| (port, UNLISTED));
+    let ports = console.chain(io).chain(unlisted);
+    ports.map(|(port, what)| (port.clone(), format!("{what}, and is refused"))).collect()
+}
+
+/// Each port that a service holds, and why it is refused.
+async fn services(bench: &Bench) -> Result<Vec<(String, String)>, Stop> {
+    let mut claims = Vec::new();
+    let mut claim = |service: &str, text: &str| {
+        let why = format!("is in use by {service}, and is refused; switch that service off first");
+        claims.extend(ports_in(text).map(|port| (port.to_owned(), why.clone())));
+    };
+    let printed = async |line: &str| {
+        let output = capabilities::query(bench, "probe", line, COMMAND_LIMIT).await?;
+        Ok::<_, Stop>(output.map(|output| output.text()).unwrap_or_default())
+    };
+    for service in SERVICES {
+        claim(service, &printed(&format!("{service} status")).await?);
+    }
+    // The start script announces every other serial service (`Tools/serial/rc.serial_port.jinja`).
+    let boot_log = printed("dmesg").await?;
+    for (service, rest) in
+        boot_log.lines().filter_map(|line| line.strip_prefix("Starting ")?.rsplit_once(" on "))
+    {
+        claim(service, rest);
+    }
+    Ok(claims)
+}
+
+fn ports_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '/')
+        .filter(|word| word.starts_with("/dev/"))
+}
+
+fn device(text: &str) -> Result<String, String> {
+    match options::identifier_or_empty(text.trim().trim_start_matches("/dev/")) {
+        Ok(name) if name.eq_ignore_ascii_case(ALL) => Ok(ALL.to_owned()),
+        Ok(name) if !name.is_empty() => Ok(format!("/dev/{name}")),
+        _ => Err("expected a port on the board, such as /dev/ttyS3, or `all`".to_owned()),
+    }
+}

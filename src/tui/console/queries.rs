@@ -1,0 +1,69 @@
+//! Work that the console has done for it. Each errand ends in a message.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use super::effect::Message;
+use super::shell::Vocabulary;
+use crate::board::nsh::{Help, Memory, Topics};
+use crate::engine::{Commands, ShellMode};
+use crate::host::clock;
+use crate::link::Link;
+use crate::model::{Check, Fault};
+use crate::protocol::ftp::Ftp;
+use crate::protocol::params;
+use crate::text;
+
+/// `uorb top` samples for two seconds.
+const QUESTION_LIMIT: Duration = Duration::from_secs(5);
+const MAX_EVIDENCE_BYTES: u64 = 1 << 20;
+
+pub async fn learn(vocabulary: Vocabulary, commands: Commands, link: Link) -> Message {
+    let names = async {
+        Ok(match vocabulary {
+            Vocabulary::Commands => Help::parse(&ask(&commands, "help").await?)?.commands,
+            Vocabulary::Parameters => {
+                params::download(&link, &|_, _| {}).await?.into_keys().collect()
+            }
+            Vocabulary::Topics => {
+                let instances = Topics::parse(&ask(&commands, "uorb top -1 -a").await?)?.rates;
+                let names = instances.keys().filter_map(|instance| instance.split('#').next());
+                names.map(str::to_owned).collect::<BTreeSet<_>>()
+            }
+        })
+    };
+    let names = names.await.map(|names| names.iter().map(|name| text::one_line(name)).collect());
+    Message::Learnt(vocabulary, names)
+}
+
+pub async fn free_memory(commands: Commands) -> Message {
+    let printed = ask(&commands, "free").await;
+    Message::FreeMemory(printed.and_then(|printed| Ok(Memory::parse(&printed)?.free)))
+}
+
+pub async fn list(folder: String, link: Link) -> Message {
+    let listing = Ftp::new(&link).list(&folder).await;
+    Message::Listed(folder, listing)
+}
+
+pub fn evidence(check: Check, path: &Path) -> Message {
+    Message::Evidence(
+        check,
+        text::read_lossy(path, MAX_EVIDENCE_BYTES).map_err(|error| error.to_string()),
+    )
+}
+
+pub fn save_transcript(folder: &Path, transcript: &str) -> Message {
+    let path = folder.join(format!("{}_nsh.txt", clock::folder_stamp()));
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, transcript));
+    let written =
+        written.map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error));
+    Message::Saved(written.map(|()| path))
+}
+
+async fn ask(commands: &Commands, line: &str) -> Result<String, Fault> {
+    let reply = commands.shell(line, ShellMode::Unseen { limit: QUESTION_LIMIT }).await;
+    Ok(reply.map_err(|_| Fault::Host("a run has taken the shell".to_owned()))??.raw)
+}

@@ -1,0 +1,121 @@
+//! Which commands the build has, and the small ones among them.
+
+use std::time::Duration;
+
+use super::job::Job;
+use super::{dmesg, files, lines, modules, param, reports, sd_tests, serial_test, topics};
+use crate::virtual_board::firmware::{Reboot, System};
+use crate::virtual_board::{Defect, Model};
+
+type Command = fn(&[&str], &mut System) -> Job;
+
+/// The commands of nsh itself.
+const BUILT_IN: [(&str, Command); 15] = [
+    ("cat", files::cat),
+    ("cp", files::cp),
+    ("df", files::df),
+    ("echo", |words, _| Job::prints(words.join(" ") + "\n")),
+    ("false", |_, _| Job::fails("")),
+    ("free", reports::free),
+    ("help", help),
+    ("ls", files::ls),
+    ("mkdir", files::mkdir),
+    ("mount", files::mount),
+    ("rm", files::rm),
+    ("rmdir", files::rmdir),
+    ("sleep", sleep),
+    ("time", time),
+    ("true", |_, _| Job::silent()),
+];
+
+/// PX4's programs.
+const APPS: [(&str, Command); 23] = [
+    ("acme_esc", modules::acme_esc),
+    ("commander", modules::commander),
+    ("dataman", modules::dataman),
+    ("dmesg", dmesg::dmesg),
+    ("dshot", modules::dshot),
+    ("listener", topics::listener),
+    ("logger", modules::logger),
+    ("mavlink", reports::mavlink),
+    ("param", param::param),
+    ("perf", reports::perf),
+    ("pwm_out", modules::pwm_out),
+    ("pwm_out_sim", modules::pwm_out_sim),
+    ("px4io", modules::px4io),
+    ("reboot", reboot),
+    ("sd_bench", sd_tests::sd_bench),
+    ("sd_stress", sd_tests::sd_stress),
+    ("serial_test", serial_test::serial_test),
+    ("simulator_sih", modules::simulator_sih),
+    ("top", reports::top),
+    ("uavcan", modules::uavcan),
+    ("uorb", topics::uorb),
+    ("ver", |_, system| Job::prints(system.ver_all())),
+    ("work_queue", reports::work_queue),
+];
+
+const LEFT_OUT: [(&str, Defect); 4] = [
+    ("sd_bench", Defect::NoSdBench),
+    ("sd_stress", Defect::NoSdStress),
+    ("serial_test", Defect::NoSerialTest),
+    ("simulator_sih", Defect::NoSih),
+];
+
+pub fn run(words: &[&str], system: &mut System) -> Job {
+    let [name, arguments @ ..] = words else { return Job::silent() };
+    let command = built_in(system).chain(apps(system)).find(|(known, _)| known == name);
+    match command.filter(|_| !(*name == "perf" && system.has(Defect::PerfNotFound))) {
+        Some((_, command)) => command(arguments, system),
+        None => Job::fails(format!("nsh: {name}: command not found\n")),
+    }
+}
+
+pub fn usage(synopsis: &str) -> Job {
+    Job::fails(format!("Usage: {synopsis}\n"))
+}
+
+fn built_in(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
+    BUILT_IN.into_iter().filter(|(name, _)| is_built(name, system.config.model))
+}
+
+fn apps(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
+    APPS.into_iter().filter(|(name, _)| {
+        is_built(name, system.config.model)
+            && (*name != "acme_esc" || system.has(Defect::VendorDriverLive))
+            && !LEFT_OUT.iter().any(|(missing, defect)| missing == name && system.has(*defect))
+    })
+}
+
+/// What the board's `default.px4board` and its NuttX configuration build.
+fn is_built(command: &str, model: Model) -> bool {
+    const FOR_A_BENCH: [&str; 5] =
+        ["sd_bench", "sd_stress", "serial_test", "simulator_sih", "pwm_out_sim"];
+    const TOO_LARGE_FOR_V2: [&str; 7] =
+        ["listener", "uorb", "top", "perf", "work_queue", "dmesg", "free"];
+    match model {
+        Model::Bench => true,
+        Model::Pixhawk6x => !FOR_A_BENCH.contains(&command),
+        Model::FmuV2 => !FOR_A_BENCH.contains(&command) && !TOO_LARGE_FOR_V2.contains(&command),
+    }
+}
+
+fn help(_: &[&str], system: &mut System) -> Job {
+    let built_in = built_in(system).map(|(name, _)| name).collect::<Vec<_>>().join("  ");
+    let apps = lines(apps(system).map(|(name, _)| format!("  {name}")));
+    Job::prints(format!("help usage:  help [-v] [<cmd>]\n\n  {built_in}\n\nBuiltin Apps:\n{apps}"))
+}
+
+fn reboot(arguments: &[&str], system: &mut System) -> Job {
+    system.request_reboot(if arguments == ["-b"] { Reboot::Bootloader } else { Reboot::Firmware });
+    if system.shutdown.is_some() { Job::hangs() } else { Job::silent() }
+}
+
+fn sleep(arguments: &[&str], _: &mut System) -> Job {
+    let seconds = arguments.first().and_then(|word| word.parse().ok()).unwrap_or(0);
+    Job::silent().then(Duration::from_secs(seconds), "")
+}
+
+fn time(arguments: &[&str], system: &mut System) -> Job {
+    run(arguments, system).timed()
+}

@@ -1,0 +1,54 @@
+//! `serial_test` (`src/systemcmds/serial_test/serial_test.c`), which runs in real time.
+
+use std::time::Duration;
+
+use super::job::Job;
+use super::option;
+use crate::virtual_board::Defect;
+use crate::virtual_board::firmware::System;
+
+const TITLE: &str = "serial test app\n";
+pub const CONSOLE: &str = "/dev/ttyS0";
+const JUMPERED: &str = "/dev/ttyS2";
+/// The radio's port opens like any other, though MAVLink holds it.
+pub const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, "/dev/ttyS3"];
+/// What is still on its way when the receiver stops with the transmitter.
+const IN_FLIGHT_BYTES: u64 = 256;
+
+pub fn serial_test(arguments: &[&str], system: &mut System) -> Job {
+    let Some(port) = option::<String>(arguments, "-p") else {
+        return Job::fails(format!("{TITLE}Usage: serial_test [OPTION]\n"));
+    };
+    if port == CONSOLE {
+        return Job::hangs();
+    }
+    if !PORTS.contains(&port.as_str()) {
+        return Job::fails(format!(
+            "{TITLE}Error opening serial port: No such file or directory\n"
+        ));
+    }
+    let seconds = |flag| option(arguments, flag).map_or(Duration::MAX, Duration::from_secs);
+    let (sending, receiving) = (seconds("-o"), seconds("-i"));
+    let baud = f64::from(option(arguments, "-b").unwrap_or(115_200_u32));
+    let bytes_per_s = baud / if system.has(Defect::UartSlow) { 20.0 } else { 10.0 };
+    let (is_lossy, shows_errors) = (system.has(Defect::UartLossy), arguments.contains(&"-e"));
+
+    let summary = move |ran: Duration| {
+        let sent = (ran.min(sending).as_secs_f64() * bytes_per_s) as u64;
+        let in_flight = if ran.min(receiving) > sending { 0 } else { IN_FLIGHT_BYTES };
+        let looped = if port == JUMPERED { sent.saturating_sub(in_flight) } else { 0 };
+        let lost = if is_lossy { looped / 200 } else { 0 };
+        let complaint = match looped {
+            0 => "No data received for 3.0s.\n",
+            _ if lost > 0 && shows_errors => "Error, count: 199, expected c7, got c8\n",
+            _ => "",
+        };
+        format!(
+            "{complaint}Stopped transmitting.\nStopped receiving.\nExiting...\n\
+             {port}: count for this session: rx={}, tx={sent}, rx err={lost}\n",
+            looped - lost
+        )
+    };
+    let length = sending.max(receiving);
+    Job::prints(TITLE).then(length, summary(length)).stopped_by_quit_keys(summary)
+}
