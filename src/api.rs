@@ -10,7 +10,7 @@ use clap::{ArgMatches, Command};
 
 use crate::cli;
 use crate::harness::{self, OrFail, TestKind};
-use crate::model::{Fault, Measurement};
+use crate::model::{BenchError, Measurement};
 use crate::protocol::params;
 use crate::protocol::shell::hazard;
 use crate::suite;
@@ -19,7 +19,7 @@ use crate::text;
 /// The `fmubench` program, with any tests of your own.
 #[derive(Debug, Default)]
 pub struct Program {
-    own_tests: Vec<TestKind>,
+    user_tests: Vec<TestKind>,
 }
 
 impl Program {
@@ -27,14 +27,14 @@ impl Program {
     /// its name, like any other.
     #[must_use]
     pub fn with_test<T: Test>(mut self) -> Self {
-        self.own_tests.push(TestKind::of::<Own<T>>());
+        self.user_tests.push(TestKind::of::<UserTest<T>>());
         self
     }
 
     /// Runs with this process's arguments. Call it once, from `main`.
     #[must_use]
     pub fn run(self) -> ExitCode {
-        cli::main(suite::register(self.own_tests))
+        cli::main(suite::register(self.user_tests))
     }
 }
 
@@ -76,11 +76,11 @@ impl Bench {
     /// If it fails, outlasts `limit`, or could arm the board or drive its outputs.
     pub async fn shell(&self, line: &str, limit: Duration) -> Result<String, Stop> {
         let output = match hazard(line) {
-            Some(effect) => Err(Fault::Host(format!("`{line}` {effect}, and is refused"))),
+            Some(effect) => Err(BenchError::Host(format!("`{line}` {effect}, and is refused"))),
             None => self.0.shell().query(line, limit).await,
         };
         let text = output.and_then(|output| match output.succeeded {
-            Some(false) => Err(Fault::board(format_args!("it failed: {}", output.summary()))),
+            Some(false) => Err(BenchError::board(format_args!("it failed: {}", output.summary()))),
             _ => Ok(output.text()),
         });
         text.or_fail(format_args!("cmd {line}")).map_err(Stop)
@@ -115,9 +115,9 @@ impl Bench {
 }
 
 /// A test of your own as the registry takes it: with no options.
-struct Own<T>(PhantomData<T>);
+struct UserTest<T>(PhantomData<T>);
 
-impl<T: Test> harness::Test for Own<T> {
+impl<T: Test> harness::Test for UserTest<T> {
     const NAME: &str = T::NAME;
     const ABOUT: &str = T::ABOUT;
 
@@ -126,7 +126,7 @@ impl<T: Test> harness::Test for Own<T> {
     }
 }
 
-impl<T> clap::Args for Own<T> {
+impl<T> clap::Args for UserTest<T> {
     fn augment_args(command: Command) -> Command {
         command
     }
@@ -136,7 +136,7 @@ impl<T> clap::Args for Own<T> {
     }
 }
 
-impl<T> clap::FromArgMatches for Own<T> {
+impl<T> clap::FromArgMatches for UserTest<T> {
     fn from_arg_matches(_: &ArgMatches) -> Result<Self, clap::Error> {
         Ok(Self(PhantomData))
     }
@@ -150,13 +150,13 @@ impl<T> clap::FromArgMatches for Own<T> {
 mod tests {
     use super::*;
     use crate::engine::Command;
-    use crate::engine::tests::desk::Desk;
+    use crate::engine::tests::fixture::Fixture;
     use crate::harness::PlannedTest;
     use crate::model::Exit;
 
-    struct Nosy;
+    struct ShellTest;
 
-    impl Test for Nosy {
+    impl Test for ShellTest {
         const NAME: &str = "nosy";
         const ABOUT: &str = "Looks, and then tries to arm";
 
@@ -179,13 +179,13 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_test_of_ones_own_can_look_but_cannot_arm() {
-        static NOSY: TestKind = TestKind::of::<Own<Nosy>>();
-        let desk = Desk::with(&[]);
-        let mut plan = desk.plan("boot_health");
+        static NOSY: TestKind = TestKind::of::<UserTest<ShellTest>>();
+        let fixture = Fixture::with(&[]);
+        let mut plan = fixture.plan("boot_health");
         plan.tests = vec![PlannedTest::new(&NOSY)];
-        let ran = desk.drive(Command::Run(plan), |_, _| {}).await;
+        let ran = fixture.drive(Command::Run(plan), |_, _| {}).await;
         ran.assert(Exit::Error, "[PASS] airframe: 4001");
         ran.assert(Exit::Error, "[PASS] arch");
-        assert_eq!(desk.board.state().times_armed, 0);
+        assert_eq!(fixture.board.state().times_armed, 0);
     }
 }

@@ -145,7 +145,8 @@ fn the_published_health_values_are_reproduced() {
     let ran =
         campaign(folder.path(), "assess ang.csv --indicator ang --column 0 --rate 130 --series");
     let numbers = |text: &str| text.lines().map(|line| line.parse().unwrap()).collect::<Vec<f64>>();
-    let (ours, published) = (numbers(&ran.said), numbers(&read("ProfustSafety_Ang.csv")));
+    let ours = numbers(&ran.said);
+    let published = numbers(&read("ProfustSafety_Ang.csv"));
     assert_eq!((ours.len(), published.len()), (225, 225));
     assert!(ours.iter().zip(published).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9));
 }

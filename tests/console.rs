@@ -46,15 +46,16 @@ impl Session {
         command.env("FMUBENCH_STATE_DIR", home.path().join("state"));
         command.env("NO_COLOR", no_color);
         let child = pty.slave.spawn_command(command).unwrap();
-        let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), channel());
+        let mut reader = pty.master.try_clone_reader().unwrap();
+        let (sender, output) = channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(count @ 1..) = reader.read(&mut buffer) {
                 sender.send(buffer[..count].to_vec()).ok();
             }
         });
-        let (keyboard, screen) =
-            (pty.master.take_writer().unwrap(), vt100::Parser::new(ROWS, COLUMNS, 0));
+        let keyboard = pty.master.take_writer().unwrap();
+        let screen = vt100::Parser::new(ROWS, COLUMNS, 0);
         Self { child, terminal: pty.master, keyboard, output, screen }
     }
 

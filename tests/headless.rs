@@ -121,11 +121,9 @@ fn no_board_is_set_up_to_the_suite_and_a_failure_to_one_test() {
 
 #[test]
 fn a_silent_port_and_a_busy_one_are_told_apart() {
-    let (home, listener, socket) = (
-        Home::new(),
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-        UdpSocket::bind("127.0.0.1:0").unwrap(),
-    );
+    let home = Home::new();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     for (connection, printed) in [
         (format!("tcp:{}", listener.local_addr().unwrap()), "the port is open but silent"),
         (format!("udp:{}", socket.local_addr().unwrap()), "the port is busy; close the program"),

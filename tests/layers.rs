@@ -10,17 +10,21 @@ use regex::Regex;
 /// Imports may point to a later row, or along a row.
 const STACK: &[&[&str]] = &[
     &["cli", "tui"],
-    &["line"],
-    &["report"],
+    &["terminal"],
+    &["station", "campaign", "doctor", "compare", "signoff"],
     &["engine"],
+    &["report"],
     &["profile"],
-    &["suite", "campaign"],
-    &["flight", "firmware"],
+    &["jobs"],
+    &["suite"],
+    &["arming", "firmware"],
     &["harness"],
     &["board"],
     &["protocol"],
     &["link"],
+    &["host"],
     &["model"],
+    &["text"],
 ];
 
 struct Source {
@@ -72,9 +76,9 @@ fn may_import(from: &str, to: &str) -> bool {
     let row = |layer| STACK.iter().position(|row| row.contains(&layer));
     match (from, to) {
         _ if from == to => true,
-        ("sim", _) => to == "plant",
+        ("virtual_board", _) => to == "plant",
         ("plant", _) => false,
-        (_, "sim") => matches!(from, "cli" | "engine"),
+        (_, "virtual_board") => matches!(from, "cli" | "engine"),
         (_, "plant") => row(from) <= row("campaign"),
         _ => row(from).zip(row(to)).is_some_and(|(from, to)| from <= to),
     }
@@ -101,31 +105,36 @@ fn imports_point_down() {
 #[test]
 fn the_rule_itself_refuses_an_upward_import() {
     assert!(
-        !may_import("link", "board") && !may_import("sim", "link") && !may_import("suite", "sim")
+        !may_import("link", "board")
+            && !may_import("virtual_board", "link")
+            && !may_import("suite", "virtual_board")
     );
 }
 
 #[test]
-fn bench_tests_cannot_reach_the_flight() {
-    let flying = files_with(r"crate::flight|suite::sih|super::sih");
-    assert!(flying.iter().all(|path| !path.starts_with("suite/bench/")), "{flying:?}");
+fn of_the_tests_only_the_flight_can_arm() {
+    let mut arming = files_with(r"crate::arming");
+    arming.retain(|path| path.starts_with("suite/"));
+    assert_eq!(Vec::from_iter(arming), ["suite/flight_mission/mod.rs"]);
 }
 
 #[test]
 fn only_the_proof_of_simulation_makes_a_permit() {
-    assert_eq!(Vec::from_iter(files_with(r"Permit::grant")), ["flight/permit.rs"]);
+    assert_eq!(Vec::from_iter(files_with(r"Permit::grant")), ["arming/permit.rs"]);
 }
 
 #[test]
 fn only_the_front_ends_print_or_read_keys() {
     let printing = files_with(r"\be?print(ln)?!|io::std(in|out|err)\b|crossterm");
     assert!(
-        printing.iter().all(|path| path.starts_with("cli/") || path.starts_with("tui/")),
+        printing
+            .iter()
+            .all(|path| ["cli/", "tui/", "terminal/"].iter().any(|it| path.starts_with(it))),
         "{printing:?}"
     );
 }
 
 #[test]
 fn chrono_stays_in_one_module() {
-    assert_eq!(Vec::from_iter(files_with(r"\bchrono::")), ["model/clock.rs"]);
+    assert_eq!(Vec::from_iter(files_with(r"\bchrono::")), ["host/clock.rs"]);
 }

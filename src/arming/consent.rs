@@ -16,7 +16,8 @@ impl Consent {
     pub async fn obtain(bench: &Bench) -> Result<Self, Stop> {
         let guid = bench.board.identity().or_fail("board_identity")?.guid;
         bench.doing("waiting for consent");
-        if bench.grants.arming || bench.operator.types("arm", "Arm the board?", WARNING).await {
+        if bench.permissions.arming || bench.operator.types("arm", "Arm the board?", WARNING).await
+        {
             Ok(Self { guid })
         } else if bench.operator.is_present() {
             Err(Stop::Skip("the operator declined to arm".to_owned()))

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::board::nsh::{Listener, Perf, WorkQueues};
 use crate::harness::Bench;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::params::{self, Value};
 use crate::protocol::shell::Output;
 
@@ -36,12 +36,12 @@ const MIXER_STATUS: &str = "Param prefix:";
 const MIXER_COUNTER: &str = "control latency";
 
 /// Why a real output could follow a flight, or why that cannot be ruled out.
-pub async fn objection(bench: &Bench) -> Result<Option<String>, Fault> {
+pub async fn objection(bench: &Bench) -> Result<Option<String>, BenchError> {
     let built = bench.board.commands().await?.commands;
     // A driver that is built in and "not found" may well be running.
     let runs = async |driver: &str| {
         let status = status(bench, driver).await?;
-        Ok::<_, Fault>(!is_stopped(&status) || status.is_not_found() && built.contains(driver))
+        Ok::<_, BenchError>(!is_stopped(&status) || status.is_not_found() && built.contains(driver))
     };
     let follows =
         |driver| Some(format!("{driver} is running, so real outputs would follow the flight"));
@@ -80,7 +80,7 @@ pub fn io_functions() -> impl Iterator<Item = String> {
     (1..=8).map(|channel| format!("PWM_MAIN_FUNC{channel}"))
 }
 
-pub async fn status(bench: &Bench, module: &str) -> Result<Output, Fault> {
+pub async fn status(bench: &Bench, module: &str) -> Result<Output, BenchError> {
     let is_decided = |status: &Output| is_stopped(status) || status.succeeded == Some(true);
     bench.shell().query_until(&format!("{module} status"), LIMIT, is_decided).await
 }
@@ -94,20 +94,20 @@ pub fn is_stopped(status: &Output) -> bool {
 }
 
 /// The items of the work queues, where every mixer runs.
-async fn scheduled_modules(bench: &Bench) -> Result<BTreeSet<String>, Fault> {
+async fn scheduled_modules(bench: &Bench) -> Result<BTreeSet<String>, BenchError> {
     let output = bench.shell().query("work_queue status", LIMIT).await?;
     let queues = WorkQueues::parse(&output.raw).unwrap_or_default().queues;
     Ok(queues.into_iter().flat_map(|queue| queue.items).map(|item| item.name).collect())
 }
 
 /// Once is enough: a mixer that a lost frame hides here is still counted.
-async fn has_mixer(bench: &Bench, module: &str) -> Result<bool, Fault> {
+async fn has_mixer(bench: &Bench, module: &str) -> Result<bool, BenchError> {
     let status = bench.shell().run(&format!("{module} status"), LIMIT).await?;
     Ok(status.with_tails.contains(MIXER_STATUS))
 }
 
 /// `None` if the firmware cannot show them, or does not even show the simulator's.
-async fn count_mixers(bench: &Bench) -> Result<Option<usize>, Fault> {
+async fn count_mixers(bench: &Bench) -> Result<Option<usize>, BenchError> {
     let is_told = |output: &Output| output.is_not_found() || Listener::count(&output.raw).is_some();
     let listened = bench.shell().query_until("listener actuator_outputs", LIMIT, is_told).await?;
     if let Some(instances) = Listener::count(&listened.raw) {
@@ -121,7 +121,7 @@ async fn count_mixers(bench: &Bench) -> Result<Option<usize>, Fault> {
 
 /// `px4io` starts whatever the mode (`ROMFS/px4fmu_common/init.d/rcS`). It is harmless only if no
 /// channel has a function, or if commander holds it in lockdown.
-async fn live_io_output(bench: &Bench) -> Result<Option<String>, Fault> {
+async fn live_io_output(bench: &Bench) -> Result<Option<String>, BenchError> {
     if is_locked_down(bench).await? {
         return Ok(None);
     }
@@ -137,7 +137,7 @@ async fn live_io_output(bench: &Bench) -> Result<Option<String>, Fault> {
 /// Lockdown also means that a throw launch is awaited, and that ends in mid-flight
 /// (`src/modules/commander/MulticopterThrowLaunch/MulticopterThrowLaunch.cpp`). From v1.17 it means
 /// nothing else.
-async fn is_locked_down(bench: &Bench) -> Result<bool, Fault> {
+async fn is_locked_down(bench: &Bench) -> Result<bool, BenchError> {
     let release = bench.board.capabilities().await.release;
     if release.is_none_or(|release| (release.major, release.minor) >= (1, 17)) {
         return Ok(false);

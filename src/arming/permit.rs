@@ -4,7 +4,7 @@ use super::output_drivers::{self, is_stopped, status};
 use super::{Consent, Simulation};
 use crate::harness::{Bench, OrFail, Stop};
 use crate::link::{Permit, Status};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::{command, params};
 
 const CHECK: &str = "simulation_proof";
@@ -14,17 +14,21 @@ pub async fn arm(
     bench: &Bench,
     consent: &Consent,
     simulation: Simulation,
-) -> Result<Result<(), Fault>, Stop> {
+) -> Result<Result<(), BenchError>, Stop> {
     bench.doing("proving the simulation");
     let permit = prove(bench, consent, simulation).await.or_fail(CHECK)?;
     bench.pass(CHECK, "HIL heartbeat, simulator running, no real output driven, same board");
     Ok(command::arm(permit).await)
 }
 
-async fn prove(bench: &Bench, consent: &Consent, simulation: Simulation) -> Result<Permit, Fault> {
+async fn prove(
+    bench: &Bench,
+    consent: &Consent,
+    simulation: Simulation,
+) -> Result<Permit, BenchError> {
     let link = bench.link();
     let boot = link.status(Status::epoch);
-    let refuse = |finding: String| Err(Fault::Board(format!("{finding}; not arming")));
+    let refuse = |finding: String| Err(BenchError::Board(format!("{finding}; not arming")));
 
     let hitl = params::read(link, "SYS_HITL").await?;
     if hitl != simulation.sys_hitl() {

@@ -67,7 +67,8 @@ pub async fn enter(
     simulation: Simulation,
     changes: &Params,
 ) -> Result<(), Stop> {
-    let (board, link) = (&bench.board, bench.link());
+    let board = &bench.board;
+    let link = bench.link();
     let Steps { reset, values, has_fence } = journal(bench, simulation, changes).await?;
 
     bench.doing("rebooting into simulation");
@@ -142,7 +143,8 @@ async fn save_and_reboot(bench: &Bench) -> Result<(), Stop> {
 
 /// Works out the steps, and journals all that they can change.
 async fn journal(bench: &Bench, simulation: Simulation, changes: &Params) -> Result<Steps, Stop> {
-    let (board, link) = (&bench.board, bench.link());
+    let board = &bench.board;
+    let link = bench.link();
     let mut before = download(bench).await?;
     let stored = board.stored_params(&mut before).await.or_fail(SNAPSHOT)?;
     let touched = changes.keys().map(String::as_str);

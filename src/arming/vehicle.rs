@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Simulation;
 use crate::board::Board;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::params::Value;
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(20);
@@ -93,12 +93,12 @@ pub(super) fn is_set_aside(name: &str, simulation: Simulation) -> bool {
 }
 
 /// Drops the stored values, so that the next airframe's defaults count.
-pub(super) async fn reset(board: &Board, names: &[String]) -> Result<(), Fault> {
+pub(super) async fn reset(board: &Board, names: &[String]) -> Result<(), BenchError> {
     for names in names.chunks(NAMES_PER_RESET) {
         let line = format!("param reset {}", names.join(" "));
         let output = board.shell().query(&line, COMMAND_LIMIT).await?;
         if output.succeeded == Some(false) {
-            return Err(Fault::board(format_args!("`{line}` failed: {}", output.summary())));
+            return Err(BenchError::board(format_args!("`{line}` failed: {}", output.summary())));
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use mavlink::MessageData;
 use mavlink::dialects::common::STORAGE_INFORMATION_DATA;
 
 use super::Board;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::command;
 use crate::protocol::ftp::{Entry, Ftp};
 
@@ -22,7 +22,7 @@ pub struct Space {
 impl Board {
     /// The crash reports on any of the board's storage
     /// (`src/modules/commander/HealthAndArmingChecks/checks/sdcardCheck.cpp`).
-    pub async fn fault_files(&self) -> Result<Vec<String>, Fault> {
+    pub async fn fault_files(&self) -> Result<Vec<String>, BenchError> {
         let others = self.capabilities().await.other_storage;
         let mut reports = Vec::new();
         for root in std::iter::once(self.card_root().await?).chain(others) {
@@ -38,7 +38,7 @@ impl Board {
     }
 
     /// A folder that is not there is empty.
-    pub async fn list(&self, folder: &str) -> Result<Vec<Entry>, Fault> {
+    pub async fn list(&self, folder: &str) -> Result<Vec<Entry>, BenchError> {
         let folder = if folder.is_empty() { "/" } else { folder };
         Ok(Ftp::new(&self.link).list(folder).await?.unwrap_or_default())
     }
@@ -54,7 +54,7 @@ impl Board {
     }
 
     /// Removes a file, or a folder with all that it holds.
-    pub async fn remove_from_card(&self, path: &str) -> Result<(), Fault> {
+    pub async fn remove_from_card(&self, path: &str) -> Result<(), BenchError> {
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
         let siblings = self.list(parent).await?;
         let found = siblings.iter().find(|entry| entry.name == name);

@@ -12,7 +12,8 @@ const STATUS_LIMIT: Duration = Duration::from_secs(8);
 impl Board {
     /// Each link's state, last frames and status texts, and `mavlink status` from one that answers.
     pub async fn describe_evidence(&self) -> String {
-        let (mut sections, mut answering) = (Vec::new(), None);
+        let mut sections = Vec::new();
+        let mut answering = None;
         for link in self.links() {
             let mut lines = describe(link).await;
             let answers = link.round_trip(&Deadline::after(link.patience() * 4)).await.is_ok();

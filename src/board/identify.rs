@@ -7,7 +7,7 @@ use mavlink::dialects::common::AUTOPILOT_VERSION_DATA;
 use super::Board;
 use super::nsh::Version;
 use crate::link::{DialError, Link, Stage, Status};
-use crate::model::{Deadline, EventKind, Fault, Identity};
+use crate::model::{BenchError, Deadline, EventKind, Identity};
 use crate::protocol::{command, params};
 use crate::text;
 
@@ -26,23 +26,23 @@ pub enum ConnectError {
     #[error("{0}")]
     PortRefused(String),
     #[error("{0}")]
-    NoIdentity(Fault),
+    NoIdentity(BenchError),
     #[error("another fmubench is working on this board (GUID {0}); wait for it or stop it")]
     Claimed(String),
 }
 
-impl From<Fault> for ConnectError {
-    fn from(fault: Fault) -> Self {
-        Self::NoIdentity(fault)
+impl From<BenchError> for ConnectError {
+    fn from(error: BenchError) -> Self {
+        Self::NoIdentity(error)
     }
 }
 
-impl From<ConnectError> for Fault {
+impl From<ConnectError> for BenchError {
     fn from(error: ConnectError) -> Self {
         match error {
             ConnectError::NoHeartbeat(_) => Self::board(error),
             ConnectError::PortRefused(_) | ConnectError::Claimed(_) => Self::host(error),
-            ConnectError::NoIdentity(fault) => fault,
+            ConnectError::NoIdentity(error) => error,
         }
     }
 }
@@ -70,16 +70,17 @@ impl Board {
     }
 
     /// Waits until `link` answers, and makes sure that this same board is behind it.
-    pub async fn confirm(&self, link: &Link, limit: Duration) -> Result<(), Fault> {
+    pub async fn confirm(&self, link: &Link, limit: Duration) -> Result<(), BenchError> {
         self.reach(link, limit).await?;
         self.confirm_guid(link).await
     }
 
-    pub(super) async fn confirm_guid(&self, link: &Link) -> Result<(), Fault> {
-        let (ours, epoch) = (self.identity()?.guid, link.status(Status::epoch));
+    pub(super) async fn confirm_guid(&self, link: &Link) -> Result<(), BenchError> {
+        let ours = self.identity()?.guid;
+        let epoch = link.status(Status::epoch);
         let found = guid(&command::autopilot_version(link).await?);
         if found != ours {
-            return Err(Fault::board(format_args!(
+            return Err(BenchError::board(format_args!(
                 "another board is on {link}: GUID {found}, not {ours}"
             )));
         }
@@ -90,7 +91,9 @@ impl Board {
     }
 
     async fn reach(&self, link: &Link, limit: Duration) -> Result<(), ConnectError> {
-        let (deadline, mut announced, mut refused) = (Deadline::after(limit), false, None);
+        let deadline = Deadline::after(limit);
+        let mut announced = false;
+        let mut refused = None;
         let heard = link.until(|status| {
             // Waiting mends neither of these, once udev has had its moment.
             let is_refused = matches!(
@@ -120,7 +123,8 @@ impl Board {
             }
         });
         if deadline.wait(heard).await != Some(true) {
-            let (name, diagnosis) = (link.full_name(), link.diagnosis());
+            let name = link.full_name();
+            let diagnosis = link.diagnosis();
             let waited = deadline.elapsed().as_secs_f64();
             let cause = format!("no heartbeat on {name} in {waited:.0}s: {diagnosis}");
             return Err(match link.status(|status| status.stage.obstacle()) {
@@ -145,7 +149,7 @@ impl Board {
     async fn identify(&self) -> Result<Identity, ConnectError> {
         let mut identity = identity_of(&command::autopilot_version(&self.link).await?);
         self.claim(&identity.guid)?;
-        params::wait_for_boot(&self.link).await.map_err(Fault::from)?;
+        params::wait_for_boot(&self.link).await.map_err(BenchError::from)?;
         match self.ver_all().await {
             Ok(ver) => {
                 identity.is_virtual = ver.hw_arch.as_deref() == Some(VIRTUAL_ARCH);
@@ -157,15 +161,16 @@ impl Board {
                 identity.variant = line(ver.variant);
                 identity.build_time = line(ver.build_time);
             }
-            Err(fault) => {
-                self.events.warn(format_args!("{fault}; the identity is from AUTOPILOT_VERSION"));
+            Err(error) => {
+                self.events.warn(format_args!("{error}; the identity is from AUTOPILOT_VERSION"));
             }
         }
         Ok(identity)
     }
 
-    async fn ver_all(&self) -> Result<Version, Fault> {
-        Version::parse(&self.shell.query("ver all", VER_LIMIT).await?.raw).map_err(Fault::board)
+    async fn ver_all(&self) -> Result<Version, BenchError> {
+        Version::parse(&self.shell.query("ver all", VER_LIMIT).await?.raw)
+            .map_err(BenchError::board)
     }
 
     fn claim(&self, guid: &str) -> Result<(), ConnectError> {
@@ -173,7 +178,7 @@ impl Board {
         if known.claim.as_ref().is_none_or(|claim| claim.guid != guid) {
             let claim = self.state_dir.claim(guid).map_err(|error| {
                 let folder = self.state_dir.path().display();
-                Fault::cannot(
+                BenchError::cannot(
                     format_args!("use the state folder {folder} (FMUBENCH_STATE_DIR)"),
                     error,
                 )

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Board;
 use crate::host::{clock, file};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::mission::{Item, fingerprint};
 use crate::protocol::params::Params;
 use crate::text;
@@ -48,8 +48,8 @@ pub struct Journal {
     #[serde(default)]
     pub simulated_flight: bool,
     /// Files and folders of ours that may be on the card.
-    #[serde(default)]
-    pub litter: Vec<String>,
+    #[serde(default, rename = "litter")]
+    pub temp_files: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,14 +84,14 @@ impl Journal {
 
 impl Board {
     /// The board's open journal, if it has one.
-    pub fn journal(&self) -> Result<Option<Journal>, Fault> {
+    pub fn journal(&self) -> Result<Option<Journal>, BenchError> {
         if let Some(ours) = &self.known().journal {
             return Ok(Some(ours.clone()));
         }
         let path = self.journal_path()?;
         read(&path).map_err(|error| {
             let remedy = "`fmubench restore --discard` drops it";
-            Fault::cannot(
+            BenchError::cannot(
                 format_args!("read the journal {}", path.display()),
                 format_args!("{error}; {remedy}"),
             )
@@ -99,8 +99,9 @@ impl Board {
     }
 
     /// Opens or extends the journal. Call this before making the change.
-    pub fn write_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), Fault> {
-        let (path, git_hash) = (self.journal_path()?, self.identity()?.git_hash);
+    pub fn write_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), BenchError> {
+        let path = self.journal_path()?;
+        let git_hash = self.identity()?.git_hash;
         let fresh = || Journal {
             version: VERSION,
             git_hash,
@@ -110,18 +111,18 @@ impl Board {
         let mut journal = self.journal()?.unwrap_or_else(fresh);
         amend(&mut journal);
         write(&path, &journal)
-            .map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error))?;
+            .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error))?;
         self.known().journal = Some(journal);
         Ok(())
     }
 
     /// Lets a later restore tell this mission, which is about to be uploaded, from a user's.
-    pub fn journal_our_mission(&self, items: &[Item]) -> Result<(), Fault> {
+    pub fn journal_our_mission(&self, items: &[Item]) -> Result<(), BenchError> {
         self.write_journal(|journal| journal.our_missions.push(fingerprint(items)))
     }
 
     /// Copies the open journal, readable or not, into a new folder that is kept.
-    pub fn copy_journal(&self) -> Result<Option<PathBuf>, Fault> {
+    pub fn copy_journal(&self) -> Result<Option<PathBuf>, BenchError> {
         let path = self.journal_path()?;
         let discarded = self.state_dir.path().join("discarded");
         let prefix = format!("{}_{}_", clock::folder_stamp(), self.identity()?.guid);
@@ -135,22 +136,22 @@ impl Board {
             io::Result::Ok(Some(folder.keep()))
         };
         copy().map_err(|error| {
-            Fault::cannot(format_args!("copy the journal into {}", discarded.display()), error)
+            BenchError::cannot(format_args!("copy the journal into {}", discarded.display()), error)
         })
     }
 
-    pub fn close_journal(&self) -> Result<(), Fault> {
+    pub fn close_journal(&self) -> Result<(), BenchError> {
         let path = self.journal_path()?;
         self.known().journal = None;
         match fs::remove_file(&path) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(Fault::cannot(format_args!("remove {}", path.display()), error))
+                Err(BenchError::cannot(format_args!("remove {}", path.display()), error))
             }
             _ => Ok(()),
         }
     }
 
-    fn journal_path(&self) -> Result<PathBuf, Fault> {
+    fn journal_path(&self) -> Result<PathBuf, BenchError> {
         Ok(self.state_dir.path().join("journals").join(self.identity()?.guid + ".json"))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Board;
 use super::card::Space;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::params::{self, Params, Value};
 
 const SETTINGS: [&str; 5] =
@@ -39,7 +39,7 @@ impl Activity {
 
 impl Board {
     /// Why this activity would cost old logs, if it would.
-    pub async fn log_rotation(&self, activity: &Activity) -> Result<Option<String>, Fault> {
+    pub async fn log_rotation(&self, activity: &Activity) -> Result<Option<String>, BenchError> {
         let mut settings = Params::new();
         for name in SETTINGS {
             let held = params::read_if_present(&self.link, name).await?;
@@ -47,19 +47,21 @@ impl Board {
             settings.extend(value.map(|value| (name.to_owned(), value)));
         }
         let resumes_log = self.journal()?.is_some_and(|journal| journal.logging == Some(true));
-        let Some(outlook) = Outlook::of(&settings, activity, resumes_log) else { return Ok(None) };
-        let shortage = self.card_space().await.and_then(|space| outlook.shortage(space));
-        if shortage.is_none() && outlook.most_folders == 0 {
+        let Some(forecast) = Forecast::of(&settings, activity, resumes_log) else {
+            return Ok(None);
+        };
+        let shortage = self.card_space().await.and_then(|space| forecast.shortage(space));
+        if shortage.is_none() && forecast.most_folders == 0 {
             return Ok(None);
         }
         let entries = self.list(&format!("{}/log", self.card_root().await?)).await?;
         let folders = entries.iter().filter(|entry| entry.size.is_none());
         let folders: Vec<_> = folders.map(|folder| folder.name.as_str()).collect();
-        Ok(outlook.excess(&folders).or(shortage).filter(|_| !folders.is_empty()))
+        Ok(forecast.excess(&folders).or(shortage).filter(|_| !folders.is_empty()))
     }
 }
 
-struct Outlook {
+struct Forecast {
     /// 0 for no limit.
     most_folders: usize,
     /// How many boots will have a log.
@@ -78,7 +80,7 @@ enum Cleaning {
     },
 }
 
-impl Outlook {
+impl Forecast {
     /// `None` if the logger will have no occasion to delete anything.
     fn of(settings: &Params, activity: &Activity, resumes_log: bool) -> Option<Self> {
         let setting = |name: &str| settings.get(name).copied().map(Value::as_f64);
@@ -111,14 +113,16 @@ impl Outlook {
             // The last log's folder is made after the look.
             Cleaning::AtLogStart { .. } => added.saturating_sub(1),
         };
-        let (count, most) = (folders.len(), self.most_folders);
+        let count = folders.len();
+        let most = self.most_folders;
         let more = if counted > 0 { format!(", this adds up to {added},") } else { String::new() };
         (most > 0 && count + counted > most)
             .then(|| format!("the card has {count} log folders{more} and SDLOG_DIRS_MAX is {most}"))
     }
 
     fn shortage(&self, space: Space) -> Option<String> {
-        let (total, free) = (f64::from(space.total_mib), f64::from(space.free_mib));
+        let total = f64::from(space.total_mib);
+        let free = f64::from(space.free_mib);
         let wanted = match self.cleaning {
             Cleaning::AtBoot { written_mib } => RELEASE_RESERVE_MIB.min(total / 10.0) + written_mib,
             Cleaning::AtLogStart { most_used_percent: ..=0.0, .. } => 0.0,
@@ -136,15 +140,16 @@ impl Outlook {
 mod tests {
     use super::*;
 
-    fn on_a_release(mode: i32, activity: &Activity) -> Outlook {
+    fn on_a_release(mode: i32, activity: &Activity) -> Forecast {
         let settings = [("SDLOG_MODE", mode), ("SDLOG_DIRS_MAX", 3)];
         let settings = settings.map(|(name, value)| (name.to_owned(), Value::Int(value)));
-        Outlook::of(&settings.into(), activity, false).unwrap()
+        Forecast::of(&settings.into(), activity, false).unwrap()
     }
 
     #[test]
     fn each_boot_that_logs_adds_a_folder_unless_the_board_knows_the_date() {
-        let (numbered, dated) = (["sess001", "sess002"], ["2025-01-01", "2025-01-02"]);
+        let numbered = ["sess001", "sess002"];
+        let dated = ["2025-01-01", "2025-01-02"];
         assert!(on_a_release(2, &Activity::boots(1)).excess(&numbered).is_none());
         assert!(on_a_release(2, &Activity::boots(2)).excess(&numbered).is_some());
         assert!(on_a_release(2, &Activity::boots(9)).excess(&dated).is_none());

@@ -6,7 +6,7 @@ use tokio::time::sleep;
 
 use super::Board;
 use super::nsh::LoggerStatus;
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::ftp::Ftp;
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(10);
@@ -19,7 +19,7 @@ const MAX_ASKS: u32 = 5;
 
 impl Board {
     /// A log that closes while this is printed has a heading and no path, so it is asked again.
-    pub async fn logger_status(&self) -> Result<LoggerStatus, Fault> {
+    pub async fn logger_status(&self) -> Result<LoggerStatus, BenchError> {
         let mut asks = 0;
         loop {
             let output = self.shell.query("logger status", COMMAND_LIMIT).await?;
@@ -28,21 +28,21 @@ impl Board {
                 Ok(status) => return Ok(status),
                 Err(_) if asks < MAX_ASKS && !output.is_not_found() => sleep(POLL).await,
                 Err(cause) => {
-                    return Err(Fault::board(format_args!("{cause}: {}", output.summary())));
+                    return Err(BenchError::board(format_args!("{cause}: {}", output.summary())));
                 }
             }
         }
     }
 
     /// The path of each log that is being written, the small mission log among them.
-    pub async fn open_logs(&self) -> Result<Vec<String>, Fault> {
+    pub async fn open_logs(&self) -> Result<Vec<String>, BenchError> {
         let output = self.shell.query("logger status", COMMAND_LIMIT).await?;
         Ok(LoggerStatus::paths(&output.raw))
     }
 
     /// Starts or stops a log, and gives the path of the one that is then open. The commands only
     /// set a flag and succeed even without a card, so the status is what counts.
-    pub async fn set_logging(&self, on: bool) -> Result<Option<String>, Fault> {
+    pub async fn set_logging(&self, on: bool) -> Result<Option<String>, BenchError> {
         let (command, closing) = if on {
             ("logger on", None)
         } else {
@@ -58,9 +58,10 @@ impl Board {
 
     /// Waits until all of this log is on the card. The status says "Not logging" while the buffer
     /// is still being written out (`src/modules/logger/log_writer_file.cpp`).
-    pub async fn await_closed(&self, path: &str, operation: &str) -> Result<(), Fault> {
+    pub async fn await_closed(&self, path: &str, operation: &str) -> Result<(), BenchError> {
         self.await_logging(false, operation).await?;
-        let (deadline, mut ftp) = (Deadline::after(SWITCH_LIMIT), Ftp::new(&self.link));
+        let deadline = Deadline::after(SWITCH_LIMIT);
+        let mut ftp = Ftp::new(&self.link);
         let mut last = None;
         // Why a log cannot be read is for its download to say.
         while let Ok(size) = ftp.size(path).await
@@ -76,7 +77,11 @@ impl Board {
     }
 
     /// Waits until a log is open, or until none is.
-    pub async fn await_logging(&self, on: bool, operation: &str) -> Result<Option<String>, Fault> {
+    pub async fn await_logging(
+        &self,
+        on: bool,
+        operation: &str,
+    ) -> Result<Option<String>, BenchError> {
         let deadline = Deadline::after(SWITCH_LIMIT);
         loop {
             let path = self.logger_status().await?.log_path;

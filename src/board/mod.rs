@@ -25,9 +25,9 @@ pub use self::log_rotation::Activity;
 pub use self::reboot::REBOOT_LIMIT;
 use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
-pub use self::watch::{Amiss, Expected, IncidentKind};
+pub use self::watch::{Expected, IncidentKind, Unexpected};
 use crate::link::{Epoch, Link};
-use crate::model::{Capabilities, Events, Fault, Identity};
+use crate::model::{BenchError, Capabilities, Events, Identity};
 use crate::protocol::shell::Shell;
 
 /// A board, known by its GUID, and the links that reach it.
@@ -82,9 +82,9 @@ impl Board {
         &self.shell
     }
 
-    pub fn identity(&self) -> Result<Identity, Fault> {
+    pub fn identity(&self) -> Result<Identity, BenchError> {
         let identity = self.known().identity.clone();
-        identity.ok_or_else(|| Fault::Host("the board has not been identified".to_owned()))
+        identity.ok_or_else(|| BenchError::Host("the board has not been identified".to_owned()))
     }
 
     /// The first link's epoch in which the board was last confirmed to be itself.

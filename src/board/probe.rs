@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::nsh::{Help, Mounts};
 use super::{Board, uarts};
-use crate::model::{Capabilities, Fault, Identity, Quirk, Release};
+use crate::model::{BenchError, Capabilities, Identity, Quirk, Release};
 use crate::protocol::ftp::Ftp;
 use crate::protocol::shell::Output;
 
@@ -35,7 +35,7 @@ impl Board {
     }
 
     /// Where PX4 keeps its files. SITL serves its working folder, which is the empty path.
-    pub async fn card_root(&self) -> Result<String, Fault> {
+    pub async fn card_root(&self) -> Result<String, BenchError> {
         match self.capabilities().await.card_root {
             Some(root) => Ok(root),
             None => Ok(self.find_root().await?.to_owned()),
@@ -43,13 +43,13 @@ impl Board {
     }
 
     /// The commands that `help` lists now, less any whose line the link has lost.
-    pub async fn commands(&self) -> Result<Help, Fault> {
+    pub async fn commands(&self) -> Result<Help, BenchError> {
         Ok(Help::parse(&self.shell.query("help", LIMIT).await?.raw)?)
     }
 
     /// Whether the build has a command that `refusal` says was not found. nsh says that too of one
     /// that it lacks the RAM to start (`apps/nshlib/nsh_parse.c`).
-    pub async fn lists_command(&self, name: &str, refusal: &Output) -> Result<bool, Fault> {
+    pub async fn lists_command(&self, name: &str, refusal: &Output) -> Result<bool, BenchError> {
         // SITL's own shell starts no task, and so means what it says.
         if refusal.raw.contains("Invalid command: ") {
             return Ok(false);
@@ -64,10 +64,12 @@ impl Board {
         &self,
         identity: &Identity,
         found: &mut Capabilities,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), BenchError> {
         let whole = async |line| {
             let output = self.shell.query(line, LIMIT).await?;
-            Ok::<_, Fault>(Some(output).filter(|it| it.is_whole() && it.succeeded == Some(true)))
+            Ok::<_, BenchError>(
+                Some(output).filter(|it| it.is_whole() && it.succeeded == Some(true)),
+            )
         };
         let help = whole("help").await?.and_then(|help| Help::parse(&help.raw).ok());
         found.commands = help.map(|help| help.commands);
@@ -99,7 +101,7 @@ impl Board {
         Ok(())
     }
 
-    async fn find_root(&self) -> Result<&'static str, Fault> {
+    async fn find_root(&self) -> Result<&'static str, BenchError> {
         for root in ROOTS {
             if Ftp::new(&self.link).list(root).await?.is_some() {
                 return Ok(root);

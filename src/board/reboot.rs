@@ -6,7 +6,7 @@ use tokio::time::sleep;
 
 use super::{Board, Expected};
 use crate::link::{DialError, Stage, Status};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::command::{self, RebootInto};
 use crate::protocol::params;
 
@@ -23,11 +23,13 @@ const AUTOSAVE: Duration = Duration::from_secs(3);
 impl Board {
     /// Restarts the board, finds it again and waits for the end of its boot. Gives the time
     /// that took.
-    pub async fn reboot(&self, limit: Duration) -> Result<Duration, Fault> {
+    pub async fn reboot(&self, limit: Duration) -> Result<Duration, BenchError> {
         self.refuse_if_armed().await?;
-        let (link, deadline) = (&self.link, Deadline::after(limit));
+        let link = &self.link;
+        let deadline = Deadline::after(limit);
         let _away = self.expect(Expected::Absence);
-        let (reboots, mut acknowledged) = (link.status(|status| status.reboots), None);
+        let reboots = link.status(|status| status.reboots);
+        let mut acknowledged = None;
         let shutdown = Deadline::after(SHUTDOWN_LIMIT + link.stall_limit());
         // Each repeat follows an answer from the old boot, so none can restart the new one.
         while link.status(|status| status.reboots) == reboots {
@@ -62,7 +64,7 @@ impl Board {
     }
 
     /// A reboot would end a log that the user has started.
-    pub async fn journal_running_log(&self) -> Result<(), Fault> {
+    pub async fn journal_running_log(&self) -> Result<(), BenchError> {
         let has_shell = self.identity()?.hw_arch.is_some();
         if has_shell && self.logger_status().await.is_ok_and(|status| status.log_path.is_some()) {
             self.write_journal(|journal| journal.logging = Some(true))?;
@@ -71,16 +73,17 @@ impl Board {
     }
 
     /// Nothing is written to, or restarted on, a board that may be flying.
-    pub async fn refuse_if_armed(&self) -> Result<(), Fault> {
+    pub async fn refuse_if_armed(&self) -> Result<(), BenchError> {
         if command::fresh_heartbeat(&self.link).await?.armed {
-            return Err(Fault::board("the board is armed; disarm it first"));
+            return Err(BenchError::board("the board is armed; disarm it first"));
         }
         Ok(())
     }
 
     /// Disarms by force, but never a real flight. Gives whether the board was armed.
-    pub async fn end_simulated_flight(&self) -> Result<bool, Fault> {
-        let (link, deadline) = (&self.link, Deadline::after(DISARM_LIMIT));
+    pub async fn end_simulated_flight(&self) -> Result<bool, BenchError> {
+        let link = &self.link;
+        let deadline = Deadline::after(DISARM_LIMIT);
         if !command::fresh_heartbeat(link).await?.armed {
             return Ok(false);
         }
@@ -95,23 +98,26 @@ impl Board {
     }
 
     /// A reboot does not wait for a pending autosave, so this comes before one.
-    pub async fn save_params(&self) -> Result<(), Fault> {
-        if let Err(fault) = self.shell.open().await {
-            self.events.warn(format_args!("{fault}; waiting for PX4's autosave instead"));
+    pub async fn save_params(&self) -> Result<(), BenchError> {
+        if let Err(error) = self.shell.open().await {
+            self.events.warn(format_args!("{error}; waiting for PX4's autosave instead"));
             sleep(AUTOSAVE).await;
             return Ok(());
         }
         let output = self.shell.query("param save", SAVE_LIMIT).await?;
         if output.succeeded == Some(false) {
-            return Err(Fault::board(format_args!("`param save` failed: {}", output.summary())));
+            return Err(BenchError::board(format_args!(
+                "`param save` failed: {}",
+                output.summary()
+            )));
         }
         Ok(())
     }
 }
 
-fn kept_running(status: &Status) -> Fault {
+fn kept_running(status: &Status) -> BenchError {
     let uptime = status.uptime.unwrap_or_default().as_secs_f64();
-    Fault::board(format_args!(
+    BenchError::board(format_args!(
         "the board acknowledged the reboot but kept running: its uptime is {uptime:.1}s"
     ))
 }

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use super::Board;
 use super::nsh::ParamShow;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::params::{self, MAX_NAME_BYTES, Params};
 
 const SHOW_LIMIT: Duration = Duration::from_secs(20);
@@ -18,10 +18,10 @@ const EXPORT_PAUSE: Duration = Duration::from_millis(700);
 
 impl Board {
     /// Names the parameters that are not at their defaults, and adds to `listed` those that it lacks.
-    pub async fn stored_params(&self, listed: &mut Params) -> Result<Vec<String>, Fault> {
+    pub async fn stored_params(&self, listed: &mut Params) -> Result<Vec<String>, BenchError> {
         let output = self.shell.query("param show -c", SHOW_LIMIT).await?;
         let shown = ParamShow::parse(&output.raw)
-            .map_err(|cause| Fault::board(format_args!("{cause}: {}", output.summary())))?;
+            .map_err(|cause| BenchError::board(format_args!("{cause}: {}", output.summary())))?;
         let names: Vec<_> = shown.params.into_keys().filter(|name| is_name(name)).collect();
         for name in &names {
             if !listed.contains_key(name) {
@@ -34,10 +34,10 @@ impl Board {
 
     /// Has the board write its parameters to its card, and gives the path if it could. It will not
     /// wait for an autosave, but fails (`param_export` in `src/lib/parameters/parameters.cpp`).
-    pub async fn export_params(&self) -> Result<Option<String>, Fault> {
+    pub async fn export_params(&self) -> Result<Option<String>, BenchError> {
         let root = self.card_root().await?;
         let path = format!("{}/{EXPORT_NAME}", if root.is_empty() { "." } else { &root });
-        self.write_journal(|journal| journal.litter.push(path.clone()))?;
+        self.write_journal(|journal| journal.temp_files.push(path.clone()))?;
         let mut tries = 0;
         loop {
             let output = self.shell.query(&format!("param save {path}"), EXPORT_LIMIT).await?;

@@ -25,7 +25,8 @@ pub(super) fn sort(devices: &str, script: &str, hw_arch: &str, has_io: bool) -> 
         return Uarts { unlisted: &all - &uarts_in(script), all, ..Uarts::default() };
     };
     let present = |number: u8| all.get(&format!("/dev/ttyS{number}")).cloned();
-    let (console, io_processor) = (console.and_then(present), io.and_then(present));
+    let console = console.and_then(present);
+    let io_processor = io.and_then(present);
     let io_processor = io_processor.filter(|_| has_io);
     Uarts { all, is_known: true, console, io_processor, unlisted: BTreeSet::new() }
 }

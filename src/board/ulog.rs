@@ -142,7 +142,8 @@ mod tests {
 
     #[test]
     fn a_whole_log_is_summed_up() {
-        let (duration, dropped) = (Duration::from_secs(2), Duration::from_millis(30));
+        let duration = Duration::from_secs(2);
+        let dropped = Duration::from_millis(30);
         let expected = LogSummary { duration, dropouts: 1, dropped, data_messages: 1 };
         assert_eq!(check(&log()).unwrap(), expected);
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Board;
 use crate::link::{DialError, Epoch, Stage, Status};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 
 /// Longer than any fade that a test judges for itself.
 const DEAD_LINK: Duration = Duration::from_secs(10);
@@ -20,7 +20,7 @@ pub enum Expected {
 
 /// What the watch saw that no test had announced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Amiss {
+pub enum Unexpected {
     Absent,
     Armed,
 }
@@ -69,8 +69,8 @@ impl Board {
     }
 
     /// Ends as soon as something is amiss. [`Self::incident`] then explains an absence.
-    pub async fn watch(&self) -> Amiss {
-        self.link.until(|status| self.amiss(status)).await
+    pub async fn watch(&self) -> Unexpected {
+        self.link.until(|status| self.unexpected(status)).await
     }
 
     /// It is heard, and has neither restarted nor dropped out since its GUID was last confirmed.
@@ -78,14 +78,15 @@ impl Board {
         self.link.status(|status| is_present(status, self.epoch()))
     }
 
-    fn amiss(&self, status: &Status) -> Option<Amiss> {
+    fn unexpected(&self, status: &Status) -> Option<Unexpected> {
         let known = self.known();
         let is_present = is_present(status, known.epoch);
         let is_armed = status.heartbeat.is_some_and(|heartbeat| heartbeat.armed);
         if is_armed && !known.expected.contains(&Expected::Arming) {
-            Some(Amiss::Armed)
+            Some(Unexpected::Armed)
         } else {
-            (!is_present && !known.expected.contains(&Expected::Absence)).then_some(Amiss::Absent)
+            (!is_present && !known.expected.contains(&Expected::Absence))
+                .then_some(Unexpected::Absent)
         }
     }
 
@@ -98,12 +99,14 @@ impl Board {
 
     /// What has become of the board since its GUID was last confirmed, if anything.
     pub async fn incident(&self) -> Option<Incident> {
-        let (link, epoch) = (&self.link, self.epoch());
+        let link = &self.link;
+        let epoch = self.epoch();
         let incident = |kind, detail| Some(Incident { kind, detail });
         let was_silent = link.status(|status| status.silence() >= DEAD_LINK);
         let limit = if was_silent { link.patience() * 4 } else { RETURN_LIMIT };
         if link.round_trip(&Deadline::after(limit)).await.is_err() {
-            let (silence, stage) = (link.status(Status::silence).as_secs_f64(), link.diagnosis());
+            let silence = link.status(Status::silence).as_secs_f64();
+            let stage = link.diagnosis();
             let has_port = link.status(|status| status.stage != Stage::Closed(DialError::Missing));
             let what =
                 if has_port { "does not answer" } else { "was unplugged or dropped off USB" };
@@ -114,9 +117,9 @@ impl Board {
         }
         let now = link.status(Status::clone);
         if now.epoch() != epoch
-            && let Err(fault) = self.confirm_guid(link).await
+            && let Err(error) = self.confirm_guid(link).await
         {
-            return incident(IncidentKind::OtherBoard, fault.to_string());
+            return incident(IncidentKind::OtherBoard, error.to_string());
         }
         if now.reboots != epoch.reboots {
             let uptime = now.uptime.unwrap_or_default().as_secs_f64();
@@ -135,7 +138,7 @@ impl Board {
     }
 
     /// The crash reports that have appeared on the card since the last call.
-    pub async fn new_fault_files(&self) -> Result<Vec<String>, Fault> {
+    pub async fn new_fault_files(&self) -> Result<Vec<String>, BenchError> {
         let now = self.fault_files().await?;
         let before = self.known().fault_files.replace(now.clone());
         Ok(before

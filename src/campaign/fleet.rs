@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::script::Frame;
+use super::script::VehicleType;
 use super::settings;
 use crate::jobs::params;
 use crate::plant::Vehicle;
@@ -16,14 +16,14 @@ impl<'a> Fleet<'a> {
         let read = |path: &'a PathBuf| {
             let vehicle: Vehicle = settings::read_ron(path, Vehicle::VERSION)?;
             vehicle.check().in_file(path)?;
-            vet_parameters(&vehicle).in_file(path)?;
+            check_parameters(&vehicle).in_file(path)?;
             Ok((path.as_path(), vehicle))
         };
         paths.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn take(&mut self, frame: Frame) -> Result<Vehicle, InputError> {
-        let winged = frame == Frame::Fixedwing;
+    pub fn take(&mut self, frame: VehicleType) -> Result<Vehicle, InputError> {
+        let winged = frame == VehicleType::Fixedwing;
         match self.0.iter().position(|(_, vehicle)| vehicle.has_wings() == winged) {
             Some(index) => Ok(self.0.remove(index).1),
             None => built_in(frame),
@@ -41,15 +41,15 @@ impl<'a> Fleet<'a> {
     }
 }
 
-pub(super) fn built_in(frame: Frame) -> Result<Vehicle, InputError> {
+pub(super) fn built_in(frame: VehicleType) -> Result<Vehicle, InputError> {
     let text = match frame {
-        Frame::Quadcopter => Vehicle::QUADCOPTER,
-        Frame::Fixedwing => Vehicle::FIXEDWING,
+        VehicleType::Quadcopter => Vehicle::QUADCOPTER,
+        VehicleType::Fixedwing => Vehicle::FIXEDWING,
     };
     settings::parse_ron(&Document::new(frame, text), Vehicle::VERSION)
 }
 
-fn vet_parameters(vehicle: &Vehicle) -> Result<(), InputError> {
+fn check_parameters(vehicle: &Vehicle) -> Result<(), InputError> {
     let mut names = vehicle.px4.parameters.keys().chain(vehicle.px4.hitl_parameters.keys());
     match names.find(|name| params::is_never_loaded(name)) {
         Some(name) => bail!(

@@ -18,6 +18,6 @@ pub mod sitl;
 mod source;
 pub mod vision;
 
-pub use self::plan::{Flight, Plan, PlanOptions, Round, Setting, Shard};
+pub use self::plan::{CampaignPlan, Flight, PlanOptions, Round, Shard, SimMode};
 pub use self::result::{CaseResult, FlightId};
-pub use self::source::{Selection, Source, counted};
+pub use self::source::{CaseSource, Selection, counted};

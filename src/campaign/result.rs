@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::Flight;
 use super::assess::{Assessment, Level, Scoring};
 use super::cases::{CaseId, Labels};
-use super::flight::{Moment, Pose, Recording};
-use super::script::Frame;
+use super::flight::{Pose, Recording, TimelineEntry};
+use super::script::VehicleType;
 use crate::host::clock;
-use crate::model::{Fault, Outcome};
+use crate::model::{BenchError, Outcome};
 
 /// A place in the plan. Both count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct CaseResult {
     pub id: FlightId,
     pub name: String,
     pub case: CaseId,
-    pub frame: Frame,
+    pub frame: VehicleType,
     pub labels: Labels,
     pub sequence: String,
     /// The fault IDs that the sequence injects.
@@ -45,7 +45,7 @@ pub struct CaseResult {
     pub ulog: Option<PathBuf>,
     pub camera_frames: usize,
     pub warnings: Vec<String>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineEntry>,
     pub trace: Vec<Pose>,
 }
 
@@ -83,11 +83,11 @@ impl CaseResult {
     }
 
     /// Keeps the first fault, which the others tend to follow from.
-    pub fn blame(&mut self, fault: &Fault) {
+    pub fn blame(&mut self, error: &BenchError) {
         if self.outcome == Outcome::Pass {
-            let host = matches!(fault, Fault::Host(_));
+            let host = matches!(error, BenchError::Host(_));
             self.outcome = if host { Outcome::Error } else { Outcome::Fail };
-            self.reason = fault.to_string();
+            self.reason = error.to_string();
         }
     }
 
@@ -97,7 +97,7 @@ impl CaseResult {
         let level = self.assessment.as_ref().map(|assessment| assessment.level);
         if let Some(limit) = limit.filter(|&limit| level.is_none_or(|level| level >= limit)) {
             let level = level.map_or("unknown".to_owned(), |level| level.to_string());
-            self.blame(&Fault::board(format_args!(
+            self.blame(&BenchError::board(format_args!(
                 "its level is {level}, and --fail-at is {limit}"
             )));
         }

@@ -4,14 +4,14 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use super::cases::{self, Case, CaseFile, CaseId};
-use super::script::{Frame, Reading, Script};
+use super::script::{ParseOptions, Script, VehicleType};
 use super::vision::{self, Cameras, Mounted};
 use crate::text::{InputError, Locate, excerpt};
 
 #[derive(Debug)]
-pub struct Source {
+pub struct CaseSource {
     pub file: CaseFile,
-    pub reading: Reading,
+    pub parsing: ParseOptions,
     /// From the `Config.json` beside the file, if its `VISION` is on.
     pub cameras: Cameras,
 }
@@ -24,19 +24,19 @@ pub struct Selection {
     pub vehicles: Option<NonZeroUsize>,
 }
 
-impl Source {
-    pub fn read(path: &Path, reading: Reading) -> Result<Self, InputError> {
+impl CaseSource {
+    pub fn read(path: &Path, parsing: ParseOptions) -> Result<Self, InputError> {
         let file = CaseFile::read(path)?;
         let cameras = if file.vision {
             vision::cameras(&path.with_file_name("Config.json")).at("VISION is on").in_file(path)?
         } else {
             Cameras::default()
         };
-        Ok(Self { file, reading, cameras })
+        Ok(Self { file, parsing, cameras })
     }
 
     pub fn script(&self, case: &Case) -> Result<Script, InputError> {
-        Script::read(case, self.reading, self.file.vision).at(format_args!("case {}", case.id))
+        Script::read(case, self.parsing, self.file.vision).at(format_args!("case {}", case.id))
     }
 
     pub fn rounds(&self, selection: &Selection) -> Result<Vec<Vec<CaseId>>, InputError> {
@@ -48,11 +48,12 @@ impl Source {
 
     /// How the file and its selection were understood, and where that may not be what was meant.
     pub fn account(&self, selection: &Selection) -> Vec<String> {
-        let Self { file, reading, cameras } = self;
-        let (count, vision) = (file.cases.len(), if file.vision { "on" } else { "off" });
+        let Self { file, parsing, cameras } = self;
+        let count = file.cases.len();
+        let vision = if file.vision { "on" } else { "off" };
         let mut lines = vec![
             format!("{}: {}, {}", file.path.display(), file.format, counted(count, "case")),
-            format!("Reading: {reading}; vision {vision}"),
+            format!("Reading: {parsing}; vision {vision}"),
         ];
         let mut warnings = file.warnings.clone();
         warnings.extend(cameras.warnings.iter().map(|warning| format!("Config.json: {warning}")));
@@ -73,10 +74,12 @@ impl Source {
             }
         }
         let name = file.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        match reading.frame {
-            Frame::Quadcopter if name.replace(['-', '_'], "").contains("fixedwing") => warnings
-                .push("the file's name says fixed-wing; for that, add --frame fixedwing".into()),
-            Frame::Fixedwing if name.contains("quad") => {
+        match parsing.frame {
+            VehicleType::Quadcopter if name.replace(['-', '_'], "").contains("fixedwing") => {
+                warnings
+                    .push("the file's name says fixed-wing; for that, add --frame fixedwing".into())
+            }
+            VehicleType::Fixedwing if name.contains("quad") => {
                 warnings.push("the file's name says quadcopter, but --frame says fixedwing".into());
             }
             _ => {}
@@ -105,6 +108,7 @@ fn in_words(rounds: &[Vec<CaseId>]) -> String {
     if rounds.len() > SHOWN {
         order.push("…".into());
     }
-    let (rounds, vehicles) = (counted(rounds.len(), "round"), counted(vehicles, "vehicle"));
+    let rounds = counted(rounds.len(), "round");
+    let vehicles = counted(vehicles, "vehicle");
     format!("{rounds} of {vehicles} ({})", order.join(", then "))
 }

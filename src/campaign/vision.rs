@@ -123,7 +123,8 @@ impl Sensor {
                 bail!("TargetMountType is {other}; only 0 and 1 (fixed) and 3 (gimbal) work")
             }
         };
-        let (width, height) = (self.data_width, self.data_height);
+        let width = self.data_width;
+        let height = self.data_height;
         if ![width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
             bail!("DataWidth and DataHeight must be from 1 to {MAX_SIDE}");
         }
@@ -208,7 +209,7 @@ impl Mounted {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plant::{CameraFault, Impairment, Plant, Truth};
+    use crate::plant::{CameraFault, Fault, Plant, Truth};
 
     fn config(kind: u32) -> String {
         format!(
@@ -220,8 +221,9 @@ mod tests {
     #[test]
     fn frames_are_named_by_time_and_stop_when_all_are_dropped() {
         let mut plant = Plant::new(crate::plant::tests::quadcopter(), 0);
-        plant.inject(&Impairment::Camera(CameraFault::DroppedFrames(1.0)));
-        let (samples, optics) = (vec![Truth::default(); 500], vec![(200, plant.optics())]);
+        plant.inject(&Fault::Camera(CameraFault::DroppedFrames(1.0)));
+        let samples = vec![Truth::default(); 500];
+        let optics = vec![(200, plant.optics())];
         let recording = Recording { samples, optics, ..Recording::default() };
         for kind in 1..=3 {
             let folder = tempfile::tempdir().unwrap();

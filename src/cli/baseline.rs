@@ -23,7 +23,7 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Exit {
     let [old, new] = &flags.baseline[..] else {
-        return terminal::refuse("--baseline takes two folders, once");
+        return terminal::setup_error("--baseline takes two folders, once");
     };
     let findings = baseline::compare(old, new, flags.tolerance);
     let failed =

@@ -23,7 +23,7 @@ pub fn run(args: &Args) -> Exit {
             terminal::print(comparison.lines());
             if comparison.is_worse() { Exit::Failed } else { Exit::Passed }
         }
-        Err(cause) => terminal::refuse(cause),
+        Err(cause) => terminal::setup_error(cause),
     }
 }
 

@@ -7,7 +7,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::run::SuiteFlags;
 use crate::board::StateDir;
-use crate::engine::{Engine, Plan, Setup, Shape};
+use crate::engine::{Engine, Plan, RunKind, Setup};
 use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
 use crate::model::{Check, Event, EventKind, Exit, GATE};
@@ -49,14 +49,14 @@ struct Record {
 pub async fn run(args: Args, program: clap::Command) -> Exit {
     let first = args.connection.as_ref().map(ToString::to_string);
     if let Some(typo) = first.and_then(|word| mistyped_command(&word, &program)) {
-        return terminal::refuse(typo);
+        return terminal::setup_error(typo);
     }
     // Bad flags are refused before anyone is asked to choose a board.
     if let Err(cause) = args.suite.plan(true) {
-        return terminal::refuse(cause);
+        return terminal::setup_error(cause);
     }
     if !Screen::is_available() {
-        return terminal::refuse(NO_TERMINAL);
+        return terminal::setup_error(NO_TERMINAL);
     }
     on_screen(async |screen, interruptions, record| {
         let choice = match &args.connection {
@@ -67,7 +67,8 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
                 _ = interruptions.recv() => return Ok(Exit::Interrupted),
             },
         };
-        let (is_demo, simulated) = (choice == Choice::Demo, "sim:".parse::<Endpoint>());
+        let is_demo = choice == Choice::Demo;
+        let simulated = "sim:".parse::<Endpoint>();
         let (first, second) = match choice {
             Choice::Board(first, second) => (first, second),
             Choice::Demo => {
@@ -76,8 +77,8 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
             Choice::Quit => return Ok(Exit::Passed),
         };
         let mut plan = args.suite.plan(second.is_some())?;
-        if is_demo && matches!(plan.shape, Shape::Suite(Gate::Ask(_))) {
-            plan.shape = Shape::Suite(Gate::Any);
+        if is_demo && matches!(plan.kind, RunKind::Suite(Gate::Ask(_))) {
+            plan.kind = RunKind::Suite(Gate::Any);
         }
         attend(screen, interruptions, record, args.link.setup(first, second), Some(plan)).await
     })
@@ -100,13 +101,14 @@ async fn on_screen(
         &mut Record,
     ) -> Result<Exit, String>,
 ) -> Exit {
-    let (mut interruptions, mut record) = (terminal::interruptions(), Record::default());
+    let mut interruptions = terminal::interruptions();
+    let mut record = Record::default();
     let ended = match Screen::open() {
         Ok(mut screen) => work(&mut screen, &mut interruptions, &mut record).await,
         Err(error) => Err(format!("cannot use the terminal: {error}")),
     };
     record.print();
-    ended.unwrap_or_else(terminal::refuse)
+    ended.unwrap_or_else(terminal::setup_error)
 }
 
 async fn attend(

@@ -36,7 +36,7 @@ pub async fn run(Args { connection, link }: Args) -> Exit {
                 terminal::print(findings.iter().map(line));
                 is_clear &= findings.iter().all(|finding| finding.level != Level::Obstacle);
             }
-            Err(cause) => return terminal::refuse(cause),
+            Err(cause) => return terminal::setup_error(cause),
         }
     }
     if !is_clear {

@@ -24,6 +24,6 @@ pub struct Args {
 }
 
 pub async fn run(Args { file, connection, flash, link }: Args) -> Exit {
-    let job = Command::Flash(file, flash.supply());
+    let job = Command::Flash(file, flash.flash_options());
     headless::drive(link.setup(connection, None), job, Layout::Single).await
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::firmware::release::{Api, Repository};
-use crate::firmware::{GitHash, Target};
+use crate::firmware::{BuildTarget, GitHash};
 use crate::harness::options;
-use crate::jobs::flash::{Source, Supply};
+use crate::jobs::flash::{FirmwareSource, FlashOptions};
 use crate::jobs::preflight::Gate;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -35,7 +35,7 @@ pub struct GateFlags {
     #[arg(long, value_name = "DIR")]
     px4_dir: Option<PathBuf>,
     /// Seconds that a build may take
-    #[arg(long, default_value = seconds(Supply::default().build_timeout))]
+    #[arg(long, default_value = seconds(FlashOptions::default().build_timeout))]
     #[arg(value_parser = options::seconds, value_name = "SECONDS")]
     build_timeout: Duration,
     /// The repository that has the release
@@ -51,17 +51,17 @@ pub struct GateFlags {
 pub struct FlashFlags {
     /// The board's build target, such as px4_fmu-v6x or px4_fmu-v6x_rover [default: inferred]
     #[arg(long)]
-    target: Option<Target>,
+    target: Option<BuildTarget>,
     /// Seconds that erasing, programming and verifying may take
-    #[arg(long, default_value = seconds(Supply::default().flash_timeout))]
+    #[arg(long, default_value = seconds(FlashOptions::default().flash_timeout))]
     #[arg(value_parser = options::seconds, value_name = "SECONDS")]
     flash_timeout: Duration,
 }
 
 impl GateFlags {
     pub fn choice(&self) -> Gate {
-        let usual = self.flash.supply();
-        let supply = Supply {
+        let usual = self.flash.flash_options();
+        let flash_options = FlashOptions {
             px4_dir: self.px4_dir.clone().unwrap_or(usual.px4_dir),
             repository: self.release_repo.clone(),
             api: self.release_mirror.clone(),
@@ -71,20 +71,24 @@ impl GateFlags {
         match self {
             Self { any_firmware: true, .. } => Gate::Any,
             Self { expect_hash: Some(hash), .. } => Gate::Expect(hash.clone()),
-            Self { firmware: Some(file), .. } => Gate::Flash(Source::File(file.clone()), supply),
-            Self { build: true, .. } => Gate::Flash(Source::Build, supply),
-            Self { release: Some(tag), .. } => Gate::Flash(Source::Release(tag.clone()), supply),
-            _ => Gate::Ask(supply),
+            Self { firmware: Some(file), .. } => {
+                Gate::Flash(FirmwareSource::File(file.clone()), flash_options)
+            }
+            Self { build: true, .. } => Gate::Flash(FirmwareSource::Build, flash_options),
+            Self { release: Some(tag), .. } => {
+                Gate::Flash(FirmwareSource::Release(tag.clone()), flash_options)
+            }
+            _ => Gate::Ask(flash_options),
         }
     }
 }
 
 impl FlashFlags {
-    pub fn supply(&self) -> Supply {
-        Supply {
+    pub fn flash_options(&self) -> FlashOptions {
+        FlashOptions {
             target: self.target.clone(),
             flash_timeout: self.flash_timeout,
-            ..Supply::default()
+            ..FlashOptions::default()
         }
     }
 }

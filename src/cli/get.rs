@@ -35,10 +35,11 @@ pub async fn run(Args { connection, path, out, force, link }: Args) -> Exit {
     let mut interruptions = terminal::interruptions();
     let mut engine = match Engine::start(link.setup(connection, None)) {
         Ok(engine) => engine,
-        Err(error) => return terminal::refuse(error),
+        Err(error) => return terminal::setup_error(error),
     };
     engine.commands.send(Command::Get(Get { path, out, overwrite: force }));
-    let (mut dialog, mut redraws) = (Dialog::default(), tokio::time::interval(REDRAW));
+    let mut dialog = Dialog::default();
+    let mut redraws = tokio::time::interval(REDRAW);
     let mut exit = Exit::Error;
     loop {
         tokio::select! {
@@ -64,7 +65,7 @@ fn show(event: EventKind) {
         EventKind::Output { text } | EventKind::Check(Check { passed: true, detail: text, .. }) => {
             terminal::print([text]);
         }
-        EventKind::Check(failed) => drop(terminal::refuse(failed.detail)),
+        EventKind::Check(failed) => drop(terminal::setup_error(failed.detail)),
         EventKind::Note { text } | EventKind::Warning { text } => terminal::complain(text),
         _ => {}
     }

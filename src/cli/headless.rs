@@ -14,12 +14,14 @@ pub async fn drive(setup: Setup, job: Command, layout: Layout) -> Exit {
     let setup = Setup { forward: setup.forward.map(GroundStation::read_only), ..setup };
     let mut engine = match Engine::start(setup) {
         Ok(engine) => engine,
-        Err(error) => return terminal::refuse(error),
+        Err(error) => return terminal::setup_error(error),
     };
     engine.commands.send(job);
-    let (mut lines, mut dialog) = (Lines::new(layout), Dialog::default());
+    let mut lines = Lines::new(layout);
+    let mut dialog = Dialog::default();
     let mut recorder = Recorder::default();
-    let (mut exit, mut is_stopping) = (Exit::Error, false);
+    let mut exit = Exit::Error;
+    let mut is_stopping = false;
     loop {
         tokio::select! {
             event = engine.events.recv() => {
@@ -30,7 +32,7 @@ pub async fn drive(setup: Setup, job: Command, layout: Layout) -> Exit {
                 terminal::print(lines.of(&event.kind));
                 dialog.follow(&event.kind);
                 match event.kind {
-                    EventKind::Disconnected { reason } => drop(terminal::refuse(reason)),
+                    EventKind::Disconnected { reason } => drop(terminal::setup_error(reason)),
                     EventKind::RunFinished { exit: finished } => {
                         exit = recorder.settle(finished);
                         engine.commands.send(Command::Shutdown);

@@ -12,7 +12,7 @@ use crate::model::Exit;
 use crate::terminal;
 
 #[derive(Debug, Subcommand)]
-pub enum Job {
+pub enum Action {
     /// Print a shell's completion script
     Completions { shell: Shell },
     /// Print the man page
@@ -29,19 +29,19 @@ pub enum Job {
     },
 }
 
-pub fn run(job: Job, mut program: Command) -> Exit {
+pub fn run(action: Action, mut program: Command) -> Exit {
     let mut printed = Vec::new();
-    let made = match job {
-        Job::Completions { shell } => {
+    let made = match action {
+        Action::Completions { shell } => {
             let name = program.get_name().to_owned();
             clap_complete::generate(shell, &mut program, name, &mut printed);
             Ok(())
         }
-        Job::Man { out: None } => clap_mangen::Man::new(program).render(&mut printed),
-        Job::Man { out: Some(folder) } => {
+        Action::Man { out: None } => clap_mangen::Man::new(program).render(&mut printed),
+        Action::Man { out: Some(folder) } => {
             fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(program, &folder))
         }
-        Job::UdevRule { group } => {
+        Action::UdevRule { group } => {
             printed = udev_rule(&group).into_bytes();
             Ok(())
         }
@@ -49,7 +49,7 @@ pub fn run(job: Job, mut program: Command) -> Exit {
     terminal::print_open(String::from_utf8_lossy(&printed));
     match made {
         Ok(()) => Exit::Passed,
-        Err(cause) => terminal::refuse(format_args!("cannot write the manual: {cause}")),
+        Err(cause) => terminal::setup_error(format_args!("cannot write the manual: {cause}")),
     }
 }
 
@@ -108,8 +108,8 @@ mod tests {
     #[test]
     fn every_command_gets_a_man_page() {
         let folder = tempfile::tempdir().unwrap();
-        let job = Job::Man { out: Some(folder.path().to_owned()) };
-        assert_eq!(run(job, crate::cli::Cli::command()), Exit::Passed);
+        let action = Action::Man { out: Some(folder.path().to_owned()) };
+        assert_eq!(run(action, crate::cli::Cli::command()), Exit::Passed);
         let page = fs::read_to_string(folder.path().join("fmubench-run.1")).unwrap();
         assert!(page.contains(r"\-\-profile"));
     }

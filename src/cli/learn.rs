@@ -28,7 +28,10 @@ pub struct Args {
 
 pub async fn run(Args { connection, out, force, link }: Args) -> Exit {
     if !force && out.metadata().is_ok_and(|file| file.len() > 0) {
-        return terminal::refuse(format_args!("{} exists; --force replaces it", out.display()));
+        return terminal::setup_error(format_args!(
+            "{} exists; --force replaces it",
+            out.display()
+        ));
     }
     let job = Command::Errand(Box::new(Learn(out)));
     headless::drive(link.setup(connection, None), job, Layout::Single).await

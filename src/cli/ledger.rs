@@ -26,7 +26,7 @@ pub fn run(Args { ledger: path, board, csv }: Args) -> Exit {
     let path = if path.is_dir() { path.join(FILE_NAME) } else { path };
     let Contents { mut attempts, damaged } = match Ledger::at(&path).read() {
         Ok(contents) => contents,
-        Err(unreadable) => return terminal::refuse(unreadable),
+        Err(unreadable) => return terminal::setup_error(unreadable),
     };
     warn_of_damage(&path, &damaged);
     if let Some(name) = &board {
@@ -35,14 +35,14 @@ pub fn run(Args { ledger: path, board, csv }: Args) -> Exit {
             let nearest =
                 text::nearest(name, attempts.iter().filter_map(|it| it.serial.as_deref()));
             let hint = nearest.map(|it| format!("; the nearest is `{it}`")).unwrap_or_default();
-            return terminal::refuse(format_args!("the ledger has no board `{name}`{hint}"));
+            return terminal::setup_error(format_args!("the ledger has no board `{name}`{hint}"));
         }
         attempts = found;
     }
     if csv {
         return match ledger::csv(&attempts, io::stdout().lock()) {
             Err(error) if !is_broken_pipe(&error) => {
-                terminal::refuse(format_args!("cannot write the CSV: {error}"))
+                terminal::setup_error(format_args!("cannot write the CSV: {error}"))
             }
             _ => Exit::Passed,
         };

@@ -9,16 +9,16 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::connection::LinkFlags;
 use super::headless;
 use super::run::SuiteFlags;
-use crate::engine::{Plan, Shape};
+use crate::engine::{Plan, RunKind};
 use crate::firmware::Image;
 use crate::harness::options;
-use crate::jobs::flash::Source;
+use crate::jobs::flash::FirmwareSource;
 use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
 use crate::model::{Deadline, Exit};
 use crate::profile::SerialPattern;
 use crate::station::ledger::{FILE_NAME, Ledger, Verdict};
-use crate::station::{Hub, Line, Listed, Order, Question, Serial, SerialList};
+use crate::station::{Hub, Listed, Question, Serial, SerialList, Station, StationPlan};
 use crate::terminal::{self, Input, Interruption};
 use crate::text;
 use crate::tui::{self, Screen};
@@ -50,61 +50,66 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Exit {
-    let (mut interruptions, patience) = (terminal::interruptions(), args.serial_timeout);
-    let (mut line, ledger) = match open(args) {
+    let mut interruptions = terminal::interruptions();
+    let patience = args.serial_timeout;
+    let (mut station, ledger) = match open(args) {
         Ok(opened) => opened,
-        Err(cause) => return terminal::refuse(cause),
+        Err(cause) => return terminal::setup_error(cause),
     };
     if Screen::is_available() {
         match Screen::open() {
-            Ok(mut screen) => tui::station::run(&mut screen, &mut line, interruptions.recv()).await,
+            Ok(mut screen) => {
+                tui::station::run(&mut screen, &mut station, interruptions.recv()).await
+            }
             Err(error) => {
-                return terminal::refuse(format_args!("cannot use the terminal: {error}"));
+                return terminal::setup_error(format_args!("cannot use the terminal: {error}"));
             }
         }
-        terminal::print(line.judged().iter().map(|it| format!("{}: {it}", it.slot)));
+        terminal::print(station.judged().iter().map(|it| format!("{}: {it}", it.slot)));
     } else {
-        let answers = Answers::new(patience, line.order().plan.serial_pattern.clone());
-        follow(&mut line, &mut interruptions, answers).await;
+        let answers = Answers::new(patience, station.station_plan().plan.serial_pattern.clone());
+        follow(&mut station, &mut interruptions, answers).await;
     }
-    let count = |verdict| line.judged().iter().filter(|it| it.verdict == verdict).count();
-    let (passed, failed) = (count(Verdict::Pass), count(Verdict::Fail));
-    let others = line.judged().len() - passed - failed;
+    let count = |verdict| station.judged().iter().filter(|it| it.verdict == verdict).count();
+    let passed = count(Verdict::Pass);
+    let failed = count(Verdict::Fail);
+    let others = station.judged().len() - passed - failed;
     terminal::print([
         format!("{passed} passed, {failed} failed, {others} without a verdict"),
         format!("Ledger: {}", ledger.display()),
     ]);
-    for board in line.under_test() {
+    for board in station.under_test() {
         terminal::complain(format_args!(
             "{board}: run `fmubench restore CONNECTION` before it flies"
         ));
     }
-    line.exit()
+    station.exit()
 }
 
-fn open(args: Args) -> Result<(Line, PathBuf), Box<dyn std::error::Error>> {
+fn open(args: Args) -> Result<(Station, PathBuf), Box<dyn std::error::Error>> {
     let Args { connections, boards, serial, ledger, suite, link, .. } = args;
     if link.forward.is_some() {
         return Err("--forward is for one board: use it with the console or `fmubench run`".into());
     }
     let plan = suite.plan(false)?;
-    vet(&plan, &connections)?;
+    validate(&plan, &connections)?;
     if let Some(pattern) = &plan.serial_pattern {
         serial.iter().try_for_each(|serial| pattern.admit(&serial.to_string()))?;
     }
     let path = ledger.unwrap_or_else(|| plan.report_dir.join(FILE_NAME));
-    let order = Order { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
+    let station_plan =
+        StationPlan { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
     let setup = move |endpoint| link.setup(endpoint, None);
     let hub = connections.is_empty().then(|| Hub::watch(setup.clone()));
-    let mut line = Line::open(order, Ledger::at(&path), hub)?;
+    let mut station = Station::open(station_plan, Ledger::at(&path), hub)?;
     for endpoint in connections {
-        line.add_slot(&endpoint.to_string(), setup(endpoint))?;
+        station.add_slot(&endpoint.to_string(), setup(endpoint))?;
     }
-    Ok((line, path))
+    Ok((station, path))
 }
 
 /// Refuses now what would otherwise go wrong for every board.
-fn vet(plan: &Plan, connections: &[Endpoint]) -> Result<(), String> {
+fn validate(plan: &Plan, connections: &[Endpoint]) -> Result<(), String> {
     for (index, endpoint) in connections.iter().enumerate() {
         let is_repeat = connections.iter().take(index).any(|it| it.transport == endpoint.transport);
         if is_repeat && !matches!(endpoint.transport, Transport::Sim { .. }) {
@@ -116,15 +121,15 @@ fn vet(plan: &Plan, connections: &[Endpoint]) -> Result<(), String> {
     for test in plan.tests.iter().filter(|test| !test.skipped) {
         test.job().map_err(|unset| unset.to_string())?;
     }
-    match &plan.shape {
-        Shape::Suite(Gate::Ask(_)) => Err("say which firmware the boards are to run: pass \
+    match &plan.kind {
+        RunKind::Suite(Gate::Ask(_)) => Err("say which firmware the boards are to run: pass \
             --firmware FILE, --release TAG, --expect-hash PREFIX or --any-firmware"
             .to_owned()),
-        Shape::Suite(Gate::Flash(Source::Build, _)) if connections.len() != 1 => {
+        RunKind::Suite(Gate::Flash(FirmwareSource::Build, _)) if connections.len() != 1 => {
             Err("several slots cannot build in one checkout; build once, and pass --firmware FILE"
                 .to_owned())
         }
-        Shape::Suite(Gate::Flash(Source::File(path), _)) => {
+        RunKind::Suite(Gate::Flash(FirmwareSource::File(path), _)) => {
             Image::load(path).map(drop).map_err(|error| format!("{} {error}", path.display()))
         }
         _ => Ok(()),
@@ -132,43 +137,43 @@ fn vet(plan: &Plan, connections: &[Endpoint]) -> Result<(), String> {
 }
 
 async fn follow(
-    line: &mut Line,
+    station: &mut Station,
     interruptions: &mut UnboundedReceiver<Interruption>,
     mut answers: Answers,
 ) {
     terminal::print(["Waiting for boards; Ctrl-C ends the line"]);
     loop {
-        terminal::print(line.news());
-        answers.follow(line.question());
+        terminal::print(station.messages());
+        answers.follow(station.question());
         tokio::select! {
-            is_open = line.advance() => if !is_open {
+            is_open = station.advance() => if !is_open {
                 return;
             },
-            typed = answers.next() => answer(line, typed),
+            typed = answers.next() => answer(station, typed),
             Some(interruption) = interruptions.recv() => {
-                if line.is_closing() && interruption == Interruption::Key {
+                if station.is_closing() && interruption == Interruption::Key {
                     return;
                 }
                 terminal::complain("\nstopping, and restoring the boards; Ctrl-C again leaves them as they are");
-                line.stop();
+                station.stop();
             }
         }
     }
 }
 
-fn answer(line: &mut Line, typed: Result<Option<String>, String>) {
-    match typed.map(|typed| line.answer(typed)) {
+fn answer(station: &mut Station, typed: Result<Option<String>, String>) {
+    match typed.map(|typed| station.answer(typed)) {
         Ok(Ok(())) => {}
         Ok(Err(objection)) => {
             terminal::complain(format_args!("warning: {objection}"));
             // The next line of a list is the next board's.
             if !terminal::is_attended() {
-                line.answer(None).ok();
+                station.answer(None).ok();
             }
         }
         Err(bad_list) => {
-            terminal::refuse(format_args!("{bad_list}; no further board is tested"));
-            line.wind_down();
+            terminal::setup_error(format_args!("{bad_list}; no further board is tested"));
+            station.wind_down();
         }
     }
 }

@@ -40,13 +40,13 @@ const EXIT_CODES: &str = "Exit codes: 0 passed, 1 a check failed, 2 usage or set
 #[command(version, after_help = EXIT_CODES, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    job: Option<Job>,
+    action: Option<Action>,
     #[command(flatten)]
     console: console::Args,
 }
 
 #[derive(Debug, Subcommand)]
-enum Job {
+enum Action {
     Run(Box<run::Args>),
     Test(test::Args),
     Shell(shell::Args),
@@ -63,13 +63,13 @@ enum Job {
     Signoff(signoff::Args),
     Sim(sim::Args),
     #[command(flatten)]
-    Install(install::Job),
+    Install(install::Action),
 }
 
 /// Runs the program with this process's arguments.
 pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
     if let Err(error) = registered {
-        return terminal::refuse(error).into();
+        return terminal::setup_error(error).into();
     }
     let exit = match Cli::try_parse() {
         Ok(cli) => run(cli),
@@ -84,7 +84,7 @@ fn explain(unparsed: &clap::Error) -> Exit {
     let first = std::env::args_os().nth(1).unwrap_or_default();
     let typo = console::mistyped_command(&first.to_string_lossy(), &Cli::command());
     if let Some(typo) = typo.filter(|_| unparsed.use_stderr()) {
-        return terminal::refuse(typo);
+        return terminal::setup_error(typo);
     }
     terminal::remember_loss(unparsed.print());
     if unparsed.use_stderr() { Exit::Setup } else { Exit::Passed }
@@ -96,10 +96,10 @@ fn run(cli: Cli) -> Exit {
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = match runtime {
         Ok(runtime) => runtime,
-        Err(error) => return terminal::refuse(format_args!("cannot start: {error}")),
+        Err(error) => return terminal::setup_error(format_args!("cannot start: {error}")),
     };
-    let exit = match cli.job {
-        Some(job) => runtime.block_on(job.run()),
+    let exit = match cli.action {
+        Some(action) => runtime.block_on(action.run()),
         None => runtime.block_on(console::run(cli.console, Cli::command())),
     };
     // A thread may still be waiting for a line from the terminal.
@@ -107,7 +107,7 @@ fn run(cli: Cli) -> Exit {
     exit
 }
 
-impl Job {
+impl Action {
     async fn run(self) -> Exit {
         match self {
             Self::Run(args) => run::run(*args).await,
@@ -124,7 +124,7 @@ impl Job {
             Self::Compare(args) => compare::run(&args),
             Self::Signoff(args) => signoff::run(&args),
             Self::Doctor(args) => doctor::run(args).await,
-            Self::Install(job) => install::run(job, Cli::command()),
+            Self::Install(action) => install::run(action, Cli::command()),
             Self::Sim(args) => sim::run(args).await,
         }
     }

@@ -23,13 +23,13 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Write the board's parameters to FILE
-    Save(Target),
+    Save(FileArgs),
     /// Show what `load` would change; exit 1 if anything
     Diff {
         #[command(flatten)]
         extras: Extras,
         #[command(flatten)]
-        target: Target,
+        target: FileArgs,
     },
     /// Check FILE, set its values, save, reboot and read them back
     Load {
@@ -45,12 +45,12 @@ enum Action {
         #[arg(long)]
         allow_log_deletion: bool,
         #[command(flatten)]
-        target: Target,
+        target: FileArgs,
     },
 }
 
 #[derive(Debug, clap::Args)]
-struct Target {
+struct FileArgs {
     #[arg(help = CONNECTION_HELP)]
     connection: Endpoint,
     /// In QGroundControl's .params format; Mission Planner's NAME,VALUE is read too
@@ -61,16 +61,16 @@ struct Target {
 
 pub async fn run(Args { action }: Args) -> Exit {
     match action.job() {
-        Ok((job, Target { connection, link, .. })) => {
+        Ok((job, FileArgs { connection, link, .. })) => {
             headless::drive(link.setup(connection, None), Command::Errand(job), Layout::Single)
                 .await
         }
-        Err(mistake) => terminal::refuse(mistake),
+        Err(mistake) => terminal::setup_error(mistake),
     }
 }
 
 impl Action {
-    fn job(self) -> Result<(Box<dyn Job>, Target), InputError> {
+    fn job(self) -> Result<(Box<dyn Job>, FileArgs), InputError> {
         Ok(match self {
             Self::Save(target) => (Box::new(Save(target.file.clone())), target),
             Self::Diff { extras, target } => {

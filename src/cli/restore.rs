@@ -3,7 +3,7 @@
 use super::connection::{CONNECTION_HELP, LinkFlags};
 use super::headless;
 use crate::engine::Command;
-use crate::jobs::restore::Recovery;
+use crate::jobs::restore::RestoreMode;
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::report::Layout;
@@ -24,8 +24,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Exit {
-    let recovery =
-        if args.discard { Recovery::Discard } else { Recovery::Restore { regardless: args.yes } };
+    let recovery = if args.discard {
+        RestoreMode::Discard
+    } else {
+        RestoreMode::Restore { regardless: args.yes }
+    };
     headless::drive(
         args.link.setup(args.connection, None),
         Command::Restore(recovery),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::gate::GateFlags;
 use super::headless;
-use crate::engine::{Command, Plan, Shape};
-use crate::harness::{Grants, Needs, PlannedTest, TestKind, options};
+use crate::engine::{Command, Plan, RunKind};
+use crate::harness::{Needs, Permissions, PlannedTest, TestKind, options};
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::profile::Profile;
@@ -91,23 +91,23 @@ pub async fn run(args: Args) -> Exit {
             )
             .await
         }
-        Err(cause) => terminal::refuse(cause),
+        Err(cause) => terminal::setup_error(cause),
     }
 }
 
 impl RunFlags {
-    pub fn plan(&self, shape: Shape, tests: Vec<PlannedTest>) -> Plan {
+    pub fn plan(&self, kind: RunKind, tests: Vec<PlannedTest>) -> Plan {
         Plan {
-            shape,
+            kind,
             tests,
             profile: None,
             serial_pattern: None,
             prescribed: Vec::new(),
             serial: None,
-            grants: Grants {
+            permissions: Permissions {
                 arming: self.allow_arming,
                 log_deletion: self.allow_log_deletion,
-                ..Grants::default()
+                ..Permissions::default()
             },
             report_dir: self.report_dir.clone(),
             per_test_timeout: self.per_test_timeout,
@@ -130,8 +130,8 @@ impl SuiteFlags {
             None if only.is_empty() => suite::default_suite(has_second_link),
             None => picked(&only, &[]),
         };
-        let (skipped, required) =
-            (named("--skip", &self.skip)?, named("--require", &self.require)?);
+        let skipped = named("--skip", &self.skip)?;
+        let required = named("--require", &self.require)?;
         for test in &mut tests {
             test.skipped |= skipped.iter().any(|kind| kind.name == test.kind.name);
             test.required |= required.iter().any(|kind| kind.name == test.kind.name);
@@ -163,17 +163,17 @@ impl SuiteFlags {
                 ));
             }
         }
-        let plan = self.run.plan(Shape::Suite(self.gate.choice()), tests);
+        let plan = self.run.plan(RunKind::Suite(self.gate.choice()), tests);
         let profile_stops = profile.as_ref().is_some_and(|profile| profile.stop_on_fail);
         Ok(Plan {
             stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
             serial_pattern: profile.as_ref().and_then(|profile| profile.serial_pattern.clone()),
             prescribed: profile.iter().flat_map(|it| it.queue(has_second_link)).collect(),
             profile: profile.map(|profile| profile.name),
-            grants: Grants {
+            permissions: Permissions {
                 host_commands: self.allow_host_commands,
                 outputs: self.allow_outputs,
-                ..plan.grants
+                ..plan.permissions
             },
             ..plan
         })
@@ -235,9 +235,13 @@ mod tests {
 
     #[test]
     fn a_profile_sets_the_plan_but_grants_nothing() {
-        let Plan { tests, profile, stop_on_fail, grants, .. } = plan("run --profile end-of-line");
+        let Plan { tests, profile, stop_on_fail, permissions, .. } =
+            plan("run --profile end-of-line");
         assert!(stop_on_fail && tests.iter().all(|test| test.required));
-        assert_eq!((profile.as_deref(), grants), (Some("end-of-line"), Grants::default()));
+        assert_eq!(
+            (profile.as_deref(), permissions),
+            (Some("end-of-line"), Permissions::default())
+        );
     }
 
     #[test]
@@ -245,8 +249,8 @@ mod tests {
         let with =
             |flags| plan(&format!("run --profile profiles/examples/power-switch.ron {flags}"));
         assert!(with("--skip cold-boot").tests[0].skipped);
-        let Plan { tests, grants, .. } = with("--only cold_boot --allow-host-commands");
-        assert!(tests.len() == 1 && grants.host_commands);
+        let Plan { tests, permissions, .. } = with("--only cold_boot --allow-host-commands");
+        assert!(tests.len() == 1 && permissions.host_commands);
     }
 
     #[test]
@@ -260,8 +264,8 @@ mod tests {
         .unwrap();
         let with = |flags| try_plan(&format!("run --profile {} {flags}", file.path().display()));
         assert!(with("--allow-arming").unwrap_err().contains("add --allow-outputs"));
-        assert!(with("--allow-outputs").unwrap().grants.outputs);
-        assert!(!with("--skip servo").unwrap().grants.outputs);
+        assert!(with("--allow-outputs").unwrap().permissions.outputs);
+        assert!(!with("--skip servo").unwrap().permissions.outputs);
     }
 
     #[test]

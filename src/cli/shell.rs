@@ -8,7 +8,7 @@ use super::headless::Dialog;
 use crate::engine::{Command, Engine, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
-use crate::model::{EventKind, Exit, Fault};
+use crate::model::{BenchError, EventKind, Exit};
 use crate::protocol::shell::{Output, Risk, without_comment};
 use crate::terminal;
 use crate::text;
@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> Exit {
     let mut interruptions = terminal::interruptions();
     let mut engine = match Engine::start(args.link.setup(args.connection, None)) {
         Ok(engine) => engine,
-        Err(error) => return terminal::refuse(error),
+        Err(error) => return terminal::setup_error(error),
     };
     let outputs = args.allow_outputs.then_some(Risk::Outputs);
     let allowed = args.allow_arming.then_some(Risk::Arming).or(outputs);
@@ -58,18 +58,20 @@ pub async fn run(args: Args) -> Exit {
 
 /// Gives the status of the last command, or stops at one that could not be run.
 async fn run_lines(engine: &mut Engine, commands: Vec<String>, mode: ShellMode) -> Exit {
-    let (is_piped, mut commands) = (commands.is_empty(), commands.into_iter());
-    let (mut dialog, mut exit) = (Dialog::default(), Exit::Passed);
+    let is_piped = commands.is_empty();
+    let mut commands = commands.into_iter();
+    let mut dialog = Dialog::default();
+    let mut exit = Exit::Passed;
     for number in 1_u64.. {
         let line = match if is_piped { dialog.input.try_line().await } else { Ok(commands.next()) }
         {
             Ok(Some(line)) => line.trim_start_matches('\u{feff}').replace('\t', " "),
             Ok(None) => break,
-            Err(unreadable) => return terminal::refuse(unreadable),
+            Err(unreadable) => return terminal::setup_error(unreadable),
         };
         let command = without_comment(&line).trim();
         if text::is_garbled(command) {
-            return terminal::refuse(format_args!(
+            return terminal::setup_error(format_args!(
                 "line {number} of the script {}",
                 text::NOT_TEXT
             ));
@@ -79,9 +81,9 @@ async fn run_lines(engine: &mut Engine, commands: Vec<String>, mode: ShellMode) 
         }
         match run_line(engine, &mut dialog, command, mode).await {
             Ok(output) => exit = show(&output),
-            Err(fault) => {
-                let refused = terminal::refuse(&fault);
-                return if matches!(fault, Fault::Host(_)) { refused } else { Exit::Failed };
+            Err(error) => {
+                let refused = terminal::setup_error(&error);
+                return if matches!(error, BenchError::Host(_)) { refused } else { Exit::Failed };
             }
         }
     }
@@ -93,7 +95,7 @@ async fn run_line(
     dialog: &mut Dialog,
     line: &str,
     mode: ShellMode,
-) -> Result<Output, Fault> {
+) -> Result<Output, BenchError> {
     let mut reply = engine.commands.shell(line, mode);
     loop {
         tokio::select! {
@@ -104,7 +106,7 @@ async fn run_line(
                     terminal::complain(format_args!("warning: {text}"));
                 }
             }
-            output = &mut reply => return output.map_err(|ended| Fault::cannot("run the command", ended))?,
+            output = &mut reply => return output.map_err(|ended| BenchError::cannot("run the command", ended))?,
             () = dialog.answer(&engine.commands) => {}
         }
     }

@@ -40,7 +40,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Exit {
     let signoff = match judge(args) {
         Ok(signoff) => signoff,
-        Err(cause) => return terminal::refuse(cause),
+        Err(cause) => return terminal::setup_error(cause),
     };
     // If the folder cannot be made, saving says so.
     fs::create_dir_all(&args.out).ok();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use futures_util::future::LocalBoxFuture;
 use tokio::net::{TcpListener, UdpSocket};
 
-use crate::model::{Exit, Fault};
+use crate::model::{BenchError, Exit};
 use crate::terminal;
 use crate::virtual_board::{Config, Defect, Model, Port, Quirk, Release, VirtualBoard, host};
 
@@ -71,20 +71,20 @@ pub async fn run(args: Args) -> Exit {
     });
     // Signals are caught before there is a link to leave behind.
     let mut interruptions = terminal::interruptions();
-    let (exit, fault) = tokio::select! {
+    let (exit, error) = tokio::select! {
         Some(_) = interruptions.recv() => return Exit::Passed,
         failure = serve(&args, &board) => failure,
     };
-    terminal::complain(format_args!("error: {fault}"));
+    terminal::complain(format_args!("error: {error}"));
     exit
 }
 
-async fn serve(args: &Args, board: &VirtualBoard) -> (Exit, Fault) {
+async fn serve(args: &Args, board: &VirtualBoard) -> (Exit, BenchError) {
     let radio = || args.radio_pty.as_deref().map(|path| offer_pty(path, board, Port::Radio));
     let offers = offer_usb(args, board).await.and_then(|usb| Ok((usb, radio().transpose()?)));
     let ((connection, usb), radio) = match offers {
         Ok(offers) => offers,
-        Err(fault) => return (Exit::Setup, fault),
+        Err(error) => return (Exit::Setup, error),
     };
     terminal::print([format!("virtual board: USB at {connection}")]);
     let radio = radio.map_or(Box::pin(pending()) as _, |(connection, radio)| {
@@ -92,18 +92,19 @@ async fn serve(args: &Args, board: &VirtualBoard) -> (Exit, Fault) {
         radio
     });
     if terminal::has_lost_output() {
-        return (Exit::Error, Fault::Host("cannot say where the virtual board is".to_owned()));
+        return (Exit::Error, BenchError::Host("cannot say where the virtual board is".to_owned()));
     }
     let Err(error) = tokio::select! { ended = usb => ended, ended = radio => ended };
-    (Exit::Error, Fault::cannot("keep the virtual board's ports open", error))
+    (Exit::Error, BenchError::cannot("keep the virtual board's ports open", error))
 }
 
-async fn offer_usb<'a>(args: &Args, board: &'a VirtualBoard) -> Result<Offer<'a>, Fault> {
+async fn offer_usb<'a>(args: &Args, board: &'a VirtualBoard) -> Result<Offer<'a>, BenchError> {
     if let Some(path) = &args.pty {
         return offer_pty(path, board, Port::Usb);
     }
     let address = args.udp.as_deref().or(args.tcp.as_deref()).unwrap_or_default();
-    let refused = |error| Fault::cannot(format_args!("listen on {address:?} (HOST:PORT)"), error);
+    let refused =
+        |error| BenchError::cannot(format_args!("listen on {address:?} (HOST:PORT)"), error);
     Ok(if args.udp.is_some() {
         let socket = UdpSocket::bind(address).await.map_err(refused)?;
         let connection = format!("udpout:{}", socket.local_addr().map_err(refused)?);
@@ -116,14 +117,19 @@ async fn offer_usb<'a>(args: &Args, board: &'a VirtualBoard) -> Result<Offer<'a>
 }
 
 #[cfg(unix)]
-fn offer_pty<'a>(path: &Path, board: &'a VirtualBoard, port: Port) -> Result<Offer<'a>, Fault> {
+fn offer_pty<'a>(
+    path: &Path,
+    board: &'a VirtualBoard,
+    port: Port,
+) -> Result<Offer<'a>, BenchError> {
     let name = path.display().to_string();
-    let pty = host::Pty::create(path)
-        .map_err(|error| Fault::cannot(format_args!("link a pseudo-terminal at {name}"), error))?;
+    let pty = host::Pty::create(path).map_err(|error| {
+        BenchError::cannot(format_args!("link a pseudo-terminal at {name}"), error)
+    })?;
     Ok((name, Box::pin(pty.serve(board, port))))
 }
 
 #[cfg(not(unix))]
-fn offer_pty<'a>(_: &Path, _: &'a VirtualBoard, _: Port) -> Result<Offer<'a>, Fault> {
-    Err(Fault::cannot("make a pseudo-terminal", "this system has none; use --udp or --tcp"))
+fn offer_pty<'a>(_: &Path, _: &'a VirtualBoard, _: Port) -> Result<Offer<'a>, BenchError> {
+    Err(BenchError::cannot("make a pseudo-terminal", "this system has none; use --udp or --tcp"))
 }

@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches, Command, FromArgMatches};
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::run::RunFlags;
 use super::{baseline, headless};
-use crate::engine::{self, Shape};
+use crate::engine::{self, RunKind};
 use crate::harness::{Needs, PlannedTest, Test};
 use crate::link::{Endpoint, Transport};
 use crate::model::Exit;
@@ -40,16 +40,16 @@ pub async fn run(args: Args) -> Exit {
     };
     let name = test.kind.name;
     match test.kind.needs {
-        Needs::SecondLink if connection2.is_none() => {
-            terminal::refuse(format_args!("{name} needs CONNECTION2, a second link to the board"))
-        }
+        Needs::SecondLink if connection2.is_none() => terminal::setup_error(format_args!(
+            "{name} needs CONNECTION2, a second link to the board"
+        )),
         Needs::Cable if matches!(connection.transport, Transport::Network { .. }) => {
-            terminal::refuse(format_args!(
+            terminal::setup_error(format_args!(
                 "{name} needs the board's USB serial port, not {connection}"
             ))
         }
         _ => {
-            let job = engine::Command::Run(run.plan(Shape::Single, vec![test]));
+            let job = engine::Command::Run(run.plan(RunKind::Single, vec![test]));
             headless::drive(link.setup(connection, connection2), job, Layout::Single).await
         }
     }

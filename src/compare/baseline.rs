@@ -74,7 +74,8 @@ fn compare_topics(
     advertised: Option<&Topics>,
     tolerance: f64,
 ) -> Vec<EventKind> {
-    let (mut found, mut compared) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut compared = 0;
     for (key, &old) in before
         .rates
         .iter()
@@ -90,8 +91,8 @@ fn compare_topics(
             }
             Some(&new) => {
                 compared += 1;
-                let (change, percent) =
-                    (new.abs_diff(old), f64::from(new.abs_diff(old)) * 100.0 / f64::from(old));
+                let change = new.abs_diff(old);
+                let percent = f64::from(new.abs_diff(old)) * 100.0 / f64::from(old);
                 let detail =
                     format!("{old} Hz became {new} Hz ({percent:.0}%, tolerance {tolerance}%)");
                 (old > 0 && change > SLACK_HZ && percent > tolerance)

@@ -40,7 +40,8 @@ impl Comparison {
         let mut comparison = Self { heading: heading(old, new), ..Self::default() };
         let ran = old.suite().chain(new.suite()).map(|record| record.test.as_str());
         for test in ran.collect::<BTreeSet<_>>() {
-            let (before, after) = (Attempts::of(old, test), Attempts::of(new, test));
+            let before = Attempts::of(old, test);
+            let after = Attempts::of(new, test);
             let is_planned = new.queue.iter().any(|entry| entry.test == test && !entry.skipped);
             comparison.test(test, &before, &after, is_planned);
         }
@@ -76,7 +77,8 @@ impl Comparison {
     }
 
     fn test(&mut self, test: &str, old: &Attempts, new: &Attempts, is_planned: bool) {
-        let (before, after) = (old.verdict(), new.verdict());
+        let before = old.verdict();
+        let after = new.verdict();
         let is_compared = before.is_some() && (after.is_some() || is_planned);
         self.tests += usize::from(is_compared);
         let trend = match (before, after) {
@@ -112,7 +114,9 @@ impl Comparison {
             return;
         }
         for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-            let (before, after, rule) = (old.get(name), new.get(name), Rule::of(name));
+            let before = old.get(name);
+            let after = new.get(name);
+            let rule = Rule::of(name);
             let value = |figure: Option<&(f64, &str)>| figure.map(|(value, _)| *value);
             let Some(trend) = rule.judge(value(before), value(after)) else {
                 self.steady_figures += 1;
@@ -128,7 +132,9 @@ impl Comparison {
             let band = before.map(|(value, unit)| (rule.band(*value), unit));
             let band = band.filter(|(band, _)| *band > 0.0 && after.is_some());
             let band = band.map(|(band, unit)| format!(" (noise {} {unit})", number(band)));
-            let (before, after, band) = (shown(before), shown(after), band.unwrap_or_default());
+            let before = shown(before);
+            let after = shown(after);
+            let band = band.unwrap_or_default();
             self.changes.push((trend, format!("{test}: {name}: {before} -> {after}{band}")));
         }
     }
@@ -184,7 +190,8 @@ impl<'a> Attempts<'a> {
 }
 
 fn heading(old: &Results, new: &Results) -> Vec<String> {
-    let (mut lines, mut notes) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut notes = Vec::new();
     for (label, run) in [("OLD", old), ("NEW", new)] {
         let facts = run.facts();
         let wanted = ["Board", "PX4 version", "Git hash", "Started"];

@@ -46,7 +46,8 @@ fn each_figure_is_judged_by_its_own_noise() {
 #[test]
 fn a_verdict_that_is_lost_is_worse() {
     let with = |outcome, failed: &[&str]| run("A", vec![record("soak", outcome, failed)]);
-    let (passed, failed) = (with(Some(Outcome::Pass), &[]), with(Some(Outcome::Fail), &["a"]));
+    let passed = with(Some(Outcome::Pass), &[]);
+    let failed = with(Some(Outcome::Fail), &["a"]);
     for lost in [Some(Outcome::Fail), Some(Outcome::Skip), Some(Outcome::Error), None] {
         assert_eq!(trends(&passed, &with(lost, &[])), [Trend::Worse], "{lost:?}");
     }

@@ -94,7 +94,8 @@ mod tests {
 
     #[test]
     fn a_ports_user_is_named_and_its_server_is_not() {
-        let (server, port) = (process(7, "socat", &["/dev/ptmx", "/dev/pts/3"]), "/dev/pts/3");
+        let server = process(7, "socat", &["/dev/ptmx", "/dev/pts/3"]);
+        let port = "/dev/pts/3";
         let processes = [server, process(9, "QGroundControl", &[port])];
         assert_eq!(holders(&processes[..1], port.as_ref()), None);
         let held = holders(&processes, port.as_ref()).unwrap();

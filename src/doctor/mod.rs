@@ -46,7 +46,7 @@ impl Level {
     }
 }
 
-struct Patient {
+struct Examination {
     dialer: Box<dyn Dial>,
     /// The same serial port at other speeds.
     other_bauds: Vec<(u32, Box<dyn Dial>)>,
@@ -67,11 +67,14 @@ pub async fn examine(setup: &Setup) -> Result<Vec<Finding>, SetupError> {
         let others = COMMON_BAUDS.into_iter().filter(|baud| *baud != tried);
         other_bauds.extend(others.map(|baud| (baud, Box::new(SerialDialer::new(path, baud)) as _)));
     }
-    let (state_dir, connect_timeout) = (wiring.state_dir()?, setup.connect_timeout);
-    Ok(Patient { dialer: wiring.first, other_bauds, state_dir, connect_timeout }.examine().await)
+    let state_dir = wiring.state_dir()?;
+    let connect_timeout = setup.connect_timeout;
+    Ok(Examination { dialer: wiring.first, other_bauds, state_dir, connect_timeout }
+        .examine()
+        .await)
 }
 
-impl Patient {
+impl Examination {
     async fn examine(self) -> Vec<Finding> {
         let (events, _) = Events::channel(BoardId::default());
         let link = Link::start(LinkId::Link1, self.dialer, events.clone());
@@ -83,7 +86,7 @@ impl Patient {
         let topic = match stage {
             Stage::Live => {
                 let board = Board::new(link, None, self.state_dir, events);
-                return interview(&board, self.connect_timeout).await;
+                return examine_board(&board, self.connect_timeout).await;
             }
             Stage::Silent | Stage::Noise => {
                 if let Some(cause) = explain_silence(&link, self.other_bauds, &events).await {
@@ -141,7 +144,7 @@ async fn explain_silence(
     None
 }
 
-async fn interview(board: &Board, limit: Duration) -> Vec<Finding> {
+async fn examine_board(board: &Board, limit: Duration) -> Vec<Finding> {
     let connected = board.connect(limit).await;
     let status = board.link().status(Status::clone);
     let Identity { guid, git_hash, hw_arch, is_virtual, .. } = match connected {
@@ -176,7 +179,7 @@ async fn interview(board: &Board, limit: Duration) -> Vec<Finding> {
                 journal.opened
             ),
         ),
-        Err(fault) => Level::Obstacle.of("journal", fault),
+        Err(error) => Level::Obstacle.of("journal", error),
     };
     let armed = status.heartbeat.filter(|heartbeat| heartbeat.armed);
     let armed = armed.map(|_| Level::Obstacle.of("armed", "no test runs until it is disarmed"));

@@ -47,7 +47,8 @@ pub struct Wiring {
 
 impl Wiring {
     pub fn new(setup: &Setup) -> Result<Self, SetupError> {
-        let (first, second) = (&setup.connection, setup.second_connection.as_ref());
+        let first = &setup.connection;
+        let second = setup.second_connection.as_ref();
         match (dialer(first), second.map(dialer)) {
             (Err(defects), None) => Self::simulated(setup, defects, false),
             (Err(defects), Some(Err(more))) => {
@@ -121,7 +122,7 @@ impl Dial for VirtualDialer {
 }
 
 /// Nobody can reach the virtual board's cable, so it follows the operator's instructions itself.
-pub(super) fn lend_a_hand(board: &VirtualBoard, event: &Event) {
+pub(super) fn follow_instruction(board: &VirtualBoard, event: &Event) {
     let EventKind::Instructed(instruction) = &event.kind else { return };
     let act = match instruction.action.as_str() {
         "UNPLUG" => VirtualBoard::unplug,

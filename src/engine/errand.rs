@@ -19,7 +19,7 @@ pub(super) async fn run(bench: &Bench, job: &dyn Job, cancel: &CancellationToken
             Exit::Setup
         }
         Some(ended) => {
-            bench.settle(ended);
+            bench.report(ended);
             match bench.tally() {
                 tally if tally.failure.is_some() => Exit::Failed,
                 tally if tally.error.is_some() => Exit::Error,
@@ -27,7 +27,7 @@ pub(super) async fn run(bench: &Bench, job: &dyn Job, cancel: &CancellationToken
             }
         }
     };
-    let is_restored = match bench.settle(bench.board.journal().or_fail("journal")) {
+    let is_restored = match bench.report(bench.board.journal().or_fail("journal")) {
         Some(Some(journal)) => restore::put_back(bench, &journal).await.is_ok(),
         nothing_open => nothing_open.is_some(),
     };
@@ -39,5 +39,5 @@ async fn admit(bench: &Bench) -> Result<(), Exit> {
         bench.fail("connect", error);
         return Err(Exit::Setup);
     }
-    restore::clear_the_way(bench).await
+    restore::require_closed_journal(bench).await
 }

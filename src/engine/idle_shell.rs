@@ -11,7 +11,7 @@ use super::{ShellMode, ShellRequest};
 use crate::harness::Bench;
 use crate::jobs::restore;
 use crate::link::{Epoch, Stage, Status};
-use crate::model::{EventKind, Fault};
+use crate::model::{BenchError, EventKind};
 use crate::protocol::shell::{CTRL_C, Output, hazard};
 
 /// Short, so that the screen soon says what is in the way.
@@ -21,14 +21,14 @@ const SEARCH_PAUSE: Duration = Duration::from_millis(200);
 const STOP_LIMIT: Duration = Duration::from_secs(2);
 const GONE: Duration = Duration::from_secs(5);
 
-pub(super) struct Attendant {
+pub(super) struct IdleShell {
     requests: mpsc::UnboundedSender<ShellRequest>,
     keys: mpsc::UnboundedSender<u8>,
     dismissed: CancellationToken,
     task: JoinHandle<()>,
 }
 
-struct Desk {
+struct IdleTask {
     bench: Bench,
     requests: mpsc::UnboundedReceiver<ShellRequest>,
     keys: mpsc::UnboundedReceiver<u8>,
@@ -37,20 +37,20 @@ struct Desk {
     offered: Option<String>,
 }
 
-impl Attendant {
+impl IdleShell {
     /// Unless `interactive`, it touches the board only when asked to run a line.
     pub fn start(bench: Bench, interactive: bool) -> Self {
-        let ((requests, requested), (keys, pressed)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (requests, requested) = mpsc::unbounded_channel();
+        let (keys, pressed) = mpsc::unbounded_channel();
         let dismissed = CancellationToken::new();
-        let desk = Desk {
+        let task = IdleTask {
             bench,
             requests: requested,
             keys: pressed,
             dismissed: dismissed.clone(),
             offered: None,
         };
-        Self { requests, keys, dismissed, task: tokio::spawn(desk.serve(interactive)) }
+        Self { requests, keys, dismissed, task: tokio::spawn(task.serve(interactive)) }
     }
 
     pub fn request(&self, request: ShellRequest) {
@@ -69,9 +69,10 @@ impl Attendant {
     }
 }
 
-impl Desk {
+impl IdleTask {
     async fn serve(mut self, interactive: bool) {
-        let (bench, dismissed) = (self.bench.clone(), self.dismissed.clone());
+        let bench = self.bench.clone();
+        let dismissed = self.dismissed.clone();
         let mut found = None;
         while !dismissed.is_cancelled() {
             if interactive && found != Some(bench.link().status(Status::epoch)) {
@@ -102,7 +103,8 @@ impl Desk {
 
     /// Gives the epoch in which the board was found.
     async fn find_board(&self) -> Epoch {
-        let (bench, mut last_reason) = (&self.bench, None);
+        let bench = &self.bench;
+        let mut last_reason = None;
         loop {
             match bench.board.connect(SEARCH_LIMIT).await {
                 Ok(_) => return bench.board.epoch(),
@@ -126,7 +128,7 @@ impl Desk {
         }
         if self.bench.board.journal().is_ok_and(|journal| journal.is_some()) {
             let _reservation = self.bench.link().reserve();
-            restore::clear_the_way(&self.bench).await.ok();
+            restore::require_closed_journal(&self.bench).await.ok();
             self.bench.doing("");
         }
     }
@@ -136,11 +138,11 @@ impl Desk {
         line: &str,
         mode: ShellMode,
         is_connected: bool,
-    ) -> Result<Output, Fault> {
+    ) -> Result<Output, BenchError> {
         let bench = &self.bench;
         if !is_connected && bench.board.identity().is_err() {
             let connected = bench.board.connect(bench.connect_timeout).await;
-            connected.map_err(|error| Fault::Host(error.to_string()))?;
+            connected.map_err(|error| BenchError::Host(error.to_string()))?;
             if bench.board.journal()?.is_some() {
                 bench.warn(
                     "an earlier run left this board changed; `fmubench restore` puts it back",
@@ -157,7 +159,7 @@ impl Desk {
                 "`{line}` {effect}.\nThis is the real thing, not a simulation. Take the propellers off first."
             );
             if !bench.operator.types("arm", "Send this command?", &body).await {
-                return Err(Fault::Host(format!(
+                return Err(BenchError::Host(format!(
                     "`{line}` {effect}, and was not sent without consent"
                 )));
             }

@@ -20,15 +20,15 @@ use tokio::time::Instant;
 
 use self::dialers::Wiring;
 pub use self::dialers::{Connection, SetupError};
-pub use self::plan::{Plan, Shape};
+pub use self::plan::{Plan, RunKind};
 use self::worker::Worker;
 use crate::board::{Board, StateDir};
-use crate::harness::{Job, Operator, PlannedTest, Workplace};
+use crate::harness::{BoardContext, Job, Operator, PlannedTest};
 use crate::jobs::Get;
-use crate::jobs::flash::Supply;
-use crate::jobs::restore::Recovery;
+use crate::jobs::flash::FlashOptions;
+use crate::jobs::restore::RestoreMode;
 use crate::link::{GroundStation, Link};
-use crate::model::{BoardId, Event, Events, Fault, LinkId, Progress, PromptId};
+use crate::model::{BenchError, BoardId, Event, Events, LinkId, Progress, PromptId};
 use crate::protocol::shell::{Output, Risk};
 use crate::report::event_log;
 
@@ -56,9 +56,9 @@ pub enum Command {
     CancelTest,
     CancelRun,
     /// Ends in `RunFinished` too.
-    Restore(Recovery),
+    Restore(RestoreMode),
     /// Flashes a file, outside a run. Ends in `RunFinished` too.
-    Flash(PathBuf, Supply),
+    Flash(PathBuf, FlashOptions),
     /// Copies a file from the board, or lists a folder. Ends in `RunFinished` too.
     Get(Get),
     /// Between jobs: forgets the board, so that another engine or program can claim it.
@@ -83,7 +83,7 @@ pub struct ShellRequest {
     pub line: String,
     pub mode: ShellMode,
     /// Dropped unanswered if the line is never run.
-    pub reply: oneshot::Sender<Result<Output, Fault>>,
+    pub reply: oneshot::Sender<Result<Output, BenchError>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +119,11 @@ impl Commands {
     }
 
     /// Runs a line in the board's shell. Dropping the receiver gives up on it.
-    pub fn shell(&self, line: &str, mode: ShellMode) -> oneshot::Receiver<Result<Output, Fault>> {
+    pub fn shell(
+        &self,
+        line: &str,
+        mode: ShellMode,
+    ) -> oneshot::Receiver<Result<Output, BenchError>> {
         let (reply, replied) = oneshot::channel();
         self.send(Command::Shell(ShellRequest { line: line.to_owned(), mode, reply }));
         replied
@@ -141,23 +145,24 @@ impl Engine {
         let sharing = setup.forward.map(|station| station.share(&link, sink.clone()));
         let sharing = sharing.transpose().map_err(SetupError::Forward)?;
         let board = Board::new(link, second_link, state_dir, sink.clone());
-        let (links, origin) = (board.links().cloned().collect(), sink.origin());
+        let links = board.links().cloned().collect();
+        let origin = sink.origin();
         let (progress_sender, progress) = watch::channel(Progress::default());
-        let workplace = Workplace {
+        let context = BoardContext {
             board,
             operator: Operator::new(setup.attended, sink.clone()),
             events: sink,
             progress: progress_sender,
             connect_timeout: setup.connect_timeout,
         };
-        let ((commands, commanded), (forward, events)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (commands, commanded) = mpsc::unbounded_channel();
+        let (forward, events) = mpsc::unbounded_channel();
         let mut log = event_log::EventLog::default();
-        let worker = Worker::new(setup, workplace, log.trouble()).serve(commanded);
+        let worker = Worker::new(setup, context, log.trouble()).serve(commanded);
         let pass_on = move |event: Event| {
             log.record(&event);
             if let Some(board) = &wiring.virtual_board {
-                dialers::lend_a_hand(board, &event);
+                dialers::follow_instruction(board, &event);
             }
             forward.send(event).ok();
         };

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::harness::{Grants, PlannedTest};
+use crate::harness::{Permissions, PlannedTest};
 use crate::jobs::preflight::Gate;
 use crate::profile::SerialPattern;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
-    pub shape: Shape,
+    pub kind: RunKind,
     pub tests: Vec<PlannedTest>,
     pub profile: Option<String>,
     /// The profile's.
@@ -18,7 +18,7 @@ pub struct Plan {
     pub prescribed: Vec<PlannedTest>,
     /// The board's serial number, for the reports.
     pub serial: Option<String>,
-    pub grants: Grants,
+    pub permissions: Permissions,
     pub report_dir: PathBuf,
     /// Without one, a test is stopped only when it makes no progress.
     pub per_test_timeout: Option<Duration>,
@@ -28,7 +28,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug)]
-pub enum Shape {
+pub enum RunKind {
     /// The firmware gate, then the queue.
     Suite(Gate),
     /// One test, as px4bench's script of that name runs it: no gate, and one folder.

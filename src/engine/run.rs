@@ -8,18 +8,20 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::control::Control;
-use super::supervise::{Supervision, Verdict};
-use super::{Plan, Shape};
-use crate::harness::{Bench, Needs, OrFail, PlannedTest, Stop, Workplace};
+use super::supervise::{JobResult, Supervision};
+use super::{Plan, RunKind};
+use crate::harness::{Bench, BoardContext, Needs, OrFail, PlannedTest, Stop};
 use crate::host::clock;
 use crate::jobs::preflight::{self, Gate};
 use crate::jobs::restore;
-use crate::model::{EventKind, Exit, Fault, Firmware, GATE, Outcome, Planned, RunInfo, TestResult};
+use crate::model::{
+    BenchError, EventKind, Exit, Firmware, GATE, Outcome, Planned, RunInfo, TestResult,
+};
 use crate::profile::overrides;
 use crate::report::folders;
 
 pub(super) struct Run {
-    pub workplace: Workplace,
+    pub context: BoardContext,
     pub plan: Plan,
     pub connections: Vec<String>,
     /// The tests were chosen in the console, and not by flags.
@@ -29,7 +31,7 @@ pub(super) struct Run {
 }
 
 /// What the tests of a run have in common once the gate is passed.
-struct Context {
+struct RunState {
     folder: PathBuf,
     firmware: Option<Firmware>,
     watch_card: bool,
@@ -40,43 +42,43 @@ impl Run {
         let folder = match self.begin() {
             Ok(folder) => folder,
             Err(reason) => {
-                self.workplace.events.emit(EventKind::Disconnected { reason });
+                self.context.events.emit(EventKind::Disconnected { reason });
                 return Exit::Setup;
             }
         };
         let exit = match self.admit(&folder).await {
             Ok(firmware) => {
-                let capabilities = self.workplace.board.capabilities().await;
-                self.workplace.events.emit(EventKind::Probed(capabilities));
-                let watch_card = self.workplace.board.new_fault_files().await;
+                let capabilities = self.context.board.capabilities().await;
+                self.context.events.emit(EventKind::Probed(capabilities));
+                let watch_card = self.context.board.new_fault_files().await;
                 let watch_card = watch_card
-                    .inspect_err(|fault| {
-                        self.workplace
+                    .inspect_err(|error| {
+                        self.context
                             .events
-                            .warn(format_args!("crash reports are not watched: {fault}"));
+                            .warn(format_args!("crash reports are not watched: {error}"));
                     })
                     .is_ok();
-                self.run_queue(&Context { folder, firmware, watch_card }).await
+                self.run_queue(&RunState { folder, firmware, watch_card }).await
             }
             Err(exit) => exit,
         };
-        self.workplace.board.links().for_each(|link| link.record(None));
+        self.context.board.links().for_each(|link| link.record(None));
         exit
     }
 
     /// Makes the run's folder and starts its records.
     fn begin(&self) -> Result<PathBuf, String> {
-        let Plan { shape, tests, report_dir, .. } = &self.plan;
+        let Plan { kind, tests, report_dir, .. } = &self.plan;
         for test in tests.iter().filter(|test| !test.skipped) {
             test.job().map_err(|unset| unset.to_string())?;
         }
         let name = tests
             .first()
-            .filter(|_| matches!(shape, Shape::Single))
+            .filter(|_| matches!(kind, RunKind::Single))
             .map_or("suite", |test| test.kind.name);
         let make = || -> io::Result<PathBuf> {
             let folder = self.create_folder(name)?;
-            for link in self.workplace.board.links() {
+            for link in self.context.board.links() {
                 link.record(Some(File::create(folder.join(format!("{link}.tlog")))?));
             }
             Ok(folder)
@@ -94,7 +96,7 @@ impl Run {
             warn_only: test.warn_only.names().map(str::to_owned).collect(),
         };
         let required = self.plan.prescribed.iter().filter(|test| test.required);
-        self.workplace.events.emit(EventKind::RunStarted(RunInfo {
+        self.context.events.emit(EventKind::RunStarted(RunInfo {
             started: clock::timestamp(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             folder: folder.clone(),
@@ -113,11 +115,12 @@ impl Run {
     }
 
     async fn admit(&self, folder: &Path) -> Result<Option<Firmware>, Exit> {
-        let bench = Bench::new(&self.workplace, self.plan.grants, folder.to_owned());
-        let (started, cancel) = (Instant::now(), self.control.new_test_token());
-        let name = match &self.plan.shape {
-            Shape::Suite(_) => GATE,
-            Shape::Single => self.plan.tests.first().map_or(GATE, |test| test.kind.name),
+        let bench = Bench::new(&self.context, self.plan.permissions, folder.to_owned());
+        let started = Instant::now();
+        let cancel = self.control.new_test_token();
+        let name = match &self.plan.kind {
+            RunKind::Suite(_) => GATE,
+            RunKind::Single => self.plan.tests.first().map_or(GATE, |test| test.kind.name),
         };
         if name == GATE {
             bench.emit(EventKind::TestStarted { test: GATE.to_owned(), arguments: Vec::new() });
@@ -138,12 +141,12 @@ impl Run {
     }
 
     async fn open_gate(&self, bench: &Bench, folder: &Path) -> Result<Option<Firmware>, Exit> {
-        let firmware = match &self.plan.shape {
-            Shape::Suite(choice) => Some(self.pass_gate(bench, choice).await?),
-            Shape::Single => self.connect_alone(bench).await.map(|()| None)?,
+        let firmware = match &self.plan.kind {
+            RunKind::Suite(choice) => Some(self.pass_gate(bench, choice).await?),
+            RunKind::Single => self.connect_alone(bench).await.map(|()| None)?,
         };
         self.stamp(folder, firmware.as_ref()).map_err(|cause| {
-            bench.settle::<()>(Err(cause));
+            bench.report::<()>(Err(cause));
             Exit::Error
         })?;
         Ok(firmware)
@@ -163,43 +166,48 @@ impl Run {
             arguments: test.arguments(),
         });
         if let Err(error) = bench.board.connect(bench.connect_timeout).await {
-            let fault = Fault::from(error);
-            bench.blame(test.kind.connect_check, &fault);
-            return Err(if matches!(fault, Fault::Host(_)) { Exit::Setup } else { Exit::Failed });
+            let error = BenchError::from(error);
+            bench.blame(test.kind.connect_check, &error);
+            return Err(if matches!(error, BenchError::Host(_)) {
+                Exit::Setup
+            } else {
+                Exit::Failed
+            });
         }
-        restore::clear_the_way(bench).await
+        restore::require_closed_journal(bench).await
     }
 
     fn stamp(&self, folder: &Path, firmware: Option<&Firmware>) -> Result<(), Stop> {
-        let identity = self.workplace.board.identity().or_fail("firmware.json")?;
+        let identity = self.context.board.identity().or_fail("firmware.json")?;
         let unwritable =
-            |error| Fault::cannot(format_args!("write to {}", folder.display()), error);
+            |error| BenchError::cannot(format_args!("write to {}", folder.display()), error);
         folders::stamp(folder, &identity, firmware).map_err(unwritable).or_fail("firmware.json")
     }
 
-    async fn run_queue(&self, context: &Context) -> Exit {
-        let (mut outcomes, mut restored) = (Vec::new(), true);
+    async fn run_queue(&self, state: &RunState) -> Exit {
+        let mut outcomes = Vec::new();
+        let mut restored = true;
         // Those of an earlier run are not this one's to remove.
-        self.workplace.board.take_own_logs();
+        self.context.board.take_own_logs();
         while let Some(test) = self.control.next_test().or_else(|| self.repeat(&outcomes)) {
             let started = Instant::now();
-            let verdict = match self.obstacle(&test, restored, &outcomes) {
-                Some((outcome, reason)) => Verdict { outcome, reason, restored },
-                None => self.run_test(&test, context).await,
+            let result = match self.obstacle(&test, restored, &outcomes) {
+                Some((outcome, reason)) => JobResult { outcome, reason, restored },
+                None => self.run_test(&test, state).await,
             };
-            restored = verdict.restored;
-            if !outcomes.contains(&verdict.outcome) {
-                outcomes.push(verdict.outcome);
+            restored = result.restored;
+            if !outcomes.contains(&result.outcome) {
+                outcomes.push(result.outcome);
             }
-            self.finish(test.kind.name, verdict.outcome, verdict.reason, started);
-            if verdict.outcome == Outcome::Fail
+            self.finish(test.kind.name, result.outcome, result.reason, started);
+            if result.outcome == Outcome::Fail
                 && (self.plan.stop_on_fail || self.plan.repeat_until_failure)
             {
                 break;
             }
         }
         if let Some(trouble) = self.log_trouble.borrow().as_ref() {
-            self.workplace.events.warn(format_args!("tool error: {trouble}"));
+            self.context.events.warn(format_args!("tool error: {trouble}"));
             outcomes.push(Outcome::Error);
         }
         exit_of(&outcomes, restored, self.control.run.is_cancelled())
@@ -243,18 +251,19 @@ impl Run {
 
     /// A board that a broken jig has left switched off must not fail the tests that follow.
     fn has_lost_board(&self, so_far: &[Outcome]) -> bool {
-        let board = &self.workplace.board;
+        let board = &self.context.board;
         (so_far.contains(&Outcome::Fail) && board.is_unplugged())
             || (so_far.contains(&Outcome::Error) && !board.is_present())
     }
 
-    async fn run_test(&self, test: &PlannedTest, context: &Context) -> Verdict {
-        let (kind, is_single) = (test.kind, matches!(self.plan.shape, Shape::Single));
-        let unrun = |outcome, reason: String| Verdict { outcome, reason, restored: true };
+    async fn run_test(&self, test: &PlannedTest, state: &RunState) -> JobResult {
+        let kind = test.kind;
+        let is_single = matches!(self.plan.kind, RunKind::Single);
+        let unrun = |outcome, reason: String| JobResult { outcome, reason, restored: true };
         let folder = if is_single {
-            Ok(context.folder.clone())
+            Ok(state.folder.clone())
         } else {
-            self.workplace.events.emit(EventKind::TestStarted {
+            self.context.events.emit(EventKind::TestStarted {
                 test: kind.name.to_owned(),
                 arguments: test.arguments(),
             });
@@ -267,10 +276,9 @@ impl Run {
             }
             (_, Err(unset)) => return unrun(Outcome::Error, unset.to_string()),
         };
-        let bench = Bench::new(&self.workplace, self.plan.grants, folder.clone());
+        let bench = Bench::new(&self.context, self.plan.permissions, folder.clone());
         bench.doing("starting");
-        let mut verdict = if kind.needs == Needs::SecondLink && bench.board.second_link().is_none()
-        {
+        let mut result = if kind.needs == Needs::SecondLink && bench.board.second_link().is_none() {
             unrun(Outcome::Skip, "it needs a second connection".to_owned())
         } else {
             let supervision = Supervision {
@@ -279,25 +287,25 @@ impl Run {
                 job,
                 warn_only: test.warn_only.clone(),
                 limit: self.plan.per_test_timeout,
-                progress: self.workplace.progress.subscribe(),
+                progress: self.context.progress.subscribe(),
                 cancel: self.control.new_test_token(),
-                watch_card: context.watch_card,
+                watch_card: state.watch_card,
             };
             supervision.run().await
         };
-        if verdict.outcome == Outcome::Skip && test.required {
-            verdict.reason = format!("this test may not skip, but {}", verdict.reason);
-            verdict.outcome = Outcome::Fail;
-            bench.fail("required", &verdict.reason);
+        if result.outcome == Outcome::Skip && test.required {
+            result.reason = format!("this test may not skip, but {}", result.reason);
+            result.outcome = Outcome::Fail;
+            bench.fail("required", &result.reason);
         }
         // A test that saved nothing leaves no folder.
         if !is_single
             && fs::remove_dir(&folder).is_err()
-            && let Err(cause) = self.stamp(&folder, context.firmware.as_ref())
+            && let Err(cause) = self.stamp(&folder, state.firmware.as_ref())
         {
-            bench.settle::<()>(Err(cause));
+            bench.report::<()>(Err(cause));
         }
-        verdict
+        result
     }
 
     fn finish(&self, test: &str, outcome: Outcome, reason: String, started: Instant) {
@@ -307,7 +315,7 @@ impl Run {
             reason,
             seconds: started.elapsed().as_secs_f64(),
         };
-        self.workplace.events.emit(EventKind::TestFinished(result));
+        self.context.events.emit(EventKind::TestFinished(result));
     }
 }
 

@@ -8,10 +8,10 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::board::restore::Restored;
-use crate::board::{Amiss, IncidentKind, REBOOT_LIMIT};
+use crate::board::{IncidentKind, REBOOT_LIMIT, Unexpected};
 use crate::harness::{Bench, Job, OrFail, Stop, TestKind, WarnOnly};
 use crate::jobs::restore;
-use crate::model::{Deadline, Fault, Outcome, Progress};
+use crate::model::{BenchError, Deadline, Outcome, Progress};
 use crate::protocol::command;
 use crate::protocol::ftp::Ftp;
 
@@ -32,7 +32,7 @@ pub(super) struct Supervision {
     pub watch_card: bool,
 }
 
-pub(super) struct Verdict {
+pub(super) struct JobResult {
     pub outcome: Outcome,
     pub reason: String,
     pub restored: bool,
@@ -40,18 +40,19 @@ pub(super) struct Verdict {
 
 enum End {
     Finished(Result<(), Stop>),
-    Amiss(Amiss),
+    Unexpected(Unexpected),
     Hung(Duration),
     Cancelled,
 }
 
 impl Supervision {
-    pub async fn run(mut self) -> Verdict {
+    pub async fn run(mut self) -> JobResult {
         let retries = |bench: &Bench| {
             bench.board.links().map(|link| link.status(|s| s.totals.retries)).sum::<u64>()
         };
         let retries_before = retries(&self.bench);
-        let (end, bench) = (self.await_end().await, &self.bench);
+        let end = self.await_end().await;
+        let bench = &self.bench;
         let cancelled = matches!(end, End::Cancelled);
         let skipped = self.conclude(end).await;
         self.free_shell().await;
@@ -72,20 +73,21 @@ impl Supervision {
             _ if tally.passed == 0 => (Outcome::Error, "the test made no check".to_owned()),
             _ => (Outcome::Pass, String::new()),
         };
-        Verdict { outcome, reason, restored }
+        JobResult { outcome, reason, restored }
     }
 
     /// Reports how the test ended. Gives the reason if it skipped.
     async fn conclude(&self, end: End) -> Option<String> {
-        let (bench, mut skipped) = (&self.bench, None);
+        let bench = &self.bench;
+        let mut skipped = None;
         match end {
             End::Finished(Err(Stop::Skip(reason))) => skipped = Some(reason),
             End::Finished(Err(Stop::Failed)) if bench.tally().has_tolerated => {
                 skipped = Some("it cannot go on past a check that is only a warning".to_owned());
             }
-            End::Finished(result) => _ = bench.settle(result),
-            End::Amiss(amiss) => {
-                if amiss == Amiss::Armed {
+            End::Finished(result) => _ = bench.report(result),
+            End::Unexpected(unexpected) => {
+                if unexpected == Unexpected::Armed {
                     bench.fail("disarmed", "the board is armed, and no test armed it");
                 }
                 self.audit(true).await;
@@ -93,8 +95,9 @@ impl Supervision {
             }
             End::Hung(_) | End::Cancelled => {
                 if let End::Hung(after) = end {
-                    let (test, after, doing) =
-                        (self.kind.name, after.as_secs_f64(), self.progress.borrow().label.clone());
+                    let test = self.kind.name;
+                    let after = after.as_secs_f64();
+                    let doing = self.progress.borrow().label.clone();
                     bench.fail(
                         "deadline",
                         format_args!("{test} hung (killed after {after:.0}s), at: {doing}"),
@@ -112,7 +115,8 @@ impl Supervision {
     /// The test's task has ended when this returns, so it cannot race the restore.
     async fn await_end(&mut self) -> End {
         let bench = self.bench.tolerating(self.warn_only.clone());
-        let (job, reboots) = (self.job.clone(), self.kind.reboots);
+        let job = self.job.clone();
+        let reboots = self.kind.reboots;
         let mut task = tokio::spawn(async move {
             bench.board.refuse_if_armed().await.or_fail("disarmed")?;
             if reboots {
@@ -124,9 +128,9 @@ impl Supervision {
             biased;
             () = self.cancel.cancelled() => End::Cancelled,
             ended = &mut task => return End::Finished(ended.unwrap_or_else(|panic| {
-                Err(Fault::Host(format!("the test broke: {panic}"))).or_fail("tool")
+                Err(BenchError::Host(format!("the test broke: {panic}"))).or_fail("tool")
             })),
-            amiss = self.bench.board.watch() => End::Amiss(amiss),
+            unexpected = self.bench.board.watch() => End::Unexpected(unexpected),
             after = hang(self.limit, &mut self.progress) => End::Hung(after),
         };
         task.abort();
@@ -135,13 +139,13 @@ impl Supervision {
     }
 
     /// Looks for what the test could not see, and keeps evidence before any reboot wipes it.
-    async fn audit(&self, amiss: bool) {
+    async fn audit(&self, unexpected: bool) {
         let bench = &self.bench;
         bench.cite(None);
-        if amiss || bench.tally().stalled {
+        if unexpected || bench.tally().stalled {
             bench.doing("gathering evidence");
             let evidence = bench.board.describe_evidence().await;
-            if let Some(path) = bench.settle(bench.save("stall.txt", &evidence)) {
+            if let Some(path) = bench.report(bench.save("stall.txt", &evidence)) {
                 bench.note(format_args!("evidence: {}", path.display()));
                 bench.cite(Some(path));
             }
@@ -153,7 +157,7 @@ impl Supervision {
                     return;
                 }
             }
-            None if amiss && bench.tally().failure.is_none() => {
+            None if unexpected && bench.tally().failure.is_none() => {
                 bench.fail(
                     IncidentKind::LinkLost.check(),
                     format_args!("{} dropped out and came back", bench.link()),
@@ -162,7 +166,7 @@ impl Supervision {
             None => {}
         }
         if self.watch_card {
-            bench.settle(self.fetch_fault_files().await);
+            bench.report(self.fetch_fault_files().await);
         }
     }
 
@@ -189,7 +193,7 @@ impl Supervision {
         // Commander acts on a shell command only after that has returned.
         sleep(bench.link().patience()).await;
         let heartbeat = command::fresh_heartbeat(bench.link()).await.or_fail("disarmed");
-        if bench.settle(heartbeat).is_some_and(|heartbeat| heartbeat.armed) {
+        if bench.report(heartbeat).is_some_and(|heartbeat| heartbeat.armed) {
             bench.fail("disarmed", "the test has left the board armed; disarm it now");
         }
     }
@@ -198,11 +202,11 @@ impl Supervision {
     async fn free_shell(&self) {
         let bench = &self.bench;
         if bench.board.is_present()
-            && let Err(fault) = bench.shell().settle().await
+            && let Err(error) = bench.shell().wait_until_idle().await
         {
-            bench.warn(format_args!("restarting the board, since {fault}"));
-            if let Err(fault) = bench.board.reboot(REBOOT_LIMIT).await {
-                bench.warn(fault);
+            bench.warn(format_args!("restarting the board, since {error}"));
+            if let Err(error) = bench.board.reboot(REBOOT_LIMIT).await {
+                bench.warn(error);
             }
         }
     }
@@ -216,7 +220,7 @@ impl Supervision {
             );
         }
         if restored.rebooted && self.watch_card {
-            self.bench.settle(self.fetch_fault_files().await);
+            self.bench.report(self.fetch_fault_files().await);
         }
     }
 
@@ -224,7 +228,7 @@ impl Supervision {
     async fn restore(&self, cancelled: bool) -> bool {
         let bench = &self.bench;
         bench.cite(None);
-        match bench.settle(bench.board.journal().or_fail("journal")) {
+        match bench.report(bench.board.journal().or_fail("journal")) {
             Some(Some(journal)) => {
                 let restored = restore::put_back(bench, &journal).await;
                 if !cancelled {

@@ -14,4 +14,4 @@ pub use hash::GitHash;
 pub use image::Image;
 #[cfg(test)]
 pub use image::sample;
-pub use target::Target;
+pub use target::BuildTarget;

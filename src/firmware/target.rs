@@ -9,9 +9,9 @@ pub const DEFAULT_VARIANT: &str = "default";
 
 /// A name that is safe as an argument of `make` and as part of a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target(String);
+pub struct BuildTarget(String);
 
-impl Target {
+impl BuildTarget {
     /// The longest of `boards` that this target starts with, and the variant that remains.
     pub(super) fn split<B>(
         &self,
@@ -39,7 +39,7 @@ impl Target {
     }
 }
 
-impl FromStr for Target {
+impl FromStr for BuildTarget {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -55,7 +55,7 @@ impl FromStr for Target {
     }
 }
 
-impl Display for Target {
+impl Display for BuildTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
@@ -76,7 +76,7 @@ mod tests {
             ("acme_fc-1", "acme_fc-1_default.px4", None),
             ("acme_fc-1_rover", "acme_fc-1_rover.px4", None),
         ] {
-            let target: Target = target.parse().unwrap();
+            let target: BuildTarget = target.parse().unwrap();
             assert_eq!(
                 (&*target.file_name(), target.model().map(|m| m.board_id)),
                 (file, board_id)
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn what_make_or_a_path_would_read_as_something_else_is_refused() {
         for text in ["", "clean", "-f_x", "CC_X=sh", "../a_b", "a_b upload", "a_$(b)"] {
-            assert!(text.parse::<Target>().is_err(), "{text}");
+            assert!(text.parse::<BuildTarget>().is_err(), "{text}");
         }
     }
 }

@@ -12,7 +12,7 @@ use super::{Operator, OrFail, Stop, WarnOnly};
 use crate::board::Board;
 use crate::host::file;
 use crate::link::{Link, Status};
-use crate::model::{Check, EventKind, Events, Fault, Measurement, Progress, Tolerated};
+use crate::model::{BenchError, Check, EventKind, Events, Measurement, Progress, Tolerated};
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
 use crate::text;
@@ -20,7 +20,7 @@ use crate::text;
 /// What the user allowed on the command line. A profile cannot grant these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
-pub struct Grants {
+pub struct Permissions {
     pub arming: bool,
     /// A profile may drive the board's real outputs.
     pub outputs: bool,
@@ -32,7 +32,7 @@ pub struct Grants {
 
 /// What all the tests on one board share.
 #[derive(Clone, Debug)]
-pub struct Workplace {
+pub struct BoardContext {
     pub board: Board,
     pub operator: Operator,
     pub events: Events,
@@ -57,7 +57,7 @@ pub struct Tally {
 pub struct Bench {
     pub board: Board,
     pub operator: Operator,
-    pub grants: Grants,
+    pub permissions: Permissions,
     pub connect_timeout: Duration,
     events: Events,
     progress: watch::Sender<Progress>,
@@ -68,12 +68,12 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn new(workplace: &Workplace, grants: Grants, folder: PathBuf) -> Self {
-        let Workplace { board, operator, events, progress, connect_timeout } = workplace.clone();
+    pub fn new(context: &BoardContext, permissions: Permissions, folder: PathBuf) -> Self {
+        let BoardContext { board, operator, events, progress, connect_timeout } = context.clone();
         Self {
             board,
             operator,
-            grants,
+            permissions,
             connect_timeout,
             events,
             progress,
@@ -113,7 +113,8 @@ impl Bench {
     pub fn tolerate(&self, name: impl Display, detail: impl Display) -> bool {
         let name = text::one_line(&name.to_string());
         let Some(reason) = self.warn_only.reason_for(&name) else { return false };
-        let (detail, reason) = (text::one_line(&detail.to_string()), reason.to_owned());
+        let detail = text::one_line(&detail.to_string());
+        let reason = reason.to_owned();
         self.lock().has_tolerated = true;
         self.events.emit(EventKind::Tolerated(Tolerated { name, detail, reason }));
         true
@@ -126,11 +127,11 @@ impl Bench {
     }
 
     fn record(&self, name: impl Display, passed: bool, detail: impl Display) -> bool {
-        let (name, detail) =
-            (text::one_line(&name.to_string()), text::one_line(&detail.to_string()));
+        let name = text::one_line(&name.to_string());
+        let detail = text::one_line(&detail.to_string());
         if !passed && let Some(excuse) = self.excuse() {
             let cause = format!("{excuse}, which may be why {name} went wrong: {detail}");
-            self.blame(&name, &Fault::Host(cause));
+            self.blame(&name, &BenchError::Host(cause));
             return false;
         }
         let mut tally = self.lock();
@@ -209,25 +210,25 @@ impl Bench {
     }
 
     /// Records the failure of one step, for a test that goes on to others.
-    pub fn settle<T>(&self, step: Result<T, Stop>) -> Option<T> {
+    pub fn report<T>(&self, step: Result<T, Stop>) -> Option<T> {
         match step {
             Ok(value) => return Some(value),
             Err(Stop::Failed) => {}
             Err(Stop::Skip(reason)) => self.warn(reason),
-            Err(Stop::Fault { check, fault }) => self.blame(check, &fault),
+            Err(Stop::Error { check, error }) => self.blame(check, &error),
         }
         None
     }
 
     /// Fails `check` for a fault of the board's. One of the host's is an error instead. No profile
     /// can make it a warning, since the step that it ended has not been tested.
-    pub fn blame(&self, check: impl Display, fault: &Fault) {
-        if let Fault::Host(cause) = fault {
+    pub fn blame(&self, check: impl Display, error: &BenchError) {
+        if let BenchError::Host(cause) = error {
             self.warn(format_args!("tool error: {cause}"));
             self.lock().error.get_or_insert_with(|| cause.clone());
         } else {
-            self.lock().stalled |= matches!(fault, Fault::Stall(_));
-            self.record(check, false, fault);
+            self.lock().stalled |= matches!(error, BenchError::Stall(_));
+            self.record(check, false, error);
         }
     }
 
@@ -291,6 +292,6 @@ impl Bench {
 }
 
 fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Stop {
-    let fault = Fault::cannot(format_args!("write {}", path.display()), error);
-    Stop::Fault { check: "artifact".to_owned(), fault }
+    let error = BenchError::cannot(format_args!("write {}", path.display()), error);
+    Stop::Error { check: "artifact".to_owned(), error }
 }

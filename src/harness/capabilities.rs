@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Bench, OrFail, Stop};
 use crate::board::nsh::{Memory, Mounts};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::shell::Output;
 
 pub const COMMAND_LIMIT: Duration = Duration::from_secs(10);
@@ -52,7 +52,7 @@ async fn if_built(
     bench: &Bench,
     check: &str,
     line: &str,
-    running: impl Future<Output = Result<Output, Fault>>,
+    running: impl Future<Output = Result<Output, BenchError>>,
 ) -> Result<Option<Output>, Stop> {
     if bench.board.capabilities().await.lacks(name(line)) {
         return Ok(None);
@@ -73,7 +73,7 @@ fn name(line: &str) -> &str {
 
 pub async fn require_card(bench: &Bench) -> Result<(), Stop> {
     if !has_card(bench).await? {
-        return Err(Stop::refuse("no SD card is mounted; `--require` makes that a failure"));
+        return Err(Stop::skip("no SD card is mounted; `--require` makes that a failure"));
     }
     Ok(())
 }
@@ -88,7 +88,7 @@ pub async fn has_card(bench: &Bench) -> Result<bool, Stop> {
 }
 
 /// Waits until the board has been up for so long, and has started all that it has.
-pub async fn let_settle(bench: &Bench, uptime_s: f64) {
+pub async fn wait_for_uptime(bench: &Bench, uptime_s: f64) {
     let uptime = bench.link().status(|status| status.uptime).unwrap_or_default().as_secs_f64();
     if let Ok(wait) = Duration::try_from_secs_f64(uptime_s - uptime) {
         bench.doing("letting the board settle");

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::{Bench, OrFail, Stop};
 use crate::board::Activity;
 use crate::board::ulog::{self, LogError, LogSummary};
-use crate::model::{Fault, Measurement};
+use crate::model::{BenchError, Measurement};
 use crate::protocol::ftp::{Download, Ftp, Incomplete};
 use crate::protocol::log_data;
 use crate::protocol::params::{self, Value};
@@ -45,7 +45,7 @@ pub async fn is_mavlink_only(bench: &Bench, check: &str) -> Result<bool, Stop> {
 
 /// Skips unless this activity deletes no old log, or the user accepts that it does.
 pub async fn spare_old_logs(bench: &Bench, check: &str, activity: &Activity) -> Result<(), Stop> {
-    if bench.grants.log_deletion {
+    if bench.permissions.log_deletion {
         return Ok(());
     }
     let Some(cause) = bench.board.log_rotation(activity).await.or_fail(check)? else {
@@ -78,7 +78,8 @@ pub async fn fetch(
     path: &str,
     spread_over: Duration,
 ) -> Result<Fetched, Stop> {
-    let (copy, started) = (bench.artifact_path(path)?, Instant::now());
+    let copy = bench.artifact_path(path)?;
+    let started = Instant::now();
     let on_progress = |done: usize, total: usize| bench.advance("kB", done / 1000, total / 1000);
     let download =
         match Ftp::new(bench.link()).download(path, &copy, spread_over, &on_progress).await {
@@ -100,8 +101,8 @@ pub async fn fetch(
 
 /// Tells a fault of MAVFTP's from one of the card's.
 async fn cross_check(bench: &Bench, incomplete: &Incomplete) {
-    let (Fault::Stall(_) | Fault::Board(_), Some((size, offset))) =
-        (&incomplete.fault, incomplete.stopped_at)
+    let (BenchError::Stall(_) | BenchError::Board(_), Some((size, offset))) =
+        (&incomplete.error, incomplete.stopped_at)
     else {
         return;
     };
@@ -124,8 +125,8 @@ pub async fn verify_crc(
     download: Download,
 ) -> Result<(), Stop> {
     bench.doing("comparing the CRC");
-    let (ours, theirs) =
-        (download.crc, Ftp::new(bench.link()).crc(path, download.size).await.or_fail(check)?);
+    let ours = download.crc;
+    let theirs = Ftp::new(bench.link()).crc(path, download.size).await.or_fail(check)?;
     if ours == theirs {
         return Ok(());
     }
@@ -139,7 +140,8 @@ pub async fn verify_crc(
 pub fn inspect(copy: &Path) -> Result<Result<LogSummary, LogError>, Stop> {
     match ulog::inspect(copy) {
         Err(LogError::Io(error)) => {
-            Err(Fault::cannot(format_args!("read {}", copy.display()), error)).or_fail("artifact")
+            Err(BenchError::cannot(format_args!("read {}", copy.display()), error))
+                .or_fail("artifact")
         }
         inspected => Ok(inspected),
     }

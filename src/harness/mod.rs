@@ -11,9 +11,9 @@ mod stored_plan;
 mod test;
 mod warn_only;
 
-pub use bench::{Bench, Grants, Workplace};
+pub use bench::{Bench, BoardContext, Permissions};
 pub use operator::Operator;
 pub use planned::PlannedTest;
 pub use stop::{OrFail, Stop};
-pub use test::{Demand, Job, Needs, Test, TestKind};
+pub use test::{DeclaredCheck, Job, Needs, Test, TestKind};
 pub use warn_only::WarnOnly;

@@ -26,9 +26,9 @@ struct Asked {
 }
 
 /// Takes the question off the screen, even when the test that asked is cancelled.
-struct Withdrawal<'a>(&'a Events, PromptId);
+struct PromptGuard<'a>(&'a Events, PromptId);
 
-impl Drop for Withdrawal<'_> {
+impl Drop for PromptGuard<'_> {
     fn drop(&mut self) {
         self.0.emit(EventKind::PromptClosed { id: self.1 });
     }
@@ -59,7 +59,7 @@ impl Operator {
         *self.asked.open.lock().unwrap_or_else(PoisonError::into_inner) = Some((id, answer));
         let prompt = Prompt { title: title.to_owned(), body: body.to_owned(), kind };
         self.events.emit(EventKind::Asked { id, prompt });
-        let _withdrawal = Withdrawal(&self.events, id);
+        let _guard = PromptGuard(&self.events, id);
         let typed = Deadline::after(PROMPT_LIMIT).wait(answered).await?.ok()?;
         Some(typed.trim().to_owned())
     }

@@ -43,7 +43,8 @@ impl FromStr for Band {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (min, max) = text.split_once("..").ok_or("expected MIN..MAX")?;
-        let (min, max) = (amount(min)?, amount(max)?);
+        let min = amount(min)?;
+        let max = amount(max)?;
         if min <= max { Ok(Self { min, max }) } else { Err("MIN is above MAX".to_owned()) }
     }
 }

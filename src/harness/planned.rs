@@ -60,7 +60,8 @@ impl PlannedTest {
 
     /// Sets one option, unless the test has none of that name or the value is unfit.
     pub fn set(&mut self, option: &str, value: &str) -> Result<(), BadSetting> {
-        let (command, name) = (self.kind.command(), option.trim().to_lowercase().replace('_', "-"));
+        let command = self.kind.command();
+        let name = option.trim().to_lowercase().replace('_', "-");
         let Some(argument) =
             command.get_arguments().find(|argument| argument.get_long() == Some(&name))
         else {

@@ -2,28 +2,28 @@
 
 use std::fmt::Display;
 
-use crate::model::Fault;
+use crate::model::BenchError;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// A failed check has been reported, and there is no point in going on.
     Failed,
     /// This check is to be reported as failed. A host's fault is an error instead.
-    Fault {
+    Error {
         check: String,
-        fault: Fault,
+        error: BenchError,
     },
     Skip(String),
 }
 
 impl Stop {
     /// The job does not suit this board, which is no fault of the board's.
-    pub fn refuse(cause: impl Display) -> Self {
+    pub fn skip(cause: impl Display) -> Self {
         Self::Skip(cause.to_string())
     }
 
     pub fn fail(check: impl Display, finding: impl Display) -> Self {
-        Self::Fault { check: check.to_string(), fault: Fault::board(finding) }
+        Self::Error { check: check.to_string(), error: BenchError::board(finding) }
     }
 }
 
@@ -32,8 +32,8 @@ pub trait OrFail<T> {
     fn or_fail(self, check: impl Display) -> Result<T, Stop>;
 }
 
-impl<T, E: Into<Fault>> OrFail<T> for Result<T, E> {
+impl<T, E: Into<BenchError>> OrFail<T> for Result<T, E> {
     fn or_fail(self, check: impl Display) -> Result<T, Stop> {
-        self.map_err(|fault| Stop::Fault { check: check.to_string(), fault: fault.into() })
+        self.map_err(|error| Stop::Error { check: check.to_string(), error: error.into() })
     }
 }

@@ -2,11 +2,11 @@
 
 use super::{Bench, OrFail, Stop};
 use crate::board::restore::put_plan;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::mission::{self, Item, Kind, UploadError, plan_file};
 
 impl Bench {
-    pub async fn stored_mission(&self) -> Result<Vec<Item>, Fault> {
+    pub async fn stored_mission(&self) -> Result<Vec<Item>, BenchError> {
         let on_progress = |done, total| self.advance("saving the stored mission", done, total);
         mission::download(self.link(), &on_progress).await
     }
@@ -64,7 +64,7 @@ impl Bench {
         let Err(error) = uploaded else { return Ok(()) };
         journal(None)?;
         match error {
-            UploadError::Fault(fault) => Err(fault).or_fail(check),
+            UploadError::Error(error) => Err(error).or_fail(check),
             refusal => Err(irreplaceable(kind, &refusal.to_string())),
         }
     }

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Bench, Stop};
 use crate::board::restore::{Restored, Unrestored};
-use crate::model::Fault;
+use crate::model::BenchError;
 
 /// What a test needs beyond one link to a board.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,11 +40,11 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     const CONNECT_CHECK: &str = "connect";
 
     /// Fails only if an option has no default.
-    fn with_defaults() -> Result<Self, Fault> {
+    fn with_defaults() -> Result<Self, BenchError> {
         let matches =
             Self::augment_args(Command::new(Self::NAME)).try_get_matches_from([Self::NAME]);
         let test = matches.and_then(|matches| Self::from_arg_matches(&matches));
-        test.map_err(|error| Fault::cannot(format_args!("set up {}", Self::NAME), error))
+        test.map_err(|error| BenchError::cannot(format_args!("set up {}", Self::NAME), error))
     }
 
     /// Whatever this journals is restored by the engine afterwards, however it ends.
@@ -56,7 +56,7 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
 
 /// A check that a profile spells out, and the limits that it sets for its figure.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Demand {
+pub struct DeclaredCheck {
     pub check: String,
     pub min: Option<f64>,
     pub max: Option<f64>,
@@ -72,7 +72,7 @@ pub trait Job: Send + Sync {
         None
     }
 
-    fn demands(&self) -> Vec<Demand> {
+    fn declared_checks(&self) -> Vec<DeclaredCheck> {
         Vec::new()
     }
 }
@@ -102,11 +102,11 @@ pub struct TestKind {
     pub reboots: bool,
     pub connect_check: &'static str,
     augment: fn(Command) -> Command,
-    source: Source,
+    source: JobSource,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Source {
+enum JobSource {
     Flags(fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>),
     Profile(&'static Arc<dyn Job>),
 }
@@ -120,7 +120,7 @@ impl TestKind {
             reboots: T::REBOOTS,
             connect_check: T::CONNECT_CHECK,
             augment: T::augment_args,
-            source: Source::Flags(|matches| Ok(Arc::new(T::from_arg_matches(matches)?))),
+            source: JobSource::Flags(|matches| Ok(Arc::new(T::from_arg_matches(matches)?))),
         }
     }
 
@@ -133,7 +133,7 @@ impl TestKind {
             reboots: true,
             connect_check: "connect",
             augment: |command| command,
-            source: Source::Flags(|_| {
+            source: JobSource::Flags(|_| {
                 Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
             }),
         }
@@ -147,7 +147,7 @@ impl TestKind {
         needs: Needs,
         job: impl Job + 'static,
     ) -> &'static Self {
-        let source = Source::Profile(Box::leak(Box::new(Arc::new(job) as Arc<dyn Job>)));
+        let source = JobSource::Profile(Box::leak(Box::new(Arc::new(job) as Arc<dyn Job>)));
         let unlisted = Self::unlisted(name.to_owned().leak(), needs);
         Box::leak(Box::new(Self { about, source, ..unlisted }))
     }
@@ -161,8 +161,8 @@ impl TestKind {
     pub fn job(&self, arguments: &[String]) -> Result<Arc<dyn Job>, clap::Error> {
         let command = self.command().no_binary_name(true).disable_help_flag(true);
         match self.source {
-            Source::Flags(build) => build(&command.try_get_matches_from(arguments)?),
-            Source::Profile(job) => Ok(job.clone()),
+            JobSource::Flags(build) => build(&command.try_get_matches_from(arguments)?),
+            JobSource::Profile(job) => Ok(job.clone()),
         }
     }
 }

@@ -10,7 +10,8 @@ pub struct WarnOnly(BTreeMap<String, String>);
 
 impl WarnOnly {
     pub fn add(&mut self, name: &str, reason: &str) -> Result<(), String> {
-        let (key, reason) = (key(name), text::one_line(reason));
+        let key = key(name);
+        let reason = text::one_line(reason);
         if key.is_empty() || reason.is_empty() {
             return Err("`warn_only` takes a check's or a counter's name, and a reason".to_owned());
         }

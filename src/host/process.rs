@@ -23,13 +23,13 @@ pub async fn run(mut command: Command, mut show: impl FnMut(&str)) -> io::Result
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     #[cfg(unix)]
     command.process_group(0);
-    let mut job = Job(command.spawn()?);
-    let output = stream::select(lines(job.0.stdout.take()), lines(job.0.stderr.take()));
+    let mut child = ChildGuard(command.spawn()?);
+    let output = stream::select(lines(child.0.stdout.take()), lines(child.0.stderr.take()));
     let mut output = pin!(output.fuse());
     let status = loop {
         tokio::select! {
             Some(line) = output.next() => show(&line),
-            status = job.0.wait() => break status?,
+            status = child.0.wait() => break status?,
         }
     };
     let deadline = Deadline::after(LAST_OUTPUT_LIMIT);
@@ -40,9 +40,9 @@ pub async fn run(mut command: Command, mut show: impl FnMut(&str)) -> io::Result
 }
 
 /// A child that is stopped, with its process group, if it still runs when this is dropped.
-struct Job(Child);
+struct ChildGuard(Child);
 
-impl Drop for Job {
+impl Drop for ChildGuard {
     #[cfg(unix)]
     fn drop(&mut self) {
         use nix::sys::signal::{Signal, killpg};
@@ -60,7 +60,8 @@ impl Drop for Job {
 
 fn lines(pipe: Option<impl AsyncRead + Unpin>) -> impl Stream<Item = String> {
     stream::unfold(pipe.map(BufReader::new), |pipe| async {
-        let (mut pipe, mut line) = (pipe?, Vec::new());
+        let mut pipe = pipe?;
+        let mut line = Vec::new();
         let read = (&mut pipe).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await.ok()?;
         (read > 0).then(|| (plain(&String::from_utf8_lossy(&line)).trim_end().into(), Some(pipe)))
     })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::harness::Bench;
-use crate::model::{EventKind, Exit, Fault};
+use crate::model::{BenchError, EventKind, Exit};
 use crate::protocol::ftp::{Download, Entry, Ftp};
 use crate::text;
 
@@ -28,12 +28,12 @@ pub async fn get(bench: &Bench, wanted: &Get) -> Exit {
         bench.fail("connect", error);
         return Exit::Setup;
     }
-    let Err(fault) = list_or_copy(bench, wanted).await else { return Exit::Passed };
-    bench.fail(CHECK, &fault);
-    if matches!(fault, Fault::Host(_)) { Exit::Setup } else { Exit::Failed }
+    let Err(error) = list_or_copy(bench, wanted).await else { return Exit::Passed };
+    bench.fail(CHECK, &error);
+    if matches!(error, BenchError::Host(_)) { Exit::Setup } else { Exit::Failed }
 }
 
-async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
+async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), BenchError> {
     let card = format!("{}/", bench.board.card_root().await?);
     let path = match wanted.path.trim() {
         absolute if absolute.starts_with('/') => absolute.to_owned(),
@@ -48,7 +48,7 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
     let mut ftp = Ftp::new(bench.link());
     match ftp.list(path).await? {
         Some(entries) if wanted.out.is_some() && (is_on_card || !entries.is_empty()) => {
-            return Err(Fault::Host(format!(
+            return Err(BenchError::Host(format!(
                 "{path} is a folder, and only files are copied; without --out it is listed"
             )));
         }
@@ -69,21 +69,21 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), Fault> {
 
 /// NuttX opens a device as a folder with nothing in it, but leaves it out of its own folder's
 /// listing (`src/modules/mavlink/mavlink_ftp.cpp`).
-async fn refuse_device(ftp: &mut Ftp<'_>, path: &str) -> Result<(), Fault> {
+async fn refuse_device(ftp: &mut Ftp<'_>, path: &str) -> Result<(), BenchError> {
     let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
     let siblings = ftp.list(if parent.is_empty() { "/" } else { parent }).await?;
     if siblings.iter().flatten().any(|entry| entry.name == name && entry.size.is_none()) {
         return Ok(());
     }
-    Err(Fault::board(format_args!("{path} is a device, which MAVFTP cannot copy")))
+    Err(BenchError::board(format_args!("{path} is a device, which MAVFTP cannot copy")))
 }
 
 /// These files have no size, and PX4 sends nothing beyond that. They are not even asked about: to
 /// list one crashes the board (`procfs_opendir` in NuttX's `fs/procfs/fs_procfs.c`).
-fn refuse_procfs(path: &str) -> Result<(), Fault> {
+fn refuse_procfs(path: &str) -> Result<(), BenchError> {
     let mut parts = path.split('/').filter(|part| !matches!(*part, "" | "." | ".."));
     if parts.any(|part| part == "proc") && parts.next().is_some() {
-        return Err(Fault::board(format_args!(
+        return Err(BenchError::board(format_args!(
             "MAVFTP cannot read {path}; use `cat` or `ls` in the shell for what is under /proc"
         )));
     }
@@ -91,7 +91,7 @@ fn refuse_procfs(path: &str) -> Result<(), Fault> {
 }
 
 /// Between two syncs an open log has a steady size and CRC, so only the logger can tell.
-async fn refuse_open_log(bench: &Bench, path: &str) -> Result<(), Fault> {
+async fn refuse_open_log(bench: &Bench, path: &str) -> Result<(), BenchError> {
     // FAT ignores case, and the logger may spell the card's folder in another way.
     let tail = |path: &str| -> Vec<_> {
         let parts = path.rsplit('/').filter(|part| !matches!(*part, "" | "."));
@@ -102,12 +102,12 @@ async fn refuse_open_log(bench: &Bench, path: &str) -> Result<(), Fault> {
     }
     match bench.board.open_logs().await {
         Ok(logs) if logs.iter().any(|log| tail(log) == tail(path)) => {
-            return Err(Fault::board(format_args!(
+            return Err(BenchError::board(format_args!(
                 "the logger has {path} open (`logger off` closes it); nothing was saved"
             )));
         }
         Ok(_) => {}
-        Err(fault) => bench.warn(format_args!("the log may still be open: {fault}")),
+        Err(error) => bench.warn(format_args!("the log may still be open: {error}")),
     }
     Ok(())
 }
@@ -123,13 +123,18 @@ fn list(bench: &Bench, mut entries: Vec<Entry>) {
 }
 
 /// The copy gets its name only once it is whole and its CRC is the board's.
-async fn copy(bench: &Bench, ftp: &mut Ftp<'_>, path: &str, wanted: &Get) -> Result<(), Fault> {
+async fn copy(
+    bench: &Bench,
+    ftp: &mut Ftp<'_>,
+    path: &str,
+    wanted: &Get,
+) -> Result<(), BenchError> {
     let out = match wanted.out.as_deref().unwrap_or(Path::new(".")) {
         folder if folder.is_dir() => folder.join(text::file_name(path)),
         file => file.to_owned(),
     };
     let replaces = is_to_be_replaced(bench, &out, wanted.overwrite).await?;
-    let unwritable = |error| Fault::cannot(format_args!("write {}", out.display()), error);
+    let unwritable = |error| BenchError::cannot(format_args!("write {}", out.display()), error);
     let draft = tempfile::Builder::new()
         .prefix("fmubench-")
         .suffix(".part")
@@ -142,22 +147,23 @@ async fn copy(bench: &Bench, ftp: &mut Ftp<'_>, path: &str, wanted: &Get) -> Res
     draft.as_file().sync_all().map_err(unwritable)?;
     let named = if replaces { draft.persist(&out) } else { draft.persist_noclobber(&out) };
     named.map_err(|failure| unwritable(failure.error))?;
-    let (Download { size, crc }, verb) = (download, if replaces { "replaced" } else { "saved" });
+    let Download { size, crc } = download;
+    let verb = if replaces { "replaced" } else { "saved" };
     bench.pass(CHECK, format_args!("{verb} {}: {size} B, CRC {crc:08x}", out.display()));
     Ok(())
 }
 
-async fn is_to_be_replaced(bench: &Bench, out: &Path, overwrite: bool) -> Result<bool, Fault> {
+async fn is_to_be_replaced(bench: &Bench, out: &Path, overwrite: bool) -> Result<bool, BenchError> {
     let Ok(there) = fs::symlink_metadata(out) else { return Ok(false) };
     let out = out.display();
     if !there.is_file() {
-        Err(Fault::Host(format!("{out} is not an ordinary file; name another with --out")))
+        Err(BenchError::Host(format!("{out} is not an ordinary file; name another with --out")))
     } else if overwrite
         || bench.operator.agrees("Replace the file?", &format!("{out} exists.")).await
     {
         Ok(true)
     } else {
-        Err(Fault::Host(format!(
+        Err(BenchError::Host(format!(
             "{out} exists; name another with --out, or replace it with --force"
         )))
     }
@@ -167,7 +173,7 @@ async fn verify(
     ftp: &mut Ftp<'_>,
     path: &str,
     Download { size, crc }: Download,
-) -> Result<(), Fault> {
+) -> Result<(), BenchError> {
     // An empty file has nothing to sum.
     let theirs = if size == 0 { crc } else { ftp.crc(path, size).await? };
     let cause = if ftp.size(path).await? != size {
@@ -177,5 +183,5 @@ async fn verify(
     } else {
         return Ok(());
     };
-    Err(Fault::board(format_args!("{cause}; nothing was saved")))
+    Err(BenchError::board(format_args!("{cause}; nothing was saved")))
 }

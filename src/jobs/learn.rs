@@ -10,7 +10,7 @@ use crate::harness::capabilities::COMMAND_LIMIT;
 use crate::harness::options::Band;
 use crate::harness::{Bench, Job, OrFail, Stop, Test};
 use crate::host::{clock, file};
-use crate::model::{Fault, Identity};
+use crate::model::{BenchError, Identity};
 use crate::suite::{HardwareInventory, Inventory, SensorKind};
 use crate::text;
 
@@ -35,9 +35,10 @@ impl Job for Learn {
 impl Learn {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let test = HardwareInventory::with_defaults().or_fail("learn")?;
-        let (inventory, out) = (test.take(bench).await?, self.0.display());
-        let (health, identity) =
-            (health_options(bench).await?, bench.board.identity().or_fail("learn")?);
+        let inventory = test.take(bench).await?;
+        let out = self.0.display();
+        let health = health_options(bench).await?;
+        let identity = bench.board.identity().or_fail("learn")?;
         if bench.tally().failure.is_some() {
             return Err(Stop::fail(
                 "learn",
@@ -45,7 +46,7 @@ impl Learn {
             ));
         }
         file::replace(&self.0, render(&identity, &health, &inventory_options(&inventory)))
-            .map_err(|error| Fault::cannot(format_args!("write {out}"), error))
+            .map_err(|error| BenchError::cannot(format_args!("write {out}"), error))
             .or_fail("learn")?;
         bench.pass(
             "learn",
@@ -83,7 +84,9 @@ fn inventory_options(Inventory { sensors, at_rest, rails, card_mib }: &Inventory
     ];
     for (name, unit, digits, margin, seen) in bands {
         let Some(Band { min, max }) = seen else { continue };
-        let (low, high, middle) = (min - margin, max + margin, min.midpoint(max));
+        let low = min - margin;
+        let high = max + margin;
+        let middle = min.midpoint(max);
         lines.push(format!(
             "\"{name}\": \"{low:.digits$}..{high:.digits$}\", // {unit}; it had {middle:.digits$}"
         ));

@@ -157,7 +157,8 @@ mod tests {
         let header = |system_id| MavHeader { system_id, component_id: 1, sequence: 7 };
         let mut v1 = MAVLinkV1MessageRaw::new();
         v1.serialize_message(header(3), &message);
-        let (mut v2, mut wide) = (MAVLinkV2MessageRaw::new(), MAVLinkV2MessageRaw::new());
+        let mut v2 = MAVLinkV2MessageRaw::new();
+        let mut wide = MAVLinkV2MessageRaw::new();
         v2.serialize_message(header(4), &message);
         wide.serialize_message(header(70_000), &message);
         let systems: Vec<_> = all(&[v1.raw_bytes(), v2.raw_bytes(), wide.raw_bytes()].concat())
@@ -206,7 +207,8 @@ mod tests {
             let frames: Vec<_> = (0..30).map(timesync).collect();
             let stream: Vec<u8> =
                 noise.into_iter().chain(frames.iter().flat_map(|f| f.bytes.clone())).collect();
-            let (mut framer, mut found) = (Framer::default(), Vec::new());
+            let mut framer = Framer::default();
+            let mut found = Vec::new();
             for piece in stream.chunks(cut) {
                 framer.push(piece);
                 found.extend(std::iter::from_fn(|| framer.next_frame()));

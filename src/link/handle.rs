@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::frame::payload_of;
 use super::inbox::{Senders, Subscribers};
 use super::monitor::AUTOPILOT_COMPONENT;
-use super::owner::{Order, Owner};
+use super::owner::{Owner, Request};
 use super::{
     Address, Dial, DialError, Frame, Inbox, Purpose, SafeCommand, SafeMessage, Status, Wire,
 };
@@ -51,7 +51,7 @@ impl Shared {
 #[derive(Clone)]
 pub struct Link {
     shared: Arc<Shared>,
-    orders: mpsc::UnboundedSender<Order>,
+    requests: mpsc::UnboundedSender<Request>,
 }
 
 impl Link {
@@ -70,9 +70,9 @@ impl Link {
             subscribers: Mutex::default(),
             reservation: Reservation::default(),
         });
-        let (orders, obeyed) = mpsc::unbounded_channel();
-        tokio::spawn(Owner::new(shared.clone(), obeyed, events).run());
-        Self { shared, orders }
+        let (requests, requested) = mpsc::unbounded_channel();
+        tokio::spawn(Owner::new(shared.clone(), requested, events).run());
+        Self { shared, requests }
     }
 
     pub fn id(&self) -> LinkId {
@@ -166,16 +166,16 @@ impl Link {
     /// Loses the command unless an autopilot other than PX4 is alone on the link.
     pub fn send_to_foreign(&self, command: &SafeCommand, to: Address) {
         let payload = payload_of(&command.message((to.system as u8, to.component)));
-        self.order(Order::SendToForeign { id: COMMAND_LONG_DATA::ID, payload });
+        self.request(Request::SendToForeign { id: COMMAND_LONG_DATA::ID, payload });
     }
 
     pub(super) fn send_payload(&self, id: u32, payload: Vec<u8>) {
-        self.order(Order::Send { id, payload });
+        self.request(Request::Send { id, payload });
     }
 
     /// Passes on another sender's frame unchanged.
     pub(super) fn relay(&self, frame: Frame) {
-        self.order(Order::Relay(frame));
+        self.request(Request::Relay(frame));
     }
 
     /// Keeps a ground station that shares the link to watching, until this is dropped.
@@ -214,7 +214,7 @@ impl Link {
     pub async fn round_trip(&self, deadline: &Deadline) -> Result<(), Stall> {
         let begun = self.status(|status| status.probes_sent);
         while !deadline.has_passed() {
-            self.order(Order::Probe);
+            self.request(Request::Probe);
             let answered = self.until(|status| (status.probe_answered > begun).then_some(()));
             let patience = Deadline::after(self.patience().min(deadline.remaining()));
             if patience.wait(answered).await.is_some() {
@@ -226,13 +226,13 @@ impl Link {
 
     /// Writes every frame, both ways, to this telemetry log from now on.
     pub fn record(&self, file: Option<File>) {
-        self.order(Order::Record(file));
+        self.request(Request::Record(file));
     }
 
     /// The autopilot's last frames, oldest first, with the time each arrived.
     pub async fn recent_frames(&self) -> Vec<(Instant, Arc<Frame>)> {
         let (reply, replied) = oneshot::channel();
-        self.order(Order::Recent(reply));
+        self.request(Request::Recent(reply));
         Deadline::after(MIN_PATIENCE).wait(replied).await.and_then(Result::ok).unwrap_or_default()
     }
 
@@ -242,15 +242,16 @@ impl Link {
 
     /// Closes the port and stops the heartbeats, until the loan is dropped.
     pub async fn lend(&self) -> Loan {
-        let ((closed, was_closed), (held, returned)) = (oneshot::channel(), oneshot::channel());
-        self.order(Order::Lend { closed, returned });
+        let (closed, was_closed) = oneshot::channel();
+        let (held, returned) = oneshot::channel();
+        self.request(Request::Lend { closed, returned });
         was_closed.await.ok();
         Loan { shared: self.shared.clone(), _held: held }
     }
 
-    fn order(&self, order: Order) {
+    fn request(&self, request: Request) {
         // The task ends only after the last handle has gone.
-        self.orders.send(order).ok();
+        self.requests.send(request).ok();
     }
 }
 

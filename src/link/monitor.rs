@@ -28,7 +28,7 @@ const MAX_SYSTEMS: usize = 256;
 
 /// What became of a frame.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum Origin {
     Stranger,
     Duplicate,
     /// `notable` when those who wait on the status should look again.
@@ -94,7 +94,7 @@ impl Monitor {
         status.heard = status.heard.map(|heard| (heard + time).min(Instant::now()));
     }
 
-    pub fn frame(&mut self, status: &mut Status, frame: &Arc<Frame>) -> Verdict {
+    pub fn frame(&mut self, status: &mut Status, frame: &Arc<Frame>) -> Origin {
         self.consider(status, frame);
         status.has_radio |= frame.id == RADIO_STATUS_DATA::ID;
         let was_live = status.stage == Stage::Live;
@@ -102,7 +102,7 @@ impl Monitor {
             if !was_live {
                 status.stage = self.lone_foreigner().map_or(Stage::Strangers, Stage::Foreign);
             }
-            return Verdict::Stranger;
+            return Origin::Stranger;
         }
         let mut after_loss = !was_live;
         if !was_live {
@@ -110,7 +110,7 @@ impl Monitor {
             self.events.emit(EventKind::LinkUp { link: self.link });
         } else if let Some((at, last)) = self.recent.back() {
             if last == frame {
-                return Verdict::Duplicate;
+                return Origin::Duplicate;
             }
             let missing = frame.sequence.wrapping_sub(last.sequence).wrapping_sub(1);
             after_loss = missing != 0;
@@ -129,7 +129,7 @@ impl Monitor {
         status.totals.frames += 1;
         status.heard = Some(Instant::now());
         status.signed = frame.signed;
-        Verdict::Autopilot { after_loss, notable: self.read(status, frame) || !was_live }
+        Origin::Autopilot { after_loss, notable: self.read(status, frame) || !was_live }
     }
 
     /// Settles on an autopilot. Forwarding brings other vehicles' heartbeats too, but the one at
@@ -148,7 +148,7 @@ impl Monitor {
             (!heartbeat.is_from_px4()).then_some(Foreign { address: frame.sender, heartbeat });
         let Candidate { frames, heartbeats, foreign } = *candidate;
         if foreign.is_some() {
-            return self.disown(status, frame.sender);
+            return self.forget_autopilot(status, frame.sender);
         }
         let busiest = frames > 1 && self.candidates.values().all(|other| other.frames <= frames);
         match status.autopilot {
@@ -175,7 +175,7 @@ impl Monitor {
     }
 
     /// The next board on a port often has the last one's system id, whatever it runs.
-    fn disown(&self, status: &mut Status, foreigner: Address) {
+    fn forget_autopilot(&self, status: &mut Status, foreigner: Address) {
         if status.autopilot.take_if(|ours| *ours == foreigner).is_none() {
             return;
         }

@@ -15,7 +15,7 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, interval, sleep};
 
 use super::frame::payload_of;
 use super::handle::Shared;
-use super::monitor::{Monitor, Verdict};
+use super::monitor::{Monitor, Origin};
 use super::tlog::Tlog;
 use super::{DialError, Frame, Framed, Framer, Purpose, Stage, Wire};
 use crate::model::{EventKind, Events};
@@ -37,7 +37,7 @@ pub const HOST_HEARTBEAT: HEARTBEAT_DATA = HEARTBEAT_DATA {
     mavlink_version: 3,
 };
 
-pub(super) enum Order {
+pub(super) enum Request {
     Send {
         id: u32,
         payload: Vec<u8>,
@@ -67,7 +67,7 @@ enum End {
 
 pub(super) struct Owner {
     shared: Arc<Shared>,
-    orders: mpsc::UnboundedReceiver<Order>,
+    requests: mpsc::UnboundedReceiver<Request>,
     events: Events,
     monitor: Monitor,
     tlog: Tlog,
@@ -79,15 +79,16 @@ pub(super) struct Owner {
 impl Owner {
     pub fn new(
         shared: Arc<Shared>,
-        orders: mpsc::UnboundedReceiver<Order>,
+        requests: mpsc::UnboundedReceiver<Request>,
         events: Events,
     ) -> Self {
-        let (monitor, tlog) = (Monitor::new(shared.id, events.clone()), Tlog::new(events.clone()));
+        let monitor = Monitor::new(shared.id, events.clone());
+        let tlog = Tlog::new(events.clone());
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Self {
             shared,
-            orders,
+            requests,
             events,
             monitor,
             tlog,
@@ -141,7 +142,7 @@ impl Owner {
         loop {
             tokio::select! {
                 biased;
-                order = self.orders.recv() => self.obey(order)?,
+                request = self.requests.recv() => self.handle(request)?,
                 due = self.ticks.tick() => self.tick(due),
                 wire = &mut dialing => return Ok(wire),
             }
@@ -152,7 +153,8 @@ impl Owner {
         self.shared.status.send_modify(|status| self.monitor.opened(status));
         self.greet();
         let (mut reader, mut writer) = tokio::io::split(wire);
-        let (mut framer, mut incoming) = (Framer::default(), Vec::with_capacity(1 << 16));
+        let mut framer = Framer::default();
+        let mut incoming = Vec::with_capacity(1 << 16);
         loop {
             let unsent = self.outgoing.front().map(Vec::as_slice).unwrap_or_default();
             tokio::select! {
@@ -162,7 +164,7 @@ impl Owner {
                     Ok(count) => self.wrote(count),
                     Err(error) => return End::Lost(error.to_string()),
                 },
-                order = self.orders.recv() => if let Err(end) = self.obey(order) {
+                request = self.requests.recv() => if let Err(end) = self.handle(request) {
                     return end;
                 },
                 due = self.ticks.tick() => self.tick(due),
@@ -178,20 +180,22 @@ impl Owner {
         }
     }
 
-    fn obey(&mut self, order: Option<Order>) -> Result<(), End> {
-        match order.ok_or(End::Finished)? {
-            Order::Send { id, payload } => self.send(id, &payload),
-            Order::SendToForeign { id, payload } => {
+    fn handle(&mut self, request: Option<Request>) -> Result<(), End> {
+        match request.ok_or(End::Finished)? {
+            Request::Send { id, payload } => self.send(id, &payload),
+            Request::SendToForeign { id, payload } => {
                 if matches!(self.shared.status.borrow().stage, Stage::Foreign(_)) {
                     self.number_and_queue(id, &payload);
                 }
             }
-            Order::Relay(frame) if self.is_live() => self.queue(&frame),
-            Order::Relay(_) => {}
-            Order::Probe => self.probe(),
-            Order::Record(file) => self.tlog.switch_to(file),
-            Order::Recent(reply) => drop(reply.send(self.monitor.recent.iter().cloned().collect())),
-            Order::Lend { closed, returned } => return Err(End::Lent { closed, returned }),
+            Request::Relay(frame) if self.is_live() => self.queue(&frame),
+            Request::Relay(_) => {}
+            Request::Probe => self.probe(),
+            Request::Record(file) => self.tlog.switch_to(file),
+            Request::Recent(reply) => {
+                drop(reply.send(self.monitor.recent.iter().cloned().collect()))
+            }
+            Request::Lend { closed, returned } => return Err(End::Lent { closed, returned }),
         }
         Ok(())
     }
@@ -282,9 +286,9 @@ impl Owner {
                 let frame = Arc::new(frame);
                 self.tlog.record(&frame);
                 match self.monitor.frame(status, &frame) {
-                    Verdict::Duplicate => {}
-                    Verdict::Stranger => subscribers.deliver(&frame, false),
-                    Verdict::Autopilot { after_loss, notable } => {
+                    Origin::Duplicate => {}
+                    Origin::Stranger => subscribers.deliver(&frame, false),
+                    Origin::Autopilot { after_loss, notable } => {
                         if after_loss {
                             subscribers.note_loss();
                         }

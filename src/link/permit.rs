@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::frame::payload_of;
 use super::{CommandId, Epoch, Link, SafeCommand};
-use crate::model::Fault;
+use crate::model::BenchError;
 
 /// Proof goes stale: someone can start an output driver from another link.
 const VALID_FOR: Duration = Duration::from_secs(20);
@@ -30,7 +30,7 @@ impl Permit {
     }
 
     /// Asks the board to arm, never by force, if the permit still holds.
-    pub fn send_arm(&self, repeats: u32) -> Result<(), Fault> {
+    pub fn send_arm(&self, repeats: u32) -> Result<(), BenchError> {
         let link = self.link()?;
         let disarm = SafeCommand::new(CommandId::Disarm, [0.0; 3], repeats).message(link.target());
         let arm = COMMAND_LONG_DATA { param1: 1.0, ..disarm };
@@ -39,14 +39,14 @@ impl Permit {
     }
 
     /// The link to arm on, if the permit still holds.
-    pub fn link(&self) -> Result<&Link, Fault> {
+    pub fn link(&self) -> Result<&Link, BenchError> {
         let (boot, heartbeat) = self.link.status(|status| (status.epoch(), status.heartbeat));
         if boot != self.boot {
-            Err(Fault::board("the board restarted after its proof of simulation; not arming"))
+            Err(BenchError::board("the board restarted after its proof of simulation; not arming"))
         } else if !heartbeat.is_some_and(|heartbeat| heartbeat.hil) {
-            Err(Fault::board("the heartbeat has no HIL flag; not arming"))
+            Err(BenchError::board("the heartbeat has no HIL flag; not arming"))
         } else if self.granted.elapsed() > VALID_FOR {
-            Err(Fault::board("the proof of simulation is too old; not arming"))
+            Err(BenchError::board("the proof of simulation is too old; not arming"))
         } else {
             Ok(&self.link)
         }

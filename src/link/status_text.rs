@@ -63,7 +63,8 @@ mod tests {
 
     #[test]
     fn pieces_are_joined_only_within_one_text_and_none_is_lost() {
-        let (mut joiner, full) = (Joiner::default(), "x".repeat(PIECE_BYTES));
+        let mut joiner = Joiner::default();
+        let full = "x".repeat(PIECE_BYTES);
         assert!(take(&mut joiner, 1, 0, &full).is_empty());
         assert_eq!(take(&mut joiner, 1, 1, "end"), [format!("{full}end")]);
         take(&mut joiner, 2, 0, &full);

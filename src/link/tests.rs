@@ -30,7 +30,8 @@ struct FarEnd {
 
 impl FarEnd {
     fn new() -> Self {
-        let ((near, wire), (sink, events)) = (duplex(1 << 16), Events::channel(BoardId(0)));
+        let (near, wire) = duplex(1 << 16);
+        let (sink, events) = Events::channel(BoardId(0));
         let link = Link::start(LinkId::Link1, Box::new(Once(Mutex::new(Some(near)))), sink);
         Self { link, wire, events }
     }

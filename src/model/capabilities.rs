@@ -98,7 +98,9 @@ impl Release {
     pub fn of(version: &str) -> Option<Self> {
         version.split_whitespace().find_map(|word| {
             let mut numbers = word.split('.').map(|number| number.parse().ok());
-            let (major, minor, patch) = (numbers.next()??, numbers.next()??, numbers.next()??);
+            let major = numbers.next()??;
+            let minor = numbers.next()??;
+            let patch = numbers.next()??;
             (major > 0).then_some(Self { major, minor, patch })
         })
     }

@@ -1,6 +1,6 @@
 //! Motors and servos: from PX4's commands, through their faults and lags, to what they do.
 
-use super::random::Dice;
+use super::random::Random;
 use super::{Controls, Distortion, STEP_SECONDS};
 
 #[derive(Clone, Debug, Default)]
@@ -20,7 +20,7 @@ pub struct Drive<'a> {
     pub controls: &'a Controls,
     /// The battery's voltage as a share of a full one's.
     pub supply: f64,
-    pub dice: &'a mut Dice,
+    pub random: &'a mut Random,
 }
 
 impl Drive<'_> {
@@ -28,17 +28,17 @@ impl Drive<'_> {
     pub fn thrust(&mut self, index: usize, channel: u8, lag: f64) -> f64 {
         let command = self.controls.channel(channel).max(0.0);
         let Actuators { motor_fault, propeller_fault, motors, .. } = &mut *self.actuators;
-        let command = motor_fault.apply(index, command, || self.dice.gaussian());
+        let command = motor_fault.apply(index, command, || self.random.gaussian());
         let target = if self.controls.armed { command.clamp(0.0, 1.0) * self.supply } else { 0.0 };
         let speed = follow(motors.get_mut(index), target, lag);
-        propeller_fault.apply(index, speed, || self.dice.gaussian()).powi(2)
+        propeller_fault.apply(index, speed, || self.random.gaussian()).powi(2)
     }
 
     /// Moves servo `index` toward its command, and gives its share of full travel.
     pub fn deflection(&mut self, index: usize, channel: u8, lag: f64) -> f64 {
         let Actuators { servo_fault, servos, .. } = &mut *self.actuators;
         let command =
-            servo_fault.apply(index, self.controls.channel(channel), || self.dice.gaussian());
+            servo_fault.apply(index, self.controls.channel(channel), || self.random.gaussian());
         let target = if self.supply > 0.0 { command.clamp(-1.0, 1.0) } else { 0.0 };
         follow(servos.get_mut(index), target, lag)
     }

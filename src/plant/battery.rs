@@ -32,7 +32,7 @@ impl Battery {
         Self { pack, charge: 1.0, seconds_to_empty: None, voltage_cap: 1.0, connected: true }
     }
 
-    pub fn impair(&mut self, fault: BatteryFault) {
+    pub fn inject(&mut self, fault: BatteryFault) {
         let mut drain_in = |minutes: f64| self.seconds_to_empty = Some(minutes * 60.0);
         match fault {
             BatteryFault::HoverTime { minutes } => drain_in(RESERVE * minutes),

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3};
 
-use super::random::Dice;
+use super::random::Random;
 use super::{CameraFault, Truth};
 
 /// The gear holds a camera this far above the vehicle's lowest point, in metres.
@@ -47,7 +47,7 @@ pub struct Optics {
 }
 
 impl Optics {
-    pub(super) fn impair(&mut self, fault: CameraFault) {
+    pub(super) fn inject(&mut self, fault: CameraFault) {
         match fault {
             CameraFault::DroppedFrames(share) => self.dropped = share,
             CameraFault::Shake(degrees) => self.shake_degrees = degrees,
@@ -59,24 +59,26 @@ impl Optics {
 impl Camera {
     /// The pixels of frame number `frame`, row by row, unless it is dropped.
     pub fn shoot(&self, truth: &Truth, optics: Optics, seed: u64, frame: u64) -> Option<Vec<u8>> {
-        let mut dice = Dice::new(!seed, frame);
-        if dice.uniform() < optics.dropped {
+        let mut random = Random::new(!seed, frame);
+        if random.uniform() < optics.dropped {
             return None;
         }
         let mount =
             if self.stabilised { DQuat::from_rotation_z(truth.euler().z) } else { truth.attitude };
-        let shake = DQuat::from_scaled_axis(optics.shake_degrees.to_radians() * dice.gaussians());
+        let shake = DQuat::from_scaled_axis(optics.shake_degrees.to_radians() * random.gaussians());
         let aim = mount * self.aim * shake;
         let mut eye = truth.position + truth.attitude * self.position;
         eye.z = eye.z.min(0.0) - GEAR_HEIGHT;
 
-        let (width, height) = (f64::from(self.width), f64::from(self.height));
+        let width = f64::from(self.width);
+        let height = f64::from(self.height);
         let pitch = 2.0 * (self.field_of_view / 2.0).tan() / width;
-        let (right, down) = (aim * DVec3::Y * pitch, aim * DVec3::Z * pitch);
+        let right = aim * DVec3::Y * pitch;
+        let down = aim * DVec3::Z * pitch;
         let corner = aim * DVec3::X - right * (width - 1.0) / 2.0 - down * (height - 1.0) / 2.0;
         let mut noisy = |level: f64| match optics.noise_levels {
             0.0 => level,
-            deviation => level + deviation * dice.gaussian(),
+            deviation => level + deviation * random.gaussian(),
         };
         let mut pixels = Vec::new();
         for row in 0..self.height {

@@ -6,7 +6,7 @@ use glam::DVec3;
 
 /// A fault. It holds until one of the same kind replaces it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Impairment {
+pub enum Fault {
     /// Acts on each motor's command, which runs from 0 to 1.
     Motors(Distortion),
     /// Acts on each rotor's speed.
@@ -16,7 +16,7 @@ pub enum Impairment {
     Battery(BatteryFault),
     Load(LoadFault),
     Wind(WindFault),
-    Sensor(Sensor, SensorFault),
+    Sensor(SensorKind, SensorFault),
     GpsFix(u8),
     GpsSatellites(u8),
     Camera(CameraFault),
@@ -70,7 +70,7 @@ pub enum WindFault {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sensor {
+pub enum SensorKind {
     Accelerometer,
     Gyroscope,
     Magnetometer,
@@ -128,7 +128,7 @@ impl Distortion {
     }
 }
 
-impl Display for Impairment {
+impl Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Motors(distortion) => {
@@ -150,11 +150,11 @@ impl Display for Impairment {
             Self::Wind(fault) => fault.fmt(f),
             Self::Sensor(sensor, fault) => {
                 let (name, axes, unit): (_, &[_], _) = match sensor {
-                    Sensor::Accelerometer => ("accelerometer", &["x", "y", "z"], " m/s²"),
-                    Sensor::Gyroscope => ("gyroscope", &["x", "y", "z"], " rad/s"),
-                    Sensor::Magnetometer => ("magnetometer", &["x", "y", "z"], " gauss"),
-                    Sensor::Barometer => ("barometer", &["height"], " m"),
-                    Sensor::Gps => ("GPS", &["north", "east", "down"], " m"),
+                    SensorKind::Accelerometer => ("accelerometer", &["x", "y", "z"], " m/s²"),
+                    SensorKind::Gyroscope => ("gyroscope", &["x", "y", "z"], " rad/s"),
+                    SensorKind::Magnetometer => ("magnetometer", &["x", "y", "z"], " gauss"),
+                    SensorKind::Barometer => ("barometer", &["height"], " m"),
+                    SensorKind::Gps => ("GPS", &["north", "east", "down"], " m"),
                 };
                 match fault {
                     SensorFault::Noisier(factor) => write!(f, "{name} noise x {factor:.1}"),

@@ -24,11 +24,11 @@ pub use self::battery::BatteryReading;
 pub use self::body::Truth;
 pub use self::camera::{Camera, Optics, Picture};
 pub use self::fault::{
-    BatteryFault, CameraFault, Change, Distortion, Impairment, LoadFault, Sensor, SensorFault,
+    BatteryFault, CameraFault, Change, Distortion, Fault, LoadFault, SensorFault, SensorKind,
     WindFault,
 };
 use self::payload::Payload;
-use self::random::Dice;
+use self::random::Random;
 use self::sensors::Sensors;
 pub use self::sensors::{GpsFix, Readings};
 use self::vehicle::Airframe;
@@ -58,7 +58,7 @@ impl Controls {
 pub struct Plant {
     vehicle: Vehicle,
     seed: u64,
-    dice: Dice,
+    random: Random,
     steps: u64,
     injections: u64,
     truth: Truth,
@@ -75,7 +75,7 @@ impl Plant {
     pub fn new(vehicle: Vehicle, seed: u64) -> Self {
         Self {
             seed,
-            dice: Dice::new(seed, 0),
+            random: Random::new(seed, 0),
             steps: 0,
             injections: 0,
             truth: Truth::at_rest(),
@@ -105,34 +105,34 @@ impl Plant {
         self.optics
     }
 
-    pub fn inject(&mut self, impairment: &Impairment) {
+    pub fn inject(&mut self, fault: &Fault) {
         // So that a fault's noise does not depend on how long the autopilot took to boot.
         self.injections += 1;
-        self.dice = Dice::new(self.seed, self.injections);
-        match impairment.clone() {
-            Impairment::Motors(distortion) => self.actuators.motor_fault = distortion,
-            Impairment::Propellers(distortion) => self.actuators.propeller_fault = distortion,
-            Impairment::Servos(distortion) => self.actuators.servo_fault = distortion,
-            Impairment::Battery(fault) => self.battery.impair(fault),
-            Impairment::Load(fault) => self.payload.impair(fault),
-            Impairment::Wind(fault) => self.wind.impair(fault),
-            Impairment::Sensor(sensor, fault) => drop(self.sensors.faults.insert(sensor, fault)),
-            Impairment::GpsFix(fix) => self.sensors.fix = fix,
-            Impairment::GpsSatellites(count) => self.sensors.satellites = count,
-            Impairment::Camera(fault) => self.optics.impair(fault),
+        self.random = Random::new(self.seed, self.injections);
+        match fault.clone() {
+            Fault::Motors(distortion) => self.actuators.motor_fault = distortion,
+            Fault::Propellers(distortion) => self.actuators.propeller_fault = distortion,
+            Fault::Servos(distortion) => self.actuators.servo_fault = distortion,
+            Fault::Battery(fault) => self.battery.inject(fault),
+            Fault::Load(fault) => self.payload.inject(fault),
+            Fault::Wind(fault) => self.wind.inject(fault),
+            Fault::Sensor(sensor, fault) => drop(self.sensors.faults.insert(sensor, fault)),
+            Fault::GpsFix(fix) => self.sensors.fix = fix,
+            Fault::GpsSatellites(count) => self.sensors.satellites = count,
+            Fault::Camera(fault) => self.optics.inject(fault),
         }
     }
 
     /// Moves on by one step, and gives what the sensors then read.
     pub fn step(&mut self, controls: &Controls) -> Readings {
-        let Self { vehicle, truth, dice, .. } = self;
+        let Self { vehicle, truth, random, .. } = self;
         if controls.armed {
             self.battery.drain();
         }
-        let air = self.wind.advance(truth.height(), dice);
+        let air = self.wind.advance(truth.height(), random);
         let airflow = truth.attitude.inverse() * (truth.velocity - air);
         let supply = self.battery.supply();
-        let mut drive = Drive { actuators: &mut self.actuators, controls, supply, dice };
+        let mut drive = Drive { actuators: &mut self.actuators, controls, supply, random };
         let mut loads = match &vehicle.airframe {
             Airframe::Multirotor(multirotor) => multirotor.loads(&mut drive, airflow),
             Airframe::Wing(wing) => wing.loads(&mut drive, airflow, truth.rates),
@@ -141,6 +141,6 @@ impl Plant {
         loads.torque -= (centre * vehicle.arm).cross(loads.force);
         truth.advance(&loads, mass_share * vehicle.mass, DVec3::from(vehicle.inertia));
         self.steps += 1;
-        self.sensors.sample(self.steps, truth, airflow, dice)
+        self.sensors.sample(self.steps, truth, airflow, random)
     }
 }

@@ -28,7 +28,8 @@ struct Rotor {
 impl Multirotor {
     /// `airflow` is the vehicle's velocity through the air, in body axes.
     pub fn loads(&self, drive: &mut Drive<'_>, airflow: DVec3) -> Loads {
-        let (mut force, mut torque) = (-self.drag * airflow, DVec3::ZERO);
+        let mut force = -self.drag * airflow;
+        let mut torque = DVec3::ZERO;
         for (index, rotor) in self.rotors.iter().enumerate() {
             let thrust = self.thrust * drive.thrust(index, rotor.channel, self.motor_lag);
             let push = DVec3::NEG_Z * thrust;

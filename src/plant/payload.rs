@@ -17,7 +17,7 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn impair(&mut self, fault: LoadFault) {
+    pub fn inject(&mut self, fault: LoadFault) {
         match fault {
             LoadFault::Drop { share } => self.dropped = share,
             LoadFault::Shift { share, arm_lengths } => self.shift = share * arm_lengths,

@@ -7,9 +7,9 @@ use rand_distr::StandardNormal;
 
 /// A named algorithm, so that a seed means the same on every machine and in every release.
 #[derive(Clone, Debug)]
-pub struct Dice(Xoshiro256PlusPlus);
+pub struct Random(Xoshiro256PlusPlus);
 
-impl Dice {
+impl Random {
     /// Each `stream` of a seed gives its own draws.
     pub fn new(seed: u64, stream: u64) -> Self {
         let base = Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>();

@@ -27,9 +27,9 @@ fn hovering() -> Plant {
     plant
 }
 
-fn after(impairment: &Impairment, seconds: f64) -> (Truth, Vec<Readings>) {
+fn after(fault: &Fault, seconds: f64) -> (Truth, Vec<Readings>) {
     let mut plant = hovering();
-    plant.inject(impairment);
+    plant.inject(fault);
     let readings = fly(&mut plant, &throttle(0.5), seconds);
     (plant.truth, readings)
 }
@@ -63,17 +63,17 @@ fn at_rest_it_stays_put_and_feels_gravity() {
 fn faults_at_their_neutral_values_leave_the_hover_alone() {
     let ones = || Distortion::scaling(&[1.0; 4]);
     for neutral in [
-        Impairment::Motors(ones()),
-        Impairment::Propellers(ones()),
-        Impairment::Battery(BatteryFault::LowVoltage(1.0)),
-        Impairment::Load(LoadFault::Drop { share: 0.0 }),
-        Impairment::Load(LoadFault::Shift { share: 0.0, arm_lengths: DVec3::ONE }),
-        Impairment::Load(LoadFault::Leak { share: 0.0, per_second: 1.0 }),
-        Impairment::Wind(WindFault::Constant(DVec3::ZERO)),
-        Impairment::Wind(WindFault::Gusts { peak: 0.0, per_minute: 0.0 }),
-        Impairment::Wind(WindFault::Turbulence(0.0)),
-        Impairment::Wind(WindFault::Shear(0.0)),
-        Impairment::Wind(WindFault::Noise(0.0)),
+        Fault::Motors(ones()),
+        Fault::Propellers(ones()),
+        Fault::Battery(BatteryFault::LowVoltage(1.0)),
+        Fault::Load(LoadFault::Drop { share: 0.0 }),
+        Fault::Load(LoadFault::Shift { share: 0.0, arm_lengths: DVec3::ONE }),
+        Fault::Load(LoadFault::Leak { share: 0.0, per_second: 1.0 }),
+        Fault::Wind(WindFault::Constant(DVec3::ZERO)),
+        Fault::Wind(WindFault::Gusts { peak: 0.0, per_minute: 0.0 }),
+        Fault::Wind(WindFault::Turbulence(0.0)),
+        Fault::Wind(WindFault::Shear(0.0)),
+        Fault::Wind(WindFault::Noise(0.0)),
     ] {
         let (truth, _) = after(&neutral, 1.0);
         assert!(truth.velocity.length() < 1e-3 && truth.tilt() < 1e-6, "{neutral}: {truth:?}");
@@ -83,7 +83,7 @@ fn faults_at_their_neutral_values_leave_the_hover_alone() {
 #[test]
 fn a_weak_front_right_rotor_drops_that_corner_and_yaws_left() {
     let weak = Distortion::scaling(&[0.9]);
-    for fault in [Impairment::Motors(weak.clone()), Impairment::Propellers(weak)] {
+    for fault in [Fault::Motors(weak.clone()), Fault::Propellers(weak)] {
         let rates = after(&fault, 0.1).0.rates;
         assert!(rates.x > 0.1 && rates.y < -0.1 && rates.z < 0.0, "{fault}: {rates}");
     }
@@ -91,7 +91,7 @@ fn a_weak_front_right_rotor_drops_that_corner_and_yaws_left() {
 
 #[test]
 fn load_faults_lift_or_tip_the_vehicle() {
-    let state = |fault| after(&Impairment::Load(fault), 0.5).0;
+    let state = |fault| after(&Fault::Load(fault), 0.5).0;
     let dropped = state(LoadFault::Drop { share: 0.2 }).velocity.z;
     let leaked = state(LoadFault::Leak { share: 0.2, per_second: 1.0 }).velocity.z;
     assert!(dropped < leaked && leaked < -0.2, "{dropped} {leaked}");
@@ -100,7 +100,7 @@ fn load_faults_lift_or_tip_the_vehicle() {
 
 #[test]
 fn every_wind_moves_the_vehicle() {
-    let drift = |fault| after(&Impairment::Wind(fault), 2.0).0.velocity;
+    let drift = |fault| after(&Fault::Wind(fault), 2.0).0.velocity;
     assert!(drift(WindFault::Constant(DVec3::Y * 5.0)).abs_diff_eq(DVec3::Y * 1.65, 0.02));
     assert!(drift(WindFault::Shear(5.0)).x < -2.0);
     let gusts = WindFault::Gusts { peak: 10.0, per_minute: 30.0 };
@@ -111,7 +111,7 @@ fn every_wind_moves_the_vehicle() {
 
 #[test]
 fn losing_power_ends_in_a_crash_and_a_gentle_descent_does_not() {
-    assert!(after(&Impairment::Battery(BatteryFault::PowerLoss), 4.0).0.crashed);
+    assert!(after(&Fault::Battery(BatteryFault::PowerLoss), 4.0).0.crashed);
     let mut plant = hovering();
     plant.truth.position.z = -1.0;
     fly(&mut plant, &throttle(0.48), 3.0);
@@ -133,7 +133,7 @@ fn a_pack_drains_in_the_time_that_its_fault_gives() {
         [BatteryFault::HoverTime { minutes: 1.0 / 42.0 }, BatteryFault::LowCapacity(1.0 / 600.0)]
     {
         let mut plant = hovering();
-        plant.inject(&Impairment::Battery(fault));
+        plant.inject(&Fault::Battery(fault));
         fly(&mut plant, &throttle(0.5), 1.0);
         assert!((plant.battery().remaining - 0.5).abs() < 0.01, "{fault}");
     }
@@ -141,14 +141,14 @@ fn a_pack_drains_in_the_time_that_its_fault_gives() {
 
 #[test]
 fn sensor_faults_change_the_readings_and_not_the_truth() {
-    let gyro = |fault| after(&Impairment::Sensor(Sensor::Gyroscope, fault), 2.0);
+    let gyro = |fault| after(&Fault::Sensor(SensorKind::Gyroscope, fault), 2.0);
     let (truth, noisy) = gyro(SensorFault::Noisier(100.0));
     assert!((deviation(noisy.iter().map(|r| r.rates.x)) - 0.3).abs() < 0.03);
     assert!(truth.rates.length() < 1e-9);
     let changes = vec![Change::None, Change::Replace(1.0), Change::Add(1000.0)];
     let rates = gyro(SensorFault::Distorted(Distortion(changes))).1[0].rates;
     assert!(rates.abs_diff_eq(DVec3::new(0.0, 1.0, 34.89), 0.02), "{rates}");
-    let fix = after(&Impairment::GpsSatellites(3), 0.2).1.iter().find_map(|r| r.gps).unwrap();
+    let fix = after(&Fault::GpsSatellites(3), 0.2).1.iter().find_map(|r| r.gps).unwrap();
     assert_eq!((fix.fix, fix.satellites), (1, 3));
 }
 
@@ -157,7 +157,7 @@ fn a_seed_gives_the_same_fault_however_long_the_boot_took() {
     let noise = |seed, boot_seconds| {
         let mut plant = Plant::new(quadcopter(), seed);
         fly(&mut plant, &Controls::default(), boot_seconds);
-        plant.inject(&Impairment::Sensor(Sensor::Accelerometer, SensorFault::Noisier(9.0)));
+        plant.inject(&Fault::Sensor(SensorKind::Accelerometer, SensorFault::Noisier(9.0)));
         fly(&mut plant, &Controls::default(), 0.2)
     };
     assert_eq!(noise(5, 0.2), noise(5, 1.0));
@@ -178,7 +178,7 @@ fn a_fixed_wing_takes_off_and_answers_its_surfaces_as_px4_expects() {
     assert!(plant.truth.height() > 2.0 && !plant.truth.crashed, "{:?}", plant.truth);
     let rates = |channel, servos: [f64; 5]| {
         let mut plant = plant.clone();
-        plant.inject(&Impairment::Servos(Distortion::scaling(&servos)));
+        plant.inject(&Fault::Servos(Distortion::scaling(&servos)));
         fly(&mut plant, &set(&[(channel, 1.0)]), 0.2);
         plant.truth.rates
     };
@@ -200,12 +200,12 @@ fn a_camera_sees_sky_above_ground_and_shows_its_faults() {
     };
     let shot = |fault| {
         let mut plant = hovering();
-        plant.inject(&Impairment::Camera(fault));
+        plant.inject(&Fault::Camera(fault));
         camera.shoot(plant.truth(), plant.optics(), 1, 0)
     };
     let clean = shot(CameraFault::Noise(0.0)).unwrap();
-    let (&[_, green, blue], &[_, grass, shade]) =
-        (clean.first_chunk().unwrap(), clean.last_chunk().unwrap());
+    let &[_, green, blue] = clean.first_chunk().unwrap();
+    let &[_, grass, shade] = clean.last_chunk().unwrap();
     assert!(blue > green && grass > shade);
     assert_eq!(shot(CameraFault::DroppedFrames(1.0)), None);
     assert_ne!(shot(CameraFault::Shake(5.0)).unwrap(), clean);

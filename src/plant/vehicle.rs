@@ -127,7 +127,8 @@ impl Vehicle {
             Airframe::Wing(wing) => wing.limits(),
         });
         if let Some((name, value, range)) = limits.iter().find(|(_, v, range)| !range.contains(v)) {
-            let (least, most) = (range.start(), range.end());
+            let least = range.start();
+            let most = range.end();
             return fail(format!("{name} must be from {least} to {most}, not {value}"));
         }
         // The names go into a start-up script.

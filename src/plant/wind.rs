@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
 
-use super::random::Dice;
+use super::random::Random;
 use super::{STEP_SECONDS, WindFault};
 
 const LONGEST_GUST_SECONDS: f64 = 4.0;
@@ -43,7 +43,7 @@ struct Eddies {
 }
 
 impl Wind {
-    pub fn impair(&mut self, fault: WindFault) {
+    pub fn inject(&mut self, fault: WindFault) {
         match fault {
             WindFault::Constant(air) => self.constant = air,
             WindFault::Gusts { peak, per_minute } => {
@@ -55,26 +55,26 @@ impl Wind {
         }
     }
 
-    pub fn advance(&mut self, height: f64, dice: &mut Dice) -> DVec3 {
+    pub fn advance(&mut self, height: f64, random: &mut Random) -> DVec3 {
         let wind = if self.constant != DVec3::ZERO {
             self.constant
         } else if self.gusts.peak > 0.0 {
-            self.gusts.advance(dice).extend(0.0)
+            self.gusts.advance(random).extend(0.0)
         } else if self.turbulence.deviation > 0.0 {
-            self.turbulence.advance(TURBULENCE_SECONDS, dice)
+            self.turbulence.advance(TURBULENCE_SECONDS, random)
         } else {
             let profile = (height / ROUGHNESS).max(1.0).ln() / (SHEAR_REFERENCE / ROUGHNESS).ln();
             DVec3::NEG_X * self.shear * profile
         };
-        wind + self.noise.advance(NOISE_SECONDS, dice)
+        wind + self.noise.advance(NOISE_SECONDS, random)
     }
 }
 
 impl Gusts {
-    fn advance(&mut self, dice: &mut Dice) -> DVec2 {
+    fn advance(&mut self, random: &mut Random) -> DVec2 {
         if self.until_next <= 0.0 {
             self.until_next = self.period;
-            self.direction = DVec2::from_angle(TAU * dice.uniform());
+            self.direction = DVec2::from_angle(TAU * random.uniform());
         }
         let phase = (self.period - self.until_next) / self.period.min(LONGEST_GUST_SECONDS);
         self.until_next -= STEP_SECONDS;
@@ -83,10 +83,10 @@ impl Gusts {
 }
 
 impl Eddies {
-    fn advance(&mut self, memory_seconds: f64, dice: &mut Dice) -> DVec3 {
+    fn advance(&mut self, memory_seconds: f64, random: &mut Random) -> DVec3 {
         if self.deviation > 0.0 {
             let kept = (-STEP_SECONDS / memory_seconds).exp();
-            self.state = kept * self.state + (1.0 - kept * kept).sqrt() * dice.gaussians();
+            self.state = kept * self.state + (1.0 - kept * kept).sqrt() * random.gaussians();
         }
         self.deviation * self.state
     }

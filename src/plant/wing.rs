@@ -77,7 +77,8 @@ impl Wing {
         let power = drive.thrust(0, self.channels.throttle, self.motor_lag);
 
         let speed = airflow.length().max(0.1);
-        let (alpha, beta) = (airflow.z.atan2(airflow.x), (airflow.y / speed).asin());
+        let alpha = airflow.z.atan2(airflow.x);
+        let beta = (airflow.y / speed).asin();
         let pressure_force = 0.5 * AIR_DENSITY * airflow.length_squared() * self.area;
         let stalled = ((alpha.abs() - self.stall_angle) / STALL_WIDTH).clamp(0.0, 1.0);
         let attached = self.lift.zero + self.lift.alpha * alpha + self.lift.flaps * flaps.max(0.0);

@@ -7,7 +7,7 @@ use ron::value::RawValue;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::checks::{Check, OwnTest};
+use super::checks::{Check, ProfileTest};
 use super::patterns::Budget;
 use super::{Profile, SerialPattern};
 use crate::harness::{Needs, PlannedTest, TestKind, options};
@@ -130,7 +130,7 @@ impl Entry<'_> {
         if is_reserved || suite::find_with(&name, before).is_ok() {
             return Err(format!("`{name}` is taken; a test with `checks` needs a name of its own"));
         }
-        let test = OwnTest::new(checks.clone(), &document.folder())?;
+        let test = ProfileTest::new(checks.clone(), &document.folder())?;
         Ok(TestKind::written(&name, "The profile's own checks", test.needs(), test))
     }
 

@@ -139,7 +139,8 @@ fn marks_and_line_endings_do_not_change_a_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for ending in ["\r\n", "\r"] {
         std::fs::write(&file, format!("\u{feff}{}", BUILT_IN[0].1.replace('\n', ending))).unwrap();
-        let (saved, clean) = (Profile::load(file.path()), Profile::load(Path::new(BUILT_IN[0].0)));
+        let saved = Profile::load(file.path());
+        let clean = Profile::load(Path::new(BUILT_IN[0].0));
         assert_eq!(names(&saved.unwrap().tests), names(&clean.unwrap().tests));
     }
 }

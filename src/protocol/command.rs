@@ -11,7 +11,7 @@ use mavlink::dialects::common::{
 
 use super::exchange::exchange;
 use crate::link::{CommandId, Frame, Heartbeat, Inbox, Link, Permit, SafeCommand, message_name};
-use crate::model::{Deadline, Fault, Stall};
+use crate::model::{BenchError, Deadline, Stall};
 
 const FORCE: f32 = 21196.0;
 
@@ -49,7 +49,7 @@ pub enum RebootInto {
 
 /// Asks once: a repeat that reached the next boot would restart that too. `false` if no
 /// acknowledgement came.
-pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, Fault> {
+pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, BenchError> {
     let command = CommandId::Reboot;
     let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
     send(link, command, [f32::from(into as u8), 0.0, 0.0], 0);
@@ -60,20 +60,20 @@ pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, Fault
     }
 }
 
-pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
+pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), BenchError> {
     let params = [1.0, mode.0.into(), mode.1.into()];
     run(link, "the change of mode", CommandId::SetMode, params).await
 }
 
 /// Streams a message at this rate, or not at all for 0, until the next boot.
-pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), Fault> {
+pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), BenchError> {
     let interval_us = if hertz > 0.0 { 1e6 / hertz } else { -1.0 };
     let operation = format!("the rate of message {id}");
     run(link, operation, CommandId::SetMessageInterval, [id as f32, interval_us, 0.0]).await
 }
 
 /// Has commander say again, in status texts, what keeps it from arming.
-pub async fn run_prearm_checks(link: &Link) -> Result<(), Fault> {
+pub async fn run_prearm_checks(link: &Link) -> Result<(), BenchError> {
     run(link, "the pre-arm checks", CommandId::RunPrearmChecks, [0.0; 3]).await
 }
 
@@ -83,8 +83,9 @@ pub fn cancel_calibration(link: &Link) {
 }
 
 /// Arms, never by force. The permit is checked again before each repeat.
-pub async fn arm(permit: Permit) -> Result<(), Fault> {
-    let (link, command) = (permit.link()?, MavCmd::MAV_CMD_COMPONENT_ARM_DISARM);
+pub async fn arm(permit: Permit) -> Result<(), BenchError> {
+    let link = permit.link()?;
+    let command = MavCmd::MAV_CMD_COMPONENT_ARM_DISARM;
     let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
     let ask = |attempt| drop(permit.send_arm(attempt));
     let answer = acknowledgement(link, &mut inbox, command);
@@ -92,9 +93,11 @@ pub async fn arm(permit: Permit) -> Result<(), Fault> {
 }
 
 /// Stops the motors even in the air, and so refuses unless the flight is a simulated one.
-pub async fn force_disarm(link: &Link) -> Result<(), Fault> {
+pub async fn force_disarm(link: &Link) -> Result<(), BenchError> {
     if !fresh_heartbeat(link).await?.hil {
-        return Err(Fault::board("the board is armed and is not simulating; disarm it yourself"));
+        return Err(BenchError::board(
+            "the board is armed and is not simulating; disarm it yourself",
+        ));
     }
     run(link, "disarming", CommandId::Disarm, [0.0, FORCE, 0.0]).await
 }
@@ -111,15 +114,15 @@ pub async fn fresh_heartbeat(link: &Link) -> Result<Heartbeat, Stall> {
     Ok(Heartbeat::read(&received.frame))
 }
 
-pub async fn autopilot_version(link: &Link) -> Result<AUTOPILOT_VERSION_DATA, Fault> {
+pub async fn autopilot_version(link: &Link) -> Result<AUTOPILOT_VERSION_DATA, BenchError> {
     let frame = request(link, AUTOPILOT_VERSION_DATA::ID, link.stall_limit() * 2).await?;
-    frame.decode().ok_or_else(|| Fault::board("AUTOPILOT_VERSION cannot be decoded"))
+    frame.decode().ok_or_else(|| BenchError::board("AUTOPILOT_VERSION cannot be decoded"))
 }
 
 /// Asks for one message of a kind, and waits for it.
 pub async fn request(link: &Link, id: u32, limit: Duration) -> Result<Arc<Frame>, Stall> {
-    let (mut inbox, operation) =
-        (link.subscribe(&[id]), format!("the request for {}", message_name(id)));
+    let mut inbox = link.subscribe(&[id]);
+    let operation = format!("the request for {}", message_name(id));
     let answer = exchange(link, operation, limit, |_| request_message(link, id), inbox.next());
     Ok(answer.await?.frame)
 }
@@ -133,7 +136,7 @@ async fn run(
     what: impl Display,
     command: CommandId,
     params: [f32; 3],
-) -> Result<(), Fault> {
+) -> Result<(), BenchError> {
     let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
     let ask = |attempt| send(link, command, params, attempt);
     let answer = acknowledgement(link, &mut inbox, command.into());
@@ -156,9 +159,9 @@ async fn acknowledgement(link: &Link, inbox: &mut Inbox, command: MavCmd) -> Mav
     }
 }
 
-fn accepted(what: impl Display, result: MavResult) -> Result<(), Fault> {
+fn accepted(what: impl Display, result: MavResult) -> Result<(), BenchError> {
     match result {
         MavResult::MAV_RESULT_ACCEPTED => Ok(()),
-        refusal => Err(Fault::board(format_args!("the board refused {what} ({refusal:?})"))),
+        refusal => Err(BenchError::board(format_args!("the board refused {what} ({refusal:?})"))),
     }
 }

@@ -93,8 +93,8 @@ impl Fold {
             EventKind::Tolerated(check) => record.tolerated.push(check.clone()),
             EventKind::Untested { text } => record.untested.push(text.clone()),
             EventKind::Measured(measurement) if measurement.value.is_finite() => {
-                let (name, unit) =
-                    (text::one_line(&measurement.name), text::one_line(&measurement.unit));
+                let name = text::one_line(&measurement.name);
+                let unit = text::one_line(&measurement.unit);
                 let measurement = Measurement { name, unit, ..*measurement };
                 record.measurements.push_ranked(measurement, |m| !m.is_within_limits());
             }

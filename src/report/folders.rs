@@ -23,7 +23,8 @@ pub fn name(serial: Option<&str>, test: &str) -> String {
 pub fn create(base: &Path, name: &str) -> io::Result<PathBuf> {
     fs::create_dir_all(base)?;
     let stamp = clock::folder_stamp();
-    let (mut path, mut count) = (base.join(format!("{stamp}_{name}")), 1);
+    let mut path = base.join(format!("{stamp}_{name}"));
+    let mut count = 1;
     loop {
         match fs::create_dir(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => count += 1,

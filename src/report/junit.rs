@@ -62,7 +62,8 @@ fn of_test(record: &TestRecord) -> TestCase {
         Some(Outcome::Cancelled | Outcome::Error) => (error(), record.reason.as_str()),
         None => (error(), "unfinished"),
     };
-    let (mut case, failures) = (case(&record.test, status, reason), listing(record.failures()));
+    let mut case = case(&record.test, status, reason);
+    let failures = listing(record.failures());
     if record.outcome == Some(Outcome::Fail) && !failures.is_empty() {
         case.status.set_description(failures);
     }

@@ -181,7 +181,8 @@ impl Results {
 
     /// What is known of the board, its firmware and the run, as labels and values.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let (identity, firmware) = (self.identity.clone().unwrap_or_default(), &self.firmware);
+        let identity = self.identity.clone().unwrap_or_default();
+        let firmware = &self.firmware;
         let facts = [
             ("Serial number", self.serial.clone()),
             ("Board", identity.hw_arch),

@@ -6,7 +6,8 @@ use crate::model::{Check, Exit, Identity, Outcome, Planned};
 pub fn record(test: &str, outcome: Option<Outcome>, failed_checks: &[&str]) -> TestRecord {
     let mut record = TestRecord { test: test.to_owned(), outcome, ..TestRecord::default() };
     for name in failed_checks {
-        let (name, detail) = ((*name).to_owned(), "too slow".to_owned());
+        let name = (*name).to_owned();
+        let detail = "too slow".to_owned();
         record.checks.push(Check { name, passed: false, detail, evidence: None });
     }
     record

@@ -11,13 +11,13 @@ use crate::model::{
 const HOSTILE: &str = "\x1b[2J<script>alert(1)</script>]]>\0\u{fffe}\u{ffff}=SUM(A1)";
 
 /// A run made of events, one a second.
-struct Run {
+struct SampleRun {
     base: tempfile::TempDir,
     recorder: Recorder,
     t: f64,
 }
 
-impl Run {
+impl SampleRun {
     fn of(queue: &[&str]) -> Self {
         let base = tempfile::tempdir().unwrap();
         let mut run = Self { base, recorder: Recorder::default(), t: 100.0 };
@@ -57,12 +57,14 @@ impl Run {
 
     fn check(&mut self, passed: bool, detail: &str) {
         let evidence = Some(self.base.path().join("x_test/top.txt"));
-        let (name, detail) = ("ram".to_owned(), detail.to_owned());
+        let name = "ram".to_owned();
+        let detail = detail.to_owned();
         self.feed(EventKind::Check(Check { name, passed, detail, evidence }));
     }
 
     fn finish(&mut self, test: &str, outcome: Outcome, reason: &str) {
-        let (test, reason) = (test.to_owned(), reason.to_owned());
+        let test = test.to_owned();
+        let reason = reason.to_owned();
         self.feed(EventKind::TestFinished(TestResult { test, outcome, reason, seconds: 2.0 }));
     }
 
@@ -75,9 +77,10 @@ impl Run {
     }
 }
 
-fn failed_run() -> Run {
-    let mut run = Run::of(&["boot_health", "usb_replug", "soak"]);
-    let (guid, git_hash) = ("0006".to_owned(), "bb59c637".to_owned());
+fn failed_run() -> SampleRun {
+    let mut run = SampleRun::of(&["boot_health", "usb_replug", "soak"]);
+    let guid = "0006".to_owned();
+    let git_hash = "bb59c637".to_owned();
     run.feed(EventKind::Identified(Identity { guid, git_hash, ..Identity::default() }));
     run.finish("usb_replug", Outcome::Skip, "nobody is there");
     run.start("boot_health");
@@ -101,7 +104,7 @@ fn the_stored_formats_do_not_drift() {
 
 #[test]
 fn junit_keeps_boards_and_repeats_apart_and_gives_each_reason_as_text() {
-    let mut run = Run::of(&["soak"]);
+    let mut run = SampleRun::of(&["soak"]);
     run.finish("soak", Outcome::Pass, "");
     run.finish("soak", Outcome::Error, "the disk is full");
     let junit = run.read("junit.xml");
@@ -122,7 +125,7 @@ fn the_page_shows_verdict_limits_plots_and_evidence() {
 
 #[test]
 fn a_killed_run_is_readable_and_says_so() {
-    let mut run = Run::of(&["soak"]);
+    let mut run = SampleRun::of(&["soak"]);
     run.start("soak");
     (0..20).for_each(|_| run.check(true, ""));
     let results = run.results();
@@ -134,7 +137,8 @@ fn a_killed_run_is_readable_and_says_so() {
 
 #[test]
 fn what_a_board_says_stays_text() {
-    let (mut run, hostile) = (Run::of(&["soak"]), || HOSTILE.to_owned());
+    let mut run = SampleRun::of(&["soak"]);
+    let hostile = || HOSTILE.to_owned();
     let identity = Identity { hw_arch: Some(hostile()), is_virtual: true, ..Identity::default() };
     run.feed(EventKind::Identified(identity));
     run.start("soak");
@@ -154,7 +158,7 @@ fn what_a_board_says_stays_text() {
 
 #[test]
 fn a_long_repeat_keeps_its_last_passes_and_its_failure() {
-    let mut run = Run::of(&["soak"]);
+    let mut run = SampleRun::of(&["soak"]);
     run.finish("soak", Outcome::Fail, "early");
     (0..25).for_each(|_| run.finish("soak", Outcome::Pass, ""));
     let results = run.results();
@@ -165,7 +169,7 @@ fn a_long_repeat_keeps_its_last_passes_and_its_failure() {
 #[test]
 fn a_pass_without_its_report_is_an_error_and_a_failure_stays_one() {
     for (exit, settled) in [(Exit::Passed, Exit::Error), (Exit::Failed, Exit::Failed)] {
-        let mut run = Run::of(&[]);
+        let mut run = SampleRun::of(&[]);
         let page = run.folder().join("report.html");
         fs::remove_file(&page).and_then(|()| fs::create_dir(&page)).unwrap();
         let end = run.event(EventKind::RunFinished { exit });
@@ -187,7 +191,7 @@ fn results_of_another_version_or_kind_are_refused_by_name() {
 
 #[test]
 fn what_was_not_tested_or_only_warns_is_in_each_report_as_text() {
-    let mut run = Run::of(&["boot_health"]);
+    let mut run = SampleRun::of(&["boot_health"]);
     run.feed(EventKind::Probed(Capabilities {
         card_root: Some("/fs/flash".to_owned()),
         ..Capabilities::default()
@@ -211,7 +215,7 @@ fn what_was_not_tested_or_only_warns_is_in_each_report_as_text() {
 
 #[test]
 fn warnings_stand_beside_the_verdict_and_failed_checks_come_first() {
-    let mut run = Run::of(&["soak"]);
+    let mut run = SampleRun::of(&["soak"]);
     run.feed(EventKind::Warning { text: "between tests".to_owned() });
     run.start("soak");
     run.check(true, "passed early");
@@ -223,7 +227,8 @@ fn warnings_stand_beside_the_verdict_and_failed_checks_come_first() {
     run.finish("soak", Outcome::Fail, "");
     assert_eq!(run.results().tests[0].warnings.board.items, ["dataman read failed"]);
 
-    let (page, junit) = (run.read("report.html"), run.read("junit.xml"));
+    let page = run.read("report.html");
+    let junit = run.read("junit.xml");
     let (header, _) = page.split_once("</header>").unwrap();
     for words in ["between tests", "soak: marginal", "soak: dataman read failed", "failed late"] {
         assert!(header.contains(words) && junit.contains(words), "{words}");

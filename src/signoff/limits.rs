@@ -1,7 +1,7 @@
 //! Holds one board's passes of one test to the profile.
 
-use super::Run;
-use crate::harness::{Demand, PlannedTest};
+use super::AdmittedRun;
+use crate::harness::{DeclaredCheck, PlannedTest};
 use crate::model::{Measurement, Override};
 use crate::profile::{Profile, overrides};
 use crate::report::results::TestRecord;
@@ -17,7 +17,7 @@ pub(super) struct Review {
 
 impl Review {
     /// Without a `profile` that has the test, each run is held to its own.
-    pub fn of(test: &str, runs: &[&Run], profile: Option<&Profile>) -> Self {
+    pub fn of(test: &str, runs: &[&AdmittedRun], profile: Option<&Profile>) -> Self {
         let mut review = Self::default();
         let mut entries = entries_in(profile, test);
         if entries.is_empty() {
@@ -47,7 +47,7 @@ impl Review {
         self.shortfalls.extend(passes.min_by_key(Vec::len).unwrap_or_default());
     }
 
-    fn list(&mut self, run: &Run, test: &str, entries: &[PlannedTest]) {
+    fn list(&mut self, run: &AdmittedRun, test: &str, entries: &[PlannedTest]) {
         let recorded = run.results.overrides.iter().filter(|it| it.test == test);
         let mut found: Vec<_> = recorded.cloned().collect();
         // A run without a profile can only have changed the defaults.
@@ -80,7 +80,7 @@ fn entries_in(profile: Option<&Profile>, test: &str) -> Vec<PlannedTest> {
     entries.filter(|entry| entry.kind.name == test).cloned().collect()
 }
 
-fn passes_of<'a>(run: &'a Run, test: &'a str) -> impl Iterator<Item = &'a TestRecord> {
+fn passes_of<'a>(run: &'a AdmittedRun, test: &'a str) -> impl Iterator<Item = &'a TestRecord> {
     run.results.tests.iter().filter(move |record| record.test == test && record.has_passed())
 }
 
@@ -93,14 +93,14 @@ fn departures(entry: &PlannedTest, record: &TestRecord) -> Vec<Override> {
     let mut found = overrides::of_options(entry, &record.arguments);
     let tolerated = record.tolerated.items.iter().map(|check| check.name.as_str());
     found.extend(overrides::of_warn_only(entry, tolerated));
-    let demands = entry.job().map(|job| job.demands()).unwrap_or_default();
-    found.extend(demands.iter().filter_map(|demand| of_own_check(demand, record)));
+    let declared_checks = entry.job().map(|job| job.declared_checks()).unwrap_or_default();
+    found.extend(declared_checks.iter().filter_map(|declare| of_own_check(declare, record)));
     found
 }
 
 /// The run may have had another profile, whose test has the same name.
-fn of_own_check(demand: &Demand, record: &TestRecord) -> Option<Override> {
-    let Demand { check, min, max } = demand;
+fn of_own_check(declare: &DeclaredCheck, record: &TestRecord) -> Option<Override> {
+    let DeclaredCheck { check, min, max } = declare;
     if !record.has_passed() || record.tolerated.items.iter().any(|it| it.name == *check) {
         return None;
     }

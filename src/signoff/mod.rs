@@ -59,7 +59,7 @@ struct Row {
 }
 
 /// A run that reached a board, with the name by which the user knows it.
-struct Run<'a> {
+struct AdmittedRun<'a> {
     name: &'a str,
     board: &'a Identity,
     results: &'a Results,
@@ -100,13 +100,17 @@ impl Signoff {
     }
 
     /// The runs on the firmware that is being signed off, newest first.
-    fn admit<'a>(&mut self, reports: &'a [(String, Results)], terms: &Terms) -> Vec<Run<'a>> {
+    fn admit<'a>(
+        &mut self,
+        reports: &'a [(String, Results)],
+        terms: &Terms,
+    ) -> Vec<AdmittedRun<'a>> {
         let mut runs = Vec::new();
         for (name, results) in reports {
             self.runs.push(format!("{name}: {}, {}", results.started, results.verdict().0));
             let built_in = results.profile.as_ref().and_then(|it| Profile::built_in(it)?.ok());
             match &results.identity {
-                Some(board) => runs.push(Run { name, board, results, built_in }),
+                Some(board) => runs.push(AdmittedRun { name, board, results, built_in }),
                 None => self.blockers.push(format!("{name} never reached a board")),
             }
         }
@@ -116,9 +120,10 @@ impl Signoff {
         let hash = hashes.clone().find(is_wanted).cloned();
         self.git_hash =
             hash.or(terms.firmware.as_ref().map(GitHash::to_string)).unwrap_or_default();
-        let mut admitted: Vec<Run> = Vec::new();
+        let mut admitted: Vec<AdmittedRun> = Vec::new();
         for run in runs {
-            let (name, hash) = (run.name, &run.board.git_hash);
+            let name = run.name;
+            let hash = &run.board.git_hash;
             if run.board.is_virtual {
                 self.blockers.push(format!("{name} ran on the VIRTUAL board"));
             }
@@ -136,7 +141,7 @@ impl Signoff {
         admitted
     }
 
-    fn add_caveats(&mut self, run: &Run) {
+    fn add_caveats(&mut self, run: &AdmittedRun) {
         let caveats = run.results.caveats();
         for (caveat, lines) in caveats.sections().filter(|(it, _)| *it != Caveat::Override) {
             let tag = caveat.tag().to_lowercase();
@@ -147,41 +152,42 @@ impl Signoff {
     /// Judges one board's runs, and gives the waivers that it took.
     fn add_row<'w>(
         &mut self,
-        runs: &[&Run],
+        runs: &[&AdmittedRun],
         profile: Option<&Profile>,
         waivers: &[&'w Waiver],
     ) -> Vec<&'w Waiver> {
-        let (mut cells, mut used) = (Vec::new(), Vec::new());
-        let Some(Run { board, .. }) = runs.first() else { return used };
+        let mut cells = Vec::new();
+        let mut used = Vec::new();
+        let Some(AdmittedRun { board, .. }) = runs.first() else { return used };
         let model = board.hw_arch.as_deref().unwrap_or("board");
         let label = if board.is_virtual { " (VIRTUAL)" } else { "" };
         let label = text::one_line(&format!("{model} {}{label}", board.guid));
         for Column { test, required } in &self.columns {
             let records = runs.iter().flat_map(|run| &run.results.tests);
             let records: Vec<_> = records.filter(|record| record.test == *test).collect();
-            let (mut status, mut faults) = findings(&records, *required);
+            let (mut status, mut objections) = findings(&records, *required);
             let Review { listed, shortfalls } = Review::of(test, runs, profile);
             self.overrides.extend(listed);
-            if faults.is_empty() && !shortfalls.is_empty() {
+            if objections.is_empty() && !shortfalls.is_empty() {
                 "PARTIAL".clone_into(&mut status);
             }
             for shortfall in &shortfalls {
-                let fault = format!("passed only with an override: {}", shortfall.detail);
-                faults.entry(shortfall.subject.as_deref()).or_insert(fault);
+                let error = format!("passed only with an override: {}", shortfall.detail);
+                objections.entry(shortfall.subject.as_deref()).or_insert(error);
             }
             let blockers_before = self.blockers.len();
-            for (check, what) in &faults {
+            for (check, what) in &objections {
                 let place = check.map_or_else(|| test.clone(), |check| format!("{test}/{check}"));
-                let fault = format!("{label}: {place}: {what}");
+                let error = format!("{label}: {place}: {what}");
                 match waivers.iter().find(|waiver| waiver.covers(board, test, *check)) {
                     Some(waiver @ Waiver { reason, expires, .. }) => {
-                        self.waived.push(format!("{fault}; waived until {expires}: {reason}"));
+                        self.waived.push(format!("{error}; waived until {expires}: {reason}"));
                         used.push(*waiver);
                     }
-                    None => self.blockers.push(fault),
+                    None => self.blockers.push(error),
                 }
             }
-            let is_waived = !faults.is_empty() && self.blockers.len() == blockers_before;
+            let is_waived = !objections.is_empty() && self.blockers.len() == blockers_before;
             cells.push(if is_waived { "WAIVED".to_owned() } else { status });
         }
         self.rows.push(Row { board: label, cells });
@@ -189,7 +195,7 @@ impl Signoff {
     }
 }
 
-impl Run<'_> {
+impl AdmittedRun<'_> {
     /// One commit can be built in many ways, and from a tree with changes in it.
     fn is_other_build(&self, other: &Self) -> bool {
         let marks = |run: &Self| {
@@ -202,7 +208,7 @@ impl Run<'_> {
     }
 }
 
-fn columns(runs: &[Run], terms: &Terms) -> Vec<Column> {
+fn columns(runs: &[AdmittedRun], terms: &Terms) -> Vec<Column> {
     let queued = || runs.iter().flat_map(|run| &run.results.queue);
     let required = queued().filter(|planned| planned.required).map(|planned| &planned.test);
     let prescribed = runs.iter().flat_map(|run| &run.results.required);
@@ -225,24 +231,25 @@ fn columns(runs: &[Run], terms: &Terms) -> Vec<Column> {
 }
 
 /// What is wrong, by check, or under `None` if with the test as a whole.
-type Faults<'a> = BTreeMap<Option<&'a str>, String>;
+type Objections<'a> = BTreeMap<Option<&'a str>, String>;
 
 /// One board's status in one test. A later pass does not undo a failure.
-fn findings<'a>(records: &[&'a TestRecord], required: bool) -> (String, Faults<'a>) {
-    let mut faults = Faults::new();
+fn findings<'a>(records: &[&'a TestRecord], required: bool) -> (String, Objections<'a>) {
+    let mut objections = Objections::new();
     for record in records.iter().filter(|record| record.has_failed()) {
-        faults.extend(record.failures().map(|check| (Some(&*check.name), check.detail.clone())));
+        objections
+            .extend(record.failures().map(|check| (Some(&*check.name), check.detail.clone())));
         if record.failures().next().is_none() {
-            faults.insert(None, record.reason.clone());
+            objections.insert(None, record.reason.clone());
         }
     }
-    let has_failed = !faults.is_empty();
+    let has_failed = !objections.is_empty();
     let ended = records.iter().find(|it| matches!(it.outcome, Some(Outcome::Pass | Outcome::Fail)));
     let status = ended.or(records.first()).map_or("MISSING".to_owned(), |record| record.status());
     if required && ended.is_none() {
         let reason = records.first().map(|record| &record.reason).filter(|r| !r.is_empty());
         let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-        faults.insert(None, format!("required, but {status}{reason}"));
+        objections.insert(None, format!("required, but {status}{reason}"));
     }
-    (if has_failed { "FAIL".to_owned() } else { status }, faults)
+    (if has_failed { "FAIL".to_owned() } else { status }, objections)
 }

@@ -19,7 +19,8 @@ struct Page<'a> {
 impl Signoff {
     /// Writes the page and the Markdown, and gives their paths.
     pub fn save(&self, folder: &Path) -> Result<[PathBuf; 2], Unwritable> {
-        let (page, markdown) = (folder.join("signoff.html"), folder.join("signoff.md"));
+        let page = folder.join("signoff.html");
+        let markdown = folder.join("signoff.md");
         replace(&page, Page { signoff: self }.render().map(|page| printable(&page)))?;
         replace(&markdown, Ok::<_, Infallible>(printable(&self.markdown())))?;
         Ok([page, markdown])

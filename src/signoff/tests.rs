@@ -110,8 +110,8 @@ fn a_waiver_without_a_real_date_or_a_reason_is_refused() {
 fn the_matrix_keeps_a_boards_words_as_text() {
     let hostile = run("<img src=x>|[a](b)\x1b[2J", vec![passed("soak")]);
     let entries = [waiver("B", "storage", "2027-01-01"), waiver("B", "soak", "2020-01-01")];
-    let (signoff, folder) =
-        (judged(vec![slow_card(), hostile], &entries), tempfile::tempdir().unwrap());
+    let signoff = judged(vec![slow_card(), hostile], &entries);
+    let folder = tempfile::tempdir().unwrap();
     let [page, markdown] =
         signoff.save(folder.path()).unwrap().map(|path| std::fs::read_to_string(path).unwrap());
     assert!(page.contains(">WAIVED<") && !page.contains("<img") && !page.contains('\x1b'));
@@ -165,7 +165,8 @@ fn a_profiles_own_checks_must_have_been_made_to_its_limits() {
         [("A", 5.0, true), ("A", 4.0, true), ("A", 9.0, false), ("B", 5.0, false)]
     {
         let mut record = passed("mine");
-        let (name, detail) = (name.to_owned(), String::new());
+        let name = name.to_owned();
+        let detail = String::new();
         record.measurements.push(Measurement::new(&name, 1.0, "").at_most(max));
         record.checks.push(Check { name, passed: true, detail, evidence: None });
         assert_eq!(held_to(PROFILE, vec![record], &[]).is_granted(), granted, "{max}");

@@ -64,7 +64,8 @@ impl SerialList {
 
 /// The cells that are not empty, without their quotes, up to a `#` that starts a word.
 fn cells(line: &str) -> Result<Vec<String>, String> {
-    let (mut cells, mut cell) = (Vec::new(), String::new());
+    let mut cells = Vec::new();
+    let mut cell = String::new();
     let mut open_quote = None;
     for c in line.chars().filter(|&c| !text::is_invisible(c)) {
         let is_blank = cell.trim().is_empty();

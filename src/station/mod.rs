@@ -29,7 +29,7 @@ pub use self::list::{Listed, SerialList};
 use self::presence::Socket;
 pub use self::questions::Question;
 use self::questions::{Asker, Questions};
-use self::records::Book;
+use self::records::Records;
 pub use self::serial::Serial;
 use self::slot::{Change, Slot};
 pub use self::tile::{Testing, Tile, View};
@@ -45,7 +45,7 @@ const ROLL_CALL: Duration = Duration::from_secs(2);
 
 /// What is to be done with every board.
 #[derive(Debug)]
-pub struct Order {
+pub struct StationPlan {
     pub plan: Plan,
     /// Used up before any is asked for.
     pub serials: VecDeque<Serial>,
@@ -54,9 +54,9 @@ pub struct Order {
 }
 
 #[derive(Debug)]
-pub struct Line {
-    order: Order,
-    book: Book,
+pub struct Station {
+    station_plan: StationPlan,
+    records: Records,
     slots: Vec<Slot>,
     hub: Option<Hub>,
     questions: Questions,
@@ -69,14 +69,18 @@ pub struct Line {
     was_stopped: bool,
 }
 
-impl Line {
+impl Station {
     /// With a `hub`, each USB socket becomes a slot when a board is first plugged into it.
-    pub fn open(order: Order, ledger: Ledger, hub: Option<Hub>) -> Result<Self, LedgerError> {
+    pub fn open(
+        station_plan: StationPlan,
+        ledger: Ledger,
+        hub: Option<Hub>,
+    ) -> Result<Self, LedgerError> {
         let mut looks = interval(LOOK_PERIOD);
         looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
-            order,
-            book: Book::open(ledger)?,
+            station_plan,
+            records: Records::open(ledger)?,
             slots: Vec::new(),
             hub,
             questions: Questions::default(),
@@ -89,7 +93,8 @@ impl Line {
     }
 
     pub fn add_slot(&mut self, name: &str, setup: Setup) -> Result<(), SetupError> {
-        let (board, socket) = (BoardId(self.slots.len() as u16), Socket::of(&setup.connection));
+        let board = BoardId(self.slots.len() as u16);
+        let socket = Socket::of(&setup.connection);
         self.wire(name, socket, Engine::start(Setup { board, ..setup })?);
         Ok(())
     }
@@ -108,10 +113,10 @@ impl Line {
         tokio::select! {
             biased;
             _ = self.looks.tick() => self.look(),
-            (slot, event) = next_event(&mut self.slots) => self.hear(slot, event.as_ref()),
+            (slot, event) = next_event(&mut self.slots) => self.handle_event(slot, event.as_ref()),
             Some((name, setup)) = OptionFuture::from(self.hub.as_mut().map(Hub::next_socket)) => {
                 if let Err(error) = self.add_slot(&name, setup) {
-                    self.book.say(&name, format_args!("error: {error}"));
+                    self.records.say(&name, format_args!("error: {error}"));
                 }
             }
         }
@@ -119,7 +124,7 @@ impl Line {
         let is_wound_down = self.is_winding_down && !self.slots.iter().any(Slot::is_testing);
         if is_spent
             || is_wound_down
-            || self.order.boards.is_some_and(|most| self.judged().len() >= most)
+            || self.station_plan.boards.is_some_and(|most| self.judged().len() >= most)
         {
             self.close();
         }
@@ -153,19 +158,19 @@ impl Line {
             let taken = self.judged().len() + self.slots.iter().filter(|it| it.is_busy()).count();
             let has_room = !self.is_closing
                 && !self.is_winding_down
-                && self.order.boards.is_none_or(|most| taken < most);
+                && self.station_plan.boards.is_none_or(|most| taken < most);
             let Some(slot) = self.slots.get_mut(index) else { continue };
             if let Some(obstacle) = slot.new_obstacle() {
-                self.book.say(&slot.name, format_args!("waiting: {obstacle}"));
+                self.records.say(&slot.name, format_args!("waiting: {obstacle}"));
             }
             match slot.look(has_room) {
-                Some(Change::Arrived) => match self.order.serials.pop_front() {
+                Some(Change::Arrived) => match self.station_plan.serials.pop_front() {
                     Some(serial) => self.begin_as_listed(index, &serial),
                     None => self.questions.ask_for_serial(index, &slot.name),
                 },
                 Some(Change::Left) => {
                     self.questions.withdraw(index);
-                    self.book.say(&slot.name, "unplugged; waiting for the next board");
+                    self.records.say(&slot.name, "unplugged; waiting for the next board");
                 }
                 None => {}
             }
@@ -175,18 +180,18 @@ impl Line {
     fn begin_as_listed(&mut self, index: usize, serial: &Serial) {
         let serial = self.free_serial(&serial.to_string());
         if let (Err(objection), Some(slot)) = (&serial, self.slots.get(index)) {
-            self.book.say(&slot.name, format_args!("warning: {objection}"));
+            self.records.say(&slot.name, format_args!("warning: {objection}"));
         }
         self.begin(index, serial.ok());
     }
 
     fn begin(&mut self, index: usize, serial: Option<Serial>) {
         if let Some(slot) = self.slots.get_mut(index) {
-            slot.begin(serial, &self.order.plan, &mut self.book);
+            slot.begin(serial, &self.station_plan.plan, &mut self.records);
         }
     }
 
-    fn hear(&mut self, index: usize, event: Option<&Event>) {
+    fn handle_event(&mut self, index: usize, event: Option<&Event>) {
         let Some(slot) = self.slots.get_mut(index) else { return };
         match event.map(|event| &event.kind) {
             Some(EventKind::Asked { id, prompt }) => {
@@ -195,7 +200,7 @@ impl Line {
             Some(EventKind::PromptClosed { .. }) | None => self.questions.withdraw(index),
             Some(_) => {}
         }
-        slot.hear(event, &mut self.book);
+        slot.handle_event(event, &mut self.records);
     }
 
     /// The question that has waited longest.
@@ -212,12 +217,12 @@ impl Line {
         let Some(question) = self.questions.first() else { return Ok(()) };
         let index = question.slot;
         match question.asker {
-            Asker::Line => {
+            Asker::Station => {
                 let serial = typed.map(|typed| self.free_serial(&typed)).transpose()?;
                 self.begin(index, serial);
             }
             Asker::Engine(id) => {
-                typed.as_deref().map_or(Ok(()), |typed| question.vet(typed))?;
+                typed.as_deref().map_or(Ok(()), |typed| question.validate(typed))?;
                 self.slots.get(index).inspect(|slot| slot.send(Command::Answer { id, typed }));
             }
         }
@@ -228,7 +233,7 @@ impl Line {
     /// A scanner that is held over a label reads it again.
     fn free_serial(&self, typed: &str) -> Result<Serial, String> {
         let serial: Serial = typed.parse()?;
-        if let Some(pattern) = &self.order.plan.serial_pattern {
+        if let Some(pattern) = &self.station_plan.plan.serial_pattern {
             pattern.admit(&serial.to_string())?;
         }
         match self.slots.iter().find(|slot| slot.holds(&serial)) {
@@ -242,17 +247,17 @@ impl Line {
     }
 
     /// What has happened since the last call, as lines for a log.
-    pub fn news(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.book.news)
+    pub fn messages(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.records.messages)
     }
 
     /// This line's finished attempts, in the order in which they ended.
     pub fn judged(&self) -> &[Attempt] {
-        &self.book.judged
+        &self.records.judged
     }
 
-    pub fn order(&self) -> &Order {
-        &self.order
+    pub fn station_plan(&self) -> &StationPlan {
+        &self.station_plan
     }
 
     pub fn is_closing(&self) -> bool {
@@ -266,15 +271,15 @@ impl Line {
 
     pub fn exit(&self) -> Exit {
         if self.is_winding_down && !self.was_stopped {
-            let exit = self.book.exit(false);
+            let exit = self.records.exit(false);
             return if matches!(exit, Exit::Failed | Exit::Unrestored) {
                 exit
             } else {
                 Exit::Setup
             };
         }
-        let is_short = self.order.boards.is_some_and(|most| self.judged().len() < most);
-        self.book.exit(self.was_stopped || is_short)
+        let is_short = self.station_plan.boards.is_some_and(|most| self.judged().len() < most);
+        self.records.exit(self.was_stopped || is_short)
     }
 }
 

@@ -27,14 +27,14 @@ impl Socket {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Sight {
+pub(super) struct Presence {
     /// A blank or a dead board has nothing else to show.
     pub has_port: bool,
     pub speaks: bool,
     epoch: Epoch,
 }
 
-impl Sight {
+impl Presence {
     /// `None` while a serial port is being opened, as it is after a look for a bootloader.
     pub fn of(status: &Status, socket: Socket) -> Option<Self> {
         let has_port = match (socket, &status.stage) {

@@ -7,7 +7,7 @@ use crate::model::{Prompt, PromptId, PromptKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Asker {
     /// For a serial number.
-    Line,
+    Station,
     Engine(PromptId),
 }
 
@@ -22,7 +22,7 @@ pub struct Question {
 
 impl Question {
     /// A label that is scanned at the wrong moment must not answer "no", and so fail a board.
-    pub(super) fn vet(&self, typed: &str) -> Result<(), String> {
+    pub(super) fn validate(&self, typed: &str) -> Result<(), String> {
         let is_clear = ["y", "yes", "n", "no"].contains(&typed.trim().to_lowercase().as_str());
         if self.prompt.kind == PromptKind::YesNo && !is_clear {
             return Err("answer y or n".to_owned());
@@ -51,7 +51,7 @@ impl Questions {
             body: "Scan or type this board's serial number.".to_owned(),
             kind: PromptKind::Text { default: String::new() },
         };
-        self.ask(slot, Asker::Line, name, prompt);
+        self.ask(slot, Asker::Station, name, prompt);
     }
 
     pub fn withdraw(&mut self, slot: usize) {
@@ -59,7 +59,7 @@ impl Questions {
     }
 
     pub fn withdraw_serials(&mut self) {
-        self.0.retain(|question| question.asker != Asker::Line);
+        self.0.retain(|question| question.asker != Asker::Station);
     }
 
     pub fn rotate(&mut self) {

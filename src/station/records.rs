@@ -8,23 +8,23 @@ use crate::model::Exit;
 use crate::text;
 
 #[derive(Debug)]
-pub(super) struct Book {
+pub(super) struct Records {
     pub ledger: Ledger,
     pub judged: Vec<Attempt>,
-    pub news: Vec<String>,
+    pub messages: Vec<String>,
     /// Each serial number in the ledger, with each GUID that it has been given to.
     labels: BTreeSet<(String, String)>,
 }
 
-impl Book {
+impl Records {
     pub fn open(ledger: Ledger) -> Result<Self, LedgerError> {
         let attempts = ledger.prepare()?.attempts.into_iter();
         let labels = attempts.filter_map(|attempt| attempt.serial.zip(attempt.guid)).collect();
-        Ok(Self { ledger, judged: Vec::new(), news: Vec::new(), labels })
+        Ok(Self { ledger, judged: Vec::new(), messages: Vec::new(), labels })
     }
 
-    pub fn say(&mut self, slot: &str, news: impl Display) {
-        self.news.push(text::one_line(&format!("{slot}: {news}")));
+    pub fn say(&mut self, slot: &str, messages: impl Display) {
+        self.messages.push(text::one_line(&format!("{slot}: {messages}")));
     }
 
     /// Notes which board has which serial number, and says if the ledger has it otherwise.

@@ -3,10 +3,10 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use super::board_run::Trial;
+use super::board_run::BoardRun;
 use super::ledger::{Attempt, Verdict};
-use super::presence::{Sight, Socket};
-use super::records::Book;
+use super::presence::{Presence, Socket};
+use super::records::Records;
 use super::{Serial, Tile, View};
 use crate::engine::{Command, Engine, Plan};
 use crate::link::{DialError, Stage};
@@ -30,15 +30,15 @@ pub(super) struct Slot {
 enum Phase {
     /// An adapter's port stays when its board has gone, and is then no sign of a new one.
     Empty {
-        idle_port: Option<Sight>,
+        idle_port: Option<Presence>,
     },
     Naming {
         given_up: Deadline,
     },
-    Testing(Box<Trial>),
+    Testing(Box<BoardRun>),
     /// The verdict stays up for as long as the slot looks as it did then.
     Judged {
-        then: Option<Sight>,
+        then: Option<Presence>,
     },
 }
 
@@ -61,13 +61,13 @@ impl Slot {
         if self.is_closed { Poll::Pending } else { self.engine.events.poll_recv(context) }
     }
 
-    fn sight(&self) -> Option<Sight> {
-        self.engine.links.first()?.status(|status| Sight::of(status, self.socket))
+    fn presence(&self) -> Option<Presence> {
+        self.engine.links.first()?.status(|status| Presence::of(status, self.socket))
     }
 
     /// A board is taken on only if the line `has_room` for it.
     pub fn look(&mut self, has_room: bool) -> Option<Change> {
-        let now = self.sight().filter(|_| !self.is_spent())?;
+        let now = self.presence().filter(|_| !self.is_spent())?;
         let naming = || Phase::Naming { given_up: Deadline::after(BOOT_GAP) };
         let (phase, change) = match self.phase {
             Phase::Empty { idle_port: Some(idle) }
@@ -101,31 +101,33 @@ impl Slot {
     }
 
     /// No board is touched before its attempt is on record.
-    pub fn begin(&mut self, serial: Option<Serial>, plan: &Plan, book: &mut Book) {
-        let (serial, profile) = (serial.map(|it| it.to_string()), plan.profile.as_deref());
+    pub fn begin(&mut self, serial: Option<Serial>, plan: &Plan, records: &mut Records) {
+        let serial = serial.map(|it| it.to_string());
+        let profile = plan.profile.as_deref();
         let attempt = Attempt::begin(&self.name, profile.unwrap_or_default(), serial);
-        if let Err(unwritable) = book.ledger.append(&attempt) {
+        if let Err(unwritable) = records.ledger.append(&attempt) {
             let refused =
                 Attempt { verdict: Verdict::Error, reason: unwritable.to_string(), ..attempt };
-            return self.show(book.conclude(refused));
+            return self.show(records.conclude(refused));
         }
         match &attempt.serial {
-            Some(serial) => book.say(&self.name, format_args!("testing {serial}")),
+            Some(serial) => records.say(&self.name, format_args!("testing {serial}")),
             None => {
-                book.say(&self.name, "testing a board with no serial number; its GUID stands in");
+                records
+                    .say(&self.name, "testing a board with no serial number; its GUID stands in");
             }
         }
         self.send(Command::Run(Plan { serial: attempt.serial.clone(), ..plan.clone() }));
-        self.phase = Phase::Testing(Box::new(Trial::new(attempt, plan)));
+        self.phase = Phase::Testing(Box::new(BoardRun::new(attempt, plan)));
     }
 
     /// `None` is the end of the engine.
-    pub fn hear(&mut self, event: Option<&Event>, book: &mut Book) {
-        let sight = self.sight();
+    pub fn handle_event(&mut self, event: Option<&Event>, records: &mut Records) {
+        let presence = self.presence();
         self.is_closed = event.is_none();
-        let Phase::Testing(trial) = &mut self.phase else { return };
-        if let Some(warning) = event.and_then(|event| trial.follow(event, book)) {
-            book.say(&self.name, format_args!("warning: {warning}"));
+        let Phase::Testing(board_run) = &mut self.phase else { return };
+        if let Some(warning) = event.and_then(|event| board_run.follow(event, records)) {
+            records.say(&self.name, format_args!("warning: {warning}"));
             self.warning = Some(warning);
         }
         let exit = match event.map(|event| &event.kind) {
@@ -133,25 +135,28 @@ impl Slot {
             Some(_) => return,
             None => Exit::Error,
         };
-        let mut attempt = trial.end(exit, sight.is_none_or(|sight| !sight.speaks));
+        let mut attempt = board_run.end(exit, presence.is_none_or(|presence| !presence.speaks));
         attempt.unplugged = !matches!(attempt.verdict, Verdict::Pass | Verdict::Partial)
             && self.socket == Socket::Serial
-            && sight.is_some_and(|sight| !sight.has_port);
+            && presence.is_some_and(|presence| !presence.has_port);
         // The board may go on to another slot, or to `fmubench restore`.
         self.send(Command::Release);
-        self.show(book.conclude(attempt));
+        self.show(records.conclude(attempt));
     }
 
     fn show(&mut self, attempt: Attempt) {
-        (self.last, self.phase) = (Some(attempt), Phase::Judged { then: self.sight() });
+        (self.last, self.phase) = (Some(attempt), Phase::Judged { then: self.presence() });
     }
 
     pub fn tile(&self) -> Tile<'_> {
         let (view, warning) = match (&self.phase, &self.last) {
             (Phase::Naming { .. }, _) => (View::Naming, None),
-            (Phase::Testing(trial), _) => {
+            (Phase::Testing(board_run), _) => {
                 let progress = self.engine.progress.borrow().clone();
-                (View::Testing(&trial.attempt, &trial.testing, progress), self.warning.clone())
+                (
+                    View::Testing(&board_run.attempt, &board_run.testing, progress),
+                    self.warning.clone(),
+                )
             }
             (Phase::Judged { .. }, Some(attempt)) => (View::Judged(attempt), self.warning.clone()),
             (_, last) => (View::Empty { last: last.as_ref() }, self.obstacle()),
@@ -177,14 +182,14 @@ impl Slot {
     /// The slot, and the board that is being tested in it.
     pub fn title(&self) -> String {
         match &self.phase {
-            Phase::Testing(trial) => format!("{}, {}", self.name, trial.attempt.board()),
+            Phase::Testing(board_run) => format!("{}, {}", self.name, board_run.attempt.board()),
             _ => self.name.clone(),
         }
     }
 
     pub fn holds(&self, serial: &Serial) -> bool {
         let attempt = match &self.phase {
-            Phase::Testing(trial) => Some(&trial.attempt),
+            Phase::Testing(board_run) => Some(&board_run.attempt),
             Phase::Judged { then: Some(then) } if then.is_occupied() => self.last.as_ref(),
             _ => None,
         };
@@ -192,7 +197,7 @@ impl Slot {
     }
 
     pub fn is_occupied(&self) -> bool {
-        self.sight().is_some_and(Sight::is_occupied)
+        self.presence().is_some_and(Presence::is_occupied)
     }
 
     pub fn is_testing(&self) -> bool {

@@ -60,7 +60,8 @@ mod tests {
         let mut known = BTreeSet::new();
         let mut scan = |ports: &[(&str, &str, u16)]| {
             let port = |&(path, location, vendor_id): &(&str, &str, u16)| {
-                let (path, location) = (path.to_owned(), Some(location.to_owned()));
+                let path = path.to_owned();
+                let location = Some(location.to_owned());
                 UsbPort { path, vendor_id, product_id: 0x35, product: String::new(), location }
             };
             let found = newcomers(ports.iter().map(port).collect(), &mut known);
@@ -73,7 +74,8 @@ mod tests {
     #[test]
     fn a_board_with_ardupilot_gets_one_slot_and_a_device_with_sts_generic_ids_none() {
         let port = |path: &str, location: &str, vendor_id| {
-            let (path, location) = (path.to_owned(), Some(location.to_owned()));
+            let path = path.to_owned();
+            let location = Some(location.to_owned());
             UsbPort { path, vendor_id, product_id: 0x5740, product: String::new(), location }
         };
         let ports = vec![

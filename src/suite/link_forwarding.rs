@@ -78,8 +78,10 @@ impl Test for LinkForwarding {
 impl LinkForwarding {
     /// Only the autopilot's frames count: a radio's own status, or noise, would fill any gap.
     async fn listen(&self, bench: &Bench, link: &Link) -> Result<(), Stop> {
-        let (mut inbox, before) = (link.subscribe(&[]), link.status(|status| status.totals));
-        let (period, mut longest) = (Deadline::after(self.duration), Duration::ZERO);
+        let mut inbox = link.subscribe(&[]);
+        let before = link.status(|status| status.totals);
+        let period = Deadline::after(self.duration);
+        let mut longest = Duration::ZERO;
         while !period.has_passed() {
             let gap = Deadline::after(self.max_gap);
             if gap.wait(inbox.next()).await.is_none() {
@@ -103,9 +105,10 @@ impl LinkForwarding {
             }
         }
         let totals = link.status(|status| status.totals);
-        let (frames, loss) = (totals.frames - before.frames, 100.0 * totals.loss_since(&before));
-        let (rate, longest) =
-            (frames as f64 / period.elapsed().as_secs_f64(), longest.as_secs_f64());
+        let frames = totals.frames - before.frames;
+        let loss = 100.0 * totals.loss_since(&before);
+        let rate = frames as f64 / period.elapsed().as_secs_f64();
+        let longest = longest.as_secs_f64();
         bench.measure(
             Measurement::new(format_args!("{link} longest gap"), longest, "s")
                 .at_most(self.max_gap.as_secs_f64()),
@@ -129,8 +132,8 @@ impl LinkForwarding {
 
     /// Broadcasts on one link a message that PX4 itself ignores, and counts it on the other.
     async fn cross(&self, bench: &Bench, from: &Link, to: &Link) -> Crossing {
-        let (mut inbox, mut ticks) =
-            (to.overhear(&[MEMORY_VECT_DATA::ID]), interval(CROSSING_PERIOD));
+        let mut inbox = to.overhear(&[MEMORY_VECT_DATA::ID]);
+        let mut ticks = interval(CROSSING_PERIOD);
         let mut crossing = Crossing { route: format!("{from} to {to}"), sent: 0, arrived: 0 };
         let period = Deadline::after(self.duration);
         while !period.has_passed() || crossing.sent < FEWEST_CROSSINGS {
@@ -171,7 +174,8 @@ fn judge_forwarding(bench: &Bench, crossings: &[Crossing; 2], status: &MavlinkSt
 }
 
 async fn download_beside_shell(bench: &Bench, link: &Link) -> Result<MavlinkStatus, Stop> {
-    let (started, finished) = (Instant::now(), tokio::sync::Notify::new());
+    let started = Instant::now();
+    let finished = tokio::sync::Notify::new();
     let download = async {
         let on_progress = |done, total| bench.advance("parameter", done, total);
         let count =

@@ -77,7 +77,8 @@ impl LogTransfer {
             link.round_trip(&Deadline::after(link.stall_limit())).await.or_fail("logger_on")?;
             Ok(link.status(|status| status.uptime).unwrap_or_default())
         };
-        let (start, steps) = (uptime().await?, self.log_duration.as_secs().max(1) as u32);
+        let start = uptime().await?;
+        let steps = self.log_duration.as_secs().max(1) as u32;
         for step in 0..steps {
             bench.advance("recording, second", step as usize, steps as usize);
             sleep(self.log_duration / steps).await;

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use crate::harness::{Bench, OrFail, Stop, Test, log_file};
 use crate::link::Link;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::mission::item::{FRAME_RELATIVE_ALT, WAYPOINT};
 use crate::protocol::mission::{self, Item, UploadError};
 
@@ -39,14 +39,15 @@ impl Test for MissionStress {
         }
         bench.back_up_plan(BACKUP, &stored, &[]).await?;
 
-        let (mut count, mut stalls) = (self.items.into(), 0);
+        let mut count = self.items.into();
+        let mut stalls = 0;
         let links: Vec<_> = bench.board.links().collect();
         for (iteration, link) in (0..self.iterations).zip(links.iter().cycle()) {
             let round = Round { bench, link, iteration, of: self.iterations };
             let result = round.run(&mut count).await;
             stalls +=
-                usize::from(matches!(result, Err(Stop::Fault { fault: Fault::Stall(_), .. })));
-            bench.settle(result);
+                usize::from(matches!(result, Err(Stop::Error { error: BenchError::Stall(_), .. })));
+            bench.report(result);
             if stalls > links.len() {
                 bench.note("the remaining rounds are left out after repeated stalls");
                 break;
@@ -66,8 +67,9 @@ struct Round<'a> {
 impl Round<'_> {
     /// `count` comes down to what the board has room for.
     async fn run(&self, count: &mut usize) -> Result<(), Stop> {
-        let (bench, link, check) =
-            (self.bench, self.link, |step| format!("iter{}_{step}", self.iteration));
+        let bench = self.bench;
+        let link = self.link;
+        let check = |step| format!("iter{}_{step}", self.iteration);
         let started = Instant::now();
         let sent = self.upload(count).await.or_fail(check("upload"))?;
         bench.pass(

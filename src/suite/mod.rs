@@ -57,7 +57,7 @@ pub struct UnknownTest {
 }
 
 /// Those of a program that uses fmubench as a library.
-static OWN_TESTS: OnceLock<Vec<TestKind>> = OnceLock::new();
+static USER_TESTS: OnceLock<Vec<TestKind>> = OnceLock::new();
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadRegistration {
@@ -67,24 +67,24 @@ pub enum BadRegistration {
     Again,
 }
 
-pub fn register(own_tests: Vec<TestKind>) -> Result<(), BadRegistration> {
-    for test in &own_tests {
-        let namesakes = TESTS.iter().chain(&own_tests).filter(|other| other.name == test.name);
+pub fn register(user_tests: Vec<TestKind>) -> Result<(), BadRegistration> {
+    for test in &user_tests {
+        let namesakes = TESTS.iter().chain(&user_tests).filter(|other| other.name == test.name);
         let is_plain =
             test.name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
         if namesakes.count() > 1 || !is_plain || ["", GATE, "help"].contains(&test.name) {
             return Err(BadRegistration::Name(test.name));
         }
     }
-    OWN_TESTS.set(own_tests).map_err(|_| BadRegistration::Again)
+    USER_TESTS.set(user_tests).map_err(|_| BadRegistration::Again)
 }
 
 pub fn all() -> impl Iterator<Item = &'static TestKind> {
-    TESTS.iter().chain(own_tests())
+    TESTS.iter().chain(user_tests())
 }
 
-fn own_tests() -> impl Iterator<Item = &'static TestKind> {
-    OWN_TESTS.get().into_iter().flatten()
+fn user_tests() -> impl Iterator<Item = &'static TestKind> {
+    USER_TESTS.get().into_iter().flatten()
 }
 
 pub fn find(name: &str) -> Result<&'static TestKind, UnknownTest> {
@@ -103,7 +103,7 @@ pub fn find_with(name: &str, planned: &[PlannedTest]) -> Result<&'static TestKin
 
 /// The default suite for this many links.
 pub fn default_suite(has_second_link: bool) -> Vec<PlannedTest> {
-    let tests = TESTS.iter().filter(|test| DEFAULT_SUITE.contains(&test.name)).chain(own_tests());
+    let tests = TESTS.iter().filter(|test| DEFAULT_SUITE.contains(&test.name)).chain(user_tests());
     tests
         .filter(|test| has_second_link || test.needs != Needs::SecondLink)
         .map(PlannedTest::new)

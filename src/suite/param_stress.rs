@@ -9,7 +9,7 @@ use crate::board::restore::{Restored, Unrestored, tuning};
 use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::capabilities::COMMAND_LIMIT;
 use crate::harness::{Bench, OrFail, Stop, Test, log_file, options};
-use crate::model::{Fault, Measurement};
+use crate::model::{BenchError, Measurement};
 use crate::protocol::params::{self, MAX_NAME_BYTES, Params, Value};
 
 const MARKER: i32 = 777;
@@ -71,7 +71,7 @@ impl Test for ParamStress {
                     bench.pass(check, format_args!("{} reads {value} again", self.param));
                 }
                 Ok(None) => {}
-                Err(unrestored) => bench.blame(check, &unrestored.fault),
+                Err(unrestored) => bench.blame(check, &unrestored.error),
             }
         }
     }
@@ -79,15 +79,16 @@ impl Test for ParamStress {
 
 impl ParamStress {
     async fn set_and_read_back(&self, bench: &Bench, original: Value) -> Result<(), Stop> {
-        let (mut failed, mut rounds) = (0, 0);
+        let mut failed = 0;
+        let mut rounds = 0;
         while rounds < self.iterations && failed < MAX_FAILED_ROUNDS {
             bench.advance("round", rounds as usize, self.iterations as usize);
             let value = like(original, (i64::from(rounds) * 37 % 1999 - 999) as i32);
             rounds += 1;
-            if let Err(fault) = params::write(bench.link(), &self.param, value).await {
+            if let Err(error) = params::write(bench.link(), &self.param, value).await {
                 // A board that has fallen silent will not do better in the next round.
-                failed += if matches!(fault, Fault::Stall(_)) { MAX_FAILED_ROUNDS } else { 1 };
-                bench.blame("param_readback", &fault);
+                failed += if matches!(error, BenchError::Stall(_)) { MAX_FAILED_ROUNDS } else { 1 };
+                bench.blame("param_readback", &error);
             }
         }
         let outcome = if failed == 0 { "all read back" } else { "not all read back" };
@@ -99,7 +100,8 @@ impl ParamStress {
     }
 
     async fn persist(&self, bench: &Bench, marker: Value) -> Result<(), Stop> {
-        let (link, name) = (bench.link(), &self.param);
+        let link = bench.link();
+        let name = &self.param;
         bench.doing("saving and rebooting");
         params::write(link, name, marker).await.or_fail("persistence_set")?;
         bench.shell().open().await.or_fail("persistence_shell")?;
@@ -155,8 +157,8 @@ impl ParamStress {
 }
 
 async fn download(bench: &Bench) -> Result<Params, Stop> {
-    let (started, on_progress) =
-        (Instant::now(), |done, total| bench.advance("parameter", done, total));
+    let started = Instant::now();
+    let on_progress = |done, total| bench.advance("parameter", done, total);
     let all = params::download(bench.link(), &on_progress).await.or_fail("param_download")?;
     let detail = format!("{} parameters in {:.1}s", all.len(), started.elapsed().as_secs_f64());
     if all.len() < FEWEST_PARAMS {

@@ -7,7 +7,7 @@ use clap::value_parser;
 use crate::board::nsh::SerialTest;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::model::{EventKind, Fault, Instruction, Measurement, PromptKind, Uarts};
+use crate::model::{BenchError, EventKind, Instruction, Measurement, PromptKind, Uarts};
 
 const ALL: &str = "all";
 const UNLISTED: &str = "is not among PX4's serial ports, so it may be the console";
@@ -47,7 +47,7 @@ impl Test for SerialLoopback {
         let is_walk = self.device.iter().any(|device| device == ALL);
         let uarts = bench.board.capabilities().await.uarts;
         if is_walk && uarts.all.is_empty() {
-            return Err(Stop::refuse("`ls /dev` shows no UART; name the ports with --device"));
+            return Err(Stop::skip("`ls /dev` shows no UART; name the ports with --device"));
         }
         let devices = if is_walk { Vec::from_iter(uarts.all.clone()) } else { self.device.clone() };
         let mut claims = reserved(&uarts, is_walk);
@@ -58,12 +58,12 @@ impl Test for SerialLoopback {
             match self.test(&port, &claims).await {
                 Err(Stop::Skip(reason)) => refusals.push(reason),
                 // The console's own shell holds its UART, so that reading it never returns.
-                Err(Stop::Fault { fault: Fault::Stall(stall), .. })
+                Err(Stop::Error { error: BenchError::Stall(stall), .. })
                     if uarts.unlisted.contains(device) =>
                 {
                     return Err(Stop::Skip(format!("{device} {UNLISTED}, and {stall}")));
                 }
-                tested => drop(bench.settle(tested)),
+                tested => drop(bench.report(tested)),
             }
         }
         // A pass speaks for every port that was named.
@@ -103,7 +103,9 @@ impl SerialLoopback {
             let fitted = bench.operator.ask(&title, &request, PromptKind::Continue).await;
             fitted.ok_or_else(|| Stop::Skip(format!("the operator passed over {device}")))?;
         }
-        let (baud, send_s, receive_s) = (self.test_baud, self.seconds, self.seconds + DRAIN_S);
+        let baud = self.test_baud;
+        let send_s = self.seconds;
+        let receive_s = self.seconds + DRAIN_S;
         let text = format!("Testing {device} at {baud} baud; leave the jumper on.");
         bench.emit(EventKind::Instructed(Instruction {
             text,
@@ -140,7 +142,8 @@ impl SerialLoopback {
     }
 
     fn judge(&self, port: &Port<'_>, found: &SerialTest) {
-        let (bench, SerialTest { rx, tx, rx_errors, mismatches, .. }) = (port.bench, found);
+        let bench = port.bench;
+        let SerialTest { rx, tx, rx_errors, mismatches, .. } = found;
         bench.check(port.name("tx"), *tx > 0, format_args!("{tx} bytes sent"));
         let hint = if *rx == 0 { "; is the jumper on?" } else { "" };
         bench.check(port.name("rx"), *rx > 0, format_args!("{rx} bytes received{hint}"));
@@ -164,11 +167,10 @@ impl SerialLoopback {
 
         // `-o` counts the clock's ticks, so sending can end up to a second early, and `tx` includes
         // what is still queued (`src/systemcmds/serial_test/serial_test.c`).
-        let (nominal, seconds) = (f64::from(self.test_baud) / 10.0, f64::from(self.seconds));
-        let (least, most) = (
-            0.9 * nominal * (seconds - 1.0) / seconds,
-            (1.1 * nominal * (seconds + 1.0) + 4096.0) / seconds,
-        );
+        let nominal = f64::from(self.test_baud) / 10.0;
+        let seconds = f64::from(self.seconds);
+        let least = 0.9 * nominal * (seconds - 1.0) / seconds;
+        let most = (1.1 * nominal * (seconds + 1.0) + 4096.0) / seconds;
         let rate = *tx as f64 / seconds;
         let measured = Measurement::new(port.name("byte rate"), rate, "B/s")
             .at_least(least.floor())

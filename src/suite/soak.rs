@@ -44,10 +44,12 @@ impl Test for Soak {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
         let is_logging =
-            !self.no_log && bench.settle(start_log(bench, self.duration).await).is_some();
-        let (period, mut written) = (Deadline::after(self.duration), None);
+            !self.no_log && bench.report(start_log(bench, self.duration).await).is_some();
+        let period = Deadline::after(self.duration);
+        let mut written = None;
         let interval = (self.duration / SAMPLES).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
-        let (mut ram, mut load) = (Trend::default(), Trend::default());
+        let mut ram = Trend::default();
+        let mut load = Trend::default();
         while !period.has_passed() {
             let seconds = period.elapsed().as_secs_f64();
             bench.advance("second", seconds as usize, self.duration.as_secs() as usize);

@@ -62,7 +62,7 @@ impl Test for UsbReplug {
             self.replug(bench, cycle).await?;
             let checks =
                 [" shell", "", "", " free parse"].map(|step| format!("cycle {cycle}{step}"));
-            let Some(now) = bench.settle(read(bench, &checks).await) else { continue };
+            let Some(now) = bench.report(read(bench, &checks).await) else { continue };
             let detail =
                 format!("{} instance(s), and {} at the start", now.instances, baseline.instances);
             bench.check(
@@ -98,7 +98,8 @@ impl Test for UsbReplug {
 
 impl UsbReplug {
     async fn replug(&self, bench: &Bench, cycle: u32) -> Result<(), Stop> {
-        let (link, _away) = (bench.link(), bench.board.expect(Expected::Absence));
+        let link = bench.link();
+        let _away = bench.board.expect(Expected::Absence);
         let Epoch { openings, reboots } = bench.board.epoch();
         let instruct =
             async |action: &str,

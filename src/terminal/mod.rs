@@ -61,17 +61,17 @@ pub fn settle(exit: Exit) -> Exit {
 }
 
 /// Shows passing news in place of the last, if standard error is a terminal.
-pub fn status(news: &str) {
+pub fn status(text: &str) {
     static IS_SHOWN: AtomicBool = AtomicBool::new(false);
-    let was_shown = IS_SHOWN.swap(!news.is_empty(), Ordering::Relaxed);
-    if (was_shown || !news.is_empty()) && io::stderr().is_terminal() {
+    let was_shown = IS_SHOWN.swap(!text.is_empty(), Ordering::Relaxed);
+    if (was_shown || !text.is_empty()) && io::stderr().is_terminal() {
         let rest = Clear(ClearType::UntilNewLine);
-        execute!(io::stderr(), MoveToColumn(0), Print(news), rest).ok();
+        execute!(io::stderr(), MoveToColumn(0), Print(text), rest).ok();
     }
 }
 
 /// Says why the job cannot be done.
-pub fn refuse(cause: impl Display) -> Exit {
+pub fn setup_error(cause: impl Display) -> Exit {
     // A line feed in a file's name must not start what looks like a result line.
     complain(format_args!("error: {}", cause.to_string().replace('\n', "\n  ")));
     Exit::Setup

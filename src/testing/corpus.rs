@@ -11,7 +11,8 @@ pub fn folder(name: &str) -> PathBuf {
 /// echo and ends with the prompt.
 pub fn live_captures() -> Vec<(PathBuf, String)> {
     let root = folder("nsh-live");
-    let (mut unseen, mut captures) = (vec![root.clone()], Vec::new());
+    let mut unseen = vec![root.clone()];
+    let mut captures = Vec::new();
     while let Some(path) = unseen.pop() {
         if path.is_dir() {
             unseen.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));

@@ -145,7 +145,8 @@ fn stray_character(line: &str, column: usize) -> Option<String> {
 fn decimal_comma(line: &str, column: usize) -> Option<String> {
     let mut earlier = line.char_indices().take(column).filter(|&(_, c)| c == ',');
     earlier.find_map(|(comma, _)| {
-        let (before, after) = (line.get(..comma)?, line.get(comma + 1..)?);
+        let before = line.get(..comma)?;
+        let after = line.get(comma + 1..)?;
         let whole = before.rsplit_once(':')?.1.trim_start();
         let fraction = after.split(|c: char| !c.is_ascii_digit()).next()?;
         let is_at_stop = before.chars().count() + fraction.len() + 2 >= column;

@@ -43,7 +43,9 @@ fn decode_file(path: &Path, max_bytes: u64) -> io::Result<(String, bool)> {
     if bytes.len() as u64 > max_bytes {
         return Err(io::Error::other(format!("it is larger than the limit of {max_bytes} bytes")));
     }
-    let (mut decoder, mut text, mut has_replaced) = (UTF_8.new_decoder(), String::new(), false);
+    let mut decoder = UTF_8.new_decoder();
+    let mut text = String::new();
+    let mut has_replaced = false;
     // Each piece reserves room for its worst case, which is three times its size.
     for piece in bytes.chunks(MAX_LINE_BYTES) {
         has_replaced |= decode(&mut decoder, piece, false, &mut text);

@@ -105,7 +105,8 @@ mod tests {
     fn what_alt_gr_makes_is_text_and_a_shortcut_stays_one() {
         let held = KeyModifiers::CONTROL | KeyModifiers::ALT;
         let key = |c| without_alt_gr(KeyEvent::new(KeyCode::Char(c), held));
-        let (mut field, typed) = (Field::default(), r"\|@~{[]}#€ł");
+        let mut field = Field::default();
+        let typed = r"\|@~{[]}#€ł";
         typed.chars().for_each(|c| field.press(key(c)));
         assert_eq!(field.text(), typed);
         assert_eq!(name(key('c')), "Ctrl-C");

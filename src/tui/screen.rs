@@ -95,7 +95,8 @@ fn restore() {
 
 /// A panic on another thread is a test's. The engine reports it as an error, and the screen stays.
 fn restore_on_panic() {
-    let (report, drawing) = (panic::take_hook(), thread::current().id());
+    let report = panic::take_hook();
+    let drawing = thread::current().id();
     panic::set_hook(Box::new(move |panic| {
         if thread::current().id() == drawing {
             restore();

@@ -62,7 +62,8 @@ pub async fn choose(screen: &mut Screen) -> Choice {
         let ports = tokio::task::spawn_blocking(link::usb_ports).await;
         Some((ports.unwrap_or_default(), SCAN_PERIOD))
     });
-    let (mut scans, mut start) = (pin!(scans), Start::default());
+    let mut scans = pin!(scans);
+    let mut start = Start::default();
     loop {
         let choice = tokio::select! {
             Some(ports) = scans.next() => { start.list(ports); None }
@@ -188,7 +189,8 @@ mod tests {
     use crate::tui::testing::{drawn, keys};
 
     fn port(path: &str, vendor_id: u16, product: &str) -> UsbPort {
-        let (path, product) = (path.to_owned(), product.to_owned());
+        let path = path.to_owned();
+        let product = product.to_owned();
         UsbPort { path, vendor_id, product_id: 0x0035, product, location: None }
     }
 
@@ -205,7 +207,8 @@ mod tests {
 
     #[test]
     fn a_board_that_is_plugged_in_takes_the_cursor_and_a_radio_can_join_it() {
-        let (mut start, radio) = (Start::default(), port("/dev/ttyUSB0", 0x0403, "FT231X\x1b[2J"));
+        let mut start = Start::default();
+        let radio = port("/dev/ttyUSB0", 0x0403, "FT231X\x1b[2J");
         start.list(vec![radio.clone()]);
         press(&mut start, "<Up>2");
         let board = port("/dev/ttyACM0", 0x3185, "PX4 FMU v6X.x");

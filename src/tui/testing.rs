@@ -6,7 +6,8 @@ use ratatui::{Frame, Terminal};
 
 /// The keys in `typed`, where `<Enter>`, `<C-r>` and their like stand for one each.
 pub fn keys(typed: &str) -> Vec<KeyEvent> {
-    let (mut keys, mut rest) = (Vec::new(), typed.chars());
+    let mut keys = Vec::new();
+    let mut rest = typed.chars();
     while let Some(c) = rest.next() {
         if c != '<' {
             keys.push(KeyCode::Char(c).into());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mavlink::dialects::common::MISSION_ITEM_INT_DATA;
 
 use super::card::Node;
-use super::firmware::dataman::{self, Plan};
+use super::firmware::dataman::{self, StoredItems};
 use super::firmware::identity;
 use super::{Defect, VirtualBoard};
 
@@ -92,7 +92,7 @@ impl VirtualBoard {
     /// Stores what any release would take, as an earlier firmware may have.
     pub fn set_mission(&self, items: Vec<MISSION_ITEM_INT_DATA>) {
         let items = items.into_iter().map(|item| dataman::stored(item, false).unwrap()).collect();
-        self.touch(|machine| machine.system.activate(Plan::new(items)));
+        self.touch(|machine| machine.system.activate(StoredItems::new(items)));
     }
 
     /// Puts a file on the card, with the folders that it needs.

@@ -119,7 +119,8 @@ impl Machine {
 
     fn reboot(&mut self, into: Reboot) {
         self.halt();
-        let (until, wait) = (self.now + RESET_TIME, self.system.config.bootloader_wait);
+        let until = self.now + RESET_TIME;
+        let wait = self.system.config.bootloader_wait;
         self.stage = if into == Reboot::Bootloader || self.system.flash.erased {
             Stage::BeforeBootloader { until, wait: None }
         } else if self.plugged && !wait.is_zero() {

@@ -113,7 +113,8 @@ mod tests {
              \x20 esc[0] (esc_report):\n\x20   valid: False\n",
         )
         .unwrap();
-        let (first, second) = (&heard.instances[&0], &heard.instances[&1]);
+        let first = &heard.instances[&0];
+        let second = &heard.instances[&1];
         assert_eq!((first.age_s(), first.number("device_id")), (Some(0.0025), Some(1_310_988.)));
         assert_eq!((first.number("q"), first.number("t")), (None, None));
         assert_eq!((second.number("valid"), second.number("esc[0].valid")), (Some(1.), Some(0.)));

@@ -49,7 +49,7 @@ pub struct Unreadable {
     missing: &'static str,
 }
 
-impl From<Unreadable> for crate::model::Fault {
+impl From<Unreadable> for crate::model::BenchError {
     fn from(unreadable: Unreadable) -> Self {
         Self::board(unreadable)
     }

@@ -12,9 +12,9 @@ pub struct SdBench {
     /// The average of all runs, in KB/s.
     pub write_kb_per_s: Option<f64>,
     pub read_kb_per_s: Option<f64>,
-    pub write_runs: Vec<Run>,
+    pub write_runs: Vec<Sample>,
     /// There may be fewer than write runs.
-    pub read_runs: Vec<Run>,
+    pub read_runs: Vec<Sample>,
     /// The first few error lines.
     pub errors: Vec<String>,
     /// The benchmark file could not be made: the card is missing, full or broken.
@@ -22,7 +22,7 @@ pub struct SdBench {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run {
+pub struct Sample {
     pub kb_per_s: f64,
     /// The slowest single block.
     pub worst_ms: u32,
@@ -33,10 +33,11 @@ pub struct Run {
 impl SdBench {
     pub fn parse(text: &str) -> Result<Self, Unreadable> {
         let mut bench = Self::default();
-        let (mut writes, mut reads) = (BTreeMap::new(), BTreeMap::new());
+        let mut writes = BTreeMap::new();
+        let mut reads = BTreeMap::new();
         for line in scan::lines(text) {
             let Some(said) = scan::said_by("sd_bench", &line) else { continue };
-            if let Some((number, run)) = Run::parse(said) {
+            if let Some((number, run)) = Sample::parse(said) {
                 if run.fsync_ms.is_some() { &mut writes } else { &mut reads }.insert(number, run);
             } else if ERRORS.iter().any(|error| said.starts_with(error)) {
                 scan::keep_error(&mut bench.errors, said);
@@ -68,7 +69,7 @@ impl SdBench {
     }
 }
 
-impl Run {
+impl Sample {
     fn parse(said: &str) -> Option<(u32, Self)> {
         let (number, rest) = said.strip_prefix("Run")?.split_once(':')?;
         let run = Self {

@@ -110,7 +110,8 @@ fn real_task_lists_are_read_and_attempts_merge() {
         let top = Top::parse(&text.repeat(2)).unwrap();
         assert_eq!(Some(top.tasks.len()), top.total_tasks);
         let tightest = top.tasks.iter().min_by_key(|task| task.stack_left()).unwrap();
-        let (idle, uptime) = (top.idle_percent.unwrap(), top.uptime_s.unwrap());
+        let idle = top.idle_percent.unwrap();
+        let uptime = top.uptime_s.unwrap();
         format!("{} {idle} {uptime} {} {}", top.tasks.len(), tightest.name, tightest.stack_left())
     };
     let expected = [
@@ -171,7 +172,8 @@ fn real_mavlink_instances_are_read_and_attempts_merge() {
     let summary = |text: &str| {
         let instances = MavlinkStatus::parse(&format!("{text}\n{text}")).unwrap().instances;
         let last = instances.last().unwrap();
-        let (tx, errors) = (last.tx_bytes_per_s.unwrap(), last.tx_error_bytes_per_s.unwrap());
+        let tx = last.tx_bytes_per_s.unwrap();
+        let errors = last.tx_error_bytes_per_s.unwrap();
         format!("{} {} {tx:.1} {errors}", instances.len(), last.device().unwrap_or("UDP"))
     };
     let expected = [
@@ -232,7 +234,8 @@ fn summary_of(line: &str, text: &str) -> Option<Result<String, Unreadable>> {
 #[test]
 #[ignore = "needs ../shared/corpus"]
 fn what_three_releases_sent_on_nuttx_is_read() {
-    let (mut programs, mut rows) = (BTreeSet::new(), Vec::new());
+    let mut programs = BTreeSet::new();
+    let mut rows = Vec::new();
     for (path, capture) in corpus::live_captures() {
         let Some((line, text)) = capture.split_once('\n') else { continue };
         let Some(summary) = summary_of(line, text) else { continue };

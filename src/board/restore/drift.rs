@@ -25,12 +25,12 @@ pub(super) fn drift(journal: &Journal, undo: &ParamUndo, now: &Present) -> Vec<S
         ParamScope::All { as_left: None, .. } if journal.written.is_empty() => return Vec::new(),
         ParamScope::All { as_left, .. } => as_left.as_ref(),
     };
-    let inquiry = Inquiry { journal, undo, last_seen, now };
-    let foreign = now.values.iter().filter(|&(name, &is)| !inquiry.explains(name, is));
+    let check = DriftCheck { journal, undo, last_seen, now };
+    let foreign = now.values.iter().filter(|&(name, &is)| !check.explains(name, is));
     foreign.map(|(name, is)| format!("{name} has since been set to {is}")).collect()
 }
 
-struct Inquiry<'a> {
+struct DriftCheck<'a> {
     journal: &'a Journal,
     undo: &'a ParamUndo,
     /// `None` if the run was cut off before it had read its own changes back.
@@ -38,7 +38,7 @@ struct Inquiry<'a> {
     now: &'a Present,
 }
 
-impl Inquiry<'_> {
+impl DriftCheck<'_> {
     fn explains(&self, name: &str, is: Value) -> bool {
         if is_flight_counter(name) || self.is_ours(name, is) {
             return true;

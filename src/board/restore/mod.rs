@@ -11,7 +11,7 @@ use self::drift::{Present, drift};
 pub use self::parameters::AIRFRAME;
 pub use self::plans::put_plan;
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::command;
 use crate::protocol::mission::{self, Item, Kind};
 use crate::protocol::params::{self, Params, Value};
@@ -33,7 +33,7 @@ pub struct Restored {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unrestored {
-    pub fault: Fault,
+    pub error: BenchError,
     /// Each thing that is, or may be, still to put back.
     pub remaining: Vec<String>,
 }
@@ -46,8 +46,9 @@ pub struct Preview {
     pub drift: Vec<String>,
 }
 
-pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault> {
-    let (mut preview, git_hash) = (Preview::default(), board.identity()?.git_hash);
+pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, BenchError> {
+    let mut preview = Preview::default();
+    let git_hash = board.identity()?.git_hash;
     if !git_hash.starts_with(&journal.git_hash) && !journal.git_hash.starts_with(&git_hash) {
         preview.drift.push(format!("the firmware was {} and is now {git_hash}", journal.git_hash));
     }
@@ -83,8 +84,8 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, Fault>
 
 /// Whether the board already holds all that the journal does, as when only the reboot that
 /// should have proved a restore went wrong.
-pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, Fault> {
-    if journal.simulated_flight || !journal.litter.is_empty() {
+pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, BenchError> {
+    if journal.simulated_flight || !journal.temp_files.is_empty() {
         return Ok(false);
     }
     let mut is_undone = true;
@@ -107,21 +108,25 @@ pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, Fault> 
 /// Closes the journal if all of it could be undone.
 pub async fn restore(board: &Board, journal: &Journal) -> Result<Restored, Unrestored> {
     let _expected = (board.expect(Expected::Absence), board.expect(Expected::Arming));
-    let mut job = Job { board, left: journal.clone(), last_read: None, done: Restored::default() };
-    match job.run().await.and_then(|()| board.close_journal()) {
-        Ok(()) => Ok(job.done),
-        Err(fault) => {
-            let params = job
+    let mut restorer =
+        Restorer { board, left: journal.clone(), last_read: None, done: Restored::default() };
+    match restorer.run().await.and_then(|()| board.close_journal()) {
+        Ok(()) => Ok(restorer.done),
+        Err(error) => {
+            let params = restorer
                 .left
                 .params
                 .iter()
-                .flat_map(|undo| parameters::remaining(undo, job.last_read.as_ref()));
-            Err(Unrestored { fault, remaining: params.chain(other_changes(&job.left)).collect() })
+                .flat_map(|undo| parameters::remaining(undo, restorer.last_read.as_ref()));
+            Err(Unrestored {
+                error,
+                remaining: params.chain(other_changes(&restorer.left)).collect(),
+            })
         }
     }
 }
 
-struct Job<'a> {
+struct Restorer<'a> {
     board: &'a Board,
     /// The journal, less what has been proved to be back.
     left: Journal,
@@ -129,8 +134,8 @@ struct Job<'a> {
     done: Restored,
 }
 
-impl Job<'_> {
-    async fn run(&mut self) -> Result<(), Fault> {
+impl Restorer<'_> {
+    async fn run(&mut self) -> Result<(), BenchError> {
         let board = self.board;
         let limit = if board.is_unplugged() { Duration::ZERO } else { REACH_LIMIT };
         board.confirm(board.link(), limit).await?;
@@ -142,7 +147,8 @@ impl Job<'_> {
 
         // The mission and the fence go first, so that the reboots for the parameters prove them
         // too. If they will not go, the parameters matter more.
-        let (mission, fence) = (self.left.mission.clone(), self.left.fence.clone());
+        let mission = self.left.mission.clone();
+        let fence = self.left.fence.clone();
         let uploaded = put(board, Kind::Mission, mission.as_deref()).await;
         let uploaded = uploaded.and(put(board, Kind::Fence, fence.as_deref()).await);
         if let Some(undo) = self.left.params.clone() {
@@ -163,22 +169,22 @@ impl Job<'_> {
             self.done.steps.push(format!("the logger {}", if logging { "on" } else { "off" }));
             self.left.logging = None;
         }
-        for path in std::mem::take(&mut self.left.litter) {
-            if let Err(fault) = board.remove_from_card(&path).await {
-                board.events.warn(format_args!("{path} may still be on the card: {fault}"));
+        for path in std::mem::take(&mut self.left.temp_files) {
+            if let Err(error) = board.remove_from_card(&path).await {
+                board.events.warn(format_args!("{path} may still be on the card: {error}"));
             }
         }
         Ok(())
     }
 
-    async fn put_logger(&mut self, logging: bool) -> Result<(), Fault> {
+    async fn put_logger(&mut self, logging: bool) -> Result<(), BenchError> {
         let board = self.board;
         if board.logger_status().await?.log_path.is_some() == logging {
             return Ok(());
         }
         match board.set_logging(logging).await {
             // With `SDLOG_MODE` 4, only a reboot ends a log.
-            Err(Fault::Stall(_)) if !logging => {
+            Err(BenchError::Stall(_)) if !logging => {
                 self.reboot().await?;
                 board.await_logging(false, "stopping the logger").await.map(drop)
             }
@@ -186,17 +192,17 @@ impl Job<'_> {
         }
     }
 
-    async fn reboot(&mut self) -> Result<(), Fault> {
+    async fn reboot(&mut self) -> Result<(), BenchError> {
         self.board.reboot(REBOOT_LIMIT).await?;
         self.done.rebooted = true;
         Ok(())
     }
 
     /// For a reboot that is only proof: a board that refuses it can still be restored.
-    async fn reboot_if_it_will(&mut self) -> Result<(), Fault> {
+    async fn reboot_if_it_will(&mut self) -> Result<(), BenchError> {
         let board = self.board;
         match self.reboot().await {
-            Err(Fault::Board(refusal)) => {
+            Err(BenchError::Board(refusal)) => {
                 board.confirm(board.link(), REACH_LIMIT).await?;
                 board.events.warn(format_args!("the restore is not proved by a reboot: {refusal}"));
                 Ok(())
@@ -205,7 +211,7 @@ impl Job<'_> {
         }
     }
 
-    async fn prove_mission(&mut self, items: &[Item]) -> Result<(), Fault> {
+    async fn prove_mission(&mut self, items: &[Item]) -> Result<(), BenchError> {
         let board = self.board;
         if !self.done.rebooted && !items.is_empty() {
             self.reboot_if_it_will().await?;
@@ -225,7 +231,7 @@ impl Job<'_> {
             board.events.warn("the mission did not last through the reboot, and is uploaded again");
             put(board, Kind::Mission, Some(items)).await?;
             if let Some(difference) = read_back().await? {
-                return Err(Fault::board(format_args!(
+                return Err(BenchError::board(format_args!(
                     "the mission reads back wrong: {difference}"
                 )));
             }
@@ -235,7 +241,7 @@ impl Job<'_> {
     }
 
     /// A fence that is kept in RAM has not lasted through the reboots, and is uploaded again.
-    async fn prove_fence(&mut self, items: &[Item]) -> Result<(), Fault> {
+    async fn prove_fence(&mut self, items: &[Item]) -> Result<(), BenchError> {
         let link = self.board.link();
         let read_back = async || {
             Kind::Fence
@@ -247,7 +253,7 @@ impl Job<'_> {
             self.board.events.warn("the geofence did not read back, and is uploaded again");
             put(self.board, Kind::Fence, Some(items)).await?;
             if let Some(difference) = read_back().await? {
-                return Err(Fault::board(format_args!(
+                return Err(BenchError::board(format_args!(
                     "the geofence reads back wrong: {difference}"
                 )));
             }
@@ -257,7 +263,7 @@ impl Job<'_> {
     }
 }
 
-async fn put(board: &Board, kind: Kind, items: Option<&[Item]>) -> Result<(), Fault> {
+async fn put(board: &Board, kind: Kind, items: Option<&[Item]>) -> Result<(), BenchError> {
     let Some(items) = items else { return Ok(()) };
     Ok(put_plan(board.link(), kind, items, &|_, _| {}).await?)
 }
@@ -267,8 +273,8 @@ fn other_changes(journal: &Journal) -> Vec<String> {
         journal.mission.iter().map(|items| format!("the stored mission, {} items", items.len()));
     let fence = journal.fence.iter().map(|items| format!("the geofence, {} items", items.len()));
     let logger = journal.logging.map(|on| format!("the logger, {}", if on { "on" } else { "off" }));
-    let litter = journal.litter.iter().map(|path| format!("remove {path}"));
-    mission.chain(fence).chain(logger).chain(litter).collect()
+    let temp_files = journal.temp_files.iter().map(|path| format!("remove {path}"));
+    mission.chain(fence).chain(logger).chain(temp_files).collect()
 }
 
 impl ParamScope {

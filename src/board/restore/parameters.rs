@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Job;
+use super::Restorer;
 use super::tuning::is_self_tuned;
 use crate::board::{ParamScope, ParamUndo};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::command;
 use crate::protocol::params::{self, Params, Value};
 
@@ -47,8 +47,8 @@ pub(super) fn remaining(undo: &ParamUndo, last_read: Option<&Params>) -> Vec<Str
     wrong.map(|(name, was)| format!("{name} = {was}")).collect()
 }
 
-impl Job<'_> {
-    pub(super) async fn put_params(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
+impl Restorer<'_> {
+    pub(super) async fn put_params(&mut self, undo: &ParamUndo) -> Result<(), BenchError> {
         if let ParamScope::All { export, .. } = &undo.scope {
             self.put_vehicle(undo).await?;
             self.put_airframe(undo).await?;
@@ -78,12 +78,12 @@ impl Job<'_> {
             }
         }
         let names: Vec<_> = wrong.keys().take(8).map(String::as_str).collect();
-        Err(Fault::board(format_args!("{} would not keep the old value", names.join(", "))))
+        Err(BenchError::board(format_args!("{} would not keep the old value", names.join(", "))))
     }
 
     /// A board must not leave simulation without its rotation, geometry and calibration: if the
     /// restore were cut off there, it would look fit to fly.
-    async fn put_vehicle(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
+    async fn put_vehicle(&mut self, undo: &ParamUndo) -> Result<(), BenchError> {
         let mut wrong = self.read_wrong(undo).await?;
         wrong.retain(|name, _| self.left.set_aside.contains(name));
         if wrong.is_empty() { Ok(()) } else { self.put(&wrong).await }
@@ -91,20 +91,20 @@ impl Job<'_> {
 
     /// Values that equal the running airframe's defaults are not saved
     /// (`src/lib/parameters/parameters.cpp`), so nothing else can be trusted to stick before this.
-    async fn put_airframe(&mut self, undo: &ParamUndo) -> Result<(), Fault> {
+    async fn put_airframe(&mut self, undo: &ParamUndo) -> Result<(), BenchError> {
         let mut airframe = undo.before.clone();
         airframe.retain(|name, _| AIRFRAME.contains(&name.as_str()));
         self.put(&airframe).await?;
         self.reboot().await?;
         let was_simulating = undo.before.get("SYS_HITL").is_some_and(|hitl| hitl.as_f64() > 0.0);
         if command::fresh_heartbeat(self.board.link()).await?.hil && !was_simulating {
-            return Err(Fault::board("the board still boots in simulation"));
+            return Err(BenchError::board("the board still boots in simulation"));
         }
         Ok(())
     }
 
     /// Brings back the parameters that are not listed. The listed ones do not depend on this.
-    async fn load(&self, export: Option<&str>) -> Result<(), Fault> {
+    async fn load(&self, export: Option<&str>) -> Result<(), BenchError> {
         let Some(export) = export else { return Ok(()) };
         let output = self.board.shell().query(&format!("param load {export}"), LOAD_LIMIT).await?;
         if output.succeeded == Some(false) {
@@ -115,7 +115,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    async fn put(&self, values: &Params) -> Result<(), Fault> {
+    async fn put(&self, values: &Params) -> Result<(), BenchError> {
         for (name, &value) in values {
             params::write(self.board.link(), name, value).await?;
         }
@@ -123,7 +123,7 @@ impl Job<'_> {
     }
 
     /// The journalled values that the board does not hold now.
-    async fn read_wrong(&mut self, undo: &ParamUndo) -> Result<Params, Fault> {
+    async fn read_wrong(&mut self, undo: &ParamUndo) -> Result<Params, BenchError> {
         let link = self.board.link();
         let mut now = match undo.scope {
             ParamScope::Named { .. } => Params::new(),
@@ -150,8 +150,8 @@ impl Job<'_> {
             journal.restoring = true;
             journal.note_as_left(now);
         });
-        if let Err(fault) = noted {
-            self.board.events.warn(fault);
+        if let Err(error) = noted {
+            self.board.events.warn(error);
         }
     }
 }

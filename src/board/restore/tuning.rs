@@ -44,7 +44,8 @@ mod tests {
             let names = ["CAL_ACC0_ID", "CAL_ACC0_XOFF", "CAL_ACC1_ID", "CAL_ACC1_ROT"];
             names.map(str::to_owned).into_iter().zip(values.map(Value::Int)).collect::<Params>()
         };
-        let (before, now) = (params([7, 1, 0, 0]), params([0, 2, 9, -1]));
+        let before = params([7, 1, 0, 0]);
+        let now = params([0, 2, 9, -1]);
         assert_eq!(changed(&before, &now).collect::<Vec<_>>(), ["CAL_ACC0_ID"]);
     }
 }

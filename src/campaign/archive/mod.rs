@@ -10,7 +10,7 @@ use glam::DVec3;
 
 use self::tables::{TEST_INFO, TEST_RESULT, Table};
 use super::flight::Recording;
-use super::{CaseResult, Setting};
+use super::{CaseResult, SimMode};
 use crate::plant::Truth;
 use crate::text;
 
@@ -40,20 +40,20 @@ pub fn write_truth(recording: &Recording, folder: &Path) -> io::Result<()> {
 }
 
 /// Starts both tables afresh, so that they agree with the record whenever a run was killed.
-pub fn start_tables(run: &Path, results: &[CaseResult], setting: Setting) -> io::Result<()> {
+pub fn start_tables(run: &Path, results: &[CaseResult], sim_mode: SimMode) -> io::Result<()> {
     fs::create_dir_all(run.join("data"))?;
     for table in TABLES {
         fs::write(path(run, &table), table.columns.join(",") + "\n")?;
     }
-    append_tables(run, results, setting)
+    append_tables(run, results, sim_mode)
 }
 
-pub fn append_tables(run: &Path, results: &[CaseResult], setting: Setting) -> io::Result<()> {
+pub fn append_tables(run: &Path, results: &[CaseResult], sim_mode: SimMode) -> io::Result<()> {
     for table in TABLES {
         let mut file =
             csv::Writer::from_writer(File::options().append(true).open(path(run, &table))?);
         for result in results {
-            file.write_record((table.row)(result, setting).iter().map(|cell| text::inert(cell)))?;
+            file.write_record((table.row)(result, sim_mode).iter().map(|cell| text::inert(cell)))?;
         }
         file.flush()?;
     }

@@ -1,25 +1,25 @@
 //! A result as the rows of RflySim's two tables.
 
 use crate::campaign::assess::Assessment;
-use crate::campaign::{CaseResult, Setting};
+use crate::campaign::{CaseResult, SimMode};
 use crate::model::Outcome;
 
 /// A table's file name without its ending, its columns, and how a result makes a row.
 pub struct Table {
     pub name: &'static str,
     pub columns: &'static [&'static str],
-    pub row: fn(&CaseResult, Setting) -> Vec<String>,
+    pub row: fn(&CaseResult, SimMode) -> Vec<String>,
 }
 
 pub const TEST_INFO: Table = Table {
     name: "TestInfo",
     columns: &["Date", "Frame", "CaseID", "S/HITL", "TestInfo", "DataPath", "Normal?"],
-    row: |result, setting| {
+    row: |result, sim_mode| {
         vec![
             result.finished.clone(),
             result.frame.to_string(),
             result.case.to_string(),
-            setting.to_string(),
+            sim_mode.to_string(),
             result.labels.fault_type.clone(),
             result.folder.display().to_string(),
             yes_or_no(result.outcome == Outcome::Pass).to_owned(),
@@ -38,18 +38,18 @@ pub const TEST_RESULT: Table = Table {
         "ControlSequence",
         "TestResult",
     ],
-    row: |result, setting| {
+    row: |result, sim_mode| {
         let faults: Vec<_> = result.faults.iter().map(u32::to_string).collect();
-        let moments = result.timeline.iter().map(ToString::to_string);
+        let entries = result.timeline.iter().map(ToString::to_string);
         let findings = result.assessment.iter().flat_map(findings);
         let stopped = (!result.reason.is_empty()).then(|| ("Stopped", result.reason.clone()));
         let lines = findings.chain(stopped).map(|(key, value)| format!("{key}: {value}"));
         vec![
             result.case.to_string(),
             if faults.is_empty() { "0".to_owned() } else { faults.join(",") },
-            format!("Frame: {}\nS/HITL: {setting}\n{}", result.frame, result.labels.fault_type),
+            format!("Frame: {}\nS/HITL: {sim_mode}\n{}", result.frame, result.labels.fault_type),
             result.labels.fault_mode.clone(),
-            moments.collect::<Vec<_>>().join("\n"),
+            entries.collect::<Vec<_>>().join("\n"),
             lines.collect::<Vec<_>>().join("\n"),
         ]
     },

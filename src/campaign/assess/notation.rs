@@ -138,7 +138,11 @@ impl Clues {
     }
 
     /// Refuses a file that could also be read in another way than `given` and `delimiter` did.
-    pub fn vouch(&self, given: Notation, delimiter: Delimiter) -> Result<(), InputError> {
+    pub fn refuse_ambiguity(
+        &self,
+        given: Notation,
+        delimiter: Delimiter,
+    ) -> Result<(), InputError> {
         let Self { used, sure, sure_anywhere: anywhere, .. } = self;
         let commas_part = anywhere.point
             || anywhere.comma

@@ -40,7 +40,8 @@ pub(super) fn parse_column(
     // The last row is the one that cannot be a title.
     let last = text.trim_end().lines().next_back().unwrap_or_default();
     let last = rows(last, delimiter).flatten().next().unwrap_or_default();
-    let (mut found, mut clues) = (Column::default(), Clues::default());
+    let mut found = Column::default();
+    let mut clues = Clues::default();
     let mut first = None;
     for row in rows(&text, delimiter) {
         let row = row.map_err(InputError::new)?;
@@ -65,7 +66,7 @@ pub(super) fn parse_column(
         found.samples.push(sample(&row, line, column, notation)?);
         clues.gather(&row, column);
     }
-    clues.vouch(notation, delimiter)?;
+    clues.refuse_ambiguity(notation, delimiter)?;
     match found.samples.len() {
         0 if text.contains('\0') => bail!("it {}", text::NOT_TEXT),
         0 => bail!("no row of numbers was found; if it has some, {HOW_TO_SAY}"),

@@ -26,10 +26,11 @@ pub struct Entry<'a> {
 pub fn parse(path: &Path, document: &str) -> Result<CaseFile, InputError> {
     let top = Node::root(document)?.object()?;
     let (dialect, entries) = entries(&top)?;
-    let mut warnings = if dialect == Dialect::Keyed { Vec::new() } else { vet_settings(&top)? };
+    let mut warnings = if dialect == Dialect::Keyed { Vec::new() } else { check_settings(&top)? };
     let names = fields(dialect).iter().map(|(name, _)| *name);
     let known: Vec<_> = names.chain(["CaseID", "InterestedLog"]).collect();
-    let (mut cases, mut unknown) = (Vec::new(), BTreeSet::new());
+    let mut cases = Vec::new();
+    let mut unknown = BTreeSet::new();
     let mut room = MAX_CARRIED_BYTES;
     for entry in entries {
         let entry = entry?;
@@ -60,11 +61,11 @@ pub fn parse(path: &Path, document: &str) -> Result<CaseFile, InputError> {
 }
 
 /// Gives a warning for each unknown key beside the list of cases.
-fn vet_settings(top: &Object<'_>) -> Result<Vec<String>, InputError> {
+fn check_settings(top: &Object<'_>) -> Result<Vec<String>, InputError> {
     const KNOWN: &[&str] = &["FAULT_CASE", "TEST_CASE", "VISION", "testdata"];
-    for setting in ["TEST_CASE", "VISION"] {
-        if top.get(setting)?.is_none() {
-            top.keys_besides(KNOWN).try_for_each(|key| keys::refuse_misspelt(key, &[setting]))?;
+    for sim_mode in ["TEST_CASE", "VISION"] {
+        if top.get(sim_mode)?.is_none() {
+            top.keys_besides(KNOWN).try_for_each(|key| keys::refuse_misspelt(key, &[sim_mode]))?;
         }
     }
     Ok(top.keys_besides(KNOWN).take(MAX_WARNINGS).map(|key| keys::ignored(key, KNOWN)).collect())

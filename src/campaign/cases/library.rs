@@ -111,7 +111,8 @@ fn cases_in(library: &Connection) -> Result<Vec<Case>, InputError> {
     let sql = format!("SELECT CaseID, {} FROM {}", schema.columns(), schema.table);
     let mut statement = library.prepare(&sql)?;
     let mut rows = statement.query([])?;
-    let (mut cases, mut bytes) = (Vec::new(), 0);
+    let mut cases = Vec::new();
+    let mut bytes = 0;
     while let Some(row) = rows.next()? {
         let id = cell(row.get_ref(0)?)
             .and_then(|id| case_id(&id))
@@ -153,7 +154,8 @@ pub fn import(cases: &[Case], path: &Path) -> Result<Imported, InputError> {
         change.execute_batch(&format!("{CREATE_CASES}; {CREATE_RESULTS}"))?;
     }
     let schema = Schema::of(&change)?;
-    let (table, columns) = (schema.table, schema.columns());
+    let table = schema.table;
+    let columns = schema.columns();
     let slots = vec!["?"; schema.fields.len()].join(", ");
     let update = format!("UPDATE {table} SET ({columns}) = ({slots}) WHERE CaseID = ?");
     let insert = format!("INSERT INTO {table} ({columns}, CaseID) VALUES ({slots}, ?)");

@@ -34,7 +34,8 @@ pub fn rounds(
     }
     let has_rounds = groups.len() > 1;
     groups.retain(|group| !group.is_empty());
-    let (ids, known) = (groups.concat(), BTreeSet::from_iter(known));
+    let ids = groups.concat();
+    let known = BTreeSet::from_iter(known);
     if let Some(missing) = ids.iter().find(|id| !known.contains(id)) {
         bail!("there is no case {missing}");
     }

@@ -50,7 +50,8 @@ fn every_dialect_reads_back_what_was_exported() {
 #[test]
 fn importing_twice_updates_rows_in_place() {
     let (folder, path) = saved(CURRENT);
-    let (mut file, library) = (CaseFile::read(&path).unwrap(), folder.path().join("case.db"));
+    let mut file = CaseFile::read(&path).unwrap();
+    let library = folder.path().join("case.db");
     assert_eq!(file.import_into(&library), Ok(Imported { added: 2, updated: 0, is_legacy: false }));
     file.cases[0].sequence = "'); DROP TABLE TEST_CASE; --".into();
     assert_eq!(file.import_into(&library), Ok(Imported { added: 0, updated: 2, is_legacy: false }));

@@ -15,7 +15,7 @@ const VELOCITY_AND_YAW_RATE: u16 = 0x05C7;
 
 /// A command that is repeated until it is accepted. None of them can arm.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Order {
+pub enum PilotCommand {
     Manual,
     Hold,
     Offboard,
@@ -30,7 +30,7 @@ pub enum Setpoint {
     Velocity(DVec3),
 }
 
-impl Order {
+impl PilotCommand {
     pub fn id(self) -> CommandId {
         match self {
             Self::Manual | Self::Hold | Self::Offboard => CommandId::SetMode,
@@ -61,7 +61,7 @@ impl Order {
     }
 }
 
-impl Display for Order {
+impl Display for PilotCommand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Manual => "the change to Manual",
@@ -83,7 +83,8 @@ impl Setpoint {
             Self::Position(position) => (POSITION_AND_YAW, position, DVec3::ZERO),
             Self::Velocity(velocity) => (VELOCITY_AND_YAW_RATE, DVec3::ZERO, velocity),
         };
-        let ([x, y, z], [vx, vy, vz]) = (position.as_vec3().into(), velocity.as_vec3().into());
+        let [x, y, z] = position.as_vec3().into();
+        let [vx, vy, vz] = velocity.as_vec3().into();
         SET_POSITION_TARGET_LOCAL_NED_DATA {
             x,
             y,

@@ -16,15 +16,15 @@ use mavlink::dialects::common::{
     BATTERY_STATUS_DATA, COMMAND_ACK_DATA, HIL_GPS_DATA, HIL_SENSOR_DATA, HIL_STATE_QUATERNION_DATA,
 };
 
-pub use self::command::{Order, Setpoint};
+pub use self::command::{PilotCommand, Setpoint};
 use self::goal::Situation;
 use self::pilot::Pilot;
 use self::recording::STEPS_PER_SAMPLE;
-pub use self::recording::{Moment, MomentKind, Pose, Recording, SAMPLE_RATE_HZ};
+pub use self::recording::{EntryKind, Pose, Recording, SAMPLE_RATE_HZ, TimelineEntry};
 use self::telemetry::Telemetry;
 use super::script::{Script, Step};
 use crate::link::Frame;
-use crate::model::{Fault, Stall};
+use crate::model::{BenchError, Stall};
 use crate::plant::{Plant, STEP_SECONDS, STEPS_PER_SECOND, Vehicle};
 
 const TRUTH_PERIOD: u64 = STEPS_PER_SECOND / 50;
@@ -41,7 +41,7 @@ pub enum Request {
     Sensors(HIL_SENSOR_DATA),
     Battery(BATTERY_STATUS_DATA),
     Setpoint(Setpoint),
-    Order(Order),
+    Command(PilotCommand),
     /// Repeated until the vehicle is armed. Whoever carries it out answers for the proof.
     Arm,
     Disarm,
@@ -57,11 +57,11 @@ enum Phase {
     /// Arming before the clock starts.
     Arming,
     Flying,
-    Over(Result<(), Fault>),
+    Over(Result<(), BenchError>),
 }
 
 #[derive(Debug)]
-pub struct Sortie {
+pub struct CaseRun {
     script: Script,
     /// How many steps of the script have begun.
     begun: usize,
@@ -76,7 +76,7 @@ pub struct Sortie {
     recording: Recording,
 }
 
-impl Sortie {
+impl CaseRun {
     pub fn new(script: Script, vehicle: Vehicle, seed: u64) -> Self {
         Self {
             script,
@@ -139,25 +139,25 @@ impl Sortie {
     }
 
     /// Ends the sortie for a cause from outside, unless it is over already.
-    pub fn abort(&mut self, fault: Fault) {
-        self.end(Err(fault));
+    pub fn abort(&mut self, error: BenchError) {
+        self.end(Err(error));
     }
 
     /// A crash is a result like any other. The error is what kept the sequence from its end.
-    pub fn finish(&mut self) -> (Recording, Result<(), Fault>) {
+    pub fn finish(&mut self) -> (Recording, Result<(), BenchError>) {
         let ending = match &self.phase {
             Phase::Over(ending) => ending.clone(),
-            _ => Err(Fault::Host("the flight was cut short".to_owned())),
+            _ => Err(BenchError::Host("the flight was cut short".to_owned())),
         };
         (std::mem::take(&mut self.recording), ending)
     }
 
-    pub fn hear(&mut self, frame: &Frame) {
+    pub fn receive(&mut self, frame: &Frame) {
         if let Some(ack) = frame.decode::<COMMAND_ACK_DATA>() {
             self.pilot.acknowledge(&ack);
         }
         let was_armed = self.telemetry.controls.armed;
-        if let Some(warning) = self.telemetry.hear(frame) {
+        if let Some(warning) = self.telemetry.receive(frame) {
             self.notice(format_args!("PX4: {warning}"));
         }
         let asked = self.script.steps.get(self.begun.wrapping_sub(1)) == Some(&Step::Disarm);
@@ -174,17 +174,18 @@ impl Sortie {
             self.abort(stall.into());
         }
         let readings = self.plant.step(&self.telemetry.controls);
-        let (step, truth) = (self.plant.steps(), *self.plant.truth());
+        let step = self.plant.steps();
+        let truth = *self.plant.truth();
         if truth.has_diverged() {
             let cause = "its equations diverged; check the vehicle's mass, inertia and damping";
-            self.abort(Fault::cannot("simulate the vehicle", cause));
+            self.abort(BenchError::cannot("simulate the vehicle", cause));
         }
         if self.phase == Phase::Flying {
             if truth.crashed || (step - self.start).is_multiple_of(STEPS_PER_SAMPLE) {
                 self.recording.samples.push(truth);
             }
             if truth.crashed {
-                self.note(MomentKind::Crash, None, "hit the ground");
+                self.note(EntryKind::Crash, None, "hit the ground");
                 self.end(Ok(()));
             }
         }
@@ -229,22 +230,22 @@ impl Sortie {
 
     fn begin(&mut self, step: &Step) {
         self.begun += 1;
-        let mut kind = MomentKind::Step;
+        let mut kind = EntryKind::Step;
         if let Step::Inject(injections) = step {
-            for impairment in injections.iter().flat_map(|fault| &fault.impairments) {
-                self.plant.inject(impairment);
+            for fault in injections.iter().flat_map(|injection| &injection.effects) {
+                self.plant.inject(fault);
             }
             let sample = self.recording.samples.len();
             self.recording.injected_at.get_or_insert(sample);
             self.recording.optics.push((sample, self.plant.optics()));
-            kind = MomentKind::Injection;
+            kind = EntryKind::Injection;
         }
         self.note(kind, Some(self.begun), step);
         let now = situation(&self.plant, &self.telemetry, self.arrival_radius);
         self.pilot.begin(format_args!("step {}", self.begun), step, now);
     }
 
-    fn end(&mut self, ending: Result<(), Fault>) {
+    fn end(&mut self, ending: Result<(), BenchError>) {
         if !self.is_over() {
             self.recording.failsafe = self.phase == Phase::Flying && self.telemetry.failsafe;
             self.recording.last_position = self.pilot.last_position;
@@ -255,13 +256,13 @@ impl Sortie {
 
     fn notice(&mut self, text: impl Display) {
         if self.phase == Phase::Flying && self.recording.timeline.len() < self.begun + MAX_NOTICES {
-            self.note(MomentKind::Notice, None, text);
+            self.note(EntryKind::Notice, None, text);
         }
     }
 
-    fn note(&mut self, kind: MomentKind, step: Option<usize>, text: impl Display) {
+    fn note(&mut self, kind: EntryKind, step: Option<usize>, text: impl Display) {
         let seconds = (self.plant.steps() - self.start) as f64 / STEPS_PER_SECOND as f64;
-        self.recording.timeline.push(Moment { seconds, kind, step, text: text.to_string() });
+        self.recording.timeline.push(TimelineEntry { seconds, kind, step, text: text.to_string() });
     }
 }
 

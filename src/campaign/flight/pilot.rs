@@ -11,7 +11,7 @@ use glam::DVec3;
 use mavlink::dialects::common::{COMMAND_ACK_DATA, MavResult};
 
 use super::Request;
-use super::command::{Order, Setpoint};
+use super::command::{PilotCommand, Setpoint};
 use super::goal::{Goal, LANDED_HEIGHT, Situation};
 use crate::campaign::script::Step;
 use crate::model::Stall;
@@ -24,7 +24,7 @@ const STAND_STILL: Setpoint = Setpoint::Velocity(DVec3::ZERO);
 
 #[derive(Clone, Copy, Debug)]
 enum Action {
-    Give(Order),
+    Give(PilotCommand),
     /// Streams this setpoint, and enters Offboard to follow it.
     Follow(Setpoint),
     Await(Goal),
@@ -32,7 +32,7 @@ enum Action {
 
 #[derive(Debug)]
 struct Pending {
-    order: Order,
+    command: PilotCommand,
     /// The step of the sequence that gave it.
     origin: String,
     waited: u64,
@@ -65,7 +65,7 @@ impl Pilot {
         // reference (`lib/tecs/TECS.cpp`).
         if has_wings {
             actions.extend([
-                Action::Give(Order::Manual),
+                Action::Give(PilotCommand::Manual),
                 Action::Await(Goal::Accepted),
                 Action::Await(Goal::Time(2 * STEPS_PER_SECOND)),
             ]);
@@ -103,18 +103,23 @@ impl Pilot {
             // PX4 will not arm in the mode that a landing leaves it in.
             Step::Arm => {
                 let goals = [Goal::Accepted, Goal::ReadyToArm, Goal::Armed, Goal::InPhase];
-                [Give(Order::Hold)].into_iter().chain(goals.map(Await)).collect()
+                [Give(PilotCommand::Hold)].into_iter().chain(goals.map(Await)).collect()
             }
             Step::Disarm => vec![Await(Goal::Disarmed)],
             Step::Position(point) => vec![self.fly_to(point)],
             Step::Velocity(velocity) => vec![Follow(Setpoint::Velocity(velocity))],
-            Step::TakeOff(point) => vec![Give(Order::TakeOff(point))],
-            Step::Land(None) => vec![Give(Order::Land), Await(Goal::Landed)],
+            Step::TakeOff(point) => vec![Give(PilotCommand::TakeOff(point))],
+            Step::Land(None) => vec![Give(PilotCommand::Land), Await(Goal::Landed)],
             // PX4 lands where it is, whatever the command says (`navigator/land.cpp`).
             Step::Land(Some(point)) => {
                 let down = if -point.z > LANDED_HEIGHT { point.z } else { now.truth.position.z };
                 let approach = self.fly_to(point.with_z(down));
-                vec![approach, Await(Goal::Over(point)), Give(Order::Land), Await(Goal::Landed)]
+                vec![
+                    approach,
+                    Await(Goal::Over(point)),
+                    Give(PilotCommand::Land),
+                    Await(Goal::Landed),
+                ]
             }
         };
         self.actions.extend(actions);
@@ -140,13 +145,13 @@ impl Pilot {
     pub fn work(&mut self, now: Situation<'_>, out: &mut Vec<Request>) -> Result<bool, Stall> {
         while let Some(&action) = self.actions.front() {
             match action {
-                Action::Give(order) => self.give(order),
+                Action::Give(command) => self.give(command),
                 Action::Follow(setpoint) => {
                     self.setpoint = setpoint;
                     out.push(Request::Setpoint(setpoint));
                     // Asking again would override a failsafe, which is a result to be seen.
                     if !self.offboard {
-                        self.give(Order::Offboard);
+                        self.give(PilotCommand::Offboard);
                     }
                 }
                 Action::Await(goal) if self.reached(goal, now, out)? => self.waiting = None,
@@ -165,12 +170,12 @@ impl Pilot {
         let Some(pending) = self.orders.front_mut() else { return Ok(()) };
         if pending.waited >= ORDER_LIMIT {
             let answer = pending.refusal.map_or("no answer".to_owned(), |no| format!("{no:?}"));
-            let stall = stall(&pending.origin, pending.order, pending.waited).reached(answer);
+            let stall = stall(&pending.origin, pending.command, pending.waited).reached(answer);
             self.orders.clear();
             return Err(stall);
         }
         if pending.waited.is_multiple_of(REPEAT_PERIOD) {
-            out.push(Request::Order(pending.order));
+            out.push(Request::Command(pending.command));
         }
         pending.waited += 1;
         Ok(())
@@ -178,7 +183,7 @@ impl Pilot {
 
     pub fn acknowledge(&mut self, ack: &COMMAND_ACK_DATA) {
         match self.orders.front_mut() {
-            Some(pending) if ack.command != pending.order.id().into() || pending.waited == 0 => {}
+            Some(pending) if ack.command != pending.command.id().into() || pending.waited == 0 => {}
             Some(_) if ack.result == MavResult::MAV_RESULT_ACCEPTED => {
                 self.orders.pop_front();
             }
@@ -191,16 +196,16 @@ impl Pilot {
     /// the point (`_position_setpoint_previous_valid` in `FixedWingModeManager.cpp`).
     fn fly_to(&self, point: DVec3) -> Action {
         if self.has_wings {
-            Action::Give(Order::Circle(point))
+            Action::Give(PilotCommand::Circle(point))
         } else {
             Action::Follow(Setpoint::Position(point))
         }
     }
 
-    fn give(&mut self, order: Order) {
-        self.offboard = order == Order::Offboard;
+    fn give(&mut self, command: PilotCommand) {
+        self.offboard = command == PilotCommand::Offboard;
         self.orders.push_back(Pending {
-            order,
+            command,
             origin: self.doing.clone(),
             waited: 0,
             refusal: None,

@@ -15,7 +15,7 @@ const LIFT_OFF_HEIGHT: f64 = 0.1;
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
     pub samples: Vec<Truth>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineEntry>,
     /// The camera faults in force from each of these samples on.
     pub optics: Vec<(usize, Optics)>,
     /// The sample that follows the first injection.
@@ -29,9 +29,9 @@ pub struct Recording {
 
 /// Something that happened, in seconds from the start of the recording.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Moment {
+pub struct TimelineEntry {
     pub seconds: f64,
-    pub kind: MomentKind,
+    pub kind: EntryKind,
     /// The step that began, from 1.
     pub step: Option<usize>,
     pub text: String,
@@ -39,7 +39,7 @@ pub struct Moment {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum MomentKind {
+pub enum EntryKind {
     Step,
     Injection,
     /// A warning from the autopilot, or its disarming unasked.
@@ -59,7 +59,7 @@ pub struct Pose {
     pub yaw: f32,
 }
 
-impl Display for Moment {
+impl Display for TimelineEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.1}s: {}", self.seconds, self.text)
     }

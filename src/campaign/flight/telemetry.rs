@@ -25,7 +25,7 @@ pub struct Telemetry {
 
 impl Telemetry {
     /// Takes in a frame, and gives its text if it is a new warning.
-    pub fn hear(&mut self, frame: &Frame) -> Option<String> {
+    pub fn receive(&mut self, frame: &Frame) -> Option<String> {
         if let Some(outputs) = frame.decode::<HIL_ACTUATOR_CONTROLS_DATA>() {
             let armed = outputs.mode.contains(MavModeFlag::MAV_MODE_FLAG_SAFETY_ARMED);
             self.controls = Controls { channels: outputs.controls, armed };

@@ -8,19 +8,19 @@ use super::*;
 use crate::campaign::assess::{Assessment, Level, Scoring};
 use crate::campaign::cases::Case;
 use crate::campaign::fleet::built_in;
-use crate::campaign::script::{Frame as Airframe, Reading};
+use crate::campaign::script::{ParseOptions, VehicleType};
 use crate::link::Address;
 
 /// An autopilot that answers after so many steps, holds one throttle, and never moves its estimate.
-struct Puppet {
-    airframe: Airframe,
+struct FakeAutopilot {
+    airframe: VehicleType,
     lag: u64,
-    answer: fn(Order) -> MavResult,
+    answer: fn(PilotCommand) -> MavResult,
     throttle: f32,
 }
 
-const WILLING: Puppet = Puppet {
-    airframe: Airframe::Quadcopter,
+const WILLING: FakeAutopilot = FakeAutopilot {
+    airframe: VehicleType::Quadcopter,
     lag: 1,
     answer: |_| MavResult::MAV_RESULT_ACCEPTED,
     throttle: 0.0,
@@ -30,36 +30,37 @@ fn frame<M: MessageData>(message: &M) -> Frame {
     Frame::of(Address { system: 1, component: 1 }, 0, message)
 }
 
-impl Puppet {
-    fn fly(&self, sequence: &str) -> (Recording, Result<(), Fault>, Vec<Order>) {
+impl FakeAutopilot {
+    fn fly(&self, sequence: &str) -> (Recording, Result<(), BenchError>, Vec<PilotCommand>) {
         let mut case = Case::default();
         case.sequence = sequence.into();
-        let reading = Reading { frame: self.airframe, ..Reading::default() };
+        let parsing = ParseOptions { frame: self.airframe, ..ParseOptions::default() };
         let vehicle = built_in(self.airframe);
-        let script = Script::read(&case, reading, false).unwrap();
-        let mut sortie = Sortie::new(script, vehicle.unwrap(), 0);
-        sortie.prepare();
-        sortie.hear(&frame(&LOCAL_POSITION_NED_DATA::DEFAULT));
-        sortie.hear(&frame(&SYS_STATUS_DATA {
+        let script = Script::read(&case, parsing, false).unwrap();
+        let mut case_run = CaseRun::new(script, vehicle.unwrap(), 0);
+        case_run.prepare();
+        case_run.receive(&frame(&LOCAL_POSITION_NED_DATA::DEFAULT));
+        case_run.receive(&frame(&SYS_STATUS_DATA {
             onboard_control_sensors_health: MavSysStatusSensor::MAV_SYS_STATUS_PREARM_CHECK,
             ..SYS_STATUS_DATA::DEFAULT
         }));
-        let (mut orders, mut answers) = (Vec::new(), Vec::new());
-        while !sortie.is_over() {
-            sortie.go();
-            let now = sortie.plant.steps();
-            for request in sortie.advance() {
+        let mut orders = Vec::new();
+        let mut answers = Vec::new();
+        while !case_run.is_over() {
+            case_run.go();
+            let now = case_run.plant.steps();
+            for request in case_run.advance() {
                 answers.extend(self.reply(&request).map(|reply| (now + self.lag, reply)));
-                if let Request::Order(order) = request {
-                    orders.push(order);
+                if let Request::Command(command) = request {
+                    orders.push(command);
                 }
             }
             for (_, reply) in answers.extract_if(.., |(due, _)| *due <= now) {
-                sortie.hear(&reply);
+                case_run.receive(&reply);
             }
         }
         orders.dedup();
-        let (recording, ending) = sortie.finish();
+        let (recording, ending) = case_run.finish();
         (recording, ending, orders)
     }
 
@@ -71,8 +72,8 @@ impl Puppet {
         match *request {
             Request::Arm => Some(outputs(MavModeFlag::MAV_MODE_FLAG_SAFETY_ARMED)),
             Request::Disarm => Some(outputs(MavModeFlag::empty())),
-            Request::Order(order) => {
-                let (command, result) = (order.id().into(), (self.answer)(order));
+            Request::Command(command) => {
+                let (command, result) = (command.id().into(), (self.answer)(command));
                 Some(frame(&COMMAND_ACK_DATA { command, result, ..COMMAND_ACK_DATA::DEFAULT }))
             }
             _ => None,
@@ -83,10 +84,10 @@ impl Puppet {
 #[test]
 fn a_fault_falls_at_the_same_time_however_slow_the_answers_are() {
     for lag in [1, 90] {
-        let (recording, ending, _) =
-            Puppet { lag, ..WILLING }.fly("2,1;1,1,0.5;2,3,0,0,-9;1,1,1;2,6,123544,1;1,1,0.5");
-        let injection = recording.timeline.iter().find(|m| m.kind == MomentKind::Injection);
-        assert_eq!(injection.map(|moment| (moment.seconds, moment.step)), Some((1.5, Some(5))));
+        let (recording, ending, _) = FakeAutopilot { lag, ..WILLING }
+            .fly("2,1;1,1,0.5;2,3,0,0,-9;1,1,1;2,6,123544,1;1,1,0.5");
+        let injection = recording.timeline.iter().find(|m| m.kind == EntryKind::Injection);
+        assert_eq!(injection.map(|entry| (entry.seconds, entry.step)), Some((1.5, Some(5))));
         assert_eq!(
             (recording.samples.len(), recording.injected_at, ending),
             (250, Some(187), Ok(()))
@@ -96,11 +97,11 @@ fn a_fault_falls_at_the_same_time_however_slow_the_answers_are() {
 
 #[test]
 fn an_order_that_is_refused_to_the_end_fails_its_own_step() {
-    let answer = |order| match order {
-        Order::Offboard => MavResult::MAV_RESULT_DENIED,
+    let answer = |command| match command {
+        PilotCommand::Offboard => MavResult::MAV_RESULT_DENIED,
         _ => MavResult::MAV_RESULT_ACCEPTED,
     };
-    let (_, ending, _) = Puppet { answer, ..WILLING }.fly("2,1;2,3,0,0,-9;1,1,1");
+    let (_, ending, _) = FakeAutopilot { answer, ..WILLING }.fly("2,1;2,3,0,0,-9;1,1,1");
     assert_eq!(
         ending.unwrap_err().to_string(),
         "step 2: the change to Offboard stalled for 15.0s on the simulated clock (MAV_RESULT_DENIED)"
@@ -116,7 +117,8 @@ fn a_point_that_is_never_reached_is_a_stall() {
 
 #[test]
 fn a_crash_ends_the_case_and_is_no_error() {
-    let (recording, ending, _) = Puppet { throttle: 0.7, ..WILLING }.fly("2,1;1,1,1;2,2;1,1,60");
+    let (recording, ending, _) =
+        FakeAutopilot { throttle: 0.7, ..WILLING }.fly("2,1;1,1,1;2,2;1,1,60");
     let assessment = Assessment::of(&recording, &Scoring::default()).unwrap();
     assert_eq!((ending, assessment.level), (Ok(()), Level::Catastrophic));
     assert!(assessment.crash.is_some_and(|crash| crash.seconds < 5.0 && crash.impact_speed > 3.5));
@@ -125,17 +127,27 @@ fn a_crash_ends_the_case_and_is_no_error() {
 
 #[test]
 fn a_fixed_wing_rests_its_height_control_and_keeps_out_of_offboard() {
-    let wing = Puppet { airframe: Airframe::Fixedwing, ..WILLING };
+    let wing = FakeAutopilot { airframe: VehicleType::Fixedwing, ..WILLING };
     let (_, _, orders) = wing.fly("2,1;2,3,9,0,-9;2,4,8,0,-8;2,5");
-    let (first, second) = (glam::dvec3(9.0, 0.0, -9.0), glam::dvec3(8.0, 0.0, -8.0));
+    let first = glam::dvec3(9.0, 0.0, -9.0);
+    let second = glam::dvec3(8.0, 0.0, -8.0);
     assert_eq!(
         orders,
-        [Order::Manual, Order::Hold, Order::TakeOff(first), Order::Circle(second), Order::Land]
+        [
+            PilotCommand::Manual,
+            PilotCommand::Hold,
+            PilotCommand::TakeOff(first),
+            PilotCommand::Circle(second),
+            PilotCommand::Land
+        ]
     );
 }
 
 #[test]
 fn a_move_after_a_disarm_arms_again() {
     let (_, _, orders) = WILLING.fly("2,1;2,3,0,0,-9;1,1,1;2,2;2,3,0,0,-9;1,1,1");
-    assert_eq!(orders, [Order::Hold, Order::Offboard, Order::Hold, Order::Offboard]);
+    assert_eq!(
+        orders,
+        [PilotCommand::Hold, PilotCommand::Offboard, PilotCommand::Hold, PilotCommand::Offboard]
+    );
 }

@@ -17,7 +17,8 @@ const BAROMETER: u32 = 0x1A00;
 const UNKNOWN: u16 = u16::MAX;
 
 pub fn sensors(time_usec: u64, readings: &Readings, has_pitot: bool) -> HIL_SENSOR_DATA {
-    let (acceleration, rates) = (readings.acceleration.as_vec3(), readings.rates.as_vec3());
+    let acceleration = readings.acceleration.as_vec3();
+    let rates = readings.rates.as_vec3();
     let imu = HIL_SENSOR_DATA {
         time_usec,
         xacc: acceleration.x,
@@ -45,7 +46,8 @@ pub fn sensors(time_usec: u64, readings: &Readings, has_pitot: bool) -> HIL_SENS
 }
 
 pub fn gps(time_usec: u64, gps: &GpsFix) -> HIL_GPS_DATA {
-    let ([lat, lon, alt], [vn, ve, vd]) = (fixed_point(gps.position), centimetres(gps.velocity));
+    let [lat, lon, alt] = fixed_point(gps.position);
+    let [vn, ve, vd] = centimetres(gps.velocity);
     HIL_GPS_DATA {
         time_usec,
         lat,
@@ -67,7 +69,8 @@ pub fn gps(time_usec: u64, gps: &GpsFix) -> HIL_GPS_DATA {
 pub fn truth(time_usec: u64, truth: &Truth) -> HIL_STATE_QUATERNION_DATA {
     let [lat, lon, alt] = fixed_point(Geodetic::of(truth.position));
     let [vx, vy, vz] = centimetres(truth.velocity);
-    let (attitude, rates) = (truth.attitude.as_quat(), truth.rates.as_vec3());
+    let attitude = truth.attitude.as_quat();
+    let rates = truth.rates.as_vec3();
     HIL_STATE_QUATERNION_DATA {
         time_usec,
         attitude_quaternion: [attitude.w, attitude.x, attitude.y, attitude.z],

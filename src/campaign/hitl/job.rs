@@ -16,11 +16,11 @@ use tokio::sync::{Mutex, OnceCell, watch};
 use super::pump::Pump;
 use crate::arming::{self, Consent, Simulation};
 use crate::board::Expected;
-use crate::campaign::flight::{Sortie, parameters};
-use crate::campaign::runner::feed::Feed;
+use crate::campaign::flight::{CaseRun, parameters};
+use crate::campaign::runner::feed::FlightFeed;
 use crate::harness::{Bench, Job, OrFail, Stop, capabilities, log_file};
 use crate::jobs::params::value_like;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::plant::{STEPS_PER_SECOND, Vehicle};
 use crate::protocol::command;
 use crate::protocol::params::{self, Params, Value};
@@ -38,12 +38,12 @@ pub struct CaseOnBoard {
     /// Asked for once in a campaign. The proof holds each flight to the board that it names.
     pub consent: Arc<OnceCell<Consent>>,
     /// Outlives the job, which may be stopped at any point.
-    pub kept: Mutex<Kept>,
+    pub state: Mutex<CaseState>,
 }
 
-pub struct Kept {
-    pub sortie: Sortie,
-    pub feed: Feed,
+pub struct CaseState {
+    pub case_run: CaseRun,
+    pub feed: FlightFeed,
     /// The board was reached and had no open journal.
     pub was_admitted: bool,
     pub ulog: Option<PathBuf>,
@@ -57,8 +57,8 @@ impl Job for CaseOnBoard {
 
 impl CaseOnBoard {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
-        let kept = &mut *self.kept.lock().await;
-        kept.was_admitted = true;
+        let state = &mut *self.state.lock().await;
+        state.was_admitted = true;
         let option = "CONFIG_MODULES_SIMULATION_PWM_OUT_SIM";
         capabilities::require(bench, "hitl_probe", "pwm_out_sim status", option).await?;
         let consent = self.consent.get_or_try_init(|| Consent::obtain(bench)).await?;
@@ -68,16 +68,16 @@ impl CaseOnBoard {
             command::set_rate(bench.link(), id, hertz).await.or_fail("hitl_streams")?;
         }
         // Started by hand, one log lasts across a landing.
-        let log = bench.board.set_logging(true).await.unwrap_or_else(|fault| {
-            bench.warn(format_args!("the flight will have no ULog: {fault}"));
+        let log = bench.board.set_logging(true).await.unwrap_or_else(|error| {
+            bench.warn(format_args!("the flight will have no ULog: {error}"));
             None
         });
 
-        fly(bench, consent, kept).await?;
+        fly(bench, consent, state).await?;
         let Some(log) = log else { return Ok(()) };
         bench.board.set_logging(false).await.or_fail(LOG)?;
         let fetched = log_file::fetch(bench, LOG, &log, Duration::ZERO).await?;
-        kept.ulog = Some(fetched.copy);
+        state.ulog = Some(fetched.copy);
         log_file::verify_crc(bench, LOG, &log, fetched.download).await
     }
 
@@ -112,23 +112,23 @@ impl CaseOnBoard {
     }
 }
 
-fn typed_like(held: Value, name: &str, value: f64) -> Result<Value, Fault> {
+fn typed_like(held: Value, name: &str, value: f64) -> Result<Value, BenchError> {
     value_like(held, name, &value.to_string())
-        .map_err(|cause| Fault::cannot("use the vehicle's file", cause))
+        .map_err(|cause| BenchError::cannot("use the vehicle's file", cause))
 }
 
-async fn fly(bench: &Bench, consent: &Consent, kept: &mut Kept) -> Result<(), Stop> {
+async fn fly(bench: &Bench, consent: &Consent, state: &mut CaseState) -> Result<(), Stop> {
     let _armed = bench.board.expect(Expected::Arming);
-    kept.sortie.prepare();
-    let (mut pump, wishes) = Pump::new(&mut kept.sortie, &mut kept.feed, bench.link());
+    state.case_run.prepare();
+    let (mut pump, arm_requests) = Pump::new(&mut state.case_run, &mut state.feed, bench.link());
     let flying = async {
-        while !pump.sortie.is_over() {
+        while !pump.case_run.is_over() {
             pump.step().await;
         }
     };
     tokio::select! {
         () = flying => {}
-        Err(stop) = grant(wishes, bench, consent) => return Err(stop),
+        Err(stop) = arm_on_request(arm_requests, bench, consent) => return Err(stop),
     }
     // Most cases end in the air, and the sensors go on until the board has let go.
     let idling = async {
@@ -143,19 +143,23 @@ async fn fly(bench: &Bench, consent: &Consent, kept: &mut Kept) -> Result<(), St
 }
 
 /// Arms and disarms as the sortie wishes. It repeats a wish until that is met or out of time.
-async fn grant(
-    mut wishes: watch::Receiver<bool>,
+async fn arm_on_request(
+    mut arm_requests: watch::Receiver<bool>,
     bench: &Bench,
     consent: &Consent,
 ) -> Result<Infallible, Stop> {
     loop {
-        wishes.changed().await.map_err(|closed| Fault::cannot("arm", closed)).or_fail("armed")?;
-        if !*wishes.borrow_and_update() {
+        arm_requests
+            .changed()
+            .await
+            .map_err(|closed| BenchError::cannot("arm", closed))
+            .or_fail("armed")?;
+        if !*arm_requests.borrow_and_update() {
             command::force_disarm(bench.link()).await.or_fail("disarmed")?;
         } else if let Err(refusal) = arming::arm(bench, consent, Simulation::Hitl).await? {
             bench.note(refusal);
         }
         // A repeat that came meanwhile is stale, and must not arm a board that has since landed.
-        wishes.mark_unchanged();
+        arm_requests.mark_unchanged();
     }
 }

@@ -12,13 +12,13 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture, join_all};
 use tokio::sync::{Mutex, OnceCell, oneshot};
 
-use self::job::{CaseOnBoard, Kept};
-use super::runner::{Context, Flown, News};
+use self::job::{CaseOnBoard, CaseState};
+use super::runner::{CampaignEvent, FlightRecord, RoundContext};
 use super::{Flight, FlightId, Round};
 use crate::arming::Consent;
-use crate::engine::{Command, Engine, Plan, Setup, Shape};
-use crate::harness::{Grants, Needs, PlannedTest, TestKind};
-use crate::model::{EventKind, Exit, Fault, Outcome, TestResult};
+use crate::engine::{Command, Engine, Plan, RunKind, Setup};
+use crate::harness::{Needs, Permissions, PlannedTest, TestKind};
+use crate::model::{BenchError, EventKind, Exit, Outcome, TestResult};
 use crate::plant::Vehicle;
 
 static KIND: TestKind = TestKind::unlisted("campaign_case", Needs::Arming);
@@ -26,14 +26,14 @@ static KIND: TestKind = TestKind::unlisted("campaign_case", Needs::Arming);
 #[derive(Debug)]
 pub struct Hitl {
     pub(super) setup: Setup,
-    grants: Grants,
+    permissions: Permissions,
     zero_outputs: bool,
     consent: Arc<OnceCell<Consent>>,
 }
 
 /// How an engine's run ended.
 #[derive(Default)]
-struct Ending {
+struct EngineResult {
     test: Option<TestResult>,
     /// Why the board could not be used at all.
     obstacle: Option<String>,
@@ -41,39 +41,42 @@ struct Ending {
 }
 
 impl Hitl {
-    pub fn new(setup: Setup, grants: Grants, zero_outputs: bool) -> Self {
-        Self { setup, grants, zero_outputs, consent: Arc::default() }
+    pub fn new(setup: Setup, permissions: Permissions, zero_outputs: bool) -> Self {
+        Self { setup, permissions, zero_outputs, consent: Arc::default() }
     }
 
     /// Gives nothing if the round could not be started.
-    pub(super) async fn fly(&self, round: &Round, context: &Context) -> Vec<Flown> {
+    pub(super) async fn fly(&self, round: &Round, context: &RoundContext) -> Vec<FlightRecord> {
         let flights =
             join_all(round.flights.iter().map(|flight| self.fly_one(flight, context))).await;
         flights.into_iter().collect::<Option<_>>().unwrap_or_default()
     }
 
-    async fn fly_one(&self, flight: &Flight, context: &Context) -> Option<Flown> {
-        let (sortie, feed) = (context.sortie(flight), context.feed(flight));
+    async fn fly_one(&self, flight: &Flight, context: &RoundContext) -> Option<FlightRecord> {
+        let case_run = context.case_run(flight);
+        let feed = context.feed(flight);
         let job = Arc::new(CaseOnBoard {
             vehicle: Vehicle::clone(&flight.vehicle),
             zero_outputs: self.zero_outputs,
             consent: self.consent.clone(),
-            kept: Mutex::new(Kept { sortie, feed, was_admitted: false, ulog: None }),
+            state: Mutex::new(CaseState { case_run, feed, was_admitted: false, ulog: None }),
         });
         let folder = context.folder.join(&flight.folder);
         let ending = match Engine::start(self.setup.clone()) {
             Ok(engine) => {
                 engine.commands.send(Command::Run(self.plan(job.clone(), folder.join("board"))));
-                attend(engine, flight.id, context).await
+                follow(engine, flight.id, context).await
             }
-            Err(error) => Ending { obstacle: Some(error.to_string()), ..Ending::default() },
+            Err(error) => {
+                EngineResult { obstacle: Some(error.to_string()), ..EngineResult::default() }
+            }
         };
         if !ending.unrestored.is_empty() {
             let left = ending.unrestored.join("; ");
             let remedy = "run `fmubench restore CONNECTION` before it flies";
             context.halt(Exit::Unrestored, format!("the board is not restored ({left}); {remedy}"));
         }
-        let mut kept = job.kept.lock().await;
+        let mut state = job.state.lock().await;
         let (outcome, reason) = match ending.test {
             Some(TestResult { outcome, reason, .. }) => (outcome, reason),
             None => (Outcome::Error, ending.obstacle.unwrap_or_default()),
@@ -85,28 +88,28 @@ impl Hitl {
         let verdict = match outcome {
             Outcome::Cancelled => return None,
             Outcome::Skip => return halt(Exit::Skipped, reason),
-            _ if !kept.was_admitted => return halt(Exit::Setup, reason),
+            _ if !state.was_admitted => return halt(Exit::Setup, reason),
             Outcome::Pass => Ok(()),
-            Outcome::Fail => Err(Fault::Board(reason)),
-            Outcome::Error => Err(Fault::Host(reason)),
+            Outcome::Fail => Err(BenchError::Board(reason)),
+            Outcome::Error => Err(BenchError::Host(reason)),
         };
-        if let Err(fault) = &verdict {
-            kept.sortie.abort(fault.clone());
+        if let Err(error) = &verdict {
+            state.case_run.abort(error.clone());
         }
-        let (recording, ending) = kept.sortie.finish();
-        let ulog = kept.ulog.take().map(|copy| moved(copy, &folder.join("log")));
-        Some(Flown { recording, ending: ending.and(verdict), ulog })
+        let (recording, ending) = state.case_run.finish();
+        let ulog = state.ulog.take().map(|copy| moved(copy, &folder.join("log")));
+        Some(FlightRecord { recording, ending: ending.and(verdict), ulog })
     }
 
     fn plan(&self, job: Arc<CaseOnBoard>, report_dir: PathBuf) -> Plan {
         Plan {
-            shape: Shape::Single,
+            kind: RunKind::Single,
             tests: vec![PlannedTest::of_job(&KIND, job)],
             profile: None,
             serial_pattern: None,
             prescribed: Vec::new(),
             serial: None,
-            grants: self.grants,
+            permissions: self.permissions,
             report_dir,
             // A sortie has a deadline on every step, but may wait for longer than a test may idle.
             per_test_timeout: Some(std::time::Duration::from_hours(24)),
@@ -117,8 +120,9 @@ impl Hitl {
 }
 
 /// Passes an engine's words and questions to the front end, until it has let go of the board.
-async fn attend(mut engine: Engine, flight: FlightId, context: &Context) -> Ending {
-    let (mut ending, mut is_stopping) = (Ending::default(), false);
+async fn follow(mut engine: Engine, flight: FlightId, context: &RoundContext) -> EngineResult {
+    let mut ending = EngineResult::default();
+    let mut is_stopping = false;
     let mut answer: Option<BoxFuture<'static, Command>> = None;
     loop {
         let event = tokio::select! {
@@ -137,14 +141,15 @@ async fn attend(mut engine: Engine, flight: FlightId, context: &Context) -> Endi
         match event.map(|event| event.kind) {
             None => return ending,
             Some(EventKind::Check(check)) => {
-                context.tell(News::Note(flight, format!("{}: {}", check.name, check.detail)));
+                context
+                    .emit(CampaignEvent::Note(flight, format!("{}: {}", check.name, check.detail)));
             }
             Some(EventKind::Note { text } | EventKind::Warning { text }) => {
-                context.tell(News::Note(flight, text));
+                context.emit(CampaignEvent::Note(flight, text));
             }
             Some(EventKind::Asked { id, prompt }) => {
                 let (reply, replied) = oneshot::channel();
-                context.tell(News::Asked(prompt, reply));
+                context.emit(CampaignEvent::Asked(prompt, reply));
                 answer = Some(
                     replied
                         .map(move |typed| Command::Answer { id, typed: typed.ok().flatten() })

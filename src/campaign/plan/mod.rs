@@ -15,16 +15,16 @@ use sha2::{Digest, Sha256};
 use super::assess::Scoring;
 use super::cases::{Case, CaseId, Format};
 use super::fleet::Fleet;
-use super::script::{Frame, Script, Step};
+use super::script::{Script, Step, VehicleType};
 use super::vision::Mounted;
-use super::{FlightId, Selection, Source};
+use super::{CaseSource, FlightId, Selection};
 use crate::plant::Vehicle;
 use crate::text::{InputError, Locate, bail};
 
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
     pub selection: Selection,
-    pub setting: Setting,
+    pub sim_mode: SimMode,
     pub shard: Option<Shard>,
     /// Descriptions that take the place of the built-in vehicle of their airframe.
     pub vehicle_files: Vec<PathBuf>,
@@ -36,7 +36,7 @@ pub struct PlanOptions {
 /// Where the autopilot runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Setting {
+pub enum SimMode {
     #[default]
     Sitl,
     Hitl,
@@ -50,9 +50,9 @@ pub struct Shard {
 }
 
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct CampaignPlan {
     pub rounds: Vec<Round>,
-    pub setting: Setting,
+    pub sim_mode: SimMode,
     pub scoring: Scoring,
     pub seed: u64,
 }
@@ -74,16 +74,16 @@ pub struct Flight {
     pub format: Format,
     pub case: Case,
     pub script: Script,
-    pub frame: Frame,
+    pub frame: VehicleType,
     pub vehicle: Arc<Vehicle>,
     pub cameras: Vec<Mounted>,
     /// Within the run's folder.
     pub folder: PathBuf,
 }
 
-impl Plan {
+impl CampaignPlan {
     /// Round n of the plan is round n of each file, flown together.
-    pub fn new(sources: &[Source], options: PlanOptions) -> Result<Self, InputError> {
+    pub fn new(sources: &[CaseSource], options: PlanOptions) -> Result<Self, InputError> {
         let mut rounds: Vec<Round> = Vec::new();
         for_each_flight(sources, &options, |mut flight| {
             match rounds.get_mut(flight.id.round - 1) {
@@ -96,17 +96,22 @@ impl Plan {
         })?;
         let mut taken = BTreeSet::new();
         for round in &mut rounds {
-            round.assign_folders(options.setting, sources.len() > 1, &mut taken);
+            round.assign_folders(options.sim_mode, sources.len() > 1, &mut taken);
         }
         tell_apart(&mut rounds);
         if let Some(Shard { number, count }) = options.shard {
             rounds.retain(|round| (round.number - 1) % count == number - 1);
         }
-        Ok(Self { rounds, setting: options.setting, scoring: options.scoring, seed: options.seed })
+        Ok(Self {
+            rounds,
+            sim_mode: options.sim_mode,
+            scoring: options.scoring,
+            seed: options.seed,
+        })
     }
 
     /// Refuses what `new` would, and holds one flight at a time.
-    pub fn check(sources: &[Source], options: &PlanOptions) -> Result<(), InputError> {
+    pub fn check(sources: &[CaseSource], options: &PlanOptions) -> Result<(), InputError> {
         for_each_flight(sources, options, drop)
     }
 
@@ -126,14 +131,15 @@ impl Plan {
 
 /// File by file and round by round, with each file's vehicles counted from 1.
 fn for_each_flight(
-    sources: &[Source],
+    sources: &[CaseSource],
     options: &PlanOptions,
     mut take: impl FnMut(Flight),
 ) -> Result<(), InputError> {
     let mut frames = Vec::new();
     let mut fleet = Fleet::read(&options.vehicle_files)?;
     for source in sources {
-        let (path, frame) = (&source.file.path, source.reading.frame);
+        let path = &source.file.path;
+        let frame = source.parsing.frame;
         if frames.contains(&frame) {
             bail!("two files are for a {frame}; give one file, and one --frame, for each airframe");
         }
@@ -157,18 +163,19 @@ impl Flight {
 
     fn new(
         id: FlightId,
-        source: &Source,
+        source: &CaseSource,
         case: &Case,
         vehicle: Arc<Vehicle>,
         options: &PlanOptions,
     ) -> Result<Self, InputError> {
-        let (script, seat) = (source.script(case)?, id.vehicle);
+        let script = source.script(case)?;
+        let seat = id.vehicle;
         let own = source.cameras.mounted.iter().filter(|camera| camera.vehicle == seat);
         let cameras: Vec<_> = own.map(|own| own.no_faster_than(options.vision_rate_hz)).collect();
         if cameras.is_empty() && script.needs_camera() {
             bail!("case {}: it has a camera fault, but no camera has TargetCopter {seat}", case.id);
         }
-        if options.setting == Setting::Hitl && vehicle.px4.hitl_airframe.is_none() {
+        if options.sim_mode == SimMode::Hitl && vehicle.px4.hitl_airframe.is_none() {
             bail!("case {}: its vehicle has no hitl_airframe, so fly it with --px4", case.id);
         }
         Ok(Self {
@@ -178,7 +185,7 @@ impl Flight {
             format: source.file.format,
             case: case.clone(),
             script,
-            frame: source.reading.frame,
+            frame: source.parsing.frame,
             vehicle,
             cameras,
             folder: PathBuf::new(),
@@ -188,7 +195,7 @@ impl Flight {
 
 impl Round {
     /// RflySim's layout, except that a repeated round does not replace the first one's data.
-    fn assign_folders(&mut self, setting: Setting, mixed: bool, taken: &mut BTreeSet<String>) {
+    fn assign_folders(&mut self, sim_mode: SimMode, mixed: bool, taken: &mut BTreeSet<String>) {
         let ids: Vec<CaseId> = self.flights.iter().map(|flight| flight.case.id).collect();
         let mut name = ids.iter().fold("TestCase".to_owned(), |name, id| format!("{name}_{id}"));
         if !taken.insert(name.clone()) {
@@ -204,7 +211,7 @@ impl Round {
             } else {
                 ["single", instances, &frame, &name]
             };
-            flight.folder = ["data", &setting.to_string()].iter().chain(&parts).collect();
+            flight.folder = ["data", &sim_mode.to_string()].iter().chain(&parts).collect();
             if several {
                 flight.folder.push(format!("mav{seat}"));
             }
@@ -237,7 +244,7 @@ impl FromStr for Shard {
     }
 }
 
-impl Display for Setting {
+impl Display for SimMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Sitl => "SITL",

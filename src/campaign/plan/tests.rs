@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
-use crate::campaign::script::Reading;
+use crate::campaign::script::ParseOptions;
 
 /// Writes a case file whose cases count from 1.
 pub fn saved(folder: &Path, name: &str, sequences: &[&str], selection: &str) -> PathBuf {
@@ -16,18 +16,22 @@ pub fn saved(folder: &Path, name: &str, sequences: &[&str], selection: &str) -> 
     path
 }
 
-pub fn plan_of(files: &[(&Path, Frame)], options: PlanOptions) -> Result<Plan, InputError> {
-    let source = |&(path, frame)| Source::read(path, Reading { frame, ..Reading::default() });
-    Plan::new(&files.iter().map(source).collect::<Result<Vec<_>, _>>()?, options)
+pub fn plan_of(
+    files: &[(&Path, VehicleType)],
+    options: PlanOptions,
+) -> Result<CampaignPlan, InputError> {
+    let source =
+        |&(path, frame)| CaseSource::read(path, ParseOptions { frame, ..ParseOptions::default() });
+    CampaignPlan::new(&files.iter().map(source).collect::<Result<Vec<_>, _>>()?, options)
 }
 
 /// A file for each selection: the first for a quadcopter, the second for a fixed-wing.
-fn plan(selections: &[&str], options: PlanOptions) -> Result<Plan, InputError> {
+fn plan(selections: &[&str], options: PlanOptions) -> Result<CampaignPlan, InputError> {
     let folder = TempDir::new().unwrap();
     let file =
         |selection: &&str| saved(folder.path(), selection, &["2,1", "2,1", "2,7"], selection);
     let paths: Vec<_> = selections.iter().map(file).collect();
-    let frames = [Frame::Quadcopter, Frame::Fixedwing];
+    let frames = [VehicleType::Quadcopter, VehicleType::Fixedwing];
     plan_of(&paths.iter().map(PathBuf::as_path).zip(frames).collect::<Vec<_>>(), options)
 }
 
@@ -93,7 +97,7 @@ fn a_users_vehicle_flies_only_its_own_airframe() {
 fn a_plans_fingerprint_is_the_one_that_earlier_releases_stored() {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/campaign/db.json");
     let plans = [
-        plan_of(&[(&example, Frame::Quadcopter)], PlanOptions::default()),
+        plan_of(&[(&example, VehicleType::Quadcopter)], PlanOptions::default()),
         plan(&["1;1,2", "2,2"], PlanOptions::default()),
     ];
     assert_eq!(

@@ -5,8 +5,8 @@ use askama::Template;
 use super::tally;
 use crate::campaign::CaseResult;
 use crate::campaign::archive::tables::{Table, findings};
-use crate::campaign::flight::{MomentKind, Pose};
-use crate::campaign::runner::Run;
+use crate::campaign::flight::{EntryKind, Pose};
+use crate::campaign::runner::CampaignResults;
 use crate::model::Exit;
 use crate::report::html::href;
 use crate::report::markup::printable;
@@ -15,7 +15,7 @@ use crate::report::plot::{Plot, Scale};
 #[derive(Template)]
 #[template(path = "campaign.html")]
 struct Page<'a> {
-    run: &'a Run,
+    run: &'a CampaignResults,
 }
 
 #[derive(Template)]
@@ -25,12 +25,12 @@ struct TablePage<'a> {
     rows: Vec<Vec<String>>,
 }
 
-pub(super) fn report(run: &Run) -> std::io::Result<String> {
+pub(super) fn report(run: &CampaignResults) -> std::io::Result<String> {
     Page { run }.render().map(|page| printable(&page)).map_err(std::io::Error::other)
 }
 
-pub(super) fn table(run: &Run, table: &Table) -> std::io::Result<String> {
-    let rows = run.results.iter().map(|result| (table.row)(result, run.header.setting)).collect();
+pub(super) fn table(run: &CampaignResults, table: &Table) -> std::io::Result<String> {
+    let rows = run.results.iter().map(|result| (table.row)(result, run.header.sim_mode)).collect();
     TablePage { table, rows }.render().map(|page| printable(&page)).map_err(std::io::Error::other)
 }
 
@@ -54,10 +54,10 @@ fn plots(result: &CaseResult) -> Vec<Plot> {
     let line = |label: &str, point: fn(&Pose) -> [f32; 2]| {
         (label.to_owned(), result.trace.iter().map(|pose| point(pose).map(f64::from)).collect())
     };
-    let marks = [("injection", MomentKind::Injection), ("crash", MomentKind::Crash)];
+    let marks = [("injection", EntryKind::Injection), ("crash", EntryKind::Crash)];
     let marks = marks.map(|(label, kind)| {
-        let moments = result.timeline.iter().filter(|moment| moment.kind == kind);
-        (label.to_owned(), moments.map(|moment| moment.seconds).collect())
+        let entries = result.timeline.iter().filter(|entry| entry.kind == kind);
+        (label.to_owned(), entries.map(|entry| entry.seconds).collect())
     });
     let over_time = |title: &str, unit: &str, lines| Plot {
         title: title.to_owned(),

@@ -6,12 +6,12 @@ use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStat
 
 use crate::campaign::CaseResult;
 use crate::campaign::archive::tables::findings;
-use crate::campaign::runner::Run;
+use crate::campaign::runner::CampaignResults;
 use crate::model::{Exit, Outcome};
 use crate::report::junit::{add_cases, case};
 use crate::report::markup::printable;
 
-pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
+pub(super) fn render(run: &CampaignResults) -> Result<String, SerializeError> {
     let name =
         if run.header.is_virtual { "fmubench campaign (VIRTUAL)" } else { "fmubench campaign" };
     let mut suite = TestSuite::new(name);
@@ -25,7 +25,7 @@ pub(super) fn render(run: &Run) -> Result<String, SerializeError> {
         case(name, status, why)
     };
     let unflown = run.unflown.iter().map(|name| no_verdict(name, "not flown"));
-    let troubles = run.trouble.iter().map(|(_, why)| no_verdict("run", why));
+    let troubles = run.halted.iter().map(|(_, why)| no_verdict("run", why));
     let cases = run.results.iter().map(flown).chain(unflown).chain(troubles);
     add_cases(&mut suite, &run.header.target, cases);
     let mut report = Report::new(name);

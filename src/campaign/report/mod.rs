@@ -13,7 +13,7 @@ use serde::Serialize;
 pub use self::text::{Transcript, tally};
 use super::CaseResult;
 use super::archive::tables::{TEST_INFO, TEST_RESULT};
-use super::runner::{Header, Run};
+use super::runner::{CampaignResults, Header};
 use crate::host::file;
 use crate::model::Exit;
 
@@ -23,17 +23,18 @@ struct Document<'a> {
     #[serde(flatten)]
     header: &'a Header,
     exit: Exit,
-    trouble: Option<&'a str>,
+    #[serde(rename = "trouble")]
+    halted: Option<&'a str>,
     not_flown: &'a [String],
     cases: &'a [CaseResult],
 }
 
 /// Writes every report into the run's folder.
-pub fn write(run: &Run) -> io::Result<()> {
+pub fn write(run: &CampaignResults) -> io::Result<()> {
     let document = Document {
         header: &run.header,
         exit: run.exit(),
-        trouble: run.trouble.as_ref().map(|(_, why)| why.as_str()),
+        halted: run.halted.as_ref().map(|(_, why)| why.as_str()),
         not_flown: &run.unflown,
         cases: &run.results,
     };

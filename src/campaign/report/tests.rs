@@ -4,10 +4,10 @@ use glam::{DQuat, DVec3};
 
 use super::*;
 use crate::campaign::assess::Scoring;
-use crate::campaign::flight::{Moment, MomentKind, Recording};
-use crate::campaign::runner::tests::Trial;
+use crate::campaign::flight::{EntryKind, Recording, TimelineEntry};
+use crate::campaign::runner::tests::TestCampaign;
 use crate::campaign::{CaseResult, Flight};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::plant::Truth;
 
 /// The result of a climb to 10 m, with a fault after 6 s that makes the vehicle rock.
@@ -18,16 +18,16 @@ pub fn flown(flight: &Flight) -> CaseResult {
         let position = DVec3::NEG_Z * (2.0 * seconds).min(10.0);
         Truth { position, attitude: DQuat::from_rotation_x(roll), ..Truth::default() }
     };
-    let moment = |(step, (seconds, kind))| Moment {
+    let entry = |(step, (seconds, kind))| TimelineEntry {
         seconds,
         kind,
         step: Some(step),
         text: format!("step {step}"),
     };
-    let moments = [(0.0, MomentKind::Step), (0.0, MomentKind::Step), (6.0, MomentKind::Injection)];
+    let entries = [(0.0, EntryKind::Step), (0.0, EntryKind::Step), (6.0, EntryKind::Injection)];
     let recording = Recording {
         samples: (0..1250).map(sample).collect(),
-        timeline: (1..).zip(moments).map(moment).collect(),
+        timeline: (1..).zip(entries).map(entry).collect(),
         ..Recording::default()
     };
     CaseResult::new(flight, &recording, &Scoring::default())
@@ -35,12 +35,12 @@ pub fn flown(flight: &Flight) -> CaseResult {
 
 #[test]
 fn every_report_tells_a_pass_a_failure_and_a_case_not_flown_and_keeps_labels_as_text() {
-    let trial = Trial::of(&["2,1", "2,1", "2,1"]);
-    let campaign = trial.open(None).unwrap();
+    let campaign = TestCampaign::of(&["2,1", "2,1", "2,1"]);
+    let campaign = campaign.open(None).unwrap();
     let mut results: Vec<_> = campaign.plan.flights().take(2).map(flown).collect();
     results[0].labels.fault_type = "<script>\x1b]0;x\x07\u{9b}\u{202e}\u{ffff}".into();
-    results[1].blame(&Fault::board("a <b> stall"));
-    let run = Run { results, unflown: vec!["case 3".into()], ..campaign.run };
+    results[1].blame(&BenchError::board("a <b> stall"));
+    let run = CampaignResults { results, unflown: vec!["case 3".into()], ..campaign.run };
     write(&run).unwrap();
     let read = |name| fs::read_to_string(run.folder.join(name)).unwrap();
 

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use crate::campaign::runner::{News, Run};
-use crate::campaign::{CaseResult, FlightId, Plan, counted};
+use crate::campaign::runner::{CampaignEvent, CampaignResults};
+use crate::campaign::{CampaignPlan, CaseResult, FlightId, counted};
 use crate::model::Outcome;
 
 /// Each flight's name and warnings.
 pub struct Transcript(BTreeMap<FlightId, (String, Vec<String>)>);
 
 impl Transcript {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &CampaignPlan) -> Self {
         Self(plan.flights().map(|f| (f.id, (f.name.clone(), f.script.warnings.clone()))).collect())
     }
 
-    pub fn opening(run: &Run) -> Vec<String> {
+    pub fn opening(run: &CampaignResults) -> Vec<String> {
         let header = &run.header;
         let mut lines = header.readings.clone();
         lines.push(format!(
             "Flying in {} on {}, seed {}",
-            header.setting, header.target, header.seed
+            header.sim_mode, header.target, header.seed
         ));
         if header.is_virtual {
             lines.push(
@@ -38,30 +38,30 @@ impl Transcript {
     }
 
     /// Every line names its case, since those of cases that fly at once are mixed.
-    pub fn lines(&self, news: &News) -> Vec<String> {
+    pub fn lines(&self, event: &CampaignEvent) -> Vec<String> {
         let name = |id| self.0.get(id).map_or("", |(name, _)| name);
-        match news {
-            News::Began(id) => self.0.get(id).map_or_else(Vec::new, |(name, said)| {
+        match event {
+            CampaignEvent::Began(id) => self.0.get(id).map_or_else(Vec::new, |(name, said)| {
                 [format!("{name}: starting")].into_iter().chain(warnings(name, said)).collect()
             }),
-            News::Moment(id, moment) => {
-                vec![format!("{}: {:6.1} s  {}", name(id), moment.seconds, moment.text)]
+            CampaignEvent::Timeline(id, entry) => {
+                vec![format!("{}: {:6.1} s  {}", name(id), entry.seconds, entry.text)]
             }
-            News::Note(id, note) => vec![format!("{}: {note}", name(id))],
-            News::Pose(..) | News::Asked(..) => Vec::new(),
-            News::Ended(result) => vec![verdict(result)],
-            News::Warning(warning) => vec![format!("warning: {warning}")],
+            CampaignEvent::Note(id, note) => vec![format!("{}: {note}", name(id))],
+            CampaignEvent::Pose(..) | CampaignEvent::Asked(..) => Vec::new(),
+            CampaignEvent::Ended(result) => vec![verdict(result)],
+            CampaignEvent::Warning(warning) => vec![format!("warning: {warning}")],
         }
     }
 
-    pub fn verdicts(run: &Run) -> Vec<String> {
+    pub fn verdicts(run: &CampaignResults) -> Vec<String> {
         let lines = |result: &CaseResult| {
             warnings(&result.name, &result.warnings).chain([verdict(result)]).collect::<Vec<_>>()
         };
         run.results.iter().flat_map(lines).collect()
     }
 
-    pub fn closing(run: &Run) -> Vec<String> {
+    pub fn closing(run: &CampaignResults) -> Vec<String> {
         let mut lines = vec![String::new(), tally(run)];
         lines.push(format!("Report: {}", run.folder.join("report.html").display()));
         if !run.unflown.is_empty() || run.count(Outcome::Error) > 0 {
@@ -87,7 +87,7 @@ fn verdict(result: &CaseResult) -> String {
     }
 }
 
-pub fn tally(run: &Run) -> String {
+pub fn tally(run: &CampaignResults) -> String {
     let crashed = |result: &&CaseResult| result.assessment.iter().any(|a| a.crash.is_some());
     format!(
         "{}: {} passed, {} failed, {}, {} not flown; {} crashed",

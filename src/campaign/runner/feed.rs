@@ -3,7 +3,7 @@
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use crate::campaign::flight::{Moment, Pose, Recording};
+use crate::campaign::flight::{Pose, Recording, TimelineEntry};
 use crate::campaign::{CaseResult, FlightId};
 use crate::model::Prompt;
 
@@ -11,9 +11,9 @@ use crate::model::Prompt;
 const SAMPLES_PER_POSE: usize = 25;
 
 #[derive(Debug)]
-pub enum News {
+pub enum CampaignEvent {
     Began(FlightId),
-    Moment(FlightId, Moment),
+    Timeline(FlightId, TimelineEntry),
     Pose(FlightId, Pose),
     /// From the work on a board around the flight.
     Note(FlightId, String),
@@ -25,27 +25,27 @@ pub enum News {
 }
 
 /// Passes on what is new in one flight's recording.
-pub struct Feed {
+pub struct FlightFeed {
     flight: FlightId,
-    news: UnboundedSender<News>,
-    moments: usize,
+    events: UnboundedSender<CampaignEvent>,
+    entries: usize,
     next_sample: usize,
 }
 
-impl Feed {
-    pub fn new(flight: FlightId, news: UnboundedSender<News>) -> Self {
-        Self { flight, news, moments: 0, next_sample: 0 }
+impl FlightFeed {
+    pub fn new(flight: FlightId, events: UnboundedSender<CampaignEvent>) -> Self {
+        Self { flight, events, entries: 0, next_sample: 0 }
     }
 
     /// A front end that has gone away stops nothing.
     pub fn follow(&mut self, recording: &Recording) {
-        while let Some(moment) = recording.timeline.get(self.moments) {
-            self.moments += 1;
-            self.news.send(News::Moment(self.flight, moment.clone())).ok();
+        while let Some(entry) = recording.timeline.get(self.entries) {
+            self.entries += 1;
+            self.events.send(CampaignEvent::Timeline(self.flight, entry.clone())).ok();
         }
         while let Some(pose) = recording.pose(self.next_sample) {
             self.next_sample += SAMPLES_PER_POSE;
-            self.news.send(News::Pose(self.flight, pose)).ok();
+            self.events.send(CampaignEvent::Pose(self.flight, pose)).ok();
         }
     }
 }

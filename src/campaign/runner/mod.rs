@@ -17,31 +17,31 @@ use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use self::feed::Feed;
-pub use self::feed::News;
+pub use self::feed::CampaignEvent;
+use self::feed::FlightFeed;
+use self::record::CampaignLog;
 pub use self::record::Header;
-use self::record::Record;
-pub use self::target::Target;
+pub use self::target::Autopilot;
 use super::archive;
 use super::archive::tables::TEST_RESULT;
 use super::assess::Level;
-use super::flight::{Recording, Sortie};
-use super::{CaseResult, Flight, Plan, Round};
-use crate::model::{Exit, Fault, Outcome};
+use super::flight::{CaseRun, Recording};
+use super::{CampaignPlan, CaseResult, Flight, Round};
+use crate::model::{BenchError, Exit, Outcome};
 use crate::plant::Vehicle;
 use crate::report::folders;
 use crate::text::{InputError, Locate};
 
 /// A run that has its folder, and has not flown yet.
 pub struct Campaign {
-    pub plan: Plan,
-    pub run: Run,
-    record: Record,
+    pub plan: CampaignPlan,
+    pub run: CampaignResults,
+    record: CampaignLog,
 }
 
 /// A run as far as it has got.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct CampaignResults {
     pub folder: PathBuf,
     pub header: Header,
     pub fail_at: Option<Level>,
@@ -50,7 +50,7 @@ pub struct Run {
     /// The names of the cases with no result.
     pub unflown: Vec<String>,
     /// What stopped the run, if it was not the operator.
-    pub trouble: Option<(Exit, String)>,
+    pub halted: Option<(Exit, String)>,
 }
 
 /// Where a run is kept.
@@ -61,59 +61,61 @@ pub enum Folder<'a> {
 }
 
 /// What every round needs.
-pub(super) struct Context {
-    plan: Plan,
+pub(super) struct RoundContext {
+    plan: CampaignPlan,
     pub folder: PathBuf,
-    news: UnboundedSender<News>,
+    events: UnboundedSender<CampaignEvent>,
     pub cancel: CancellationToken,
     /// Once this is set, no further round starts.
-    trouble: OnceLock<(Exit, String)>,
+    halted: OnceLock<(Exit, String)>,
 }
 
 /// A flight as its target left it.
-pub(super) struct Flown {
+pub(super) struct FlightRecord {
     pub recording: Recording,
-    pub ending: Result<(), Fault>,
+    pub ending: Result<(), BenchError>,
     pub ulog: Option<PathBuf>,
 }
 
 impl Campaign {
     pub fn open(
-        plan: Plan,
+        plan: CampaignPlan,
         header: Header,
         at: Folder<'_>,
         fail_at: Option<Level>,
     ) -> Result<Self, InputError> {
         let (folder, (record, header, results)) = match at {
-            Folder::Resumed(folder) => (folder.to_owned(), Record::resume(folder, &header)?),
+            Folder::Resumed(folder) => (folder.to_owned(), CampaignLog::resume(folder, &header)?),
             Folder::NewUnder(parent) => {
                 let folder =
                     folders::create(parent, "campaign").at("cannot write there").in_file(parent)?;
-                let record = Record::create(&folder, &header).in_file(&folder)?;
+                let record = CampaignLog::create(&folder, &header).in_file(&folder)?;
                 (folder, (record, header, Vec::new()))
             }
         };
         let results: Vec<_> = results.into_iter().map(|result| result.held_to(fail_at)).collect();
-        archive::start_tables(&folder, &results, plan.setting).in_file(&folder)?;
-        let run = Run { folder, header, results, fail_at, unflown: Vec::new(), trouble: None };
+        archive::start_tables(&folder, &results, plan.sim_mode).in_file(&folder)?;
+        let run =
+            CampaignResults { folder, header, results, fail_at, unflown: Vec::new(), halted: None };
         Ok(Self { plan, run, record })
     }
 
     /// Flies every round that has no result yet, `jobs` of them at a time.
     pub async fn fly(
         mut self,
-        target: &Arc<Target>,
+        target: &Arc<Autopilot>,
         jobs: NonZeroUsize,
-        news: UnboundedSender<News>,
+        events: UnboundedSender<CampaignEvent>,
         cancel: &CancellationToken,
-    ) -> Run {
-        let (plan, folder) = (self.plan.clone(), self.run.folder.clone());
-        let context = Arc::new(Context {
+    ) -> CampaignResults {
+        let plan = self.plan.clone();
+        let folder = self.run.folder.clone();
+        let context = Arc::new(RoundContext {
             plan,
             folder,
-            news,
+            events,
             cancel: cancel.clone(),
-            trouble: OnceLock::new(),
+            halted: OnceLock::new(),
         });
         let done: BTreeSet<_> = self.run.results.iter().map(|result| result.id.round).collect();
         let mut waiting = context.plan.rounds.iter().filter(|round| !done.contains(&round.number));
@@ -121,7 +123,7 @@ impl Campaign {
         loop {
             while flying.len() < jobs.get()
                 && !context.cancel.is_cancelled()
-                && context.trouble.get().is_none()
+                && context.halted.get().is_none()
                 && let Some(round) = waiting.next()
             {
                 flying.spawn(context.clone().fly(round.clone(), target.clone()));
@@ -132,44 +134,44 @@ impl Campaign {
                 context.halt(Exit::Error, format!("cannot keep a round's results: {error}"));
             }
         }
-        self.run.trouble = context.trouble.get().cloned();
+        self.run.halted = context.halted.get().cloned();
         self.run.results.sort_by_key(|result| result.id);
         let flown: BTreeSet<_> = self.run.results.iter().map(|result| result.id).collect();
         let unflown = self.plan.flights().filter(|flight| !flown.contains(&flight.id));
-        Run { unflown: unflown.map(|flight| flight.name.clone()).collect(), ..self.run }
+        CampaignResults { unflown: unflown.map(|flight| flight.name.clone()).collect(), ..self.run }
     }
 
-    fn keep(&mut self, results: Vec<CaseResult>, context: &Context) -> io::Result<()> {
+    fn keep(&mut self, results: Vec<CaseResult>, context: &RoundContext) -> io::Result<()> {
         if results.is_empty() {
             return Ok(());
         }
         self.record.append(&results)?;
         let results: Vec<_> =
             results.into_iter().map(|result| result.held_to(self.run.fail_at)).collect();
-        archive::append_tables(&self.run.folder, &results, self.plan.setting)?;
+        archive::append_tables(&self.run.folder, &results, self.plan.sim_mode)?;
         for result in results {
-            context.tell(News::Ended(Box::new(result.clone())));
+            context.emit(CampaignEvent::Ended(Box::new(result.clone())));
             self.run.results.push(result);
         }
         Ok(())
     }
 }
 
-impl Context {
+impl RoundContext {
     /// Gives no results if the round was cancelled, so that a resumed run flies it again.
     async fn fly(
         self: Arc<Self>,
         round: Round,
-        target: Arc<Target>,
+        target: Arc<Autopilot>,
     ) -> io::Result<Vec<CaseResult>> {
         let started = Instant::now();
         for flight in &round.flights {
             archive::clear(&self.folder.join(&flight.folder))?;
-            self.tell(News::Began(flight.id));
+            self.emit(CampaignEvent::Began(flight.id));
         }
         let flown = match &*target {
-            Target::Sitl(sitl) => sitl.fly(&round, &self).await,
-            Target::Hitl(hitl) => hitl.fly(&round, &self).await,
+            Autopilot::Sitl(sitl) => sitl.fly(&round, &self).await,
+            Autopilot::Hitl(hitl) => hitl.fly(&round, &self).await,
         };
         let wall_seconds = started.elapsed().as_secs_f64();
         let conclude = move || {
@@ -189,17 +191,22 @@ impl Context {
         spawn_blocking(conclude).await?
     }
 
-    fn conclude(&self, flight: &Flight, flown: Flown, wall_seconds: f64) -> io::Result<CaseResult> {
-        let Flown { recording, ending, ulog } = flown;
+    fn conclude(
+        &self,
+        flight: &Flight,
+        flown: FlightRecord,
+        wall_seconds: f64,
+    ) -> io::Result<CaseResult> {
+        let FlightRecord { recording, ending, ulog } = flown;
         let folder = self.folder.join(&flight.folder);
         let mut result = CaseResult::new(flight, &recording, &self.plan.scoring);
         result.wall_seconds = wall_seconds;
         result.ulog = ulog.and_then(|path| Some(path.strip_prefix(&self.folder).ok()?.to_owned()));
-        if let Err(fault) = ending {
-            result.blame(&fault);
+        if let Err(error) = ending {
+            result.blame(&error);
         }
         if flight.is_told_to_fly() && !recording.lifted_off() {
-            result.blame(&Fault::board("it was told to fly, and never left the ground"));
+            result.blame(&BenchError::board("it was told to fly, and never left the ground"));
         }
         archive::write_truth(&recording, &folder.join("true"))?;
         for camera in &flight.cameras {
@@ -211,41 +218,41 @@ impl Context {
     }
 
     fn write_back(&self, flight: &Flight, result: &CaseResult) {
-        let row = (TEST_RESULT.row)(result, self.plan.setting);
+        let row = (TEST_RESULT.row)(result, self.plan.sim_mode);
         let was_flown = result.outcome != Outcome::Error && !result.timeline.is_empty();
         if was_flown && let Err(refusal) = flight.format.finish(&flight.file, flight.case.id, &row)
         {
-            self.tell(News::Warning(format!(
+            self.emit(CampaignEvent::Warning(format!(
                 "TestStatus of {} is not written: {refusal}",
                 flight.name
             )));
         }
     }
 
-    pub fn sortie(&self, flight: &Flight) -> Sortie {
-        Sortie::new(flight.script.clone(), Vehicle::clone(&flight.vehicle), self.plan.seed)
+    pub fn case_run(&self, flight: &Flight) -> CaseRun {
+        CaseRun::new(flight.script.clone(), Vehicle::clone(&flight.vehicle), self.plan.seed)
     }
 
-    pub fn feed(&self, flight: &Flight) -> Feed {
-        Feed::new(flight.id, self.news.clone())
+    pub fn feed(&self, flight: &Flight) -> FlightFeed {
+        FlightFeed::new(flight.id, self.events.clone())
     }
 
     pub fn halt(&self, exit: Exit, why: String) {
-        self.trouble.set((exit, why)).ok();
+        self.halted.set((exit, why)).ok();
     }
 
-    pub fn tell(&self, news: News) {
-        self.news.send(news).ok();
+    pub fn emit(&self, events: CampaignEvent) {
+        self.events.send(events).ok();
     }
 }
 
-impl Run {
+impl CampaignResults {
     pub fn count(&self, outcome: Outcome) -> usize {
         self.results.iter().filter(|result| result.outcome == outcome).count()
     }
 
     pub fn exit(&self) -> Exit {
-        match self.trouble {
+        match self.halted {
             None if !self.unflown.is_empty() => Exit::Interrupted,
             _ if self.count(Outcome::Fail) > 0 => Exit::Failed,
             Some((exit, _)) => exit,

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Target;
-use crate::campaign::{CaseResult, Plan, Setting};
+use super::Autopilot;
+use crate::campaign::{CampaignPlan, CaseResult, SimMode};
 use crate::host::clock;
 use crate::model::{CAMPAIGN_LOG, Outcome};
 use crate::text::{InputError, Locate};
@@ -20,7 +20,8 @@ pub struct Header {
     pub version: u32,
     pub tool: String,
     pub started: String,
-    pub setting: Setting,
+    #[serde(rename = "setting")]
+    pub sim_mode: SimMode,
     /// The PX4 build or the connection.
     pub target: String,
     /// The autopilot is the virtual board, so the results say nothing about PX4.
@@ -33,15 +34,15 @@ pub struct Header {
 
 /// Locked while it is open, so that two runs cannot share a folder.
 #[derive(Debug)]
-pub struct Record(File);
+pub struct CampaignLog(File);
 
 impl Header {
-    pub fn new(plan: &Plan, target: &Target, readings: Vec<String>) -> Self {
+    pub fn new(plan: &CampaignPlan, target: &Autopilot, readings: Vec<String>) -> Self {
         Self {
             version: VERSION,
             tool: concat!("fmubench ", env!("CARGO_PKG_VERSION")).to_owned(),
             started: clock::timestamp(),
-            setting: plan.setting,
+            sim_mode: plan.sim_mode,
             target: target.to_string(),
             is_virtual: target.is_virtual(),
             seed: plan.seed,
@@ -51,7 +52,7 @@ impl Header {
     }
 }
 
-impl Record {
+impl CampaignLog {
     pub fn create(folder: &Path, header: &Header) -> io::Result<Self> {
         let mut record = Self::locked(File::create_new(folder.join(CAMPAIGN_LOG))?)?;
         record.append(header)?;
@@ -83,7 +84,7 @@ impl Record {
             )));
         }
         // A board's port can change its name, but a build's folder does not.
-        let is_other_build = header.setting == Setting::Sitl && header.target != now.target;
+        let is_other_build = header.sim_mode == SimMode::Sitl && header.target != now.target;
         if is_other_build
             || (&header.fingerprint, header.is_virtual) != (&now.fingerprint, now.is_virtual)
         {

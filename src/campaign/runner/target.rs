@@ -5,21 +5,21 @@ use std::num::NonZeroUsize;
 
 use crate::campaign::hitl::Hitl;
 use crate::campaign::sitl::Sitl;
-use crate::campaign::{Plan, Setting};
+use crate::campaign::{CampaignPlan, SimMode};
 use crate::link::Transport;
 use crate::text::InputError;
 
 #[derive(Debug)]
-pub enum Target {
+pub enum Autopilot {
     Sitl(Sitl),
     Hitl(Box<Hitl>),
 }
 
-impl Target {
-    pub fn setting(&self) -> Setting {
+impl Autopilot {
+    pub fn sim_mode(&self) -> SimMode {
         match self {
-            Self::Sitl(_) => Setting::Sitl,
-            Self::Hitl(_) => Setting::Hitl,
+            Self::Sitl(_) => SimMode::Sitl,
+            Self::Hitl(_) => SimMode::Hitl,
         }
     }
 
@@ -30,8 +30,8 @@ impl Target {
     }
 
     /// Simulators can be started as often as needed, but there is only one of a board.
-    pub fn admit(&self, plan: &Plan, jobs: NonZeroUsize) -> Result<(), InputError> {
-        if self.setting() == Setting::Sitl || self.is_virtual() {
+    pub fn admit(&self, plan: &CampaignPlan, jobs: NonZeroUsize) -> Result<(), InputError> {
+        if self.sim_mode() == SimMode::Sitl || self.is_virtual() {
             return Ok(());
         }
         let remedy = match plan.rounds.iter().find(|round| round.flights.len() > 1) {
@@ -43,7 +43,7 @@ impl Target {
     }
 }
 
-impl Display for Target {
+impl Display for Autopilot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sitl(sitl) => sitl.build.0.display().fmt(f),

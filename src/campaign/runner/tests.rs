@@ -10,18 +10,18 @@ use tokio::sync::mpsc;
 use super::*;
 use crate::campaign::hitl::Hitl;
 use crate::campaign::plan::tests::{plan_of, saved};
-use crate::campaign::script::Frame;
-use crate::campaign::{PlanOptions, Setting};
+use crate::campaign::script::VehicleType;
+use crate::campaign::{PlanOptions, SimMode};
 use crate::engine::{Connection, Setup};
-use crate::harness::Grants;
+use crate::harness::Permissions;
 use crate::model::BoardId;
 
 const CLIMB: &str = "2,1;2,3,0,0,-3;1,2,0";
 
-pub struct Trial {
+pub struct TestCampaign {
     folder: TempDir,
     cases: PathBuf,
-    frame: Frame,
+    frame: VehicleType,
     connection: &'static str,
     allow_arming: bool,
     /// What an operator types at every question.
@@ -32,15 +32,16 @@ pub struct Trial {
     stop_after: usize,
 }
 
-impl Trial {
+impl TestCampaign {
     pub fn of(sequences: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let cases = saved(folder.path(), "db.json", sequences, "All");
-        let (connection, stop_after) = ("sim:", usize::MAX);
+        let connection = "sim:";
+        let stop_after = usize::MAX;
         Self {
             folder,
             cases,
-            frame: Frame::Quadcopter,
+            frame: VehicleType::Quadcopter,
             connection,
             allow_arming: true,
             typed: None,
@@ -50,7 +51,7 @@ impl Trial {
         }
     }
 
-    fn target(&self) -> Target {
+    fn target(&self) -> Autopilot {
         let setup = Setup {
             board: BoardId::default(),
             connection: Connection { endpoint: self.connection.parse().unwrap(), baud: 1 },
@@ -60,13 +61,13 @@ impl Trial {
             attended: self.typed.is_some(),
             interactive: false,
         };
-        let grants = Grants { arming: self.allow_arming, ..Grants::default() };
-        Target::Hitl(Box::new(Hitl::new(setup, grants, false)))
+        let permissions = Permissions { arming: self.allow_arming, ..Permissions::default() };
+        Autopilot::Hitl(Box::new(Hitl::new(setup, permissions, false)))
     }
 
     pub fn open(&self, resumed: Option<&Path>) -> Result<Campaign, InputError> {
         let options =
-            PlanOptions { setting: Setting::Hitl, seed: self.seed, ..PlanOptions::default() };
+            PlanOptions { sim_mode: SimMode::Hitl, seed: self.seed, ..PlanOptions::default() };
         let plan = plan_of(&[(&self.cases, self.frame)], options)?;
         let header = Header::new(&plan, &self.target(), Vec::new());
         let folder = resumed.map_or(Folder::NewUnder(self.folder.path()), Folder::Resumed);
@@ -74,14 +75,16 @@ impl Trial {
     }
 
     /// The run, and how many questions it asked.
-    async fn fly(&self, resumed: Option<&Path>) -> (Run, usize) {
-        let (cancel, (news, mut heard)) = (CancellationToken::new(), mpsc::unbounded_channel());
+    async fn fly(&self, resumed: Option<&Path>) -> (CampaignResults, usize) {
+        let cancel = CancellationToken::new();
+        let (event, mut received) = mpsc::unbounded_channel();
         let listening = async {
-            let (mut ended, mut asked) = (0, 0);
-            while let Some(news) = heard.recv().await {
-                match news {
-                    News::Ended(_) => ended += 1,
-                    News::Asked(_, reply) => {
+            let mut ended = 0;
+            let mut asked = 0;
+            while let Some(event) = received.recv().await {
+                match event {
+                    CampaignEvent::Ended(_) => ended += 1,
+                    CampaignEvent::Asked(_, reply) => {
                         asked += 1;
                         reply.send(self.typed.map(String::from)).unwrap();
                     }
@@ -93,8 +96,9 @@ impl Trial {
             }
             asked
         };
-        let (campaign, target) = (self.open(resumed).unwrap(), Arc::new(self.target()));
-        tokio::join!(campaign.fly(&target, NonZeroUsize::MIN, news, &cancel), listening)
+        let campaign = self.open(resumed).unwrap();
+        let target = Arc::new(self.target());
+        tokio::join!(campaign.fly(&target, NonZeroUsize::MIN, event, &cancel), listening)
     }
 
     fn finished(&self) -> usize {
@@ -106,13 +110,14 @@ impl Trial {
 async fn weak_motors_are_held_and_a_dead_one_is_a_crash() {
     let [weak, dead] =
         ["0.6,0.8,1,1", "0,1,1,1"].map(|f| format!("{CLIMB};2,6,123450,123450,{f};1,1,3"));
-    let trial = Trial { fail_at: Some(Level::Catastrophic), ..Trial::of(&[&weak, &dead]) };
-    let (run, _) = trial.fly(None).await;
+    let campaign =
+        TestCampaign { fail_at: Some(Level::Catastrophic), ..TestCampaign::of(&[&weak, &dead]) };
+    let (run, _) = campaign.fly(None).await;
     let [held, crashed] = run.results.as_slice() else { panic!("{run:?}") };
     assert_eq!((held.outcome, held.reason.as_str()), (Outcome::Pass, ""));
     assert!((held.trace.last().unwrap().height - 3.0).abs() < 0.5);
     assert_eq!(crashed.reason, "its level is Catastrophic, and --fail-at is Catastrophic");
-    assert_eq!((run.exit(), trial.finished()), (Exit::Failed, 2));
+    assert_eq!((run.exit(), campaign.finished()), (Exit::Failed, 2));
 
     let read = |path: &Path| fs::read(run.folder.join(path)).unwrap();
     assert!(read(held.ulog.as_ref().unwrap()).starts_with(b"ULog"));
@@ -122,7 +127,7 @@ async fn weak_motors_are_held_and_a_dead_one_is_a_crash() {
 
 #[tokio::test(start_paused = true)]
 async fn a_vehicle_that_has_landed_can_be_armed_again() {
-    let (run, _) = Trial::of(&[&format!("{CLIMB};2,5;1,1,3;2,2;{CLIMB}")]).fly(None).await;
+    let (run, _) = TestCampaign::of(&[&format!("{CLIMB};2,5;1,1,3;2,2;{CLIMB}")]).fly(None).await;
     let result = &run.results[0];
     assert_eq!((result.reason.as_str(), result.assessment.as_ref().unwrap().crash), ("", None));
     assert!(result.trace.last().unwrap().height > 1.5);
@@ -131,7 +136,7 @@ async fn a_vehicle_that_has_landed_can_be_armed_again() {
 #[tokio::test(start_paused = true)]
 async fn a_vehicle_that_cannot_lift_off_neither_passes_nor_scores() {
     let grounded = "2,1;2,6,123450,123450,0,0,0,0;2,3,0,0,-3;1,1,3";
-    let (run, _) = Trial::of(&[grounded]).fly(None).await;
+    let (run, _) = TestCampaign::of(&[grounded]).fly(None).await;
     let result = &run.results[0];
     assert_eq!(result.reason, "it was told to fly, and never left the ground");
     assert_eq!(result.warnings, ["it never left the ground, so it has no score"]);
@@ -140,8 +145,11 @@ async fn a_vehicle_that_cannot_lift_off_neither_passes_nor_scores() {
 
 #[tokio::test(start_paused = true)]
 async fn a_board_out_of_another_vehicle_flies() {
-    let trial = Trial { connection: "sim:other-vehicle,no-magnetometer", ..Trial::of(&[CLIMB]) };
-    let (run, _) = trial.fly(None).await;
+    let campaign = TestCampaign {
+        connection: "sim:other-vehicle,no-magnetometer",
+        ..TestCampaign::of(&[CLIMB])
+    };
+    let (run, _) = campaign.fly(None).await;
     assert_eq!((run.exit(), run.results[0].reason.as_str()), (Exit::Passed, ""));
 
     let board = run.folder.join(&run.results[0].folder).join("board");
@@ -152,8 +160,11 @@ async fn a_board_out_of_another_vehicle_flies() {
 
 #[tokio::test(start_paused = true)]
 async fn a_fixed_wing_takes_off_and_reaches_its_point() {
-    let trial = Trial { frame: Frame::Fixedwing, ..Trial::of(&["2,1;2,3,150,0,-12;1,2,150,0,0"]) };
-    let result = trial.fly(None).await.0.results.remove(0);
+    let campaign = TestCampaign {
+        frame: VehicleType::Fixedwing,
+        ..TestCampaign::of(&["2,1;2,3,150,0,-12;1,2,150,0,0"])
+    };
+    let result = campaign.fly(None).await.0.results.remove(0);
     let last = result.trace.last().unwrap();
     assert!(result.reason.is_empty() && last.north > 95.0 && last.height > 8.0, "{last:?}");
 }
@@ -161,34 +172,39 @@ async fn a_fixed_wing_takes_off_and_reaches_its_point() {
 #[tokio::test(start_paused = true)]
 async fn nothing_flies_without_consent() {
     for typed in [None, Some("yes")] {
-        let trial = Trial { allow_arming: false, typed, ..Trial::of(&[CLIMB, CLIMB]) };
-        let (run, _) = trial.fly(None).await;
-        assert_eq!((run.exit(), run.unflown.len(), trial.finished()), (Exit::Skipped, 2, 0));
+        let campaign =
+            TestCampaign { allow_arming: false, typed, ..TestCampaign::of(&[CLIMB, CLIMB]) };
+        let (run, _) = campaign.fly(None).await;
+        assert_eq!((run.exit(), run.unflown.len(), campaign.finished()), (Exit::Skipped, 2, 0));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn consent_is_asked_for_once() {
-    let trial = Trial { allow_arming: false, typed: Some("arm"), ..Trial::of(&["2,1", "2,1"]) };
-    let (run, asked) = trial.fly(None).await;
+    let campaign = TestCampaign {
+        allow_arming: false,
+        typed: Some("arm"),
+        ..TestCampaign::of(&["2,1", "2,1"])
+    };
+    let (run, asked) = campaign.fly(None).await;
     assert_eq!((run.exit(), asked), (Exit::Passed, 1));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_board_with_live_outputs_is_never_armed() {
     for connection in ["sim:pwm-out-live", "sim:outputs-live", "sim:px4io-live"] {
-        let trial = Trial { connection, ..Trial::of(&[CLIMB]) };
-        let (run, _) = trial.fly(None).await;
+        let campaign = TestCampaign { connection, ..TestCampaign::of(&[CLIMB]) };
+        let (run, _) = campaign.fly(None).await;
         let result = &run.results[0];
         assert!(result.reason.contains("not arming"), "{connection}: {}", result.reason);
-        assert_eq!((run.exit(), result.timeline.len(), trial.finished()), (Exit::Failed, 0, 0));
+        assert_eq!((run.exit(), result.timeline.len(), campaign.finished()), (Exit::Failed, 0, 0));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_killed_run_resumes_with_the_cases_that_are_left() {
-    let mut trial = Trial { stop_after: 1, ..Trial::of(&["2,1", "2,1;1,1,0.1"]) };
-    let (first, _) = trial.fly(None).await;
+    let mut campaign = TestCampaign { stop_after: 1, ..TestCampaign::of(&["2,1", "2,1;1,1,0.1"]) };
+    let (first, _) = campaign.fly(None).await;
     assert_eq!(
         (first.exit(), first.unflown.as_slice()),
         (Exit::Interrupted, &["case 2".to_owned()][..])
@@ -196,23 +212,28 @@ async fn a_killed_run_resumes_with_the_cases_that_are_left() {
     let record = fs::File::options().append(true).open(first.folder.join("campaign.jsonl"));
     record.unwrap().write_all(b"[{\"round\":2,").unwrap();
 
-    trial.seed = 1;
-    let refusal = trial.open(Some(&first.folder)).err().unwrap().to_string();
+    campaign.seed = 1;
+    let refusal = campaign.open(Some(&first.folder)).err().unwrap().to_string();
     assert!(refusal.contains("that run had other cases"), "{refusal}");
 
-    (trial.seed, trial.stop_after) = (0, usize::MAX);
-    let (second, _) = trial.fly(Some(&first.folder)).await;
+    (campaign.seed, campaign.stop_after) = (0, usize::MAX);
+    let (second, _) = campaign.fly(Some(&first.folder)).await;
     assert_eq!((second.exit(), &second.results[0]), (Exit::Passed, &first.results[0]));
     let table = fs::read_to_string(first.folder.join("data/TestInfo.csv")).unwrap();
     assert_eq!(table.lines().count(), 3);
-    assert_eq!(trial.open(Some(&first.folder)).unwrap().run.results, second.results);
+    assert_eq!(campaign.open(Some(&first.folder)).unwrap().run.results, second.results);
 }
 
 #[test]
 fn a_folder_cannot_be_resumed_while_its_run_goes_on() {
-    let trial = Trial::of(&["2,1"]);
-    let running = trial.open(None).unwrap();
+    let campaign = TestCampaign::of(&["2,1"]);
+    let running = campaign.open(None).unwrap();
     assert!(
-        trial.open(Some(&running.run.folder)).err().unwrap().to_string().ends_with("still going")
+        campaign
+            .open(Some(&running.run.folder))
+            .err()
+            .unwrap()
+            .to_string()
+            .ends_with("still going")
     );
 }

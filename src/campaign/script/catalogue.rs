@@ -1,7 +1,7 @@
 //! Which fault an ID stands for, in each of the three numberings.
 
-use super::{Frame, Numbering};
-use crate::plant::Sensor;
+use super::{Numbering, VehicleType};
+use crate::plant::SensorKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -20,7 +20,7 @@ pub enum Kind {
     Turbulence,
     Shear,
     WindNoise,
-    Sensor(Sensor),
+    Sensor(SensorKind),
     DroppedFrames,
     CameraShake,
     CameraNoise,
@@ -47,11 +47,11 @@ const IDS: &[Row] = &[
     (Kind::Turbulence,                    [Some(123541), Some(123540), Some(123546)]),
     (Kind::Shear,                         [Some(123542), Some(123541), Some(123547)]),
     (Kind::WindNoise,                     [Some(123543), None,         Some(123548)]),
-    (Kind::Sensor(Sensor::Accelerometer), [Some(123544), Some(123542), Some(123452)]),
-    (Kind::Sensor(Sensor::Gyroscope),     [Some(123545), Some(123543), Some(123453)]),
-    (Kind::Sensor(Sensor::Magnetometer),  [Some(123546), Some(123544), Some(123455)]),
-    (Kind::Sensor(Sensor::Barometer),     [Some(123547), Some(123545), Some(123454)]),
-    (Kind::Sensor(Sensor::Gps),           [Some(123548), Some(123546), Some(123456)]),
+    (Kind::Sensor(SensorKind::Accelerometer), [Some(123544), Some(123542), Some(123452)]),
+    (Kind::Sensor(SensorKind::Gyroscope),     [Some(123545), Some(123543), Some(123453)]),
+    (Kind::Sensor(SensorKind::Magnetometer),  [Some(123546), Some(123544), Some(123455)]),
+    (Kind::Sensor(SensorKind::Barometer),     [Some(123547), Some(123545), Some(123454)]),
+    (Kind::Sensor(SensorKind::Gps),           [Some(123548), Some(123546), Some(123456)]),
     (Kind::Nothing,                       [None,         None,         Some(123549)]),
     (Kind::DroppedFrames,                 [Some(123549), Some(123549), None]),
     (Kind::CameraShake,                   [Some(125340), Some(125340), Some(125340)]),
@@ -62,23 +62,23 @@ const IDS: &[Row] = &[
 ];
 
 impl Kind {
-    pub fn of(id: u32, numbering: Numbering, frame: Frame) -> Option<Self> {
+    pub fn of(id: u32, numbering: Numbering, frame: VehicleType) -> Option<Self> {
         let (kind, _) =
             IDS.iter().find(|(_, ids)| ids.get(numbering as usize) == Some(&Some(id)))?;
         Some(match (kind, numbering, frame) {
-            (Self::Motor, Numbering::A, Frame::Fixedwing) => Self::Servo,
-            (Self::Propeller, Numbering::A, Frame::Fixedwing) => Self::Motor,
+            (Self::Motor, Numbering::A, VehicleType::Fixedwing) => Self::Servo,
+            (Self::Propeller, Numbering::A, VehicleType::Fixedwing) => Self::Motor,
             _ => *kind,
         })
     }
 
     /// How many parameters the plain layout takes.
-    pub fn parameters(self, frame: Frame) -> usize {
+    pub fn parameters(self, frame: VehicleType) -> usize {
         match self {
             Self::PowerLoss | Self::Nothing => 0,
             Self::LoadLeak | Self::Gusts => 2,
-            Self::ConstantWind | Self::Sensor(Sensor::Gps) => 3,
-            Self::Motor | Self::Propeller if frame == Frame::Quadcopter => 4,
+            Self::ConstantWind | Self::Sensor(SensorKind::Gps) => 3,
+            Self::Motor | Self::Propeller if frame == VehicleType::Quadcopter => 4,
             Self::LoadShift => 4,
             Self::Servo => 5,
             _ => 1,
@@ -86,10 +86,10 @@ impl Kind {
     }
 
     /// How many axes or actuators the mode layout acts on, if the fault has that layout.
-    pub fn channels(self, frame: Frame) -> Option<usize> {
+    pub fn channels(self, frame: VehicleType) -> Option<usize> {
         match self {
             Self::Motor | Self::Servo => Some(self.parameters(frame)),
-            Self::Sensor(Sensor::Barometer) => Some(1),
+            Self::Sensor(SensorKind::Barometer) => Some(1),
             Self::Sensor(_) => Some(3),
             _ => None,
         }
@@ -106,11 +106,11 @@ impl Kind {
             Self::ConstantWind | Self::Gusts | Self::Turbulence | Self::Shear | Self::WindNoise => {
                 "wind"
             }
-            Self::Sensor(Sensor::Accelerometer) => "accelerometer",
-            Self::Sensor(Sensor::Gyroscope) => "gyro",
-            Self::Sensor(Sensor::Magnetometer) => "magnetometer",
-            Self::Sensor(Sensor::Barometer) => "barometer",
-            Self::Sensor(Sensor::Gps) => "gps",
+            Self::Sensor(SensorKind::Accelerometer) => "accelerometer",
+            Self::Sensor(SensorKind::Gyroscope) => "gyro",
+            Self::Sensor(SensorKind::Magnetometer) => "magnetometer",
+            Self::Sensor(SensorKind::Barometer) => "barometer",
+            Self::Sensor(SensorKind::Gps) => "gps",
             Self::DroppedFrames | Self::CameraShake | Self::CameraNoise => "camera",
             Self::Nothing => "no fault",
         }

@@ -3,10 +3,14 @@
 use clap::ValueEnum;
 
 use super::catalogue::Kind;
-use super::{Injection, Numbering, Reading};
+use super::{Injection, Numbering, ParseOptions};
 use crate::campaign::cases::Labels;
 
-pub fn disagreements(labels: &Labels, injected: &[&Injection], reading: Reading) -> Vec<String> {
+pub fn disagreements(
+    labels: &Labels,
+    injected: &[&Injection],
+    parsing: ParseOptions,
+) -> Vec<String> {
     let mut found = Vec::new();
     let ids = labels.fault_id.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse::<u32>);
     for id in ids.filter(|&id| id > 0 && injected.iter().all(|fault| fault.id != id)).take(8) {
@@ -20,13 +24,13 @@ pub fn disagreements(labels: &Labels, injected: &[&Injection], reading: Reading)
         && !injected.iter().any(|fault| named(fault.kind))
     {
         let fits =
-            |other: &&Numbering| Kind::of(first.id, **other, reading.frame).is_some_and(named);
+            |other: &&Numbering| Kind::of(first.id, **other, parsing.frame).is_some_and(named);
         let hint = Numbering::value_variants().iter().find(fits);
         // RflySim's fixed-wing cases carry the quadcopter's labels.
         let hint = hint.filter(|_| first.kind != Kind::Servo);
         found.push(format!(
             "its labels say {label}, but numbering {:?} reads {} as {}{}",
-            reading.numbering,
+            parsing.numbering,
             first.id,
             first.kind.part(),
             hint.map(|other| format!("; --numbering {other:?} fits them")).unwrap_or_default(),

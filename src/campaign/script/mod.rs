@@ -22,8 +22,8 @@ const MAX_WAITING_SECONDS: f64 = 7200.0;
 
 /// What a case file cannot say about itself.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Reading {
-    pub frame: Frame,
+pub struct ParseOptions {
+    pub frame: VehicleType,
     pub numbering: Numbering,
     /// Without one, each fault's count of parameters decides.
     pub layout: Option<Layout>,
@@ -31,7 +31,7 @@ pub struct Reading {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Frame {
+pub enum VehicleType {
     #[default]
     Quadcopter,
     #[value(alias = "fixed-wing")]
@@ -67,7 +67,7 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn read(case: &Case, reading: Reading, vision: bool) -> Result<Self, InputError> {
+    pub fn read(case: &Case, parsing: ParseOptions, vision: bool) -> Result<Self, InputError> {
         let mut script = Self { steps: Vec::new(), warnings: Vec::new() };
         let texts = case.sequence.split([';', '；']).filter(|text| !text.trim().is_empty());
         for (text, number) in texts.zip(1..) {
@@ -75,8 +75,8 @@ impl Script {
                 bail!("it has more than the limit of {MAX_STEPS} steps");
             }
             let mut warnings = Vec::new();
-            let step = step::parse(text, reading, &mut warnings)
-                .and_then(|step| script.admit(step, reading.frame, vision, &mut warnings))
+            let step = step::parse(text, parsing, &mut warnings)
+                .and_then(|step| script.admit(step, parsing.frame, vision, &mut warnings))
                 .at(format_args!("step {number} (`{}`)", excerpt(text)))?;
             script.steps.push(step);
             script.warnings.extend(warnings.iter().map(|said| format!("step {number}: {said}")));
@@ -84,7 +84,7 @@ impl Script {
         if script.steps.is_empty() {
             bail!("its ControlSequence is empty");
         }
-        let disagreements = labels::disagreements(&case.labels, &script.injections(), reading);
+        let disagreements = labels::disagreements(&case.labels, &script.injections(), parsing);
         script.warnings.extend(disagreements);
         Ok(script)
     }
@@ -106,7 +106,7 @@ impl Script {
     fn admit(
         &self,
         step: Step,
-        frame: Frame,
+        frame: VehicleType,
         vision: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Step, InputError> {
@@ -133,7 +133,7 @@ impl Script {
             );
         }
         let takes_off = before.iter().any(|step| matches!(step, Step::TakeOff(_)));
-        if frame == Frame::Fixedwing
+        if frame == VehicleType::Fixedwing
             && !takes_off
             && matches!(step, Step::Position(_) | Step::Land(Some(_)))
         {
@@ -147,7 +147,7 @@ impl Script {
     }
 }
 
-impl Display for Frame {
+impl Display for VehicleType {
     /// The spelling of RflySim's folders.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -166,7 +166,7 @@ impl Display for Layout {
     }
 }
 
-impl Display for Reading {
+impl Display for ParseOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let frame = self.frame.to_string().to_lowercase();
         write!(f, "frame {frame}, numbering {:?}, layout ", self.numbering)?;

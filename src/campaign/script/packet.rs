@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::catalogue::Kind;
 use super::step::{Injection, whole};
 use super::values::{self, Mode};
-use super::{Layout, Numbering, Reading};
+use super::{Layout, Numbering, ParseOptions};
 use crate::text::{InputError, Locate, bail};
 
 /// An argument from here up is a fault ID.
@@ -17,7 +17,7 @@ const MAX_VALUES: usize = 20;
 /// Each mention of an ID owns the next two values, so n values need the ID n/2 times.
 pub fn unpack(
     arguments: &[f64],
-    reading: Reading,
+    parsing: ParseOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Injection>, InputError> {
     let (ids, values): (Vec<f64>, Vec<f64>) = arguments.iter().partition(|&&a| a >= FIRST_ID);
@@ -28,7 +28,7 @@ pub fn unpack(
         bail!("one injection holds at most {MAX_IDS} IDs and {MAX_VALUES} values");
     }
     let mut pairs = values.chunks(2);
-    let mut faults: Vec<Gathered> = Vec::new();
+    let mut faults: Vec<FaultValues> = Vec::new();
     for id in ids {
         let Some(id) = whole(id) else { bail!("{id} is not a fault ID") };
         let pair = pairs.next().unwrap_or_default();
@@ -37,7 +37,7 @@ pub fn unpack(
                 fault.values.extend(pair);
                 fault.slots += 1;
             }
-            None => faults.push(Gathered { id, values: pair.to_vec(), slots: 1 }),
+            None => faults.push(FaultValues { id, values: pair.to_vec(), slots: 1 }),
         }
     }
     let surplus: Vec<f64> = pairs.flatten().copied().collect();
@@ -54,25 +54,25 @@ pub fn unpack(
         }
         _ => bail!("no ID owns the values {surplus:?}: each mention of an ID takes two"),
     }
-    let read = |fault: &Gathered| {
-        let read = fault.read(reading, warnings);
-        read.map_err(|refusal| fault.with_hint(&refusal, reading)).at(format!("fault {}", fault.id))
+    let read = |fault: &FaultValues| {
+        let read = fault.read(parsing, warnings);
+        read.map_err(|refusal| fault.with_hint(&refusal, parsing)).at(format!("fault {}", fault.id))
     };
     faults.iter().map(read).collect()
 }
 
-struct Gathered {
+struct FaultValues {
     id: u32,
     values: Vec<f64>,
     slots: usize,
 }
 
-impl Gathered {
+impl FaultValues {
     /// Names another numbering, if it is the only thing in the way.
-    fn with_hint(&self, refusal: &InputError, reading: Reading) -> String {
+    fn with_hint(&self, refusal: &InputError, parsing: ParseOptions) -> String {
         let others = Numbering::value_variants().iter().filter_map(|&numbering| {
             let mut warnings = Vec::new();
-            let injection = self.read(Reading { numbering, ..reading }, &mut warnings).ok()?;
+            let injection = self.read(ParseOptions { numbering, ..parsing }, &mut warnings).ok()?;
             warnings.is_empty().then(|| {
                 format!("; --numbering {numbering:?} reads it as {}", injection.kind.part())
             })
@@ -80,8 +80,12 @@ impl Gathered {
         format!("{refusal}{}", others.take(1).collect::<String>())
     }
 
-    fn read(&self, reading: Reading, warnings: &mut Vec<String>) -> Result<Injection, InputError> {
-        let Reading { frame, numbering, layout } = reading;
+    fn read(
+        &self,
+        parsing: ParseOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<Injection, InputError> {
+        let ParseOptions { frame, numbering, layout } = parsing;
         let Some(kind) = Kind::of(self.id, numbering, frame) else {
             bail!("numbering {numbering:?} has no such fault");
         };
@@ -125,11 +129,11 @@ impl Gathered {
                 .push(format!("fault {} has {given} of {filled} values; the rest are 0", self.id));
         }
         values.resize(filled, 0.0);
-        let impairments = match mode {
-            Some(mode) => vec![mode.impairment(kind, values.get(1..).unwrap_or_default())?],
+        let effects = match mode {
+            Some(mode) => vec![mode.fault(kind, values.get(1..).unwrap_or_default())?],
             None => values::plain(kind, &values, warnings)?,
         };
-        Ok(Injection { id: self.id, impairments, kind, layout, slots: self.slots })
+        Ok(Injection { id: self.id, effects, kind, layout, slots: self.slots })
     }
 
     /// The mode layout needs a mode in front, and either exactly its values or more than the

@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use glam::DVec3;
 
 use super::catalogue::Kind;
-use super::{Frame, Layout, Reading, packet};
-use crate::plant::Impairment;
+use super::{Layout, ParseOptions, VehicleType, packet};
+use crate::plant::Fault;
 use crate::text::{InputError, bail, excerpt};
 
 /// Beyond this the plant's flat Earth is no model of the real one.
@@ -34,15 +34,28 @@ pub enum Step {
 }
 
 /// One fault ID of a step, as it was read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Injection {
     pub id: u32,
-    pub impairments: Vec<Impairment>,
+    pub effects: Vec<Fault>,
     pub(super) kind: Kind,
     /// Set where the fault has two layouts.
     pub(super) layout: Option<Layout>,
     /// How many times the ID was given.
     pub(super) slots: usize,
+}
+
+/// Stored campaigns have this text in their fingerprints, so its labels never change.
+impl fmt::Debug for Injection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Injection")
+            .field("id", &self.id)
+            .field("impairments", &self.effects)
+            .field("kind", &self.kind)
+            .field("layout", &self.layout)
+            .field("slots", &self.slots)
+            .finish()
+    }
 }
 
 impl Step {
@@ -54,8 +67,8 @@ impl Step {
     }
 
     pub(super) fn needs_camera(&self) -> bool {
-        let mut impairments = self.injections().iter().flat_map(|fault| &fault.impairments);
-        impairments.any(|impairment| matches!(impairment, Impairment::Camera(_)))
+        let mut effects = self.injections().iter().flat_map(|injection| &injection.effects);
+        effects.any(|fault| matches!(fault, Fault::Camera(_)))
     }
 
     pub fn moves(&self) -> bool {
@@ -67,7 +80,11 @@ impl Step {
     }
 }
 
-pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result<Step, InputError> {
+pub fn parse(
+    text: &str,
+    parsing: ParseOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Step, InputError> {
     if text.len() > MAX_BYTES {
         bail!("it is longer than the limit of {MAX_BYTES} bytes");
     }
@@ -82,7 +99,7 @@ pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result
     let [class, function, arguments @ ..] = numbers.as_slice() else {
         bail!("a step needs a class and a function, such as `2,1`");
     };
-    let wing = reading.frame == Frame::Fixedwing;
+    let wing = parsing.frame == VehicleType::Fixedwing;
     Ok(match (whole(*class), whole(*function), arguments) {
         (Some(1), Some(1), &[seconds]) if seconds >= 0.0 => Step::Wait { seconds },
         (Some(1), Some(1), _) => bail!("a wait takes one time in seconds, not below 0"),
@@ -97,7 +114,7 @@ pub fn parse(text: &str, reading: Reading, warnings: &mut Vec<String>) -> Result
         (Some(2), Some(4), _) => Step::Velocity(velocity(arguments)?),
         (Some(2), Some(5), []) => Step::Land(None),
         (Some(2), Some(5), _) => Step::Land(Some(point(arguments)?)),
-        (Some(2), Some(6), _) => Step::Inject(packet::unpack(arguments, reading, warnings)?),
+        (Some(2), Some(6), _) => Step::Inject(packet::unpack(arguments, parsing, warnings)?),
         (Some(2), Some(7..=11), _) => bail!(
             "function {function} belongs to RflySimDT or RflyMAD, which number their steps \
              differently; only functions 1 to 6 can be flown"
@@ -200,7 +217,7 @@ impl Display for Step {
 
 impl Display for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.impairments.iter().map(ToString::to_string).collect::<Vec<_>>().as_slice() {
+        match self.effects.iter().map(ToString::to_string).collect::<Vec<_>>().as_slice() {
             [] => write!(f, "no fault")?,
             each => write!(f, "{}", each.join(", "))?,
         }

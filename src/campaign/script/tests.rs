@@ -10,8 +10,8 @@ fn case(sequence: &str) -> Case {
 }
 
 /// The steps in words, then the warnings; or the refusal.
-fn words(sequence: &str, reading: Reading) -> String {
-    match Script::read(&case(sequence), reading, true) {
+fn words(sequence: &str, parsing: ParseOptions) -> String {
+    match Script::read(&case(sequence), parsing, true) {
         Ok(Script { steps, warnings }) => {
             steps.iter().map(Step::to_string).chain(warnings).collect::<Vec<_>>().join("; ")
         }
@@ -20,19 +20,23 @@ fn words(sequence: &str, reading: Reading) -> String {
 }
 
 #[track_caller]
-fn assert_reads(reading: Reading, expected: &[(&str, &str)]) {
+fn assert_reads(parsing: ParseOptions, expected: &[(&str, &str)]) {
     for (sequence, part) in expected {
-        let said = words(sequence, reading);
+        let said = words(sequence, parsing);
         assert!(said.contains(part), "`{sequence}` reads: {said}");
     }
 }
 
-const WING: Reading = Reading { frame: Frame::Fixedwing, numbering: Numbering::A, layout: None };
+const WING: ParseOptions =
+    ParseOptions { frame: VehicleType::Fixedwing, numbering: Numbering::A, layout: None };
 
 #[test]
 fn the_specifications_example_is_explained() {
     assert_eq!(
-        words("2,1;1,1,5;2,3,0,0,-20;1,2,0;2,6,123450,123450,0.6,0.8,1,1;2,5;", Reading::default()),
+        words(
+            "2,1;1,1,5;2,3,0,0,-20;1,2,0;2,6,123450,123450,0.6,0.8,1,1;2,5;",
+            ParseOptions::default()
+        ),
         "arm; wait 5 s; fly to 0 m north, 0 m east, 20 m up; wait to reach the last commanded \
          position; inject motor commands: motor 1 x 0.6, motor 2 x 0.8, motor 3 x 1, motor 4 x 1 \
          (123450, plain layout); land in place"
@@ -41,7 +45,7 @@ fn the_specifications_example_is_explained() {
 
 #[test]
 fn function_numbers_follow_the_airframe() {
-    assert_reads(Reading::default(), &[("2,1;2,4,1000,0,-30", "with --frame fixedwing")]);
+    assert_reads(ParseOptions::default(), &[("2,1;2,4,1000,0,-30", "with --frame fixedwing")]);
     assert_reads(
         WING,
         &[
@@ -57,7 +61,7 @@ fn function_numbers_follow_the_airframe() {
 #[test]
 fn each_mention_of_an_id_owns_two_values() {
     assert_reads(
-        Reading::default(),
+        ParseOptions::default(),
         &[
             ("2,6,123450,0", "motor 1 x 0, motor 2 x 0 ("),
             ("2,6,123453", "battery power loss"),
@@ -74,7 +78,7 @@ fn each_mention_of_an_id_owns_two_values() {
 #[test]
 fn the_count_of_values_implies_the_layout() {
     assert_reads(
-        Reading::default(),
+        ParseOptions::default(),
         &[
             ("2,6,123450,123450,1,1,1,1", "plain layout"),
             ("2,6,123450,123450,123450,4,1,1,0.85,1", "motor 3 x 0.85, motor 4 x 1 (123450, mode"),
@@ -92,7 +96,7 @@ fn the_count_of_values_implies_the_layout() {
             ("2,6,123548,0", "GPS noise x 1.0 ("),
         ],
     );
-    let stated = Reading { layout: Some(Layout::Mode), ..Reading::default() };
+    let stated = ParseOptions { layout: Some(Layout::Mode), ..ParseOptions::default() };
     assert_reads(stated, &[("2,6,123450,123450,1,1,1,1", "motor 4 held at 0")]);
 }
 
@@ -101,7 +105,9 @@ fn a_label_that_fits_another_numbering_is_pointed_out() {
     let mut case = case("2,6,123544,5");
     case.labels.component = "Magnetometer".into();
     let warnings = |numbering| {
-        Script::read(&case, Reading { numbering, ..Reading::default() }, false).unwrap().warnings
+        Script::read(&case, ParseOptions { numbering, ..ParseOptions::default() }, false)
+            .unwrap()
+            .warnings
     };
     assert!(warnings(Numbering::A)[0].ends_with("as accelerometer; --numbering B fits them"));
     assert!(warnings(Numbering::B).is_empty());
@@ -110,7 +116,7 @@ fn a_label_that_fits_another_numbering_is_pointed_out() {
 #[test]
 fn what_cannot_be_flown_is_refused_by_step() {
     assert_reads(
-        Reading::default(),
+        ParseOptions::default(),
         &[
             ("2,1;2,3,SPo", "refused: step 2 (`2,3,SPo`): SPo replays"),
             ("2,6,FInR:13,3", "patched firmware"),
@@ -126,14 +132,15 @@ fn what_cannot_be_flown_is_refused_by_step() {
             (" ; ", "empty"),
         ],
     );
-    let blind = Script::read(&case("2,6,125340,2"), Reading::default(), false);
+    let blind = Script::read(&case("2,6,125340,2"), ParseOptions::default(), false);
     assert!(blind.unwrap_err().to_string().contains("VISION is off"));
 }
 
 #[test]
 fn a_load_drop_past_the_cap_is_flown_at_the_cap_with_a_warning() {
-    let read = |text| Script::read(&case(text), Reading::default(), false).unwrap();
-    let (over, capped) = (read("2,6,123456,1.5"), read("2,6,123456,0.95"));
+    let read = |text| Script::read(&case(text), ParseOptions::default(), false).unwrap();
+    let over = read("2,6,123456,1.5");
+    let capped = read("2,6,123456,0.95");
     assert_eq!((over.steps, capped.warnings.len()), (capped.steps, 0));
     assert_eq!(over.warnings, ["step 1: the share of the mass, 1.5, is capped at 0.95"]);
 }
@@ -151,22 +158,22 @@ proptest! {
     #[test]
     fn any_injection_is_explained_or_refused_by_its_step(
         sequence in "2,6(,123(45|54)[0-9]){1,4}(,(-1|[0-6]|0\\.5|1500|-1e308)){0,9}",
-        frame in prop::sample::select(Frame::value_variants()),
+        frame in prop::sample::select(VehicleType::value_variants()),
         numbering in prop::sample::select(Numbering::value_variants()),
         layout in prop::option::of(prop::sample::select(Layout::value_variants())),
     ) {
-        let said = words(&sequence, Reading { frame, numbering, layout });
+        let said = words(&sequence, ParseOptions { frame, numbering, layout });
         prop_assert!(said.starts_with("inject ") || said.starts_with("refused: step 1 "), "{said}");
     }
 
     #[test]
     fn any_text_is_explained_or_refused(
         sequence in "(([12],[0-9]{1,2})?(,(-?[0-9]{1,3}|1e[0-9]{1,3}|nan|inf|\\.| |\\PC)){0,6};?){1,5}",
-        frame in prop::sample::select(Frame::value_variants()),
+        frame in prop::sample::select(VehicleType::value_variants()),
         numbering in prop::sample::select(Numbering::value_variants()),
     ) {
         prop_assume!(sequence.contains(','));
-        let said = words(&sequence, Reading { frame, numbering, layout: None });
+        let said = words(&sequence, ParseOptions { frame, numbering, layout: None });
         prop_assert!(!said.is_empty());
     }
 }

@@ -7,7 +7,7 @@ use glam::DVec3;
 use super::catalogue::Kind;
 use super::step::whole;
 use crate::plant::{
-    BatteryFault, CameraFault, Change, Distortion, Impairment, LoadFault, Sensor, SensorFault,
+    BatteryFault, CameraFault, Change, Distortion, Fault, LoadFault, SensorFault, SensorKind,
     WindFault,
 };
 use crate::text::{InputError, bail};
@@ -33,12 +33,12 @@ fn count(value: f64, most: u8, name: &str) -> Result<u8, InputError> {
     }
 }
 
-fn fix(value: f64) -> Result<Impairment, InputError> {
-    count(value, 8, "the fix type").map(Impairment::GpsFix)
+fn fix(value: f64) -> Result<Fault, InputError> {
+    count(value, 8, "the fix type").map(Fault::GpsFix)
 }
 
-fn satellites(value: f64) -> Result<Impairment, InputError> {
-    count(value, 254, "the count of satellites").map(Impairment::GpsSatellites)
+fn satellites(value: f64) -> Result<Fault, InputError> {
+    count(value, 254, "the count of satellites").map(Fault::GpsSatellites)
 }
 
 /// Reads the plain layout.
@@ -46,8 +46,8 @@ pub fn plain(
     kind: Kind,
     values: &[f64],
     warnings: &mut Vec<String>,
-) -> Result<Vec<Impairment>, InputError> {
-    use Impairment::{Battery, Camera, Load, Wind};
+) -> Result<Vec<Fault>, InputError> {
+    use Fault::{Battery, Camera, Load, Wind};
 
     let value = |index: usize| values.get(index).copied().unwrap_or_default();
     let first = |range, name| within(value(0), range, name);
@@ -70,9 +70,9 @@ pub fn plain(
     Ok(vec![match kind {
         Kind::Nothing => return Ok(Vec::new()),
         Kind::Sensor(sensor) => return noisier(sensor, values),
-        Kind::Motor => Impairment::Motors(factors()?),
-        Kind::Propeller => Impairment::Propellers(factors()?),
-        Kind::Servo => Impairment::Servos(factors()?),
+        Kind::Motor => Fault::Motors(factors()?),
+        Kind::Propeller => Fault::Propellers(factors()?),
+        Kind::Servo => Fault::Servos(factors()?),
         Kind::HoverTime => {
             Battery(BatteryFault::HoverTime { minutes: first(GAIN, "the minutes")? })
         }
@@ -103,14 +103,14 @@ pub fn plain(
 }
 
 /// RflySim's laws for a gain, divided by their value at 0, where a sensor is healthy.
-fn noisier(sensor: Sensor, values: &[f64]) -> Result<Vec<Impairment>, InputError> {
+fn noisier(sensor: SensorKind, values: &[f64]) -> Result<Vec<Fault>, InputError> {
     let gain = within(values.first().copied().unwrap_or_default(), GAIN, "the gain")?;
     let factor = match sensor {
-        Sensor::Barometer => 1.0 + gain,
-        Sensor::Gps => (0.3 + 0.7 * gain) / 0.3,
+        SensorKind::Barometer => 1.0 + gain,
+        SensorKind::Gps => (0.3 + 0.7 * gain) / 0.3,
         _ => (0.2 + 0.8 * gain) / 0.2,
     };
-    let noise = Impairment::Sensor(sensor, SensorFault::Noisier(factor));
+    let noise = Fault::Sensor(sensor, SensorFault::Noisier(factor));
     let receiver = [values.get(1).copied().map(fix), values.get(2).copied().map(satellites)];
     [Ok(noise)].into_iter().chain(receiver.into_iter().flatten()).collect()
 }
@@ -134,7 +134,7 @@ enum Action {
 
 impl Mode {
     pub fn new(code: f64, kind: Kind, channels: usize) -> Option<Self> {
-        let gps = kind == Kind::Sensor(Sensor::Gps);
+        let gps = kind == Kind::Sensor(SensorKind::Gps);
         let action = match whole(code)? {
             1 => Action::Replace,
             2 => Action::Add,
@@ -159,7 +159,7 @@ impl Mode {
     }
 
     /// Reads the values that follow the mode.
-    pub fn impairment(self, kind: Kind, values: &[f64]) -> Result<Impairment, InputError> {
+    pub fn fault(self, kind: Kind, values: &[f64]) -> Result<Fault, InputError> {
         let value = |index: usize| values.get(index).copied();
         let first = value(0).unwrap_or_default();
         let change = |channel: usize| {
@@ -185,10 +185,10 @@ impl Mode {
             (Action::Satellites, _) => satellites(first),
             (Action::Fix, _) => fix(first),
             (_, Kind::Sensor(sensor)) => {
-                Ok(Impairment::Sensor(sensor, SensorFault::Distorted(distortion()?)))
+                Ok(Fault::Sensor(sensor, SensorFault::Distorted(distortion()?)))
             }
-            (_, Kind::Servo) => distortion().map(Impairment::Servos),
-            _ => distortion().map(Impairment::Motors),
+            (_, Kind::Servo) => distortion().map(Fault::Servos),
+            _ => distortion().map(Fault::Motors),
         }
     }
 }

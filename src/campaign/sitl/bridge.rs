@@ -12,9 +12,9 @@ use mavlink::dialects::common::{COMMAND_LONG_DATA, HIL_ACTUATOR_CONTROLS_DATA, M
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::campaign::flight::{Request, Sortie};
+use crate::campaign::flight::{CaseRun, Request};
 use crate::link::{Address, Frame, Framed, Framer, HOST_HEARTBEAT};
-use crate::model::{Deadline, Fault, within};
+use crate::model::{BenchError, Deadline, within};
 use crate::plant::STEPS_PER_SECOND;
 
 /// Each is followed by one port for every instance (`px4-rc.mavlinksim`, `px4-rc.mavlink`).
@@ -31,13 +31,13 @@ const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 
 /// The ports of an instance number, held against other campaigns.
-pub struct Berth {
+pub struct SitlPorts {
     pub instance: u8,
     listener: TcpListener,
     commands: UdpSocket,
 }
 
-impl Berth {
+impl SitlPorts {
     /// `None` if the instance is in use.
     pub async fn claim(instance: u8) -> io::Result<Option<Self>> {
         let port = |first: u16| (Ipv4Addr::LOCALHOST, first + u16::from(instance));
@@ -64,7 +64,7 @@ impl Berth {
         simulator.set_nodelay(true)?;
         Ok(Bridge {
             system: self.instance + 1,
-            berth: self,
+            ports: self,
             simulator,
             framers: Default::default(),
             incoming: vec![0; 4096],
@@ -77,7 +77,7 @@ impl Berth {
 }
 
 pub struct Bridge {
-    berth: Berth,
+    ports: SitlPorts,
     system: u8,
     simulator: TcpStream,
     /// For the simulator's socket and for the commands'.
@@ -94,7 +94,7 @@ impl Bridge {
         self.in_lockstep
     }
 
-    pub async fn send(&mut self, requests: Vec<Request>) -> Result<(), Fault> {
+    pub async fn send(&mut self, requests: Vec<Request>) -> Result<(), BenchError> {
         let target = (self.system, AUTOPILOT);
         // PX4 keeps its warnings from a link with no ground station (`streams/STATUSTEXT.hpp`).
         if self.steps.is_multiple_of(STEPS_PER_SECOND) {
@@ -112,7 +112,7 @@ impl Bridge {
                     self.post(Address { system: self.system.into(), component: BATTERY }, &battery);
                 }
                 Request::Setpoint(setpoint) => self.post(HOST, &setpoint.message(target)),
-                Request::Order(order) => self.post(HOST, &order.command().message(target)),
+                Request::Command(command) => self.post(HOST, &command.command().message(target)),
                 // No permit: this socket reaches only the process that we started.
                 Request::Arm => self.post(HOST, &arming(target, 1.0, 0.0)),
                 Request::Disarm => self.post(HOST, &arming(target, 0.0, FORCE)),
@@ -124,9 +124,9 @@ impl Bridge {
     }
 
     /// Waits for PX4's answer to the step, and passes on all that it has said.
-    pub async fn receive(&mut self, sortie: &mut Sortie) -> Result<(), Fault> {
+    pub async fn receive(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
         let patience = if self.in_lockstep { ANSWER_PATIENCE } else { BOOT_PACE };
-        match tokio::time::timeout(patience, self.answer(sortie)).await {
+        match tokio::time::timeout(patience, self.answer(case_run)).await {
             Ok(answered) => {
                 answered?;
                 (self.in_lockstep, self.silence) = (true, Deadline::after(SILENCE_LIMIT));
@@ -137,17 +137,17 @@ impl Bridge {
             Err(_) => {}
         }
         // An error is an empty socket, or a port that PX4 has not opened yet.
-        while let Ok(count) = self.berth.commands.recv(&mut self.incoming) {
-            pass_on(&mut self.framers.1, self.incoming.get(..count), sortie);
+        while let Ok(count) = self.ports.commands.recv(&mut self.incoming) {
+            pass_on(&mut self.framers.1, self.incoming.get(..count), case_run);
         }
         Ok(())
     }
 
-    async fn answer(&mut self, sortie: &mut Sortie) -> Result<(), Fault> {
+    async fn answer(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
         loop {
             let read = self.simulator.read(&mut self.incoming).await;
             let count = read.ok().filter(|&count| count > 0).ok_or_else(gone)?;
-            if pass_on(&mut self.framers.0, self.incoming.get(..count), sortie) {
+            if pass_on(&mut self.framers.0, self.incoming.get(..count), case_run) {
                 return Ok(());
             }
         }
@@ -156,7 +156,7 @@ impl Bridge {
     /// A lost datagram does no harm: everything sent this way is repeated.
     fn post<M: MessageData>(&mut self, sender: Address, message: &M) {
         let frame = self.frame(sender, message);
-        self.berth.commands.send(frame.bytes()).ok();
+        self.ports.commands.send(frame.bytes()).ok();
     }
 
     fn frame<M: MessageData>(&mut self, sender: Address, message: &M) -> Frame {
@@ -166,13 +166,13 @@ impl Bridge {
 }
 
 /// Says whether the bytes held actuator outputs.
-fn pass_on(framer: &mut Framer, bytes: Option<&[u8]>, sortie: &mut Sortie) -> bool {
+fn pass_on(framer: &mut Framer, bytes: Option<&[u8]>, case_run: &mut CaseRun) -> bool {
     framer.push(bytes.unwrap_or_default());
     let mut answered = false;
     while let Some(found) = framer.next_frame() {
         if let Framed::Checked(frame) = found {
             answered |= frame.id == HIL_ACTUATOR_CONTROLS_DATA::ID;
-            sortie.hear(&frame);
+            case_run.receive(&frame);
         }
     }
     answered
@@ -193,6 +193,6 @@ fn arming(
     }
 }
 
-fn gone() -> Fault {
-    Fault::Host("PX4 stopped".to_owned())
+fn gone() -> BenchError {
+    BenchError::Host("PX4 stopped".to_owned())
 }

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::say;
 use crate::campaign::report::{self as report, Transcript};
-use crate::campaign::runner::{Campaign, News, Run, Target};
+use crate::campaign::runner::{Autopilot, Campaign, CampaignEvent, CampaignResults};
 use crate::cli::headless;
 use crate::model::Exit;
 use crate::terminal::{self, Input, Interruption};
@@ -16,30 +16,36 @@ use crate::text;
 use crate::tui::Screen;
 use crate::tui::campaign::{self as console, Console};
 
-pub async fn attend(campaign: Campaign, target: Target, jobs: NonZeroUsize, plain: bool) -> Exit {
-    let on_board = matches!(target, Target::Hitl(_));
-    let (transcript, view) =
-        (Transcript::new(&campaign.plan), Console::new(&campaign.plan, &campaign.run));
+pub async fn follow(
+    campaign: Campaign,
+    target: Autopilot,
+    jobs: NonZeroUsize,
+    plain: bool,
+) -> Exit {
+    let on_board = matches!(target, Autopilot::Hitl(_));
+    let transcript = Transcript::new(&campaign.plan);
+    let view = Console::new(&campaign.plan, &campaign.run);
     Transcript::opening(&campaign.run).iter().for_each(say);
-    let (stop, (news, heard)) = (CancellationToken::new(), mpsc::unbounded_channel());
+    let stop = CancellationToken::new();
+    let (events, received) = mpsc::unbounded_channel();
     let insisted = insistence(terminal::interruptions(), &stop);
     let flying = async {
-        let mut run = campaign.fly(&Arc::new(target), jobs, news, &stop).await;
+        let mut run = campaign.fly(&Arc::new(target), jobs, events, &stop).await;
         if let Err(error) = report::write(&run) {
-            run.trouble.get_or_insert((Exit::Error, format!("cannot write the reports: {error}")));
+            run.halted.get_or_insert((Exit::Error, format!("cannot write the reports: {error}")));
         }
         run
     };
     let screen = (!plain && Screen::is_available()).then(Screen::open).and_then(Result::ok);
     let following = async {
         let Some(mut screen) = screen else {
-            return Some(tokio::join!(flying, print(&transcript, heard, &stop)).0);
+            return Some(tokio::join!(flying, print(&transcript, received, &stop)).0);
         };
-        let run = console::show(&mut screen, view, heard, flying, &stop).await;
+        let run = console::show(&mut screen, view, received, flying, &stop).await;
         drop(screen);
         run.inspect(|run| Transcript::verdicts(run).iter().for_each(say))
     };
-    let run: Option<Run> = tokio::select! {
+    let run: Option<CampaignResults> = tokio::select! {
         run = following => run,
         () = insisted => None,
     };
@@ -50,7 +56,7 @@ pub async fn attend(campaign: Campaign, target: Target, jobs: NonZeroUsize, plai
         return Exit::Interrupted;
     };
     Transcript::closing(&run).iter().for_each(say);
-    if let Some((exit, why)) = &run.trouble {
+    if let Some((exit, why)) = &run.halted {
         terminal::complain(format_args!(
             "{}: {why}",
             if *exit == Exit::Skipped { "skipped" } else { "error" }
@@ -72,16 +78,16 @@ async fn insistence(mut interruptions: UnboundedReceiver<Interruption>, stop: &C
 
 async fn print(
     transcript: &Transcript,
-    mut heard: UnboundedReceiver<News>,
+    mut received: UnboundedReceiver<CampaignEvent>,
     stop: &CancellationToken,
 ) {
     let mut input = Input::default();
-    while let Some(news) = heard.recv().await {
-        if let News::Asked(prompt, reply) = news {
+    while let Some(events) = received.recv().await {
+        if let CampaignEvent::Asked(prompt, reply) = events {
             terminal::print_open(text::plain(&headless::question(&prompt)));
             reply.send(stop.run_until_cancelled(input.line()).await.flatten()).ok();
         } else {
-            transcript.lines(&news).iter().for_each(say);
+            transcript.lines(&events).iter().for_each(say);
         }
     }
 }

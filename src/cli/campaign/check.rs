@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::files::ReadingArgs;
+use super::files::ParseArgs;
 use super::say;
 use crate::campaign::cases::{Case, Labels};
 use crate::campaign::script::Script;
-use crate::campaign::{Plan, PlanOptions, Selection, Source, counted};
+use crate::campaign::{CampaignPlan, CaseSource, PlanOptions, Selection, counted};
 use crate::model::Exit;
 use crate::text::{self, InputError, Locate};
 
@@ -18,12 +18,12 @@ pub struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    reading: ReadingArgs,
+    parsing: ParseArgs,
 }
 
 pub fn run(args: &Args) -> Result<Exit, InputError> {
-    let selection = args.reading.selection();
-    let sources = args.reading.sources(&args.files)?;
+    let selection = args.parsing.selection();
+    let sources = args.parsing.sources(&args.files)?;
     let mut refusals = Vec::new();
     for source in &sources {
         refusals.extend(explain(source, &selection)?);
@@ -37,19 +37,23 @@ pub fn run(args: &Args) -> Result<Exit, InputError> {
         }
     }
     // What is left to go wrong is in the vehicles, the cameras and the mix of files.
-    let vehicle_files = args.reading.vehicle_files.clone();
-    Plan::check(&sources, &PlanOptions { selection, vehicle_files, ..PlanOptions::default() })?;
+    let vehicle_files = args.parsing.vehicle_files.clone();
+    CampaignPlan::check(
+        &sources,
+        &PlanOptions { selection, vehicle_files, ..PlanOptions::default() },
+    )?;
     Ok(Exit::Passed)
 }
 
 /// Goes through the whole file, unless `--cases` names some.
-fn explain(source: &Source, selection: &Selection) -> Result<Vec<InputError>, InputError> {
+fn explain(source: &CaseSource, selection: &Selection) -> Result<Vec<InputError>, InputError> {
     source.account(selection).iter().for_each(say);
     let named =
         selection.cases.as_ref().map(|_| source.rounds(selection).in_file(&source.file.path));
     let named = named.transpose()?.map(|rounds| BTreeSet::from_iter(rounds.concat()));
     let cases = source.file.cases.iter();
-    let (mut count, mut refusals) = (0, Vec::new());
+    let mut count = 0;
+    let mut refusals = Vec::new();
     for case in cases.filter(|case| named.as_ref().is_none_or(|ids| ids.contains(&case.id))) {
         count += 1;
         say(format_args!("\n{}", heading(case)));

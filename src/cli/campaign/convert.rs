@@ -44,7 +44,8 @@ pub fn import(args: &Import) -> Result<Exit, InputError> {
 pub fn export(args: &Export) -> Result<Exit, InputError> {
     let file = CaseFile::read(&args.file)?;
     write(&args.out, &file.export(args.dialect), args.force).in_file(&args.out)?;
-    let (count, format) = (counted(file.cases.len(), "case"), Format::Json(args.dialect));
+    let count = counted(file.cases.len(), "case");
+    let format = Format::Json(args.dialect);
     say(format_args!("{}: {count} in the {format}", args.out.display()));
     note_losses(&file, format, args.dialect == Dialect::Legacy);
     Ok(Exit::Passed)

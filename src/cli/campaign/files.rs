@@ -3,16 +3,16 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::campaign::script::{Frame, Layout, Numbering, Reading};
-use crate::campaign::{Selection, Source, counted};
+use crate::campaign::script::{Layout, Numbering, ParseOptions, VehicleType};
+use crate::campaign::{CaseSource, Selection, counted};
 use crate::text::InputError;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "What a case file cannot say")]
-pub struct ReadingArgs {
+pub struct ParseArgs {
     /// The airframe, which decides what steps and faults mean; one for each file [default: quadcopter]
     #[arg(long, value_enum, value_delimiter = ',', ignore_case = true)]
-    frame: Vec<Frame>,
+    frame: Vec<VehicleType>,
     /// The numbering of the fault IDs
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     numbering: Numbering,
@@ -30,24 +30,30 @@ pub struct ReadingArgs {
     pub vehicle_files: Vec<PathBuf>,
 }
 
-impl ReadingArgs {
+impl ParseArgs {
     pub fn selection(&self) -> Selection {
         Selection { cases: self.cases.clone(), vehicles: self.vehicles }
     }
 
-    pub fn sources(&self, files: &[PathBuf]) -> Result<Vec<Source>, InputError> {
+    pub fn sources(&self, files: &[PathBuf]) -> Result<Vec<CaseSource>, InputError> {
         let frames = match self.frame.as_slice() {
-            [] => vec![Frame::default(); files.len()],
+            [] => vec![VehicleType::default(); files.len()],
             [frame] => vec![*frame; files.len()],
             frames if frames.len() == files.len() => frames.to_vec(),
             frames => {
-                let (frames, files) = (frames.len(), counted(files.len(), "file"));
+                let frames = frames.len();
+                let files = counted(files.len(), "file");
                 return Err(InputError::new(format_args!(
                     "--frame has {frames} values for {files}"
                 )));
             }
         };
-        let reading = |frame| Reading { frame, numbering: self.numbering, layout: self.layout };
-        files.iter().zip(frames).map(|(path, frame)| Source::read(path, reading(frame))).collect()
+        let parsing =
+            |frame| ParseOptions { frame, numbering: self.numbering, layout: self.layout };
+        files
+            .iter()
+            .zip(frames)
+            .map(|(path, frame)| CaseSource::read(path, parsing(frame)))
+            .collect()
     }
 }

@@ -16,11 +16,11 @@ use crate::terminal;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    job: Job,
+    action: Action,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Job {
+enum Action {
     Check(check::Args),
     Run(Box<run::Args>),
     Assess(assess::Args),
@@ -29,14 +29,14 @@ enum Job {
 }
 
 pub async fn run(args: Args) -> Exit {
-    let ended = match args.job {
-        Job::Check(args) => check::run(&args),
-        Job::Run(args) => run::run(*args).await,
-        Job::Assess(args) => assess::run(&args),
-        Job::Import(args) => convert::import(&args),
-        Job::Export(args) => convert::export(&args),
+    let ended = match args.action {
+        Action::Check(args) => check::run(&args),
+        Action::Run(args) => run::run(*args).await,
+        Action::Assess(args) => assess::run(&args),
+        Action::Import(args) => convert::import(&args),
+        Action::Export(args) => convert::export(&args),
     };
-    ended.unwrap_or_else(terminal::refuse)
+    ended.unwrap_or_else(terminal::setup_error)
 }
 
 fn say(line: impl Display) {

@@ -3,16 +3,16 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::attend::attend;
-use super::files::ReadingArgs;
+use super::attend::follow;
+use super::files::ParseArgs;
 use super::rate;
 use crate::campaign::assess::{Level, Scoring};
 use crate::campaign::hitl::Hitl;
-use crate::campaign::runner::{Campaign, Folder, Header, Target};
+use crate::campaign::runner::{Autopilot, Campaign, Folder, Header};
 use crate::campaign::sitl::{Build, LAST_INSTANCE, Sitl};
-use crate::campaign::{Plan, PlanOptions, Shard};
+use crate::campaign::{CampaignPlan, PlanOptions, Shard};
 use crate::cli::connection::LinkFlags;
-use crate::harness::Grants;
+use crate::harness::Permissions;
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::text::InputError;
@@ -61,7 +61,7 @@ pub struct Args {
     #[command(flatten)]
     board: BoardFlags,
     #[command(flatten)]
-    reading: ReadingArgs,
+    parsing: ParseArgs,
     #[command(flatten)]
     link: LinkFlags,
 }
@@ -82,33 +82,33 @@ struct BoardFlags {
 
 pub async fn run(args: Args) -> Result<Exit, InputError> {
     let (files, target) = args.target()?;
-    let sources = args.reading.sources(&files)?;
-    let selection = args.reading.selection();
+    let sources = args.parsing.sources(&files)?;
+    let selection = args.parsing.selection();
     let readings = sources.iter().flat_map(|source| source.account(&selection)).collect();
     let options = PlanOptions {
         selection,
-        setting: target.setting(),
+        sim_mode: target.sim_mode(),
         shard: args.shard,
-        vehicle_files: args.reading.vehicle_files.clone(),
+        vehicle_files: args.parsing.vehicle_files.clone(),
         scoring: args.scoring.as_deref().map(Scoring::read).transpose()?.unwrap_or_default(),
         seed: args.seed,
         vision_rate_hz: args.vision_rate,
     };
-    let plan = Plan::new(&sources, options)?;
+    let plan = CampaignPlan::new(&sources, options)?;
     target.admit(&plan, args.jobs)?;
     let header = Header::new(&plan, &target, readings);
     let folder = args.resume.as_deref().map_or(Folder::NewUnder(&args.report_dir), Folder::Resumed);
     let campaign = Campaign::open(plan, header, folder, args.fail_at)?;
-    Ok(attend(campaign, target, args.jobs, args.plain).await)
+    Ok(follow(campaign, target, args.jobs, args.plain).await)
 }
 
 impl Args {
     /// The case files, and where they fly.
-    fn target(&self) -> Result<(Vec<PathBuf>, Target), InputError> {
+    fn target(&self) -> Result<(Vec<PathBuf>, Autopilot), InputError> {
         let (last, before) = match (&self.px4, self.files.split_last()) {
             (Some(build), _) => {
                 let sitl = Sitl { build: Build::find(build)?, first_instance: self.first_instance };
-                return Ok((self.files.clone(), Target::Sitl(sitl)));
+                return Ok((self.files.clone(), Autopilot::Sitl(sitl)));
             }
             (None, Some((last, before))) if !before.is_empty() && !last.is_file() => (last, before),
             (None, _) => {
@@ -118,12 +118,12 @@ impl Args {
             }
         };
         let endpoint: Endpoint = last.to_string_lossy().parse().map_err(InputError::new)?;
-        let grants = Grants {
+        let permissions = Permissions {
             arming: self.board.allow_arming,
             log_deletion: self.board.allow_log_deletion,
-            ..Grants::default()
+            ..Permissions::default()
         };
-        let hitl = Hitl::new(self.link.setup(endpoint, None), grants, self.board.zero_outputs);
-        Ok((before.to_vec(), Target::Hitl(Box::new(hitl))))
+        let hitl = Hitl::new(self.link.setup(endpoint, None), permissions, self.board.zero_outputs);
+        Ok((before.to_vec(), Autopilot::Hitl(Box::new(hitl))))
     }
 }

@@ -9,9 +9,9 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::desk::{Desk, WHOLE_SUITE};
+use super::fixture::{Fixture, WHOLE_SUITE};
 use crate::engine::{Command, Commands};
-use crate::jobs::restore::Recovery;
+use crate::jobs::restore::RestoreMode;
 use crate::model::{EventKind, Exit};
 use crate::virtual_board::{Channel, Config, Defect, VirtualBoard};
 
@@ -32,7 +32,7 @@ const DEFECTS: [Defect; 8] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mishap {
+enum Disruption {
     None,
     Reboot,
     Replug,
@@ -62,56 +62,58 @@ async fn abuse(seed: u64) {
         ..Config::default().usb
     };
     let defect = DEFECTS.choose(&mut random).copied().filter(|_| random.random_bool(0.4));
-    let mishap = *[Mishap::None, Mishap::Reboot, Mishap::Replug, Mishap::Cancel]
-        .choose(&mut random)
-        .unwrap();
-    let (mut checks_to_go, lag) =
-        (random.random_range(2..75u32), Duration::from_millis(random.random_range(0..1500)));
-    println!("seed {seed}: {usb:?}, {defect:?}, {mishap:?} {lag:?} after check {checks_to_go}");
+    let disruption =
+        *[Disruption::None, Disruption::Reboot, Disruption::Replug, Disruption::Cancel]
+            .choose(&mut random)
+            .unwrap();
+    let mut checks_to_go = random.random_range(2..75u32);
+    let lag = Duration::from_millis(random.random_range(0..1500));
+    println!("seed {seed}: {usb:?}, {defect:?}, {disruption:?} {lag:?} after check {checks_to_go}");
 
-    let desk =
-        Desk::new(Config { seed, usb, defects: Vec::from_iter(defect), ..Config::default() })
-            .furnished();
-    let (found, mut proofs) = (desk.board.state(), 0);
-    let mut ran = desk
-        .drive(Command::Run(desk.plan(WHOLE_SUITE)), |event, commands| {
+    let fixture =
+        Fixture::new(Config { seed, usb, defects: Vec::from_iter(defect), ..Config::default() })
+            .with_user_data();
+    let found = fixture.board.state();
+    let mut proofs = 0;
+    let mut ran = fixture
+        .drive(Command::Run(fixture.plan(WHOLE_SUITE)), |event, commands| {
             let EventKind::Check(check) = event else { return };
             proofs += u32::from(check.passed && check.name == "simulation_proof");
             checks_to_go = checks_to_go.wrapping_sub(1);
             if checks_to_go == 0 {
-                tokio::spawn(befall(mishap, lag, desk.board.clone(), commands.clone()));
+                tokio::spawn(disrupt(disruption, lag, fixture.board.clone(), commands.clone()));
             }
         })
         .await;
 
     if defect.is_some() {
         assert_ne!(ran.exit, Exit::Passed, "a broken board passed:\n{}", ran.text);
-    } else if matches!(mishap, Mishap::None | Mishap::Cancel) {
+    } else if matches!(disruption, Disruption::None | Disruption::Cancel) {
         assert!(!ran.text.contains("[FAIL]"), "a healthy board failed:\n{}", ran.text);
     }
-    assert!(desk.board.state().times_armed <= proofs, "armed without a proof:\n{}", ran.text);
+    assert!(fixture.board.state().times_armed <= proofs, "armed without a proof:\n{}", ran.text);
     tokio::time::sleep(Duration::from_secs(10)).await;
-    if desk.has_journal() {
+    if fixture.has_journal() {
         assert!(
             ran.text.contains("NOT AS IT WAS FOUND"),
             "an open journal went unsaid:\n{}",
             ran.text
         );
-        ran.text += &desk
-            .drive(Command::Restore(Recovery::Restore { regardless: true }), |_, _| {})
+        ran.text += &fixture
+            .drive(Command::Restore(RestoreMode::Restore { regardless: true }), |_, _| {})
             .await
             .text;
     }
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 }
 
-async fn befall(mishap: Mishap, lag: Duration, board: VirtualBoard, commands: Commands) {
+async fn disrupt(disruption: Disruption, lag: Duration, board: VirtualBoard, commands: Commands) {
     tokio::time::sleep(lag).await;
-    match mishap {
-        Mishap::None => {}
-        Mishap::Reboot => board.reset(),
-        Mishap::Cancel => commands.send(Command::Shutdown),
-        Mishap::Replug => {
+    match disruption {
+        Disruption::None => {}
+        Disruption::Reboot => board.reset(),
+        Disruption::Cancel => commands.send(Command::Shutdown),
+        Disruption::Replug => {
             board.unplug();
             tokio::time::sleep(lag * 3).await;
             board.replug();

@@ -1,6 +1,6 @@
 //! Each way of being broken fails the check that is there for it, and says what was seen.
 
-use super::desk::Desk;
+use super::fixture::Fixture;
 use crate::engine::Command;
 use crate::model::{EventKind, Exit};
 use crate::virtual_board::{Defect, Port};
@@ -10,9 +10,9 @@ macro_rules! fails {
     ($($name:ident: $defect:ident, $tests:literal => $check:literal, $words:literal;)*) => {$(
         #[tokio::test(start_paused = true)]
         async fn $name() {
-            let mut desk = Desk::with(&[Defect::$defect]);
-            desk.ports.1 = $tests.starts_with("link_forwarding").then_some(Port::Radio);
-            desk.run($tests).await.assert_failed($check, $words);
+            let mut fixture = Fixture::with(&[Defect::$defect]);
+            fixture.ports.1 = $tests.starts_with("link_forwarding").then_some(Port::Radio);
+            fixture.run($tests).await.assert_failed($check, $words);
         }
     )*};
 }
@@ -61,14 +61,14 @@ fails! {
 
 #[tokio::test(start_paused = true)]
 async fn a_command_that_hangs_is_ended_by_a_restart_and_spares_the_next_test() {
-    let ran = Desk::with(&[Defect::ShellHangs]).run("boot_health; storage_stress").await;
+    let ran = Fixture::with(&[Defect::ShellHangs]).run("boot_health; storage_stress").await;
     ran.assert(Exit::Failed, "restarting the board, since");
     ran.assert(Exit::Failed, "--> storage_stress PASS");
 }
 
 #[tokio::test(start_paused = true)]
 async fn what_needs_no_shell_runs_without_one() {
-    let ran = Desk::with(&[Defect::NoShell]).run("mission_stress iterations=1").await;
+    let ran = Fixture::with(&[Defect::NoShell]).run("mission_stress iterations=1").await;
     ran.assert(Exit::Passed, "the identity is from AUTOPILOT_VERSION");
 }
 
@@ -78,72 +78,75 @@ async fn a_missing_command_skips_and_names_its_option() {
         (&[Defect::NoSih][..], "flight_mission", "CONFIG_MODULES_SIMULATION_SIMULATOR_SIH"),
         (&[Defect::NoSerialTest], "serial_loopback device=ttyS2", "CONFIG_SYSTEMCMDS_SERIAL_TEST"),
     ] {
-        let desk = Desk::with(defects);
-        desk.run(test).await.assert(Exit::Skipped, option);
-        assert_eq!(desk.board.state().boots, 1);
+        let fixture = Fixture::with(defects);
+        fixture.run(test).await.assert(Exit::Skipped, option);
+        assert_eq!(fixture.board.state().boots, 1);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_card_is_a_skip_unless_the_test_is_required() {
-    let desk = Desk::with(&[Defect::NoCard]);
-    desk.run("storage_stress; log_transfer")
+    let fixture = Fixture::with(&[Defect::NoCard]);
+    fixture
+        .run("storage_stress; log_transfer")
         .await
         .assert(Exit::Skipped, "0 passed, 0 failed, 2 skipped");
-    let mut plan = desk.plan("storage_stress");
+    let mut plan = fixture.plan("storage_stress");
     plan.tests[0].required = true;
-    desk.drive(Command::Run(plan), |_, _| {}).await.assert_failed("required", "no SD card");
+    fixture.drive(Command::Run(plan), |_, _| {}).await.assert_failed("required", "no SD card");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_dead_second_imu_fails_unless_it_is_disabled() {
-    let desk = Desk::with(&[Defect::SecondImuDead]);
-    desk.run("boot_health").await.assert_failed("calibrated imus", "CAL_GYRO1_ID 6684690");
-    desk.board.set_param("CAL_GYRO1_PRIO", 0);
-    desk.run("boot_health").await.assert(Exit::Passed, "1 passed");
+    let fixture = Fixture::with(&[Defect::SecondImuDead]);
+    fixture.run("boot_health").await.assert_failed("calibrated imus", "CAL_GYRO1_ID 6684690");
+    fixture.board.set_param("CAL_GYRO1_PRIO", 0);
+    fixture.run("boot_health").await.assert(Exit::Passed, "1 passed");
 }
 
 #[tokio::test(start_paused = true)]
 async fn another_parameter_lost_at_the_reboot_fails_and_is_put_back() {
-    let desk = Desk::with(&[]).furnished();
-    let found = desk.board.state();
-    let lose = |_: &_| desk.board.set_param("GPS_1_CONFIG", 0);
+    let fixture = Fixture::with(&[]).with_user_data();
+    let found = fixture.board.state();
+    let lose = |_: &_| fixture.board.set_param("GPS_1_CONFIG", 0);
     let ran =
-        desk.run_and_after("param_stress iterations=1", "param_set_readback_loop", lose).await;
+        fixture.run_and_after("param_stress iterations=1", "param_set_readback_loop", lose).await;
     ran.assert_failed("persistence_others", "GPS_1_CONFIG");
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 }
 
 #[tokio::test(start_paused = true)]
 async fn what_goes_wrong_at_the_restores_own_reboot_fails_too() {
-    let desk = Desk::with(&[]).furnished();
-    let (found, plan) = (desk.board.state(), desk.plan("mission_stress iterations=1"));
-    let ran = desk.drive(Command::Run(plan), |event, _| {
+    let fixture = Fixture::with(&[]).with_user_data();
+    let found = fixture.board.state();
+    let plan = fixture.plan("mission_stress iterations=1");
+    let ran = fixture.drive(Command::Run(plan), |event, _| {
         if matches!(event, EventKind::Rebooted { .. }) {
-            desk.board.set_mission(Vec::new());
-            desk.board.put_file("/fs/microsd/fault_1970_01_01_00_00_09.log", b"hard fault");
+            fixture.board.set_mission(Vec::new());
+            fixture.board.put_file("/fs/microsd/fault_1970_01_01_00_00_09.log", b"hard fault");
         }
     });
     let ran = ran.await;
     ran.assert_failed("mission_persistence", "0 items came back");
     ran.assert_failed("fault_files", "fault_1970");
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 }
 
 #[tokio::test(start_paused = true)]
 async fn sensors_that_do_not_start_on_one_boot_fail_the_loop() {
-    let desk = Desk::with(&[]);
-    let ran =
-        desk.run_and_after("reboot_loop", "cycle 2", |_| desk.board.inject(Defect::ImuDead)).await;
+    let fixture = Fixture::with(&[]);
+    let ran = fixture
+        .run_and_after("reboot_loop", "cycle 2", |_| fixture.board.inject(Defect::ImuDead))
+        .await;
     ran.assert_failed("cycle 3 sensors", "sensor_combined");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_flood_in_the_shell_fails_its_test_and_spares_the_next() {
-    let desk = Desk::with(&[Defect::ShellFloods]).furnished();
-    let found = desk.board.state();
-    let ran = desk.run("storage_stress; param_stress iterations=1").await;
+    let fixture = Fixture::with(&[Defect::ShellFloods]).with_user_data();
+    let found = fixture.board.state();
+    let ran = fixture.run("storage_stress; param_stress iterations=1").await;
     ran.assert_failed("sd_bench", "floods the shell");
     ran.assert(Exit::Failed, "--> param_stress PASS");
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 }

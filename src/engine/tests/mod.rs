@@ -3,11 +3,11 @@
 mod abuse;
 mod broken_boards;
 mod consent;
-pub mod desk;
-mod fixtures;
+pub mod fixture;
 mod forwarding;
 mod getting;
 mod healthy_boards;
+mod jigs;
 mod keeping;
 mod parameters;
 mod profiles;

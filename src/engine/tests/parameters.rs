@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::desk::{Desk, Ran};
+use super::fixture::{Fixture, Ran};
 use crate::engine::Command;
 use crate::harness::Job;
 use crate::jobs::params::{Diff, Extras, Load, ParamFile, Save};
@@ -11,7 +11,7 @@ use crate::virtual_board::{Defect, Port};
 
 const EVERYTHING: Extras = Extras { calibration: true, system_id: true };
 
-impl Desk {
+impl Fixture {
     pub async fn errand(&self, job: impl Job + 'static) -> Ran {
         self.drive(Command::Errand(Box::new(job)), |_, _| {}).await
     }
@@ -36,14 +36,15 @@ impl Desk {
 
 #[tokio::test(start_paused = true)]
 async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_address() {
-    let (golden, fresh) = (Desk::with(&[]).furnished(), Desk::with(&[]));
+    let golden = Fixture::with(&[]).with_user_data();
+    let fresh = Fixture::with(&[]);
     for (name, bits) in [("MC_ROLL_P", 0x4083_3334), ("CAL_ACC0_XOFF", 7), ("MAV_SYS_ID", 9)] {
         golden.board.set_param(name, bits);
     }
     let path = golden.write("golden.params", "");
     golden.errand(Save(path.clone())).await.assert(Exit::Passed, "[PASS] save");
-    let (file, own) =
-        (ParamFile::read(&path).unwrap(), fresh.board.state().params["CAL_ACC0_XOFF"]);
+    let file = ParamFile::read(&path).unwrap();
+    let own = fresh.board.state().params["CAL_ACC0_XOFF"];
     let diff = |extras| fresh.errand(Diff { file: file.clone(), extras });
     diff(Extras::default())
         .await
@@ -79,86 +80,87 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
 
 #[tokio::test(start_paused = true)]
 async fn a_value_that_equals_the_old_airframes_default_survives_the_change() {
-    let desk = Desk::with(&[]);
-    let load = desk.load("RTL_RETURN_ALT,30\nSYS_AUTOSTART,0\nFW_AIRSPD_MAX,25");
-    desk.errand(load).await.assert(Exit::Passed, "3 read back");
-    let state = desk.board.state();
+    let fixture = Fixture::with(&[]);
+    let load = fixture.load("RTL_RETURN_ALT,30\nSYS_AUTOSTART,0\nFW_AIRSPD_MAX,25");
+    fixture.errand(load).await.assert(Exit::Passed, "3 read back");
+    let state = fixture.board.state();
     assert_eq!(state.saved_params["RTL_RETURN_ALT"], 30f32.to_bits());
     assert_eq!((state.saved_params["FW_AIRSPD_MAX"], state.boots), (25f32.to_bits(), 3));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_file_with_one_bad_line_changes_nothing() {
-    let desk = Desk::with(&[]);
-    let found = desk.board.state();
+    let fixture = Fixture::with(&[]);
+    let found = fixture.board.state();
     for (line, cause) in [
         ("MC_ROL_P,1", "p.params:2: the board has no MC_ROL_P; the nearest is MC_ROLL_P"),
         ("BAT1_N_CELLS,3.5", "p.params:2: BAT1_N_CELLS is a 32-bit integer"),
         ("MC_ROLL_P,1e39", "p.params:2: MC_ROLL_P would be inf"),
         ("SYS_AUTOSTART,4002\nSYS_PARAM_VER,2", "would reset the parameters"),
     ] {
-        let ran = desk.errand(desk.load(&format!("MC_YAW_P,3\n{line}"))).await;
+        let ran = fixture.errand(fixture.load(&format!("MC_YAW_P,3\n{line}"))).await;
         let says = |event: &_| matches!(event, EventKind::Disconnected { reason } if reason.contains(cause));
         assert!(ran.exit == Exit::Setup && ran.events.iter().any(says), "{:?}", ran.events);
-        desk.assert_as_found(&found, &ran);
+        fixture.assert_as_found(&found, &ran);
     }
-    let load = Load { skip_unknown: true, ..desk.load("MC_YAW_P,3\nMC_ROL_P,1") };
-    desk.errand(load).await.assert(Exit::Passed, "1 changed");
+    let load = Load { skip_unknown: true, ..fixture.load("MC_YAW_P,3\nMC_ROL_P,1") };
+    fixture.errand(load).await.assert(Exit::Passed, "1 changed");
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_board_is_never_wiped_by_the_file_or_by_the_reboot() {
-    let desk = Desk::with(&[]);
-    let found = desk.board.state();
-    let ran = desk.errand(desk.load("SYS_AUTOCONFIG,1")).await;
+    let fixture = Fixture::with(&[]);
+    let found = fixture.board.state();
+    let ran = fixture.errand(fixture.load("SYS_AUTOCONFIG,1")).await;
     ran.assert(Exit::Passed, "never loaded");
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 
-    desk.board.set_param("SYS_AUTOCONFIG", 1);
-    assert_eq!(desk.errand(desk.load("MC_YAW_P,3")).await.exit, Exit::Setup);
-    assert_eq!(desk.board.state().boots, 2);
+    fixture.board.set_param("SYS_AUTOCONFIG", 1);
+    assert_eq!(fixture.errand(fixture.load("MC_YAW_P,3")).await.exit, Exit::Setup);
+    assert_eq!(fixture.board.state().boots, 2);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_board_is_followed_to_its_new_system_id_on_a_radio_too() {
-    let desk = Desk { ports: (Port::Radio, None), ..Desk::with(&[]) };
-    let load = Load { extras: EVERYTHING, ..desk.load("MAV_SYS_ID,9") };
-    desk.errand(load).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
+    let fixture = Fixture { ports: (Port::Radio, None), ..Fixture::with(&[]) };
+    let load = Load { extras: EVERYTHING, ..fixture.load("MAV_SYS_ID,9") };
+    fixture.errand(load).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_armed_board_is_left_alone() {
-    let desk = Desk::with(&[]);
-    desk.board.arm_by_rc();
-    let found = desk.board.state().params;
-    desk.errand(desk.load("MC_YAW_P,3")).await.assert_failed("disarmed", "is armed");
-    assert_eq!(desk.board.state().params, found);
+    let fixture = Fixture::with(&[]);
+    fixture.board.arm_by_rc();
+    let found = fixture.board.state().params;
+    fixture.errand(fixture.load("MC_YAW_P,3")).await.assert_failed("disarmed", "is armed");
+    assert_eq!(fixture.board.state().params, found);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_load_that_does_not_last_fails_and_is_undone() {
-    let forgetful = Desk::with(&[Defect::ParamsForgotten]);
+    let forgetful = Fixture::with(&[Defect::ParamsForgotten]);
     forgetful.errand(forgetful.load("MC_YAW_P,3")).await.assert_failed("load", "MC_YAW_P is 2.8");
 
-    let desk = Desk::with(&[Defect::NoSih]);
-    let found = desk.board.state();
-    let ran = desk.errand(desk.load("MC_YAW_P,3\nSYS_AUTOSTART,1100")).await;
+    let fixture = Fixture::with(&[Defect::NoSih]);
+    let found = fixture.board.state();
+    let ran = fixture.errand(fixture.load("MC_YAW_P,3\nSYS_AUTOSTART,1100")).await;
     ran.assert_failed("airframe", "SYS_AUTOSTART is 0");
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_interrupted_load_is_undone() {
-    let desk = Desk::with(&[]);
-    let (found, load) = (desk.board.state(), desk.load("MC_YAW_P,3"));
-    let ran = desk.drive(Command::Errand(Box::new(load)), |event, commands| {
+    let fixture = Fixture::with(&[]);
+    let found = fixture.board.state();
+    let load = fixture.load("MC_YAW_P,3");
+    let ran = fixture.drive(Command::Errand(Box::new(load)), |event, commands| {
         if matches!(event, EventKind::LinkDown { .. }) {
             commands.send(Command::CancelRun);
         }
     });
     let ran = ran.await;
     ran.assert(Exit::Interrupted, "restored");
-    desk.assert_as_found(&found, &ran);
+    fixture.assert_as_found(&found, &ran);
 }
 
 #[tokio::test(start_paused = true)]
@@ -166,9 +168,9 @@ async fn a_load_names_each_output_that_it_makes_live_and_asks_whoever_is_there()
     for (answer, exit) in
         [(None, Exit::Passed), (Some("n"), Exit::Setup), (Some("y"), Exit::Passed)]
     {
-        let desk = Desk { answer, ..Desk::with(&[]) };
-        let ran = desk.errand(desk.load("COM_PREARM_MODE,2\nPWM_MAIN_FUNC5,2")).await;
+        let fixture = Fixture { answer, ..Fixture::with(&[]) };
+        let ran = fixture.errand(fixture.load("COM_PREARM_MODE,2\nPWM_MAIN_FUNC5,2")).await;
         ran.assert(exit, "WARNING: with this file, even while disarmed, PWM_MAIN output 5 follows");
-        assert_eq!(desk.board.state().params["PWM_MAIN_FUNC5"] == 2, exit == Exit::Passed);
+        assert_eq!(fixture.board.state().params["PWM_MAIN_FUNC5"] == 2, exit == Exit::Passed);
     }
 }

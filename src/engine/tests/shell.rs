@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::desk::Desk;
+use super::fixture::Fixture;
 use crate::engine::{Command, Engine, ShellMode};
 use crate::link::Link;
-use crate::model::{Deadline, EventKind, Exit, Fault};
+use crate::model::{BenchError, Deadline, EventKind, Exit};
 use crate::protocol::shell::{Output, Shell};
 use crate::virtual_board::{Config, Defect, Quirk};
 
@@ -19,11 +19,11 @@ const HABITS: [&[Quirk]; 5] = [
     &[Quirk::NoEcho],
 ];
 
-fn desk(quirks: &[Quirk]) -> Desk {
-    Desk::new(Config { quirks: quirks.to_vec(), ..Config::default() })
+fn fixture(quirks: &[Quirk]) -> Fixture {
+    Fixture::new(Config { quirks: quirks.to_vec(), ..Config::default() })
 }
 
-async fn run(engine: &Engine, line: &str, seconds: u64) -> Result<Output, Fault> {
+async fn run(engine: &Engine, line: &str, seconds: u64) -> Result<Output, BenchError> {
     let mode = ShellMode::Script { limit: Duration::from_secs(seconds), allowed: None };
     engine.commands.shell(line, mode).await.unwrap()
 }
@@ -34,8 +34,9 @@ async fn shut_down(mut engine: Engine) {
 }
 
 /// Runs the lines as one `fmubench shell` would, and gives all that they print.
-async fn script(desk: &Desk, lines: &[&str]) -> String {
-    let (engine, mut printed) = (desk.engine(), String::new());
+async fn script(fixture: &Fixture, lines: &[&str]) -> String {
+    let engine = fixture.engine();
+    let mut printed = String::new();
     for line in lines {
         let output = run(&engine, line, 10).await.unwrap();
         assert!(output.is_whole(), "{line}: {output:?}");
@@ -59,15 +60,15 @@ async fn abandon(link: &Link, command: &str) {
 async fn a_timeout_fires_on_time_and_its_command_is_stopped_before_the_shell_is_closed() {
     for quirks in HABITS {
         for line in ["top", "uorb top", "listener cpuload -n 40", "serial_test -p /dev/ttyS2"] {
-            let desk = desk(quirks);
-            let engine = desk.engine();
+            let fixture = fixture(quirks);
+            let engine = fixture.engine();
             run(&engine, "true", 1).await.unwrap();
             let started = Instant::now();
-            assert!(matches!(run(&engine, line, 3).await, Err(Fault::Stall(_))), "{line}");
+            assert!(matches!(run(&engine, line, 3).await, Err(BenchError::Stall(_))), "{line}");
             assert!(started.elapsed() < Duration::from_millis(3500), "{line}");
             shut_down(engine).await;
-            assert_eq!(desk.board.state().stray_tasks, 0, "{line} {quirks:?}");
-            assert_eq!(script(&desk, &["echo alive"]).await, "alive\n");
+            assert_eq!(fixture.board.state().stray_tasks, 0, "{line} {quirks:?}");
+            assert_eq!(script(&fixture, &["echo alive"]).await, "alive\n");
         }
     }
 }
@@ -76,38 +77,38 @@ async fn a_timeout_fires_on_time_and_its_command_is_stopped_before_the_shell_is_
 async fn a_command_that_another_program_left_running_is_stopped_or_waited_for() {
     for quirks in HABITS {
         for line in ["top", "listener cpuload -n 400", "sleep 6", "if false; then"] {
-            let desk = desk(quirks);
-            let engine = desk.engine();
+            let fixture = fixture(quirks);
+            let engine = fixture.engine();
             abandon(&engine.links[0], line).await;
             assert_eq!(run(&engine, "echo alive", 5).await.unwrap().raw, "alive\n", "{line}");
             shut_down(engine).await;
-            assert_eq!(desk.board.state().stray_tasks, 0, "{line} {quirks:?}");
+            assert_eq!(fixture.board.state().stray_tasks, 0, "{line} {quirks:?}");
         }
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_command_that_cannot_be_stopped_keeps_its_shell_and_is_named() {
-    let desk = desk(&[]);
-    let engine = desk.engine();
+    let fixture = fixture(&[]);
+    let engine = fixture.engine();
     run(&engine, "sleep 100", 2).await.unwrap_err();
     for _ in 0..20 {
-        let fault = run(&engine, "true", 2).await.unwrap_err().to_string();
-        assert!(fault.contains("`sleep 100` is still running"), "{fault}");
+        let error = run(&engine, "true", 2).await.unwrap_err().to_string();
+        assert!(error.contains("`sleep 100` is still running"), "{error}");
     }
     shut_down(engine).await;
-    let state = desk.board.state();
+    let state = fixture.board.state();
     assert_eq!((state.stray_tasks, state.shell_overfilled), (0, false));
     sleep(Duration::from_secs(100)).await;
-    assert_eq!(script(&desk, &["echo alive"]).await, "alive\n");
+    assert_eq!(script(&fixture, &["echo alive"]).await, "alive\n");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_line_that_was_left_half_typed_never_runs() {
     for quirks in HABITS {
-        let desk = desk(quirks);
-        desk.board.put_file("/fs/microsd/logs/a", b"precious");
-        let engine = desk.engine();
+        let fixture = fixture(quirks);
+        fixture.board.put_file("/fs/microsd/logs/a", b"precious");
+        let engine = fixture.engine();
         let shell = Shell::new(&engine.links[0], None);
         abandon(&engine.links[0], "true").await;
         shell.open().await.unwrap();
@@ -117,7 +118,7 @@ async fn a_line_that_was_left_half_typed_never_runs() {
         assert!(futures_util::FutureExt::now_or_never(typing).is_none());
         assert_eq!(run(&engine, "echo alive", 5).await.unwrap().raw, "alive\n");
         shut_down(engine).await;
-        assert!(desk.board.file("/fs/microsd/logs/a").is_some(), "{quirks:?}");
+        assert!(fixture.board.file("/fs/microsd/logs/a").is_some(), "{quirks:?}");
     }
 }
 
@@ -127,17 +128,17 @@ async fn an_if_over_several_lines_runs_one_branch() {
         [condition, "then", "echo yes", "if true", "then echo inner", "fi", "else", "echo no", "fi"]
     };
     for quirks in HABITS {
-        assert_eq!(script(&desk(quirks), &lines("if true")).await, "yes\ninner\n");
-        assert_eq!(script(&desk(quirks), &lines("if false")).await, "no\n");
+        assert_eq!(script(&fixture(quirks), &lines("if true")).await, "yes\ninner\n");
+        assert_eq!(script(&fixture(quirks), &lines("if false")).await, "no\n");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_run_does_not_start_inside_the_operators_if() {
-    let desk = desk(&[]);
-    let mut engine = desk.engine();
+    let fixture = fixture(&[]);
+    let mut engine = fixture.engine();
     run(&engine, "if false; then", 5).await.unwrap();
-    engine.commands.send(Command::Run(desk.plan("boot_health")));
+    engine.commands.send(Command::Run(fixture.plan("boot_health")));
     while let Some(event) = engine.events.recv().await {
         if let EventKind::RunFinished { exit } = event.kind {
             return assert_eq!(exit, Exit::Passed);
@@ -150,18 +151,19 @@ async fn a_run_does_not_start_inside_the_operators_if() {
 async fn long_lines_exit_and_reboot_work_with_any_echo() {
     let long = "x".repeat(120);
     for quirks in HABITS {
-        let desk = desk(quirks);
-        let printed = script(&desk, &[&format!("echo {long}"), "exit", "reboot", "echo b"]).await;
-        assert_eq!((printed, desk.board.state().boots), (format!("{long}\nb\n"), 2));
+        let fixture = fixture(quirks);
+        let printed =
+            script(&fixture, &[&format!("echo {long}"), "exit", "reboot", "echo b"]).await;
+        assert_eq!((printed, fixture.board.state().boots), (format!("{long}\nb\n"), 2));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_failure_after_the_boot_logs_own_prompt_is_seen_with_any_echo() {
     for quirks in HABITS {
-        let desk = desk(quirks);
-        desk.run("boot_health").await.assert(Exit::Passed, "[PASS] boot log");
-        desk.board.inject(Defect::DatamanDead);
-        desk.run("boot_health").await.assert_failed("boot log", "data manager file");
+        let fixture = fixture(quirks);
+        fixture.run("boot_health").await.assert(Exit::Passed, "[PASS] boot log");
+        fixture.board.inject(Defect::DatamanDead);
+        fixture.run("boot_health").await.assert_failed("boot log", "data manager file");
     }
 }

@@ -96,7 +96,7 @@ pub struct Exchange<W>(pub W);
 
 impl<W: AsyncRead + AsyncWrite + Unpin> Exchange<W> {
     /// Gets both ends to the start of a command, whatever an earlier host left half done.
-    pub async fn settle(&mut self) -> Result<(), Failure> {
+    pub async fn resync(&mut self) -> Result<(), Failure> {
         let drain = async {
             // Zeros fill up a block that was cut off, and are no command themselves.
             self.0.write_all(&[0; BLOCK_BYTES + 4]).await?;

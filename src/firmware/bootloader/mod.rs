@@ -10,7 +10,7 @@ use exchange::{BLOCK_BYTES, Exchange, Failure, Property, Request};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Image;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::PX4_CRC32;
 
 /// The first that can report a CRC.
@@ -45,9 +45,9 @@ pub struct Bootloader<W> {
 
 impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
     /// Fails in about a second if there is no bootloader on `wire`. Running firmware takes no harm.
-    pub async fn greet(wire: W) -> Result<Self, Fault> {
+    pub async fn greet(wire: W) -> Result<Self, BenchError> {
         let mut exchange = Exchange(wire);
-        exchange.settle().await?;
+        exchange.resync().await?;
         exchange.command(Request::Sync).await?;
         let protocol = exchange.word(Request::Device(Property::Protocol)).await?;
         let chip = if protocol >= 5 { exchange.word(Request::Chip).await.ok() } else { None };
@@ -59,7 +59,7 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         let board_id = exchange.word(Request::Device(Property::BoardId)).await?;
         let flash_bytes = exchange.word(Request::Device(Property::FlashSize)).await? as usize;
         if flash_bytes > MAX_FLASH_BYTES {
-            return Err(Fault::Board(format!(
+            return Err(BenchError::Board(format!(
                 "the bootloader claims {flash_bytes} bytes of flash"
             )));
         }
@@ -70,7 +70,7 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
     /// starting its firmware when its time is up.
     pub async fn is_on(wire: W) -> bool {
         let mut exchange = Exchange(wire);
-        exchange.settle().await.is_ok() && exchange.command(Request::Sync).await.is_ok()
+        exchange.resync().await.is_ok() && exchange.command(Request::Sync).await.is_ok()
     }
 
     pub fn board_id(&self) -> u32 {
@@ -80,7 +80,8 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
     /// Why this board cannot take `image`, if it cannot.
     pub fn objection(&self, image: &Image) -> Option<String> {
         let Self { protocol, board_id, .. } = *self;
-        let (size, room) = (image.flash.len(), self.flash_bytes);
+        let size = image.flash.len();
+        let room = self.flash_bytes;
         Some(if image.board_id != board_id {
             format!(
                 "firmware board_id {} does not match the bootloader's {board_id}",
@@ -104,20 +105,25 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
     ///
     /// The bootloader holds back the first word until it is told to boot, so a failure or a kill
     /// at any point before that leaves the board in its bootloader, ready for another try.
-    pub async fn flash(mut self, image: &Image, mut report: impl FnMut(Step)) -> Result<(), Fault> {
+    pub async fn flash(
+        mut self,
+        image: &Image,
+        mut report: impl FnMut(Step),
+    ) -> Result<(), BenchError> {
         if let Some(objection) = self.objection(image) {
-            return Err(Fault::Board(objection));
+            return Err(BenchError::Board(objection));
         }
         report(Step::Erasing);
         self.exchange.command(Request::Erase).await?;
-        let (mut done, total) = (0, image.flash.len());
+        let mut done = 0;
+        let total = image.flash.len();
         let programmed = self.program(&image.flash, |bytes| {
             done += bytes;
             report(Step::Programming { done, total });
         });
         programmed.await.map_err(|failure| match failure {
             Failure::Silent(stall) => stall.reached(format!("{done} of {total} bytes")).into(),
-            _ => Fault::Board(format!("{failure} after {done} of {total} bytes")),
+            _ => BenchError::Board(format!("{failure} after {done} of {total} bytes")),
         })?;
         report(Step::Verifying);
         self.verify(image).await?;
@@ -129,7 +135,7 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
     /// Never call this on a bootloader that was found waiting: it may hold the first words of an
     /// unfinished flash. ArduPilot's commits them at any request to boot, whatever came before
     /// (`Tools/AP_Bootloader/bl_protocol.cpp` in its source), and PX4's does after a bad CRC.
-    pub async fn resume_firmware(mut self) -> Result<(), Fault> {
+    pub async fn resume_firmware(mut self) -> Result<(), BenchError> {
         self.boot().await
     }
 
@@ -150,13 +156,13 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         Ok(())
     }
 
-    async fn verify(&mut self, image: &Image) -> Result<(), Fault> {
+    async fn verify(&mut self, image: &Image) -> Result<(), BenchError> {
         let mut whole_flash = image.flash.clone();
         whole_flash.resize(self.flash_bytes, 0xff);
         let expected = PX4_CRC32.checksum(&whole_flash);
         let reported = self.exchange.word(Request::Crc).await?;
         if reported != expected {
-            return Err(Fault::Board(format!(
+            return Err(BenchError::Board(format!(
                 "CRC mismatch: the flash has {reported:#010x} and the image {expected:#010x}"
             )));
         }
@@ -170,7 +176,7 @@ impl<W: AsyncRead + AsyncWrite + Unpin> Bootloader<W> {
         Ok(())
     }
 
-    async fn boot(&mut self) -> Result<(), Fault> {
+    async fn boot(&mut self) -> Result<(), BenchError> {
         let mut attempts = 1..BOOT_ATTEMPTS;
         loop {
             match self.exchange.command(Request::Boot).await {
@@ -190,7 +196,7 @@ impl<W> Display for Bootloader<W> {
     }
 }
 
-impl From<Failure> for Fault {
+impl From<Failure> for BenchError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Silent(stall) => stall.into(),

@@ -29,7 +29,8 @@ fn peer(quirks: Quirks) -> (DuplexStream, JoinHandle<Vec<u8>>) {
     let serve = async move {
         // A reply that a killed host never read.
         wire.write_all(OK).await.unwrap();
-        let (mut opcodes, mut flash) = (Vec::new(), Vec::new());
+        let mut opcodes = Vec::new();
+        let mut flash = Vec::new();
         while let Ok(opcode) = wire.read_u8().await {
             let argument = match opcode {
                 0 => continue,
@@ -72,7 +73,7 @@ async fn flash(image: &Image, quirks: Quirks) -> (Result<(), String>, Vec<u8>) {
     let flashed = Bootloader::greet(wire).await.unwrap().flash(image, |_| {}).await;
     let mut opcodes = opcodes.await.unwrap();
     opcodes.dedup_by(|a, b| a == b && *a != BOOT);
-    (flashed.map_err(|fault| fault.to_string()), opcodes)
+    (flashed.map_err(|error| error.to_string()), opcodes)
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::{BoardFolder, Build, BuildError};
-use crate::firmware::Target;
+use crate::firmware::BuildTarget;
 use crate::firmware::target::DEFAULT_VARIANT;
 use crate::text;
 
@@ -46,7 +46,7 @@ const MODULES: [Module; 4] = [
 /// Displays as the capability report.
 #[derive(Debug)]
 pub struct Capabilities {
-    target: Target,
+    target: BuildTarget,
     /// The config file that has the last word.
     pub config: PathBuf,
     /// Each missing module, with a sibling target that has it.

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::{GitHash, Target};
+use super::{BuildTarget, GitHash};
 use crate::model::within;
 use crate::text::nearest;
 
@@ -23,13 +23,13 @@ pub enum BuildError {
     #[error("{} is not in a PX4 checkout (a Makefile beside boards/); pass --px4-dir", .0.display())]
     NoCheckout(PathBuf),
     #[error("the checkout has no target {0}{1}")]
-    NoTarget(Target, String),
+    NoTarget(BuildTarget, String),
     #[error("cannot use {path}: {1}", path = .0.display())]
     Config(PathBuf, std::io::Error),
     #[error("cannot run make: {0}; install PX4's toolchain")]
     NoMake(std::io::Error),
     #[error("make {0} failed with {1}")]
-    Failed(Target, ExitStatus),
+    Failed(BuildTarget, ExitStatus),
     #[error("make succeeded but left no {}", .0.display())]
     NoImage(PathBuf),
 }
@@ -51,7 +51,7 @@ struct BoardFolder {
 #[derive(Clone, Debug)]
 pub struct Build {
     root: PathBuf,
-    target: Target,
+    target: BuildTarget,
     board: BoardFolder,
     variant: String,
 }
@@ -72,12 +72,12 @@ impl Checkout {
     }
 
     /// The target that reports this `HW arch` (`cmake/px4_config.cmake`).
-    pub fn target_of(&self, hw_arch: &str) -> Option<Target> {
+    pub fn target_of(&self, hw_arch: &str) -> Option<BuildTarget> {
         let reports_it = |b: &BoardFolder| b.name.replace('-', "_").eq_ignore_ascii_case(hw_arch);
         self.boards().into_iter().find(reports_it)?.name.parse().ok()
     }
 
-    pub fn build_of(&self, target: &Target) -> Result<Build, BuildError> {
+    pub fn build_of(&self, target: &BuildTarget) -> Result<Build, BuildError> {
         let boards = self.boards();
         match target.split(&boards, |board| &board.name) {
             Some((board, variant)) if board.config(variant).is_file() => Ok(Build {

@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
 
 use super::image::{ImageError, MAX_FILE_BYTES};
-use super::{Image, Target};
+use super::{BuildTarget, Image};
 use crate::host::file::replace;
 use crate::text::nearest;
 
@@ -129,10 +129,11 @@ impl Releases {
     pub async fn fetch(
         self,
         tag: &str,
-        target: &Target,
+        target: &BuildTarget,
         mut report: impl FnMut(u64, Option<u64>),
     ) -> Result<Fetched, ReleaseError> {
-        let (tag, name) = (tag.trim().to_owned(), target.file_name());
+        let tag = tag.trim().to_owned();
+        let name = target.file_name();
         let (progress, mut progressed) = mpsc::unbounded_channel();
         let (result, ended) = oneshot::channel();
         // Not one of the runtime's threads, for which it would wait when the program ends.
@@ -205,7 +206,8 @@ fn find_asset<'a>(release: &'a Release, name: &str) -> Result<&'a Asset, Release
     release.assets.iter().find(|asset| asset.name == name).ok_or_else(|| {
         let targets = release.assets.iter().filter_map(|asset| asset.name.strip_suffix(".px4"));
         let hint = nearest(name, targets).map(|near| format!("; the nearest is --target {near}"));
-        let (tag, name) = (release.tag_name.clone(), name.to_owned());
+        let tag = release.tag_name.clone();
+        let name = name.to_owned();
         ReleaseError::NoAsset { tag, name, hint: hint.unwrap_or_default() }
     })
 }

@@ -127,7 +127,8 @@ impl Server {
 
     pub fn open(&self, asset: &Asset) -> Result<impl Read + use<>, ReleaseError> {
         // Only the API serves a private repository, but each use counts against the rate limit.
-        let (api, public) = (asset.url.as_ref(), asset.browser_download_url.as_ref());
+        let api = asset.url.as_ref();
+        let public = asset.browser_download_url.as_ref();
         let url = if self.token.is_some() { api.or(public) } else { public.or(api) };
         let body = url.map(|url| self.get(url, "application/octet-stream")).transpose()?.flatten();
         body.map(Body::into_reader).ok_or_else(|| ReleaseError::Withdrawn(asset.name.clone()))

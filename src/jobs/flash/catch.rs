@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use crate::firmware::Bootloader;
 use crate::harness::Bench;
 use crate::link::{DialError, Link, Loan, Wire};
-use crate::model::{Deadline, EventKind, Fault, Instruction};
+use crate::model::{BenchError, Deadline, EventKind, Instruction};
 use crate::protocol::command::{self, RebootInto};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -62,7 +62,7 @@ pub async fn is_waiting(link: &Link) -> bool {
     Bootloader::is_on(wire).await
 }
 
-pub async fn request_from_px4(link: &Link) -> Result<(), Fault> {
+pub async fn request_from_px4(link: &Link) -> Result<(), BenchError> {
     // No acknowledgement proves nothing: the reset may have overtaken it.
     for _ in 0..REBOOT_REQUESTS {
         if command::request_reboot(link, RebootInto::Bootloader).await? {
@@ -81,9 +81,10 @@ pub async fn from_nameless_px4(link: &Link) -> Option<Caught> {
 }
 
 /// Waits for the bootloader that has just been requested.
-pub async fn after_reboot(bench: &Bench) -> Result<Caught, Fault> {
+pub async fn after_reboot(bench: &Bench) -> Result<Caught, BenchError> {
     let link = bench.link();
-    let (loan, deadline) = (link.lend().await, Deadline::after(RESET_LIMIT));
+    let loan = link.lend().await;
+    let deadline = Deadline::after(RESET_LIMIT);
     let greeted = match greet(&loan, deadline).await {
         Err(Miss::Silence) => greet(&loan, ask_for_replug(bench)).await,
         // ModemManager holds a new port for up to 15 s, and then lets go.
@@ -96,7 +97,7 @@ pub async fn after_reboot(bench: &Bench) -> Result<Caught, Fault> {
     match greeted {
         Ok(bootloader) => Ok(Caught { bootloader, loan, was_running: true }),
         Err(Miss::Silence) => Err(deadline.stall("the reboot into the bootloader").on(link).into()),
-        Err(Miss::Obstacle(error)) => Err(Fault::cannot("open the bootloader's port", error)),
+        Err(Miss::Obstacle(error)) => Err(BenchError::cannot("open the bootloader's port", error)),
     }
 }
 

@@ -6,13 +6,13 @@ use futures_util::FutureExt;
 
 use super::catch::{self, Caught};
 use super::search::{self, Found};
-use super::source::Delivery;
-use super::{OrExit, Supply, compared, port, refuse};
+use super::source::LoadedImage;
+use super::{FlashOptions, OrExit, compared, port, setup_error};
 use crate::firmware::boards::{self, Model};
 use crate::firmware::{Image, Step};
 use crate::harness::Bench;
 use crate::link::{Foreign, Link};
-use crate::model::{Deadline, EventKind, Exit, Fault, Identity, within};
+use crate::model::{BenchError, Deadline, EventKind, Exit, Identity, within};
 use crate::protocol::foreign;
 
 const FLASH: &str = "firmware_flash";
@@ -24,9 +24,9 @@ const NOT_USB: &str = "this is a UART or a radio, and a bootloader speaks only o
                        115200 baud; use the board's USB port";
 
 /// Says where the board was left if the flash is cancelled.
-struct Parting<'a>(&'a Bench, Option<&'a str>);
+struct InterruptNotice<'a>(&'a Bench, Option<&'a str>);
 
-impl Drop for Parting<'_> {
+impl Drop for InterruptNotice<'_> {
     fn drop(&mut self) {
         if let Some(advice) = self.1 {
             self.0.warn(format_args!("the flash was interrupted: {advice}"));
@@ -38,50 +38,53 @@ impl Drop for Parting<'_> {
 async fn advising<T>(
     bench: &Bench,
     advice: &str,
-    step: impl Future<Output = Result<T, Fault>>,
+    step: impl Future<Output = Result<T, BenchError>>,
 ) -> Result<T, Exit> {
-    let mut parting = Parting(bench, Some(advice));
+    let mut notice = InterruptNotice(bench, Some(advice));
     let outcome = step.await;
-    parting.1 = None;
+    notice.1 = None;
     match outcome {
         Ok(done) => Ok(done),
-        Err(Fault::Host(cause)) => Err(refuse(bench, FLASH, format_args!("{cause}; {advice}"))),
-        Err(fault) => Err(format!("{fault}; {advice}")).or_exit(bench, FLASH, Exit::Failed),
+        Err(BenchError::Host(cause)) => {
+            Err(setup_error(bench, FLASH, format_args!("{cause}; {advice}")))
+        }
+        Err(error) => Err(format!("{error}; {advice}")).or_exit(bench, FLASH, Exit::Failed),
     }
 }
 
 pub fn require_bootloader_port(bench: &Bench) -> Result<(), Exit> {
     let is_serial = bench.link().reaches_bootloader().then_some(());
     let refusal = "flashing requires a serial device connection; use the board's USB port";
-    is_serial.ok_or_else(|| refuse(bench, FLASH, refusal))
+    is_serial.ok_or_else(|| setup_error(bench, FLASH, refusal))
 }
 
 pub async fn install(
     bench: &Bench,
     found: Found,
-    delivery: &Delivery,
-    supply: &Supply,
+    loaded: &LoadedImage,
+    flash_options: &FlashOptions,
 ) -> Result<(), Exit> {
-    let image = &delivery.image;
+    let image = &loaded.image;
     require_bootloader_port(bench)?;
     let (before, caught) = match found {
         Found::Bootloader(caught) => (None, caught),
         Found::Foreign(foreign) => (None, leave_foreign_firmware(bench, foreign).await?),
         Found::Firmware(identity) => {
-            let caught = enter_bootloader(bench, &identity, image, supply).await?;
+            let caught = enter_bootloader(bench, &identity, image, flash_options).await?;
             (Some(identity), caught)
         }
     };
-    let Caught { bootloader, loan, .. } = vet(bench, caught, image).await?;
+    let Caught { bootloader, loan, .. } = check_fit(bench, caught, image).await?;
     let mut tenths_noted = 0;
     let flashing = bootloader.flash(image, |step| show(bench, step, &mut tenths_noted));
-    let flashing =
-        async { within(supply.flash_timeout, "flashing (--flash-timeout)", flashing).await? };
+    let flashing = async {
+        within(flash_options.flash_timeout, "flashing (--flash-timeout)", flashing).await?
+    };
     advising(bench, &how_to_finish(bench.link()), flashing).await?;
     drop(loan);
 
-    let after = meet_again(bench, before).await.or_exit(bench, FLASH, Exit::Failed)?;
-    bench.pass(FLASH, &delivery.deed);
+    let after = reconnect(bench, before).await.or_exit(bench, FLASH, Exit::Failed)?;
+    bench.pass(FLASH, &loaded.summary);
     let expected =
         image.git_hash.as_ref().map_or("one in the image".to_owned(), ToString::to_string);
     let is_running = image.is_built_from(&after.git_hash);
@@ -94,9 +97,9 @@ async fn enter_bootloader(
     bench: &Bench,
     identity: &Identity,
     image: &Image,
-    supply: &Supply,
+    flash_options: &FlashOptions,
 ) -> Result<Caught, Exit> {
-    let model = match &supply.target {
+    let model = match &flash_options.target {
         Some(target) => target.model(),
         None => identity.hw_arch.as_deref().and_then(boards::by_hw_arch),
     };
@@ -108,7 +111,7 @@ async fn enter_bootloader(
     }
     let has_shell = identity.hw_arch.is_some();
     if has_shell && port::is_slow_uart(bench).await {
-        return Err(refuse(bench, FLASH, NOT_USB));
+        return Err(setup_error(bench, FLASH, NOT_USB));
     }
     bench.board.refuse_if_armed().await.or_exit(bench, FLASH, Exit::Failed)?;
     reboot_and_catch(bench, catch::request_from_px4(bench.link())).await
@@ -120,14 +123,14 @@ async fn leave_foreign_firmware(bench: &Bench, foreign: Foreign) -> Result<Caugh
         return Err("the board is armed; disarm it first").or_exit(bench, FLASH, Exit::Failed);
     }
     if bench.link().status(|status| status.has_radio) {
-        return Err(refuse(bench, FLASH, NOT_USB));
+        return Err(setup_error(bench, FLASH, NOT_USB));
     }
     reboot_and_catch(bench, foreign::request_bootloader(bench.link(), foreign).map(Ok)).await
 }
 
 async fn reboot_and_catch(
     bench: &Bench,
-    request: impl Future<Output = Result<(), Fault>>,
+    request: impl Future<Output = Result<(), BenchError>>,
 ) -> Result<Caught, Exit> {
     bench.doing("rebooting into the bootloader");
     let catching = async {
@@ -150,7 +153,7 @@ fn retry(link: &Link) -> String {
 }
 
 /// The bootloader has the last word on what fits. A refusal leaves the board as it was found.
-async fn vet(bench: &Bench, caught: Caught, image: &Image) -> Result<Caught, Exit> {
+async fn check_fit(bench: &Bench, caught: Caught, image: &Image) -> Result<Caught, Exit> {
     bench.emit(EventKind::Detected { text: format!("bootloader: {}", caught.bootloader) });
     let is_same_board = caught.bootloader.board_id() == image.board_id;
     if is_same_board {
@@ -192,10 +195,11 @@ fn show(bench: &Bench, step: Step, tenths_noted: &mut usize) {
     }
 }
 
-async fn meet_again(bench: &Bench, before: Option<Identity>) -> Result<Identity, String> {
+async fn reconnect(bench: &Bench, before: Option<Identity>) -> Result<Identity, String> {
     bench.note("the CRC matches; waiting for the board to boot");
     bench.doing("waiting for the board to boot");
-    let (link, deadline) = (bench.link(), Deadline::after(RETURN_LIMIT));
+    let link = bench.link();
+    let deadline = Deadline::after(RETURN_LIMIT);
     if !search::speaks_within(link, RETURN_LIMIT).await {
         let stall = deadline.stall("the boot after flashing").on(link);
         return Err(stall.reached(link.diagnosis()).to_string());

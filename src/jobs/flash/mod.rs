@@ -10,17 +10,17 @@ pub mod source;
 use std::fmt::Display;
 use std::path::Path;
 
-use self::source::Delivery;
-pub use self::source::{Source, Supply};
+use self::source::LoadedImage;
+pub use self::source::{FirmwareSource, FlashOptions};
 use crate::board::ConnectError;
 use crate::harness::Bench;
 use crate::link::{DialError, Stage};
-use crate::model::{Exit, Fault, Identity};
+use crate::model::{BenchError, Exit, Identity};
 
 /// Flashes a file, with no run around it.
-pub async fn flash(bench: &Bench, file: &Path, supply: &Supply) -> Result<(), Exit> {
-    let delivery = Delivery::of_file(bench, file).await?;
-    install::install(bench, search::find(bench).await?, &delivery, supply).await?;
+pub async fn flash(bench: &Bench, file: &Path, flash_options: &FlashOptions) -> Result<(), Exit> {
+    let loaded = LoadedImage::of_file(bench, file).await?;
+    install::install(bench, search::find(bench).await?, &loaded, flash_options).await?;
     if bench.board.journal().is_ok_and(|journal| journal.is_some()) {
         bench.warn("an earlier run left this board changed; `fmubench restore` puts it back");
     }
@@ -49,8 +49,8 @@ fn fail_connect(bench: &Bench, error: &ConnectError) -> Exit {
 }
 
 /// Reports a fault of the set-up, which fails no check.
-fn refuse(bench: &Bench, check: &str, cause: impl Display) -> Exit {
-    bench.blame(check, &Fault::host(format_args!("{check}: {cause}")));
+fn setup_error(bench: &Bench, check: &str, cause: impl Display) -> Exit {
+    bench.blame(check, &BenchError::host(format_args!("{check}: {cause}")));
     Exit::Setup
 }
 

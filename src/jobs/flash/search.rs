@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::catch::{self, Caught, Miss, PROBE};
-use super::{OrExit, connect, fail_connect, refuse};
+use super::{OrExit, connect, fail_connect, setup_error};
 use crate::board::ConnectError;
 use crate::harness::Bench;
 use crate::link::{DialError, Foreign, Link, Stage, Status};
@@ -29,7 +29,7 @@ pub enum Found {
 }
 
 /// What is known of a board before its firmware is chosen.
-pub enum Survey {
+pub enum BoardState {
     Running(Identity),
     Foreign { name: &'static str, board_id: Option<u32> },
     InBootloader { board_id: u32 },
@@ -37,20 +37,21 @@ pub enum Survey {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Intent {
-    Survey,
+    Look,
     Flash,
 }
 
 /// Lets a board that is starting finish, and leaves one that waits in its bootloader there: it
 /// may hold half an image.
-pub async fn survey(bench: &Bench) -> Result<Survey, Exit> {
-    Ok(match search(bench, Intent::Survey).await? {
-        Found::Firmware(identity) => Survey::Running(identity),
-        Found::Foreign(it) => {
-            Survey::Foreign { name: it.name(), board_id: foreign::board_id(bench.link(), it).await }
-        }
+pub async fn board_state(bench: &Bench) -> Result<BoardState, Exit> {
+    Ok(match search(bench, Intent::Look).await? {
+        Found::Firmware(identity) => BoardState::Running(identity),
+        Found::Foreign(it) => BoardState::Foreign {
+            name: it.name(),
+            board_id: foreign::board_id(bench.link(), it).await,
+        },
         Found::Bootloader(caught) => {
-            Survey::InBootloader { board_id: caught.bootloader.board_id() }
+            BoardState::InBootloader { board_id: caught.bootloader.board_id() }
         }
     })
 }
@@ -68,17 +69,19 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
     let mut replug = wait_for_port(bench).await?;
     // A bootloader that is greeted waits for good, so a survey first lets it start the firmware.
     let grace = Deadline::after(match (intent, replug) {
-        (Intent::Survey, None) => BOOTLOADER_WAIT.min(bench.connect_timeout),
+        (Intent::Look, None) => BOOTLOADER_WAIT.min(bench.connect_timeout),
         _ => Duration::ZERO,
     });
     let patience = Deadline::after(bench.connect_timeout.min(WEDGED));
-    let (mut deaf, mut blocked) = (None, None::<(DialError, Deadline)>);
+    let mut deaf = None;
+    let mut blocked = None::<(DialError, Deadline)>;
     loop {
         let is_bootloader = |status: &Status| status.stage == Stage::Closed(DialError::Bootloader);
         let stirs = link.until(|status| (speaks(status) || is_bootloader(status)).then_some(()));
         Deadline::after(LISTEN).wait(stirs).await;
-        let (status, diagnosis) = (link.status(Status::clone), link.diagnosis());
-        if let Some(foreign) = foreigner(&status) {
+        let status = link.status(Status::clone);
+        let diagnosis = link.diagnosis();
+        if let Some(foreign) = foreign_autopilot(&status) {
             bench.emit(EventKind::Detected { text: format!("the board runs {}", foreign.name()) });
             return Ok(Found::Foreign(foreign));
         }
@@ -98,7 +101,7 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
                     let begin = || (error.clone(), patience_with(bench, &error));
                     if blocked.get_or_insert_with(begin).1.has_passed() {
                         if error.is_hosts_fault() {
-                            return Err(refuse(bench, "connect", absence(link, &error)));
+                            return Err(setup_error(bench, "connect", absence(link, &error)));
                         }
                         return Err(absence(link, &error)).or_exit(bench, "connect", Exit::Setup);
                     }
@@ -190,7 +193,8 @@ pub async fn speaks_within(link: &Link, limit: Duration) -> bool {
 
 /// As [`speaks_within`], for any firmware.
 pub async fn runs_within(link: &Link, limit: Duration) -> bool {
-    let runs = link.until(|status| (speaks(status) || foreigner(status).is_some()).then_some(()));
+    let runs =
+        link.until(|status| (speaks(status) || foreign_autopilot(status).is_some()).then_some(()));
     Deadline::after(limit).wait(runs).await.is_some()
 }
 
@@ -198,7 +202,7 @@ fn speaks(status: &Status) -> bool {
     status.stage == Stage::Live && status.heartbeat.is_some() && status.silence() < LISTEN
 }
 
-fn foreigner(status: &Status) -> Option<Foreign> {
+fn foreign_autopilot(status: &Status) -> Option<Foreign> {
     let Stage::Foreign(foreign) = status.stage else { return None };
     (foreign.heartbeat.at.elapsed() < LISTEN).then_some(foreign)
 }

@@ -4,17 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::search::Survey;
-use super::{OrExit, refuse};
+use super::search::BoardState;
+use super::{OrExit, setup_error};
 use crate::firmware::release::{Api, Releases, Repository};
-use crate::firmware::{Build, BuildError, Checkout, Image, Target, boards};
+use crate::firmware::{Build, BuildError, BuildTarget, Checkout, Image, boards};
 use crate::harness::Bench;
 use crate::model::{EventKind, Exit, PromptKind, within};
 
 const BUILD: &str = "firmware_build";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum FirmwareSource {
     File(PathBuf),
     Build,
     /// A tag, or `latest`.
@@ -23,9 +23,9 @@ pub enum Source {
 
 /// Where firmware is to be had, and how long that may take.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Supply {
+pub struct FlashOptions {
     /// Inferred from the board if there is none.
-    pub target: Option<Target>,
+    pub target: Option<BuildTarget>,
     /// A PX4 checkout, or a folder in one.
     pub px4_dir: PathBuf,
     pub repository: Repository,
@@ -34,7 +34,7 @@ pub struct Supply {
     pub flash_timeout: Duration,
 }
 
-impl Default for Supply {
+impl Default for FlashOptions {
     fn default() -> Self {
         Self {
             target: None,
@@ -48,49 +48,50 @@ impl Default for Supply {
 }
 
 /// An image that has passed `firmware_file`, and its story in px4bench's words.
-pub struct Delivery {
+pub struct LoadedImage {
     pub image: Image,
     /// For `firmware.json`.
     pub source: String,
     /// For the check `firmware_flash`.
-    pub deed: String,
+    pub summary: String,
 }
 
-impl Source {
-    pub async fn deliver(
+impl FirmwareSource {
+    pub async fn load_image(
         &self,
         bench: &Bench,
-        supply: &Supply,
-        survey: &Survey,
-    ) -> Result<Delivery, Exit> {
+        flash_options: &FlashOptions,
+        board_state: &BoardState,
+    ) -> Result<LoadedImage, Exit> {
         // Said now, and not after a build of half an hour.
         super::install::require_bootloader_port(bench)?;
         match self {
-            Self::File(path) => Delivery::of_file(bench, path).await,
+            Self::File(path) => LoadedImage::of_file(bench, path).await,
             Self::Build => {
                 let checkout =
-                    Checkout::around(&supply.px4_dir).or_exit(bench, BUILD, Exit::Setup)?;
-                let target = settle_target(bench, supply, survey, Some(&checkout)).await?;
-                Delivery::of_build(bench, &checkout, &target, supply.build_timeout).await
+                    Checkout::around(&flash_options.px4_dir).or_exit(bench, BUILD, Exit::Setup)?;
+                let target =
+                    choose_target(bench, flash_options, board_state, Some(&checkout)).await?;
+                LoadedImage::of_build(bench, &checkout, &target, flash_options.build_timeout).await
             }
             Self::Release(tag) => {
-                let target = settle_target(bench, supply, survey, None).await?;
-                Delivery::of_release(bench, supply, tag, &target).await
+                let target = choose_target(bench, flash_options, board_state, None).await?;
+                LoadedImage::of_release(bench, flash_options, tag, &target).await
             }
         }
     }
 }
 
-impl Delivery {
+impl LoadedImage {
     pub async fn of_file(bench: &Bench, path: &Path) -> Result<Self, Exit> {
         let source = format!("flashed local file {}", path.display());
-        Ok(Self { image: load(bench, path).await?, deed: source.clone(), source })
+        Ok(Self { image: load(bench, path).await?, summary: source.clone(), source })
     }
 
     async fn of_build(
         bench: &Bench,
         checkout: &Checkout,
-        target: &Target,
+        target: &BuildTarget,
         limit: Duration,
     ) -> Result<Self, Exit> {
         let build = checkout.build_of(target).or_exit(bench, "firmware_target", Exit::Setup)?;
@@ -99,8 +100,8 @@ impl Delivery {
         bench.doing(format_args!("building {target}"));
         let making = build.make(|line| bench.emit(EventKind::Output { text: line.to_owned() }));
         let made = within(limit, "the build (--build-timeout)", making).await;
-        let path = match made.map_err(|stall| refuse(bench, BUILD, stall))? {
-            Err(error @ BuildError::NoMake(_)) => return Err(refuse(bench, BUILD, error)),
+        let path = match made.map_err(|stall| setup_error(bench, BUILD, stall))? {
+            Err(error @ BuildError::NoMake(_)) => return Err(setup_error(bench, BUILD, error)),
             made => made.or_exit(bench, BUILD, Exit::Failed)?,
         };
         bench.pass(BUILD, path.display());
@@ -113,17 +114,18 @@ impl Delivery {
         Ok(Self {
             image,
             source: format!("built {target} from source tree (HEAD {head})"),
-            deed: format!("built and flashed {target} from this tree"),
+            summary: format!("built and flashed {target} from this tree"),
         })
     }
 
     async fn of_release(
         bench: &Bench,
-        supply: &Supply,
+        flash_options: &FlashOptions,
         tag: &str,
-        target: &Target,
+        target: &BuildTarget,
     ) -> Result<Self, Exit> {
-        let (Supply { repository, api, .. }, name) = (supply, target.file_name());
+        let FlashOptions { repository, api, .. } = flash_options;
+        let name = target.file_name();
         bench.note(format_args!("fetching {name} of {repository} {tag} from {api}"));
         bench.doing(format_args!("fetching {name}"));
         let show = |done: u64, total: Option<u64>| {
@@ -132,7 +134,8 @@ impl Delivery {
         };
         let fetched = Releases::new(api.clone(), repository.clone()).fetch(tag, target, show).await;
         let fetched = fetched.or_exit(bench, "firmware_download", Exit::Failed)?;
-        let (path, tag) = (&fetched.path, &fetched.tag);
+        let path = &fetched.path;
+        let tag = &fetched.tag;
         let remark = if fetched.was_cached { " (cached)" } else { "" };
         bench.pass("firmware_download", format_args!("{}{remark}", path.display()));
         // A release's files can be replaced, so the report keeps the one that was tested.
@@ -143,7 +146,7 @@ impl Delivery {
         Ok(Self {
             image: fetched.image,
             source: format!("GitHub release {tag} ({target})"),
-            deed: format!("flashed release {tag} ({target})"),
+            summary: format!("flashed release {tag} ({target})"),
         })
     }
 }
@@ -161,19 +164,21 @@ async fn load(bench: &Bench, path: &Path) -> Result<Image, Exit> {
 
 fn describe(bench: &Bench, path: &Path, image: &Image) {
     let Image { board_id, git_identity, sha256, .. } = image;
-    let (path, identity) = (path.display(), git_identity.as_deref().unwrap_or("no git identity"));
+    let path = path.display();
+    let identity = git_identity.as_deref().unwrap_or("no git identity");
     let detail = format!("{path} ({identity:.80}, board_id {board_id}, SHA-256 {sha256})");
     bench.pass("firmware_file", detail);
 }
 
 /// Never stops a build: a missing module only makes a test skip.
-async fn report_capabilities(bench: &Bench, build: &Build, target: &Target) {
+async fn report_capabilities(bench: &Bench, build: &Build, target: &BuildTarget) {
     let capabilities = match build.capabilities() {
         Ok(capabilities) => capabilities,
         Err(error) => return bench.warn(format_args!("no capability report: {error}")),
     };
     bench.emit(EventKind::Output { text: capabilities.to_string() });
-    let (missing, config) = (capabilities.missing().join(", "), capabilities.config.display());
+    let missing = capabilities.missing().join(", ");
+    let config = capabilities.config.display();
     if missing.is_empty() {
         let detail = format!("{target}: all bench-relevant modules included");
         return bench.pass("build_capabilities", detail);
@@ -191,25 +196,26 @@ async fn report_capabilities(bench: &Bench, build: &Build, target: &Target) {
 
 /// The target that the user named or the board implies, or else why there is none.
 pub fn infer_target(
-    supply: &Supply,
-    survey: &Survey,
+    flash_options: &FlashOptions,
+    board_state: &BoardState,
     checkout: Option<&Checkout>,
-) -> Result<Target, String> {
-    match (&supply.target, survey) {
+) -> Result<BuildTarget, String> {
+    match (&flash_options.target, board_state) {
         (Some(target), _) => Ok(target.clone()),
-        (None, Survey::Running(identity)) => {
+        (None, BoardState::Running(identity)) => {
             let hw_arch =
                 identity.hw_arch.as_deref().ok_or("the board did not report a HW arch")?;
             let listed = boards::by_hw_arch(hw_arch).and_then(|model| model.target.parse().ok());
             let known = listed.or_else(|| checkout?.target_of(hw_arch));
             known.ok_or_else(|| format!("no known target has the HW arch {hw_arch}"))
         }
-        (None, Survey::Foreign { name, board_id: None }) => {
+        (None, BoardState::Foreign { name, board_id: None }) => {
             Err(format!("the board runs {name}, and did not report its board_id"))
         }
         (
             None,
-            Survey::InBootloader { board_id } | Survey::Foreign { board_id: Some(board_id), .. },
+            BoardState::InBootloader { board_id }
+            | BoardState::Foreign { board_id: Some(board_id), .. },
         ) => {
             // A few boards without USB borrow the id of the Pixhawk that they are modelled on.
             let models =
@@ -223,13 +229,13 @@ pub fn infer_target(
     }
 }
 
-async fn settle_target(
+async fn choose_target(
     bench: &Bench,
-    supply: &Supply,
-    survey: &Survey,
+    flash_options: &FlashOptions,
+    board_state: &BoardState,
     checkout: Option<&Checkout>,
-) -> Result<Target, Exit> {
-    let target = match infer_target(supply, survey, checkout) {
+) -> Result<BuildTarget, Exit> {
+    let target = match infer_target(flash_options, board_state, checkout) {
         Ok(target) => Ok(target),
         Err(cause) => {
             let body = format!("{cause}.\nName the target, such as px4_fmu-v6x.");

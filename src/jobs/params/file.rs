@@ -38,7 +38,8 @@ impl ParamFile {
     }
 
     pub(super) fn parse(document: Document) -> Result<Self, InputError> {
-        let (mut entries, mut foreign) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut foreign = 0;
         let mut first_seen = BTreeMap::<String, Entry>::new();
         for (line, text) in (1..).zip(document.lines()) {
             let row = row(line, text).map_err(|cause| document.mistake_on(line, cause))?;

@@ -3,9 +3,9 @@
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::diff::{Difference, FileDiff, differences, read_unlisted};
 use super::file::ParamFile;
 use super::role::Extras;
-use super::survey::{Difference, Survey, differences, read_unlisted};
 use crate::board::restore::AIRFRAME;
 use crate::board::restore::tuning::is_self_tuned;
 use crate::board::{Activity, ParamScope, ParamUndo, REBOOT_LIMIT};
@@ -40,7 +40,7 @@ impl Load {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let board = &bench.board;
         board.refuse_if_armed().await.or_fail("disarmed")?;
-        let Survey { held: mut before, wanted, .. } = self.vet(bench).await?;
+        let FileDiff { held: mut before, wanted, .. } = self.check(bench).await?;
         self.announce_outputs(bench, &before, &wanted).await?;
         if !self.allow_log_deletion {
             let activity = Activity { changes: wanted.clone(), ..Activity::boots(BOOTS) };
@@ -62,7 +62,8 @@ impl Load {
         if wanted.get("SYS_HITL").is_some_and(|hitl| hitl.as_f64() > 0.0) {
             bench.warn("the file sets SYS_HITL, so the board now boots in simulation");
         }
-        let (count, total) = (changes.len(), wanted.len());
+        let count = changes.len();
+        let total = wanted.len();
         bench.pass("load", format_args!("{count} changed, and {total} read back after a reboot"));
         Ok(())
     }
@@ -79,7 +80,7 @@ impl Load {
         for output in &live {
             bench.warn(format_args!("with this file, even while disarmed, {output}"));
         }
-        let is_allowed = self.allow_outputs || bench.grants.outputs;
+        let is_allowed = self.allow_outputs || bench.permissions.outputs;
         if live.is_empty() || is_allowed || !bench.operator.is_present() {
             return Ok(());
         }
@@ -90,41 +91,42 @@ impl Load {
         if bench.operator.agrees("Make these outputs live?", &body).await {
             return Ok(());
         }
-        Err(Stop::refuse("nothing was loaded, since the file makes outputs live"))
+        Err(Stop::skip("nothing was loaded, since the file makes outputs live"))
     }
 
     /// Refuses, before anything is written, whatever can be known to go wrong.
-    async fn vet(&self, bench: &Bench) -> Result<Survey<'_>, Stop> {
+    async fn check(&self, bench: &Bench) -> Result<FileDiff<'_>, Stop> {
         let most_unknown = if self.skip_unknown { usize::MAX } else { MAX_NAMED };
-        let mut survey = Survey::of(bench, &self.file, self.extras, most_unknown).await?;
-        let unknown = survey.unknown.iter().map(|entry| {
-            let nearest = text::nearest(&entry.name, survey.held.keys().map(String::as_str));
-            let (name, nearest) = (&entry.name, nearest.unwrap_or_default());
+        let mut diff = FileDiff::of(bench, &self.file, self.extras, most_unknown).await?;
+        let unknown = diff.unknown.iter().map(|entry| {
+            let nearest = text::nearest(&entry.name, diff.held.keys().map(String::as_str));
+            let name = &entry.name;
+            let nearest = nearest.unwrap_or_default();
             let cause = format_args!("the board has no {name}; the nearest is {nearest}");
             self.file.mistake(entry, cause).to_string()
         });
         let unknown: Vec<_> = unknown.collect();
         if !self.skip_unknown && !unknown.is_empty() {
             let remedy = "nothing was loaded; --skip-unknown loads the rest";
-            return Err(Stop::refuse(format_args!("{}\n{remedy}", unknown.join("\n"))));
+            return Err(Stop::skip(format_args!("{}\n{remedy}", unknown.join("\n"))));
         }
         for mistake in unknown {
             bench.warn(mistake);
         }
-        for Difference { name, wanted, .. } in differences(&survey.wanted, &survey.held) {
+        for Difference { name, wanted, .. } in differences(&diff.wanted, &diff.held) {
             if !wanted.as_f64().is_finite()
                 && let Some(entry) = self.file.entries.iter().find(|entry| entry.name == name)
             {
                 let cause = format_args!("{name} would be {wanted}, which is no finite number");
-                return Err(Stop::refuse(self.file.mistake(entry, cause)));
+                return Err(Stop::skip(self.file.mistake(entry, cause)));
             }
         }
         for name in AIRFRAME.into_iter().chain(["SYS_AUTOCONFIG"]) {
-            read_unlisted(bench, name, &mut survey.held).await?;
+            read_unlisted(bench, name, &mut diff.held).await?;
         }
-        refuse_if_boot_would_wipe(&survey)?;
-        survey.mention_what_is_left(bench);
-        Ok(survey)
+        refuse_if_boot_would_wipe(&diff)?;
+        diff.mention_what_is_left(bench);
+        Ok(diff)
     }
 }
 
@@ -133,8 +135,8 @@ async fn journal(bench: &Bench, before: &mut Params, wanted: &Params) -> Result<
     let board = &bench.board;
     let (stored, export) = match board.stored_params(before).await {
         Ok(stored) => (Some(stored), board.export_params().await.or_fail("export")?),
-        Err(fault) => {
-            bench.warn(format_args!("an undo would miss the unlisted parameters: {fault}"));
+        Err(error) => {
+            bench.warn(format_args!("an undo would miss the unlisted parameters: {error}"));
             (None, None)
         }
     };
@@ -152,9 +154,11 @@ fn changes_airframe(wanted: &Params, held: &Params) -> bool {
 
 /// The start script resets nearly every parameter if asked to, or if the airframe has another
 /// `SYS_PARAM_VER` than the board. PX4's own airframes all have 1 (`ROMFS/px4fmu_common/init.d/rcS`).
-fn refuse_if_boot_would_wipe(Survey { held, wanted, withheld, .. }: &Survey) -> Result<(), Stop> {
+fn refuse_if_boot_would_wipe(
+    FileDiff { held, wanted, withheld, .. }: &FileDiff,
+) -> Result<(), Stop> {
     if let Some(value) = held.get("SYS_AUTOCONFIG").filter(|value| value.as_f64() > 0.0) {
-        return Err(Stop::refuse(format_args!(
+        return Err(Stop::skip(format_args!(
             "the board's SYS_AUTOCONFIG is {value}, so its next boot resets the parameters; \
              reboot it, or set that to 0, first"
         )));
@@ -162,7 +166,7 @@ fn refuse_if_boot_would_wipe(Survey { held, wanted, withheld, .. }: &Survey) -> 
     let needed = withheld.get("SYS_PARAM_VER").copied().unwrap_or(Value::Int(1));
     match held.get("SYS_PARAM_VER") {
         Some(&version) if changes_airframe(wanted, held) && version != needed => {
-            Err(Stop::refuse(format_args!(
+            Err(Stop::skip(format_args!(
                 "SYS_PARAM_VER is {version} on the board and {needed} for the file's airframe, so \
              PX4 would reset the parameters; choose that airframe in a ground station first"
             )))

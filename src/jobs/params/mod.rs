@@ -1,9 +1,9 @@
 //! Parameter files: saving a board's, comparing one with a board, and loading one.
 
+mod diff;
 mod file;
 mod load;
 mod role;
-mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -12,13 +12,13 @@ use std::path::PathBuf;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use self::diff::FileDiff;
 pub use self::file::{ParamFile, render, value_like};
 pub use self::load::Load;
 pub use self::role::{Extras, is_never_loaded};
-use self::survey::Survey;
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::host::file::replace;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::params::{self, Params};
 
 /// Writes every parameter that the board lists to a file.
@@ -28,10 +28,11 @@ pub struct Save(pub PathBuf);
 impl Job for Save {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         async move {
-            let (params, path) = (download(bench).await?, self.0.display());
+            let params = download(bench).await?;
+            let path = self.0.display();
             let identity = bench.board.identity().or_fail("save")?;
             replace(&self.0, render(&params, bench.link().target().0, &identity))
-                .map_err(|error| Fault::cannot(format_args!("write {path}"), error))
+                .map_err(|error| BenchError::cannot(format_args!("write {path}"), error))
                 .or_fail("save")?;
             bench.pass("save", format_args!("{} parameters are in {path}", params.len()));
             Ok(())
@@ -50,19 +51,17 @@ pub struct Diff {
 impl Job for Diff {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         async move {
-            let survey = Survey::of(bench, &self.file, self.extras, usize::MAX).await?;
-            survey.mention_what_is_left(bench);
-            for entry in &survey.unknown {
+            let diff = FileDiff::of(bench, &self.file, self.extras, usize::MAX).await?;
+            diff.mention_what_is_left(bench);
+            for entry in &diff.unknown {
                 bench.fail(&entry.name, "the board has no such parameter");
             }
-            let differences = survey::differences(&survey.wanted, &survey.held);
+            let differences = diff::differences(&diff.wanted, &diff.held);
             for difference in &differences {
                 bench.fail(difference.name, difference);
             }
-            let (count, total) = (
-                differences.len() + survey.unknown.len(),
-                survey.wanted.len() + survey.unknown.len(),
-            );
+            let count = differences.len() + diff.unknown.len();
+            let total = diff.wanted.len() + diff.unknown.len();
             bench.require("diff", count == 0, format_args!("{count} of {total} parameters differ"))
         }
         .boxed()

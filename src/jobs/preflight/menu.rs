@@ -5,25 +5,29 @@ use std::path::PathBuf;
 use crate::firmware::Checkout;
 use crate::firmware::release::LATEST;
 use crate::harness::Bench;
-use crate::jobs::flash::search::Survey;
+use crate::jobs::flash::search::BoardState;
 use crate::jobs::flash::source::infer_target;
-use crate::jobs::flash::{Source, Supply};
+use crate::jobs::flash::{FirmwareSource, FlashOptions};
 use crate::model::PromptKind;
 
 pub enum Choice {
     Keep,
-    Flash(Source),
+    Flash(FirmwareSource),
 }
 
 /// `None` if the operator gives up. A slip leads back to the menu, which then says what it was.
-pub async fn choose(bench: &Bench, survey: &Survey, supply: &Supply) -> Option<Choice> {
-    let checkout = Checkout::around(&supply.px4_dir);
-    let target = infer_target(supply, survey, checkout.as_ref().ok());
+pub async fn choose(
+    bench: &Bench,
+    board_state: &BoardState,
+    flash_options: &FlashOptions,
+) -> Option<Choice> {
+    let checkout = Checkout::around(&flash_options.px4_dir);
+    let target = infer_target(flash_options, board_state, checkout.as_ref().ok());
     let target = target.map_or("a target".to_owned(), |target| target.to_string());
-    let running = match survey {
-        Survey::Running(identity) => format!("{:.12}", identity.git_hash),
-        Survey::Foreign { name, .. } => format!("{name}, which cannot be tested"),
-        Survey::InBootloader { .. } => "none is running; replug the board first".to_owned(),
+    let running = match board_state {
+        BoardState::Running(identity) => format!("{:.12}", identity.git_hash),
+        BoardState::Foreign { name, .. } => format!("{name}, which cannot be tested"),
+        BoardState::InBootloader { .. } => "none is running; replug the board first".to_owned(),
     };
     let entries = vec![
         format!("continue on the current firmware ({running})"),
@@ -44,15 +48,15 @@ pub async fn choose(bench: &Bench, survey: &Survey, supply: &Supply) -> Option<C
             ("1", _) => return Some(Choice::Keep),
             ("2", _) => match text("Firmware file", "The path of a .px4 file:", "").await {
                 Some(typed) if path_of(&typed).is_file() => {
-                    return Some(Choice::Flash(Source::File(path_of(&typed))));
+                    return Some(Choice::Flash(FirmwareSource::File(path_of(&typed))));
                 }
                 Some(typed) => format!("No such file: {typed:?}"),
                 None => continue,
             },
-            ("3", Ok(_)) => return Some(Choice::Flash(Source::Build)),
+            ("3", Ok(_)) => return Some(Choice::Flash(FirmwareSource::Build)),
             ("3", Err(error)) => error.to_string(),
             ("4", _) => match text("Release", "Its tag, such as v1.17.0:", LATEST).await {
-                Some(tag) => return Some(Choice::Flash(Source::Release(tag))),
+                Some(tag) => return Some(Choice::Flash(FirmwareSource::Release(tag))),
                 None => continue,
             },
             ("q" | "Q", _) => return None,

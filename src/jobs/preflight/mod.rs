@@ -8,8 +8,8 @@ mod menu;
 mod tests;
 
 use super::flash::search::{self, Found};
-use super::flash::source::Delivery;
-use super::flash::{OrExit, Source, Supply, compared, connect, install};
+use super::flash::source::LoadedImage;
+use super::flash::{FirmwareSource, FlashOptions, OrExit, compared, connect, install};
 use super::restore;
 use crate::firmware::GitHash;
 use crate::harness::Bench;
@@ -22,10 +22,10 @@ const NO_CHOICE: &str = "say which firmware is being tested, as there is no term
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gate {
     /// The operator chooses.
-    Ask(Supply),
+    Ask(FlashOptions),
     Any,
     Expect(GitHash),
-    Flash(Source, Supply),
+    Flash(FirmwareSource, FlashOptions),
 }
 
 pub async fn pass(bench: &Bench, gate: &Gate) -> Result<Firmware, Exit> {
@@ -39,23 +39,29 @@ pub async fn pass(bench: &Bench, gate: &Gate) -> Result<Firmware, Exit> {
             keep(bench, KEPT, hash.matches(&git_hash), compared(&git_hash, hash)).await
         }
         // A bad file is refused before the board is touched.
-        Gate::Flash(Source::File(path), supply) => {
-            replace(bench, Delivery::of_file(bench, path).await?, supply).await
+        Gate::Flash(FirmwareSource::File(path), flash_options) => {
+            replace(bench, LoadedImage::of_file(bench, path).await?, flash_options).await
         }
-        Gate::Flash(source, supply) => {
-            let survey = search::survey(bench).await?;
-            replace(bench, source.deliver(bench, supply, &survey).await?, supply).await
+        Gate::Flash(source, flash_options) => {
+            let board_state = search::board_state(bench).await?;
+            replace(
+                bench,
+                source.load_image(bench, flash_options, &board_state).await?,
+                flash_options,
+            )
+            .await
         }
         Gate::Ask(_) if !bench.operator.is_present() => {
             Err(NO_CHOICE).or_exit(bench, "firmware_gate", Exit::Setup)
         }
-        Gate::Ask(supply) => ask(bench, supply).await,
+        Gate::Ask(flash_options) => ask(bench, flash_options).await,
     }
 }
 
-async fn ask(bench: &Bench, supply: &Supply) -> Result<Firmware, Exit> {
-    let survey = search::survey(bench).await?;
-    let chosen = menu::choose(bench, &survey, supply).await.ok_or("aborted by operator");
+async fn ask(bench: &Bench, flash_options: &FlashOptions) -> Result<Firmware, Exit> {
+    let board_state = search::board_state(bench).await?;
+    let chosen =
+        menu::choose(bench, &board_state, flash_options).await.ok_or("aborted by operator");
     match chosen.or_exit(bench, "firmware_gate", Exit::Setup)? {
         menu::Choice::Keep => {
             // The menu may have been open for minutes.
@@ -64,25 +70,34 @@ async fn ask(bench: &Bench, supply: &Supply) -> Result<Firmware, Exit> {
             keep(bench, &format!("operator {KEPT}"), true, detail).await
         }
         menu::Choice::Flash(source) => {
-            replace(bench, source.deliver(bench, supply, &survey).await?, supply).await
+            replace(
+                bench,
+                source.load_image(bench, flash_options, &board_state).await?,
+                flash_options,
+            )
+            .await
         }
     }
 }
 
 async fn keep(bench: &Bench, source: &str, passed: bool, detail: String) -> Result<Firmware, Exit> {
-    restore::clear_the_way(bench).await?;
+    restore::require_closed_journal(bench).await?;
     let kept = Firmware { source: source.to_owned(), image_sha256: None };
     bench.check("firmware_identity", passed, detail).then_some(kept).ok_or(Exit::Failed)
 }
 
-async fn replace(bench: &Bench, delivery: Delivery, supply: &Supply) -> Result<Firmware, Exit> {
+async fn replace(
+    bench: &Bench,
+    loaded: LoadedImage,
+    flash_options: &FlashOptions,
+) -> Result<Firmware, Exit> {
     let found = search::find(bench).await?;
     // A journal is best undone under the firmware that it was written for. But a board that was
     // found in its bootloader can be named, and its journal looked up, only afterwards.
     if matches!(found, Found::Firmware(_)) {
-        restore::clear_the_way(bench).await?;
+        restore::require_closed_journal(bench).await?;
     }
-    install::install(bench, found, &delivery, supply).await?;
-    restore::clear_the_way(bench).await?;
-    Ok(Firmware { source: delivery.source, image_sha256: Some(delivery.image.sha256) })
+    install::install(bench, found, &loaded, flash_options).await?;
+    restore::require_closed_journal(bench).await?;
+    Ok(Firmware { source: loaded.source, image_sha256: Some(loaded.image.sha256) })
 }

@@ -6,11 +6,11 @@ use std::path::Path;
 use crate::board::Journal;
 use crate::harness::Bench;
 use crate::jobs::params;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::mission::plan_file;
 
 /// Whether there was a journal. One that cannot be read is kept as it is.
-pub(super) fn discard(bench: &Bench) -> Result<bool, Fault> {
+pub(super) fn discard(bench: &Bench) -> Result<bool, BenchError> {
     let Some(folder) = bench.board.copy_journal()? else { return Ok(false) };
     if let Ok(Some(journal)) = bench.board.journal() {
         unpack(bench, &journal, &folder)?;
@@ -22,11 +22,11 @@ pub(super) fn discard(bench: &Bench) -> Result<bool, Fault> {
 }
 
 /// Writes the old state in the formats that a ground station loads.
-fn unpack(bench: &Bench, journal: &Journal, folder: &Path) -> Result<(), Fault> {
+fn unpack(bench: &Bench, journal: &Journal, folder: &Path) -> Result<(), BenchError> {
     let write = |name: &str, text: String| {
         let path = folder.join(name);
         fs::write(&path, text)
-            .map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error))
+            .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error))
     };
     let mission = journal.mission.as_deref().unwrap_or_default();
     let fence = journal.fence.as_deref().unwrap_or_default();
@@ -34,7 +34,8 @@ fn unpack(bench: &Bench, journal: &Journal, folder: &Path) -> Result<(), Fault> 
         write(plan_file::NAME, plan_file::render(mission, fence))?;
     }
     if let Some(undo) = &journal.params {
-        let (system, identity) = (bench.link().target().0, bench.board.identity()?);
+        let system = bench.link().target().0;
+        let identity = bench.board.identity()?;
         write("parameters.params", params::render(&undo.before, system, &identity))?;
     }
     Ok(())

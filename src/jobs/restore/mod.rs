@@ -12,7 +12,7 @@ const MAX_LISTED: usize = 12;
 
 /// What `fmubench restore` is to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Recovery {
+pub enum RestoreMode {
     /// Asks first if the board has changed since, unless `regardless`.
     Restore {
         regardless: bool,
@@ -20,13 +20,13 @@ pub enum Recovery {
     Discard,
 }
 
-pub async fn recover(bench: &Bench, recovery: Recovery) -> Exit {
+pub async fn recover(bench: &Bench, recovery: RestoreMode) -> Exit {
     if let Err(error) = bench.board.connect(bench.connect_timeout).await {
         bench.fail("connect", error);
         return Exit::Setup;
     }
-    let Recovery::Restore { regardless } = recovery else {
-        let Some(was_open) = bench.settle(discard(bench).or_fail("journal")) else {
+    let RestoreMode::Restore { regardless } = recovery else {
+        let Some(was_open) = bench.report(discard(bench).or_fail("journal")) else {
             return Exit::Error;
         };
         if !was_open {
@@ -34,7 +34,7 @@ pub async fn recover(bench: &Bench, recovery: Recovery) -> Exit {
         }
         return Exit::Passed;
     };
-    match bench.settle(bench.board.journal().or_fail("journal")) {
+    match bench.report(bench.board.journal().or_fail("journal")) {
         Some(Some(journal)) => finish(bench, &journal, !regardless, false).await,
         Some(None) => {
             bench.note(NOTHING);
@@ -47,9 +47,9 @@ pub async fn recover(bench: &Bench, recovery: Recovery) -> Exit {
 const NOTHING: &str = "this board has no open journal: there is nothing to restore";
 
 /// No test starts on a board with an open journal. Offers the restore, if anyone is there.
-pub async fn clear_the_way(bench: &Bench) -> Result<(), Exit> {
+pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
     let Some(journal) =
-        bench.settle(bench.board.journal().or_fail("journal")).ok_or(Exit::Setup)?
+        bench.report(bench.board.journal().or_fail("journal")).ok_or(Exit::Setup)?
     else {
         return Ok(());
     };
@@ -73,7 +73,7 @@ pub async fn clear_the_way(bench: &Bench) -> Result<(), Exit> {
 async fn finish(bench: &Bench, journal: &Journal, ask_on_drift: bool, ask_anyway: bool) -> Exit {
     bench.doing("reading the board");
     let preview = restore::preview(&bench.board, journal).await.or_fail("restore");
-    let Some(preview) = bench.settle(preview) else { return Exit::Unrestored };
+    let Some(preview) = bench.report(preview) else { return Exit::Unrestored };
     for change in &preview.changes {
         bench.note(format_args!("to restore: {change}"));
     }
@@ -114,8 +114,8 @@ pub async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restored, Unre
             };
             bench.note(format_args!("restored, and {proof}: {}", steps.join(", ")));
         }
-        Err(Unrestored { fault, remaining }) => {
-            bench.warn(format_args!("the restore stopped: {fault}"));
+        Err(Unrestored { error, remaining }) => {
+            bench.warn(format_args!("the restore stopped: {error}"));
             bench.emit(EventKind::Unrestored { remaining: remaining.clone() });
         }
     }

@@ -34,7 +34,8 @@ pub struct NetworkDialer {
 
 impl NetworkDialer {
     pub fn new(mode: Mode, host: &str, port: u16) -> Self {
-        let (socket, listener) = (OnceCell::new(), OnceCell::new());
+        let socket = OnceCell::new();
+        let listener = OnceCell::new();
         Self { mode, host: host.to_owned(), port, socket, listener }
     }
 

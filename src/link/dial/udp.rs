@@ -117,8 +117,12 @@ mod tests {
     async fn a_listener_keeps_to_the_first_autopilot() {
         let bind = || UdpSocket::bind("127.0.0.1:0");
         let socket = Arc::new(bind().await.unwrap());
-        let (station, board, other) = (bind().await, bind().await, bind().await);
-        let (station, board, other) = (station.unwrap(), board.unwrap(), other.unwrap());
+        let station = bind().await;
+        let board = bind().await;
+        let other = bind().await;
+        let station = station.unwrap();
+        let board = board.unwrap();
+        let other = other.unwrap();
         for (from, system, component) in
             [(&station, 255, 190), (&board, 1, 1), (&other, 2, 1), (&board, 1, 100)]
         {

@@ -20,7 +20,7 @@ const REQUESTS_PER_SECOND: u32 = 10;
 const BETWEEN_NOTICES: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ruling {
+pub enum Decision {
     Pass,
     Drop,
     DropAndSaySo,
@@ -35,30 +35,30 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn rule(&mut self, frame: &Frame) -> Ruling {
+    pub fn rule(&mut self, frame: &Frame) -> Decision {
         match frame.id {
-            HEARTBEAT_DATA::ID | PARAM_REQUEST_READ_DATA::ID => self.ration(),
-            COMMAND_LONG_DATA::ID if asks_for_a_message(frame) => self.ration(),
+            HEARTBEAT_DATA::ID | PARAM_REQUEST_READ_DATA::ID => self.rate_limit(),
+            COMMAND_LONG_DATA::ID if asks_for_a_message(frame) => self.rate_limit(),
             // Sent unasked, and they would set the board's clock.
-            SYSTEM_TIME_DATA::ID | TIMESYNC_DATA::ID => Ruling::Drop,
+            SYSTEM_TIME_DATA::ID | TIMESYNC_DATA::ID => Decision::Drop,
             id => self.refuse(id),
         }
     }
 
-    fn ration(&mut self) -> Ruling {
+    fn rate_limit(&mut self) -> Decision {
         self.second.take_if(|(second, _)| second.has_passed());
         let (_, made) = self.second.get_or_insert((Deadline::after(Duration::from_secs(1)), 0));
         *made = made.saturating_add(1);
-        if *made <= REQUESTS_PER_SECOND { Ruling::Pass } else { Ruling::Drop }
+        if *made <= REQUESTS_PER_SECOND { Decision::Pass } else { Decision::Drop }
     }
 
-    fn refuse(&mut self, id: u32) -> Ruling {
+    fn refuse(&mut self, id: u32) -> Decision {
         self.hushed.retain(|_, hush| !hush.has_passed());
         if self.hushed.contains_key(&id) {
-            return Ruling::Drop;
+            return Decision::Drop;
         }
         self.hushed.insert(id, Deadline::after(BETWEEN_NOTICES));
-        Ruling::DropAndSaySo
+        Decision::DropAndSaySo
     }
 }
 
@@ -83,7 +83,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_heartbeats_and_single_reads_pass() {
-        let passes = |frame: &Frame| Filter::default().rule(frame) == Ruling::Pass;
+        let passes = |frame: &Frame| Filter::default().rule(frame) == Decision::Pass;
         let frames = MavMessage::all_ids().iter().map(|&id| Frame::encode(STATION, 0, id, &[0]));
         let names: Vec<_> = frames.filter(passes).map(|frame| message_name(frame.id)).collect();
         assert_eq!(names, ["HEARTBEAT", "PARAM_REQUEST_READ"]);
@@ -96,8 +96,8 @@ mod tests {
         let mut filter = Filter::default();
         for _ in 0..2 {
             for (sent, ruling, count) in [
-                (MavCmd::MAV_CMD_REQUEST_MESSAGE, Ruling::Pass, 10),
-                (MavCmd::MAV_CMD_DO_SET_MODE, Ruling::DropAndSaySo, 1),
+                (MavCmd::MAV_CMD_REQUEST_MESSAGE, Decision::Pass, 10),
+                (MavCmd::MAV_CMD_DO_SET_MODE, Decision::DropAndSaySo, 1),
             ] {
                 let ruled = (0..100).filter(|_| filter.rule(&command(sent)) == ruling);
                 assert_eq!(ruled.count(), count);

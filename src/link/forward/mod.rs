@@ -11,7 +11,7 @@ use mavlink::dialects::common::{MavComponent, MavSeverity, STATUSTEXT_DATA};
 use tokio::net::UdpSocket;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::filter::{Filter, Ruling};
+use self::filter::{Decision, Filter};
 use super::endpoint::Mode;
 use super::{Address, Endpoint, Frame, Framed, Framer, Link, Transport, message_name};
 use crate::model::Events;
@@ -62,7 +62,8 @@ impl GroundStation {
         // From here on the system drops what anyone else sends.
         socket.connect(self.address)?;
         socket.set_nonblocking(true)?;
-        let (socket, link) = (UdpSocket::from_std(socket)?, link.clone());
+        let socket = UdpSocket::from_std(socket)?;
+        let link = link.clone();
         let bridge = Bridge { socket, link, events, filter: Filter::default(), sequence: 0 };
         let reservation = self.is_read_only.then(|| bridge.link.reserve());
         Ok(AbortOnDropHandle::new(tokio::spawn(bridge.run().inspect(|()| drop(reservation)))))
@@ -79,7 +80,8 @@ struct Bridge {
 
 impl Bridge {
     async fn run(mut self) {
-        let (mut from_board, mut framer) = (self.link.overhear(&[]), Framer::default());
+        let mut from_board = self.link.overhear(&[]);
+        let mut framer = Framer::default();
         let mut datagram = vec![0; LARGEST_DATAGRAM];
         loop {
             tokio::select! {
@@ -102,11 +104,12 @@ impl Bridge {
     }
 
     async fn offer(&mut self, frame: Frame) {
-        let ruling = if self.link.is_reserved() { self.filter.rule(&frame) } else { Ruling::Pass };
+        let ruling =
+            if self.link.is_reserved() { self.filter.rule(&frame) } else { Decision::Pass };
         match ruling {
-            Ruling::Pass => self.link.relay(frame),
-            Ruling::Drop => {}
-            Ruling::DropAndSaySo => self.explain(&message_name(frame.id)).await,
+            Decision::Pass => self.link.relay(frame),
+            Decision::Drop => {}
+            Decision::DropAndSaySo => self.explain(&message_name(frame.id)).await,
         }
     }
 

@@ -2,11 +2,11 @@
 
 use crate::board::REBOOT_LIMIT;
 use crate::harness::Bench;
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::params;
 
 /// The restart is proved by the board's uptime. `cause` names it in a stall.
-pub async fn await_boot(bench: &Bench, cause: &str) -> Result<(), Fault> {
+pub async fn await_boot(bench: &Bench, cause: &str) -> Result<(), BenchError> {
     let link = bench.link();
     let deadline = Deadline::after(REBOOT_LIMIT);
     let reboots = bench.board.epoch().reboots;

@@ -8,7 +8,7 @@ use mavlink::dialects::common::{HEARTBEAT_DATA, MavState, STATUSTEXT_DATA};
 
 use crate::harness::Bench;
 use crate::link::{Inbox, Link};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::command;
 use crate::text;
 
@@ -54,35 +54,40 @@ impl Calibration {
         bench: &Bench,
         mut inbox: Inbox,
         limit: Duration,
-    ) -> Result<String, Fault> {
-        let (mut course, deadline) = (Course::default(), Deadline::after(limit));
-        while !course.is_over() {
+    ) -> Result<String, BenchError> {
+        let mut state = CalibrationState::default();
+        let deadline = Deadline::after(limit);
+        while !state.is_over() {
             let Some(received) = deadline.wait(inbox.next()).await else {
-                let stall = deadline.stall("the calibration").reached(course.last_words());
+                let stall = deadline.stall("the calibration").reached(state.last_words());
                 cancel(bench, &mut inbox).await;
-                return Err(if self == Self::ByHand { Fault::host(stall) } else { stall.into() });
+                return Err(if self == Self::ByHand {
+                    BenchError::host(stall)
+                } else {
+                    stall.into()
+                });
             };
-            course.has_gaps |= received.after_loss;
+            state.has_gaps |= received.after_loss;
             if let Some(heartbeat) = received.frame.decode::<HEARTBEAT_DATA>() {
-                course.beat(is_calibrating(&heartbeat));
+                state.beat(is_calibrating(&heartbeat));
             } else if received.frame.id == STATUSTEXT_DATA::ID {
                 let [_severity, piece @ ..] = received.frame.payload::<51>();
                 let said = text::one_line(&text::until_nul(&piece));
                 if said.starts_with("[cal]") && !said.starts_with(PROGRESS) {
                     bench.note(&said);
                 }
-                course.hear(said);
+                state.receive(said);
             }
         }
-        if self == Self::Unreported && course.result.is_none() {
+        if self == Self::Unreported && state.result.is_none() {
             bench.untested("whether `accel quick` succeeded", "PX4 does not say");
         }
-        course.verdict(self)
+        state.verdict(self)
     }
 }
 
 #[derive(Debug, Default)]
-struct Course {
+struct CalibrationState {
     /// The first word of success or failure.
     result: Option<Result<String, String>>,
     last_said: Option<String>,
@@ -91,8 +96,8 @@ struct Course {
     has_gaps: bool,
 }
 
-impl Course {
-    fn hear(&mut self, said: String) {
+impl CalibrationState {
+    fn receive(&mut self, said: String) {
         let is_among = |starts: [&str; 2]| starts.iter().any(|start| said.starts_with(start));
         let result = if is_among(SUCCESSES) {
             Some(Ok(said.clone()))
@@ -123,12 +128,14 @@ impl Course {
         }
     }
 
-    fn verdict(self, calibration: Calibration) -> Result<String, Fault> {
+    fn verdict(self, calibration: Calibration) -> Result<String, BenchError> {
         match self.result {
-            Some(result) => result.map_err(Fault::Board),
+            Some(result) => result.map_err(BenchError::Board),
             None if calibration == Calibration::Unreported => Ok("it has ended".to_owned()),
-            None if self.has_gaps => Err(Fault::host("the link lost the calibration's result")),
-            None => Err(Fault::board(format_args!(
+            None if self.has_gaps => {
+                Err(BenchError::host("the link lost the calibration's result"))
+            }
+            None => Err(BenchError::board(format_args!(
                 "the calibration was refused, or ended without a result; {}",
                 self.last_words()
             ))),
@@ -158,36 +165,37 @@ mod tests {
     use super::*;
 
     /// `+` is a heartbeat that says calibrating and `-` one that does not. The rest are texts.
-    fn verdict(command: &str, heard: &[&str]) -> Option<Result<String, Fault>> {
-        let mut course = Course::default();
+    fn verdict(command: &str, heard: &[&str]) -> Option<Result<String, BenchError>> {
+        let mut state = CalibrationState::default();
         for item in heard {
-            assert!(!course.is_over(), "over before `{item}` in {heard:?}");
+            assert!(!state.is_over(), "over before `{item}` in {heard:?}");
             match *item {
-                "+" | "-" => course.beat(*item == "+"),
-                said => course.hear(said.to_owned()),
+                "+" | "-" => state.beat(*item == "+"),
+                said => state.receive(said.to_owned()),
             }
         }
         let calibration = Calibration::of(&command.split(' ').collect::<Vec<_>>()).unwrap();
-        course.is_over().then(|| course.verdict(calibration))
+        state.is_over().then(|| state.verdict(calibration))
     }
 
     #[test]
     fn only_a_calibration_that_says_so_and_has_ended_passes() {
         let gyro = |heard| verdict("commander calibrate gyro", heard);
-        let (done, failed) = ("[cal] calibration done: gyro", "[cal] calibration failed: gyro");
+        let done = "[cal] calibration done: gyro";
+        let failed = "[cal] calibration failed: gyro";
         let passing = ["-", "+", done, "+", "-"];
         assert_eq!(gyro(&passing), Some(Ok(done.to_owned())));
         assert_eq!(gyro(&passing[..4]), None);
         let failing = ["+", failed, "-"];
-        assert_eq!(gyro(&failing), Some(Err(Fault::board(failed))));
-        assert!(matches!(gyro(&["-", "-", "-"]), Some(Err(Fault::Board(_)))));
+        assert_eq!(gyro(&failing), Some(Err(BenchError::board(failed))));
+        assert!(matches!(gyro(&["-", "-", "-"]), Some(Err(BenchError::Board(_)))));
     }
 
     #[test]
     fn the_quick_calibrations_end_in_their_own_ways() {
         let heard = ["GPS required for mag quick cal", "-", "-", "-"];
-        let fault = verdict("commander calibrate mag quick", &heard).unwrap().unwrap_err();
-        assert!(fault.to_string().ends_with(heard[0]));
+        let error = verdict("commander calibrate mag quick", &heard).unwrap().unwrap_err();
+        assert!(error.to_string().ends_with(heard[0]));
         assert!(verdict("commander calibrate accel quick", &heard[1..]).unwrap().is_ok());
     }
 }

@@ -2,7 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
-use crate::harness::{Bench, Demand};
+use crate::harness::{Bench, DeclaredCheck};
 use crate::model::Measurement;
 
 #[derive(Clone, Debug, Default)]
@@ -47,8 +47,8 @@ impl Expectation {
         self.min.or(self.max).is_some()
     }
 
-    pub fn demand(&self, check: &str) -> Demand {
-        Demand { check: check.to_owned(), min: self.min, max: self.max }
+    pub fn declare(&self, check: &str) -> DeclaredCheck {
+        DeclaredCheck { check: check.to_owned(), min: self.min, max: self.max }
     }
 
     fn wants_number(&self) -> bool {

@@ -12,7 +12,7 @@ use super::expectation::Expectation;
 use super::on_board::file_name;
 use crate::harness::{Bench, OrFail, Stop};
 use crate::host::process;
-use crate::model::{Deadline, Fault, within};
+use crate::model::{BenchError, Deadline, within};
 
 /// What a shell or `env` exits with when it cannot start the program that it was given.
 const CANNOT_START: [u8; 2] = [126, 127];
@@ -52,7 +52,8 @@ impl HostCommand {
         let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
         command.args(arguments).current_dir(folder);
         command.env("FMUBENCH_GUID", bench.board.identity().or_fail(name)?.guid);
-        let (mut printed, mut last) = (String::new(), "no output".to_owned());
+        let mut printed = String::new();
+        let mut last = "no output".to_owned();
         let running = process::run(command, |line| {
             if printed.len() < KEPT_BYTES {
                 printed.extend([line, "\n"]);
@@ -63,13 +64,13 @@ impl HostCommand {
         });
         let ended = within(*limit, format!("the host's `{program}`"), running).await;
         bench.cite_text(&file_name(name), &printed)?;
-        let cannot = |error| Fault::cannot(format_args!("run `{program}`"), error);
+        let cannot = |error| BenchError::cannot(format_args!("run `{program}`"), error);
         let status =
-            ended.map_err(Fault::host).and_then(|run| run.map_err(cannot)).or_fail(name)?;
+            ended.map_err(BenchError::host).and_then(|run| run.map_err(cannot)).or_fail(name)?;
         if !status.success() {
             let ending = format!("`{program}` ended with {status}: {last}");
-            let fault = if self.blames_jig(status) { Fault::Host } else { Fault::Board };
-            return Err(fault(ending)).or_fail(name);
+            let error = if self.blames_jig(status) { BenchError::Host } else { BenchError::Board };
+            return Err(error(ending)).or_fail(name);
         }
         match power {
             Some(Power::Off) => await_silence(bench).await.or_fail(name)?,
@@ -87,18 +88,19 @@ impl HostCommand {
     }
 }
 
-async fn await_silence(bench: &Bench) -> Result<(), Fault> {
-    let (link, deadline) = (bench.link(), Deadline::after(POWER_OFF_LIMIT));
+async fn await_silence(bench: &Bench) -> Result<(), BenchError> {
+    let link = bench.link();
+    let deadline = Deadline::after(POWER_OFF_LIMIT);
     let silent = deadline.wait(link.until(|status| (status.silence() >= SILENCE).then_some(())));
     let stall = || deadline.stall("switching off").on(link).reached("the board is still heard");
-    silent.await.ok_or_else(|| Fault::host(stall()))
+    silent.await.ok_or_else(|| BenchError::host(stall()))
 }
 
 /// A board that has run on all the while was never switched.
-async fn await_power_on(bench: &Bench) -> Result<(), Fault> {
+async fn await_power_on(bench: &Bench) -> Result<(), BenchError> {
     let before = bench.board.epoch();
-    await_boot(bench, "switching on").await.map_err(|fault| {
+    await_boot(bench, "switching on").await.map_err(|error| {
         let has_run_on = bench.board.epoch() == before && bench.board.is_present();
-        if has_run_on { Fault::host(fault) } else { fault }
+        if has_run_on { BenchError::host(error) } else { error }
     })
 }

@@ -16,19 +16,19 @@ use self::host::Power;
 pub use self::written::Check;
 use self::written::Probe;
 use crate::board::{Expected, ParamScope, ParamUndo};
-use crate::harness::{Bench, Demand, Job, Needs, Operator, OrFail, Stop};
-use crate::model::{Fault, PromptKind};
+use crate::harness::{Bench, DeclaredCheck, Job, Needs, Operator, OrFail, Stop};
+use crate::model::{BenchError, PromptKind};
 use crate::protocol::params::{self, Params};
 use crate::protocol::shell;
 
 #[derive(Clone, Debug)]
-pub struct OwnTest {
+pub struct ProfileTest {
     checks: Vec<Check>,
     /// The profile's, where host commands run.
     folder: PathBuf,
 }
 
-impl OwnTest {
+impl ProfileTest {
     pub fn new(checks: Vec<Check>, folder: &Path) -> Result<Self, String> {
         let mut is_off = false;
         for (index, check) in checks.iter().enumerate() {
@@ -91,14 +91,15 @@ impl OwnTest {
 
     /// Every check is made, whatever the others found: a later command may switch a relay back.
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
-        if self.needs() == Needs::HostCommands && !bench.grants.host_commands {
-            return Err(Stop::refuse("it runs host commands, which need --allow-host-commands"));
+        if self.needs() == Needs::HostCommands && !bench.permissions.host_commands {
+            return Err(Stop::skip("it runs host commands, which need --allow-host-commands"));
         }
-        if let Some(how) = self.drives_outputs().filter(|_| !bench.grants.outputs) {
-            return Err(Stop::refuse(format_args!("{how}, which needs --allow-outputs")));
+        if let Some(how) = self.drives_outputs().filter(|_| !bench.permissions.outputs) {
+            return Err(Stop::skip(format_args!("{how}, which needs --allow-outputs")));
         }
         self.journal_output_params(bench).await?;
-        let (mut absence, mut unanswered) = (None, None);
+        let mut absence = None;
+        let mut unanswered = None;
         for (done, Check { name, probe, expectation }) in self.checks.iter().enumerate() {
             bench.advance(name, done, self.checks.len());
             bench.cite(None);
@@ -118,19 +119,19 @@ impl OwnTest {
                     }
                     let made = command.check(bench, name, expectation, &self.folder).await;
                     absence.take_if(|_| command.power == Some(Power::On));
-                    if matches!(made, Err(Stop::Fault { fault: Fault::Host(_), .. })) {
+                    if matches!(made, Err(Stop::Error { error: BenchError::Host(_), .. })) {
                         bench.distrust_jig();
                     }
                     made
                 }
             };
-            bench.settle(made);
+            bench.report(made);
         }
-        unanswered.map_or(Ok(()), |it| Err(Stop::refuse(format_args!("nobody answered: {it}"))))
+        unanswered.map_or(Ok(()), |it| Err(Stop::skip(format_args!("nobody answered: {it}"))))
     }
 }
 
-impl Job for OwnTest {
+impl Job for ProfileTest {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         self.run(bench).boxed()
     }
@@ -139,8 +140,8 @@ impl Job for OwnTest {
         self.shell_lines().find_map(|line| Some(format!("`{line}` {}", shell::hazard(line)?)))
     }
 
-    fn demands(&self) -> Vec<Demand> {
-        self.checks.iter().map(|check| check.expectation.demand(&check.name)).collect()
+    fn declared_checks(&self) -> Vec<DeclaredCheck> {
+        self.checks.iter().map(|check| check.expectation.declare(&check.name)).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::board::Expected;
 use crate::board::nsh::{Listener, Sample};
 use crate::harness::capabilities::COMMAND_LIMIT;
 use crate::harness::{Bench, OrFail, Stop};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::params;
 use crate::protocol::shell::{self, Output};
 use crate::text;
@@ -22,17 +22,17 @@ pub struct ShellLine {
     limit: Duration,
     /// Its exit status is not judged.
     may_fail: bool,
-    sequel: Option<Sequel>,
+    after_effect: Option<AfterEffect>,
 }
 
 /// What goes on after a command has returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Sequel {
+enum AfterEffect {
     Reboot,
     Calibration(Calibration),
 }
 
-impl Sequel {
+impl AfterEffect {
     fn of(command: &shell::Command) -> Option<Self> {
         let arguments = command.arguments().iter().map(String::as_str);
         let words: Vec<_> = [command.program()].into_iter().chain(arguments).collect();
@@ -46,30 +46,30 @@ impl Sequel {
 impl ShellLine {
     pub fn new(line: String, limit: Option<Duration>, may_fail: bool) -> Result<Self, String> {
         let commands = shell::commands(&line);
-        let mut sequels = commands.iter().filter_map(Sequel::of);
-        let sequel = sequels.next();
-        if sequels.next().is_some() {
+        let mut after_effects = commands.iter().filter_map(AfterEffect::of);
+        let after_effect = after_effects.next();
+        if after_effects.next().is_some() {
             return Err("each reboot and each calibration needs a check of its own".to_owned());
         }
-        let calibrates = matches!(sequel, Some(Sequel::Calibration(_)));
+        let calibrates = matches!(after_effect, Some(AfterEffect::Calibration(_)));
         let limit = limit.unwrap_or(if calibrates { CALIBRATION_LIMIT } else { COMMAND_LIMIT });
-        Ok(Self { line, limit, may_fail, sequel })
+        Ok(Self { line, limit, may_fail, after_effect })
     }
 
     pub async fn check(&self, bench: &Bench, name: &str, wanted: &Expectation) -> Result<(), Stop> {
-        let (output, summary) = match self.sequel {
+        let (output, summary) = match self.after_effect {
             None => {
                 let output = self.run(bench, name, wanted).await?;
                 let summary = output.summary();
                 (output, summary)
             }
-            Some(Sequel::Reboot) => {
+            Some(AfterEffect::Reboot) => {
                 let _away = bench.board.expect(Expected::Absence);
                 let output = self.run(bench, name, wanted).await?;
                 await_boot(bench, "the reboot").await.or_fail(name)?;
                 (output, "the board has booted afresh".to_owned())
             }
-            Some(Sequel::Calibration(calibration)) => {
+            Some(AfterEffect::Calibration(calibration)) => {
                 let inbox = Calibration::listen(bench.link());
                 let output = self.run(bench, name, wanted).await?;
                 (output, calibration.follow(bench, inbox, self.limit).await.or_fail(name)?)
@@ -89,7 +89,8 @@ impl ShellLine {
             return Err(Stop::fail(name, format_args!("`{line}` failed: {}", output.summary())));
         }
         if output.succeeded.is_none() || !(output.is_whole() || wanted.is_matched_by(&printed)) {
-            return Err(Fault::Host(format!("the link lost output of `{line}`"))).or_fail(name);
+            return Err(BenchError::Host(format!("the link lost output of `{line}`")))
+                .or_fail(name);
         }
         Ok(output)
     }

@@ -97,13 +97,14 @@ impl TryFrom<Written> for Check {
         if name.is_empty() {
             return Err("a check needs a name".to_owned());
         }
-        let (probe, expectation) = written.vet().map_err(|cause| format!("`{name}`: {cause}"))?;
+        let (probe, expectation) =
+            written.validate().map_err(|cause| format!("`{name}`: {cause}"))?;
         Ok(Self { name, probe, expectation })
     }
 }
 
 impl Written {
-    fn vet(self) -> Result<(Probe, Expectation), String> {
+    fn validate(self) -> Result<(Probe, Expectation), String> {
         let number = |unit: Option<String>, limits| {
             Expectation::of_number(unit.as_deref().map(text::one_line), limits)
         };
@@ -161,7 +162,8 @@ impl Written {
                 ..
             } => {
                 let (program, arguments) = command.split_first().ok_or("`command` is empty")?;
-                let (program, arguments) = (program.clone(), arguments.to_vec());
+                let program = program.clone();
+                let arguments = arguments.to_vec();
                 let command =
                     HostCommand { program, arguments, limit: limit(timeout)?, power, jig_errors };
                 (

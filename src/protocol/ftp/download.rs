@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Ftp;
 use super::holes::Holes;
 use super::packet::{DATA_BYTES, Nak, Opcode, Reply};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::{OnProgress, PX4_CRC32};
 
 /// PX4 closes the file 10 s after the last request, even in mid-burst.
@@ -27,22 +27,22 @@ pub struct Download {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{fault}")]
+#[error("{error}")]
 pub struct Incomplete {
-    pub fault: Fault,
+    pub error: BenchError,
     /// The file's size and its first missing byte, if it was opened.
     pub stopped_at: Option<(u32, u32)>,
 }
 
-impl From<Fault> for Incomplete {
-    fn from(fault: Fault) -> Self {
-        Self { fault, stopped_at: None }
+impl From<BenchError> for Incomplete {
+    fn from(error: BenchError) -> Self {
+        Self { error, stopped_at: None }
     }
 }
 
-impl From<Incomplete> for Fault {
+impl From<Incomplete> for BenchError {
     fn from(incomplete: Incomplete) -> Self {
-        incomplete.fault
+        incomplete.error
     }
 }
 
@@ -55,7 +55,7 @@ impl Ftp<'_> {
         spread_over: Duration,
         on_progress: OnProgress<'_>,
     ) -> Result<Download, Incomplete> {
-        let unwritable = |error| Fault::cannot(format_args!("write {}", to.display()), error);
+        let unwritable = |error| BenchError::cannot(format_args!("write {}", to.display()), error);
         let size = self.open(path).await?;
         let file = BufWriter::new(File::create(to).map_err(unwritable)?);
         let mut transfer = Transfer {
@@ -73,7 +73,7 @@ impl Ftp<'_> {
         let stopped_at = transfer.holes.iter().next().map(|hole| (size, hole.start));
         let flushed = transfer.file.flush();
         self.post(Opcode::Reset, 0);
-        result.map_err(|fault| Incomplete { fault, stopped_at })?;
+        result.map_err(|error| Incomplete { error, stopped_at })?;
         Ok(Download { size, crc: flushed.and_then(|()| crc_of(to)).map_err(unwritable)? })
     }
 }
@@ -92,10 +92,11 @@ struct Transfer<'a, 'link> {
 }
 
 impl Transfer<'_, '_> {
-    async fn run(&mut self, to: &Path, on_progress: OnProgress<'_>) -> Result<(), Fault> {
+    async fn run(&mut self, to: &Path, on_progress: OnProgress<'_>) -> Result<(), BenchError> {
         let link = self.ftp.link;
         let mut progress = Deadline::after(link.stall_limit() * 2);
-        let (mut asked, mut awaited) = (Instant::now(), 0);
+        let mut asked = Instant::now();
+        let mut awaited = 0;
         while self.holes.bytes() > 0 {
             if progress.has_passed() {
                 let reached = format!("{} of {} B", self.size - self.holes.bytes(), self.size);
@@ -123,7 +124,8 @@ impl Transfer<'_, '_> {
             match data {
                 Ok(data) => {
                     let was_bursting = self.frontier < self.size;
-                    let unwritable = |e| Fault::cannot(format_args!("write {}", to.display()), e);
+                    let unwritable =
+                        |e| BenchError::cannot(format_args!("write {}", to.display()), e);
                     if self.store(offset, &data).map_err(unwritable)? {
                         progress = Deadline::after(link.stall_limit() * 2);
                         on_progress((self.size - self.holes.bytes()) as usize, self.size as usize);
@@ -185,7 +187,8 @@ impl Transfer<'_, '_> {
 }
 
 fn crc_of(path: &Path) -> io::Result<u32> {
-    let (mut file, mut digest) = (BufReader::new(File::open(path)?), PX4_CRC32.digest());
+    let mut file = BufReader::new(File::open(path)?);
+    let mut digest = PX4_CRC32.digest();
     while let chunk @ [_, ..] = file.fill_buf()? {
         digest.update(chunk);
         let length = chunk.len();

@@ -53,9 +53,11 @@ mod tests {
         fn holes_are_the_bytes_that_never_came(
             pieces in proptest::collection::vec((0u32..120, 0u32..30), 0..20),
         ) {
-            let (mut holes, mut missing) = (Holes::of_file(100), (0..100).collect::<Vec<_>>());
+            let mut holes = Holes::of_file(100);
+            let mut missing = (0..100).collect::<Vec<_>>();
             for (start, length) in pieces {
-                let (piece, before) = (start..start + length, missing.len());
+                let piece = start..start + length;
+                let before = missing.len();
                 missing.retain(|byte| !piece.contains(byte));
                 prop_assert_eq!(holes.fill(piece), missing.len() < before);
             }

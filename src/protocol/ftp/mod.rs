@@ -15,7 +15,7 @@ use self::packet::{DATA_BYTES, Nak, Opcode, PAYLOAD_BYTES, Reply};
 pub use self::upload::Upload;
 use super::exchange::exchange;
 use crate::link::{Inbox, Link};
-use crate::model::Fault;
+use crate::model::BenchError;
 
 /// The board reads the whole file for its CRC; no working card is slower than this.
 const CRC_BYTES_PER_S: u32 = 50_000;
@@ -47,8 +47,9 @@ impl<'a> Ftp<'a> {
     }
 
     /// A folder's entries in the card's own order, or `None` if there is no such folder.
-    pub async fn list(&mut self, path: &str) -> Result<Option<Vec<Entry>>, Fault> {
-        let (mut entries, mut counted) = (Vec::new(), 0);
+    pub async fn list(&mut self, path: &str) -> Result<Option<Vec<Entry>>, BenchError> {
+        let mut entries = Vec::new();
+        let mut counted = 0;
         while counted < MAX_ENTRIES {
             let page = match self.call(Opcode::List, path, counted, Duration::ZERO).await? {
                 Ok(page) if !page.is_empty() => page,
@@ -62,23 +63,23 @@ impl<'a> Ftp<'a> {
                 entries.extend(entry(line));
             }
         }
-        Err(Fault::board(format_args!("{path} lists more than {MAX_ENTRIES} entries")))
+        Err(BenchError::board(format_args!("{path} lists more than {MAX_ENTRIES} entries")))
     }
 
     /// The board's own [`crate::protocol::PX4_CRC32`] of a file of about `size` bytes.
-    pub async fn crc(&mut self, path: &str, size: u32) -> Result<u32, Fault> {
+    pub async fn crc(&mut self, path: &str, size: u32) -> Result<u32, BenchError> {
         let reading = Duration::from_secs((size / CRC_BYTES_PER_S).into());
         word(Opcode::Crc, path, self.call(Opcode::Crc, path, 0, reading).await?)
     }
 
     /// A file's size at this moment.
-    pub async fn size(&mut self, path: &str) -> Result<u32, Fault> {
+    pub async fn size(&mut self, path: &str) -> Result<u32, BenchError> {
         let size = self.open(path).await?;
         self.close().await.map(|()| size)
     }
 
     /// Removes a file or an empty folder. One that is already gone is no fault.
-    pub async fn remove(&mut self, path: &str, is_folder: bool) -> Result<(), Fault> {
+    pub async fn remove(&mut self, path: &str, is_folder: bool) -> Result<(), BenchError> {
         let opcode = if is_folder { Opcode::RemoveFolder } else { Opcode::Remove };
         match self.call(opcode, path, 0, Duration::ZERO).await? {
             Err(nak) if !nak.is_not_found() => Err(refused(opcode, path, nak)),
@@ -87,7 +88,7 @@ impl<'a> Ftp<'a> {
     }
 
     /// Opens a file in place of whatever was left open, and gives its size at this moment.
-    async fn open(&mut self, path: &str) -> Result<u32, Fault> {
+    async fn open(&mut self, path: &str) -> Result<u32, BenchError> {
         word(Opcode::Open, path, self.start_session(Opcode::Open, path).await?)
     }
 
@@ -95,7 +96,7 @@ impl<'a> Ftp<'a> {
         &mut self,
         opcode: Opcode,
         path: &str,
-    ) -> Result<Result<Vec<u8>, Nak>, Fault> {
+    ) -> Result<Result<Vec<u8>, Nak>, BenchError> {
         let mut opened = Err(Nak { code: Nak::NO_SESSION_FREE, errno: 0 });
         // A repeat of the request finds the session taken by the first, if a reply came between.
         for _ in 0..3 {
@@ -107,7 +108,7 @@ impl<'a> Ftp<'a> {
         Ok(opened)
     }
 
-    async fn close(&mut self) -> Result<(), Fault> {
+    async fn close(&mut self) -> Result<(), BenchError> {
         self.call(Opcode::Reset, "", 0, Duration::ZERO).await.map(drop)
     }
 
@@ -117,9 +118,11 @@ impl<'a> Ftp<'a> {
         path: &str,
         offset: u32,
         extra_time: Duration,
-    ) -> Result<Result<Vec<u8>, Nak>, Fault> {
+    ) -> Result<Result<Vec<u8>, Nak>, BenchError> {
         if path.len() >= DATA_BYTES {
-            return Err(Fault::Host(format!("{path} is longer than MAVFTP's {DATA_BYTES} bytes")));
+            return Err(BenchError::Host(format!(
+                "{path} is longer than MAVFTP's {DATA_BYTES} bytes"
+            )));
         }
         self.exchange(opcode, path, path.as_bytes(), offset, extra_time).await
     }
@@ -132,8 +135,9 @@ impl<'a> Ftp<'a> {
         data: &[u8],
         offset: u32,
         extra_time: Duration,
-    ) -> Result<Result<Vec<u8>, Nak>, Fault> {
-        let (link, seq) = (self.link, self.next_seq());
+    ) -> Result<Result<Vec<u8>, Nak>, BenchError> {
+        let link = self.link;
+        let seq = self.next_seq();
         let request = packet::request(seq, opcode, offset, data.len() as u8, data);
         let answer = async {
             loop {
@@ -143,8 +147,8 @@ impl<'a> Ftp<'a> {
                 }
             }
         };
-        let (operation, limit) =
-            (format!("MAVFTP {opcode:?} {path}"), link.stall_limit() + extra_time);
+        let operation = format!("MAVFTP {opcode:?} {path}");
+        let limit = link.stall_limit() + extra_time;
         Ok(exchange(link, operation, limit, |_| send(link, &request), answer).await?)
     }
 
@@ -197,14 +201,14 @@ fn entry(line: &str) -> Option<Entry> {
     Some(Entry { name: name.to_owned(), size })
 }
 
-fn word(opcode: Opcode, path: &str, reply: Result<Vec<u8>, Nak>) -> Result<u32, Fault> {
+fn word(opcode: Opcode, path: &str, reply: Result<Vec<u8>, Nak>) -> Result<u32, BenchError> {
     let data = reply.map_err(|nak| refused(opcode, path, nak))?;
     let word = data.first_chunk().copied().map(u32::from_le_bytes);
     word.ok_or_else(|| {
-        Fault::board(format_args!("MAVFTP {opcode:?} {path}: the reply is cut short"))
+        BenchError::board(format_args!("MAVFTP {opcode:?} {path}: the reply is cut short"))
     })
 }
 
-fn refused(opcode: Opcode, path: &str, nak: Nak) -> Fault {
-    Fault::board(format_args!("MAVFTP {opcode:?} {path}: {nak}"))
+fn refused(opcode: Opcode, path: &str, nak: Nak) -> BenchError {
+    BenchError::board(format_args!("MAVFTP {opcode:?} {path}: {nak}"))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::packet::{DATA_BYTES, Nak, Opcode};
 use super::{Ftp, refused};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::OnProgress;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,12 +23,13 @@ impl Ftp<'_> {
         bytes: &[u8],
         time: Duration,
         on_progress: OnProgress<'_>,
-    ) -> Result<Upload, Fault> {
+    ) -> Result<Upload, BenchError> {
         match self.start_session(Opcode::Create, path).await? {
             Err(Nak { code: Nak::PROTECTED, .. }) => return Ok(Upload::Protected),
             created => created.map_err(|nak| refused(Opcode::Create, path, nak))?,
         };
-        let (end, mut written) = (Deadline::after(time), 0);
+        let end = Deadline::after(time);
+        let mut written = 0;
         for piece in bytes.chunks(DATA_BYTES).take_while(|_| !end.has_passed()) {
             let reply = self.exchange(Opcode::Write, path, piece, written as u32, Duration::ZERO);
             match reply.await? {

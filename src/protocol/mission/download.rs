@@ -12,7 +12,7 @@ use mavlink::dialects::common::{
 
 use super::{ACCEPTED, Item, acknowledge, at_item, noun, open};
 use crate::link::{Frame, Inbox, Link};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
 
@@ -22,7 +22,7 @@ pub(super) async fn download_plan(
     link: &Link,
     kind: MavMissionType,
     on_progress: OnProgress<'_>,
-) -> Result<Vec<Item>, Fault> {
+) -> Result<Vec<Item>, BenchError> {
     let items = if let Some(items) = Transfer::open(link, kind).await?.read_ahead(on_progress).await
     {
         items
@@ -44,8 +44,9 @@ struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
-    async fn open(link: &'a Link, kind: MavMissionType) -> Result<Self, Fault> {
-        let ((target_system, target_component), mission_type) = (link.target(), kind);
+    async fn open(link: &'a Link, kind: MavMissionType) -> Result<Self, BenchError> {
+        let (target_system, target_component) = link.target();
+        let mission_type = kind;
         let ask = || {
             link.send(&MISSION_REQUEST_LIST_DATA { target_system, target_component, mission_type });
         };
@@ -61,7 +62,8 @@ impl<'a> Transfer<'a> {
 
     /// `None` as soon as an item is overdue.
     async fn read_ahead(mut self, on_progress: OnProgress<'_>) -> Option<Vec<Item>> {
-        let (mut items, mut asked) = (Vec::new(), 0);
+        let mut items = Vec::new();
+        let mut asked = 0;
         for seq in 0..self.count {
             while asked < self.count && asked - seq < REQUESTS_IN_FLIGHT {
                 request(self.link, self.kind, asked);
@@ -73,8 +75,11 @@ impl<'a> Transfer<'a> {
         Some(items)
     }
 
-    async fn read_in_turn(mut self, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
-        let (link, kind, count, mut items) = (self.link, self.kind, self.count, Vec::new());
+    async fn read_in_turn(mut self, on_progress: OnProgress<'_>) -> Result<Vec<Item>, BenchError> {
+        let link = self.link;
+        let kind = self.kind;
+        let count = self.count;
+        let mut items = Vec::new();
         for seq in 0..count {
             let ask = |_| request(link, kind, seq);
             let item =
@@ -102,6 +107,7 @@ fn operation(kind: MavMissionType) -> String {
 }
 
 fn request(link: &Link, kind: MavMissionType, seq: u16) {
-    let ((target_system, target_component), mission_type) = (link.target(), kind);
+    let (target_system, target_component) = link.target();
+    let mission_type = kind;
     link.send(&MISSION_REQUEST_INT_DATA { seq, target_system, target_component, mission_type });
 }

@@ -37,7 +37,8 @@ impl Item {
     pub(super) const UNSET: [i32; 2] = [i32::MIN, i32::MAX];
 
     pub fn new(command: u16, frame: u8, params: [f32; 4], (x, y, z): (i32, i32, f32)) -> Self {
-        let (param_bits, z_bits) = (params.map(f32::to_bits), z.to_bits());
+        let param_bits = params.map(f32::to_bits);
+        let z_bits = z.to_bits();
         Self { command, frame, current: false, autocontinue: true, param_bits, x, y, z_bits }
     }
 

@@ -6,7 +6,7 @@ use mavlink::dialects::common::MavMissionType;
 
 use super::{Item, UploadError, clear_plan, download_plan, noun, upload_plan};
 use crate::link::Link;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::OnProgress;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,7 @@ impl Kind {
         self,
         link: &Link,
         on_progress: OnProgress<'_>,
-    ) -> Result<Vec<Item>, Fault> {
+    ) -> Result<Vec<Item>, BenchError> {
         download_plan(link, self.on_the_wire(), on_progress).await
     }
 
@@ -33,7 +33,7 @@ impl Kind {
         upload_plan(link, self.on_the_wire(), items, on_progress).await
     }
 
-    pub async fn clear(self, link: &Link) -> Result<(), Fault> {
+    pub async fn clear(self, link: &Link) -> Result<(), BenchError> {
         clear_plan(link, self.on_the_wire()).await
     }
 

@@ -21,7 +21,7 @@ pub use self::kind::Kind;
 use super::OnProgress;
 use super::exchange::exchange;
 use crate::link::{Frame, Inbox, Link};
-use crate::model::{Deadline, Fault, Stall};
+use crate::model::{BenchError, Deadline, Stall};
 
 const MISSION: MavMissionType = MavMissionType::MAV_MISSION_TYPE_MISSION;
 const ACCEPTED: MavMissionResult = MavMissionResult::MAV_MISSION_ACCEPTED;
@@ -39,19 +39,19 @@ pub enum UploadError {
     #[error("the board refused item {seq} ({result:?})")]
     Unacceptable { seq: u16, result: MavMissionResult },
     #[error(transparent)]
-    Fault(#[from] Fault),
+    Error(#[from] BenchError),
 }
 
-impl From<UploadError> for Fault {
+impl From<UploadError> for BenchError {
     fn from(error: UploadError) -> Self {
         match error {
-            UploadError::Fault(fault) => fault,
+            UploadError::Error(error) => error,
             refusal => Self::board(refusal),
         }
     }
 }
 
-pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Vec<Item>, Fault> {
+pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Vec<Item>, BenchError> {
     download_plan(link, MISSION, on_progress).await
 }
 
@@ -65,7 +65,7 @@ pub async fn upload(
     upload_plan(link, MISSION, items, on_progress).await
 }
 
-pub async fn clear(link: &Link) -> Result<(), Fault> {
+pub async fn clear(link: &Link) -> Result<(), BenchError> {
     clear_plan(link, MISSION).await
 }
 
@@ -141,15 +141,16 @@ async fn send_items(
         };
         exchange(link, format!("the {} upload", noun(kind)), link.stall_limit(), send, taken)
             .await
-            .map_err(|stall| Fault::from(at_item(stall, seq, items.len())))??;
+            .map_err(|stall| BenchError::from(at_item(stall, seq, items.len())))??;
         on_progress(usize::from(seq) + 1, items.len());
     }
     Ok(())
 }
 
-async fn clear_plan(link: &Link, kind: MavMissionType) -> Result<(), Fault> {
+async fn clear_plan(link: &Link, kind: MavMissionType) -> Result<(), BenchError> {
     let operation = format!("clearing the {}", noun(kind));
-    let ((target_system, target_component), mission_type) = (link.target(), kind);
+    let (target_system, target_component) = link.target();
+    let mission_type = kind;
     let ask =
         || link.send(&MISSION_CLEAR_ALL_DATA { target_system, target_component, mission_type });
     let mut refusal = None;
@@ -229,8 +230,8 @@ fn noun(kind: MavMissionType) -> &'static str {
     if kind == MISSION { "mission" } else { "geofence" }
 }
 
-fn refused(what: &str, result: MavMissionResult) -> Fault {
-    Fault::board(format_args!("the board refused {what} ({result:?})"))
+fn refused(what: &str, result: MavMissionResult) -> BenchError {
+    BenchError::board(format_args!("the board refused {what} ({result:?})"))
 }
 
 fn at_item(stall: Stall, seq: u16, count: usize) -> Stall {

@@ -67,7 +67,8 @@ fn simple_item(number: u32, item: &Item) -> Value {
 
 fn geofence(items: &[Item]) -> Value {
     let mut fence = Map::from_iter([("version".to_owned(), json!(2))]);
-    let (mut circles, mut polygons) = (Vec::new(), Vec::new());
+    let mut circles = Vec::new();
+    let mut polygons = Vec::new();
     let mut items = items.iter();
     while let Some(item) = items.next() {
         let size = f32::from_bits(item.param_bits[0]);

@@ -5,7 +5,7 @@ use mavlink::dialects::common::{PARAM_REQUEST_LIST_DATA, PARAM_VALUE_DATA};
 
 use super::{BOOT_LIMIT, Params, Value, request};
 use crate::link::Link;
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
 use crate::text;
@@ -16,7 +16,7 @@ const BATCH: usize = 12;
 const MAX_RESTARTS: u32 = 8;
 
 /// Every parameter that the board lists. Those that no module uses are not listed.
-pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Params, Fault> {
+pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Params, BenchError> {
     let (target_system, target_component) = link.target();
     let mut inbox = link.subscribe(&[PARAM_VALUE_DATA::ID]);
     let mut list = List::default();
@@ -33,7 +33,8 @@ pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Params
     // The index that ends the batch in flight; `None` while the board is still streaming.
     let mut batch_end = None;
     while list.filled < list.slots.len() {
-        let (restarts, patience) = (list.restarts, if batch_end.is_some() { 1 } else { 3 });
+        let restarts = list.restarts;
+        let patience = if batch_end.is_some() { 1 } else { 3 };
         let message = Deadline::after(link.patience() * patience).wait(inbox.message()).await;
         if message.as_ref().is_some_and(|message| list.take(message)) {
             progress = Deadline::after(link.stall_limit() * 2);
@@ -58,7 +59,10 @@ pub async fn download(link: &Link, on_progress: OnProgress<'_>) -> Result<Params
     let count = list.slots.len();
     let params: Params = list.slots.into_iter().flatten().collect();
     if params.len() < count {
-        return Err(Fault::board(format_args!("{count} indices hold only {} names", params.len())));
+        return Err(BenchError::board(format_args!(
+            "{count} indices hold only {} names",
+            params.len()
+        )));
     }
     Ok(params)
 }
@@ -73,7 +77,8 @@ struct List {
 impl List {
     /// Whether the message filled a slot. `_HASH_CHECK` and unused parameters have none.
     fn take(&mut self, message: &PARAM_VALUE_DATA) -> bool {
-        let (index, count) = (usize::from(message.param_index), usize::from(message.param_count));
+        let index = usize::from(message.param_index);
+        let count = usize::from(message.param_count);
         if index >= count {
             return false;
         }

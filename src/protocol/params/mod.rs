@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::list::download;
 use crate::link::{Frame, Link};
-use crate::model::{Deadline, Fault, Stall};
+use crate::model::{BenchError, Deadline, Stall};
 use crate::protocol::exchange::exchange;
 use crate::text;
 
@@ -87,7 +87,7 @@ pub async fn wait_for_boot(link: &Link) -> Result<(), Stall> {
 
 /// The value now, or `None` if the board has no such parameter. Up to v1.17 PX4 answers an
 /// unknown name with silence, which is told from loss by the fences that do come back.
-pub async fn read_if_present(link: &Link, name: &str) -> Result<Option<Value>, Fault> {
+pub async fn read_if_present(link: &Link, name: &str) -> Result<Option<Value>, BenchError> {
     check_name(name)?;
     // PX4 repeats the values of changed parameters. It answers in order, so only what follows
     // the answer to this fence is known to be newer than the request.
@@ -116,20 +116,21 @@ pub async fn read_if_present(link: &Link, name: &str) -> Result<Option<Value>, F
 }
 
 /// The value now, of a parameter that the board must have.
-pub async fn read(link: &Link, name: &str) -> Result<Value, Fault> {
+pub async fn read(link: &Link, name: &str) -> Result<Value, BenchError> {
     let value = read_if_present(link, name).await?;
-    value.ok_or_else(|| Fault::board(format_args!("the board has no parameter {name}")))
+    value.ok_or_else(|| BenchError::board(format_args!("the board has no parameter {name}")))
 }
 
 /// Sets a parameter, and confirms it by a read of its own rather than by the echo.
-pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), Fault> {
+pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), BenchError> {
     check_name(name)?;
     let (target_system, target_component) = link.target();
     let (param_type, bits) = match value {
         Value::Int(value) => (MavParamType::MAV_PARAM_TYPE_INT32, value.cast_unsigned()),
         Value::RealBits(bits) => (MavParamType::MAV_PARAM_TYPE_REAL32, bits),
     };
-    let (param_id, param_value) = (name.into(), f32::from_bits(bits));
+    let param_id = name.into();
+    let param_value = f32::from_bits(bits);
     let set = PARAM_SET_DATA { param_value, target_system, target_component, param_id, param_type };
     let mut attempts = 0;
     loop {
@@ -138,7 +139,7 @@ pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), Fault> {
         match read(link, name).await? {
             held if held == value => return Ok(()),
             held if attempts == MAX_SETS => {
-                return Err(Fault::board(format_args!(
+                return Err(BenchError::board(format_args!(
                     "{name} reads {held} after being set to {value} {attempts} times"
                 )));
             }
@@ -147,9 +148,11 @@ pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), Fault> {
     }
 }
 
-fn check_name(name: &str) -> Result<(), Fault> {
+fn check_name(name: &str) -> Result<(), BenchError> {
     if name.is_empty() || name.len() > MAX_NAME_BYTES {
-        return Err(Fault::Host(format!("`{name}` is not 1 to {MAX_NAME_BYTES} characters long")));
+        return Err(BenchError::Host(format!(
+            "`{name}` is not 1 to {MAX_NAME_BYTES} characters long"
+        )));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::pipe::PIPE_BYTES;
 use super::running::Running;
 use crate::link::Link;
-use crate::model::{Fault, Stall};
+use crate::model::{BenchError, Stall};
 
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 /// Output is slowest on a 57600-baud radio that it shares with telemetry.
@@ -48,13 +48,13 @@ impl Bound<'_> {
         command: &str,
         started: Instant,
         running: &mut Running,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), BenchError> {
         let bytes = running.transcript.len();
         if bytes > MAX_OUTPUT_BYTES {
             if self.limit().is_some() || running.is_marked() {
                 let finding =
                     format_args!("`{command}` floods the shell: over {MAX_OUTPUT_BYTES} B");
-                return Err(Fault::board(finding));
+                return Err(BenchError::board(finding));
             }
             running.transcript.forget_all_but(PIPE_BYTES);
         }

@@ -27,7 +27,7 @@ pub use self::output::Output;
 use self::session::Session;
 pub use self::syntax::{Command, commands, without_comment};
 use crate::link::Link;
-use crate::model::{Deadline, Events, Fault};
+use crate::model::{BenchError, Deadline, Events};
 
 /// nsh runs a longer line as it stands, and the rest as another command (`CONFIG_NSH_LINELEN`).
 pub const MAX_LINE_BYTES: usize = 126;
@@ -51,28 +51,28 @@ impl Shell {
     }
 
     /// Makes sure that a shell is waiting at its prompt. Every command does this by itself.
-    pub async fn open(&self) -> Result<(), Fault> {
+    pub async fn open(&self) -> Result<(), BenchError> {
         self.session.lock().await.open().await
     }
 
     /// Waits for, or stops, a command of ours that was given up on, and leaves any `if`.
-    pub async fn settle(&self) -> Result<(), Fault> {
-        self.session.lock().await.settle().await
+    pub async fn wait_until_idle(&self) -> Result<(), BenchError> {
+        self.session.lock().await.wait_until_idle().await
     }
 
     /// Runs a command at most once. `limit` is for the command itself: the time that its output
     /// spends on a slow link is added, up to as much again.
-    pub async fn run(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
+    pub async fn run(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
         self.session.lock().await.run(line, Bound::Limit(limit)).await
     }
 
     /// As [`Self::run`], but it is stopped when `timeout` is up by the clock.
-    pub async fn run_for(&self, line: &str, timeout: Duration) -> Result<Output, Fault> {
+    pub async fn run_for(&self, line: &str, timeout: Duration) -> Result<Output, BenchError> {
         self.session.lock().await.run(line, Bound::Timeout(timeout)).await
     }
 
     /// As [`Self::run`], but without the mirror.
-    pub async fn run_unseen(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
+    pub async fn run_unseen(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
         self.session.lock().await.run(line, Bound::Unseen(limit)).await
     }
 
@@ -81,13 +81,13 @@ impl Shell {
         &self,
         line: &str,
         keys: &mut mpsc::UnboundedReceiver<u8>,
-    ) -> Result<Output, Fault> {
+    ) -> Result<Output, BenchError> {
         self.session.lock().await.run(line, Bound::Operator(keys)).await
     }
 
     /// Runs a command that may safely be repeated. Nothing resends lost output, so it is run
     /// until one capture is whole, or else their intact lines are put together.
-    pub async fn query(&self, line: &str, limit: Duration) -> Result<Output, Fault> {
+    pub async fn query(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
         self.gather(line, limit, MAX_CAPTURES, |_| false).await
     }
 
@@ -97,7 +97,7 @@ impl Shell {
         line: &str,
         limit: Duration,
         enough: impl Fn(&Output) -> bool,
-    ) -> Result<Output, Fault> {
+    ) -> Result<Output, BenchError> {
         self.gather(line, limit, MAX_WANTED_CAPTURES, enough).await
     }
 
@@ -107,7 +107,7 @@ impl Shell {
         limit: Duration,
         captures: usize,
         enough: impl Fn(&Output) -> bool,
-    ) -> Result<Output, Fault> {
+    ) -> Result<Output, BenchError> {
         let mut gathered = self.run(line, limit).await?;
         for _ in 1..captures {
             if gathered.is_whole() || enough(&gathered) {

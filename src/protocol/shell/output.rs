@@ -46,7 +46,8 @@ impl Output {
             return again;
         }
         let succeeded = again.succeeded.or(self.succeeded);
-        let (raw, with_tails) = (self.raw + &again.raw, self.with_tails + &again.with_tails);
+        let raw = self.raw + &again.raw;
+        let with_tails = self.with_tails + &again.with_tails;
         Self { raw, with_tails, succeeded, damaged: true }
     }
 }

@@ -12,7 +12,7 @@ use super::running::{MAX_NUDGES, Running, Typed};
 use super::transcript::{Dialect, Transcript};
 use super::{CTRL_C, MAX_LINE_BYTES, Output, syntax};
 use crate::link::{Epoch, Link, Stage, Status};
-use crate::model::{Deadline, EventKind, Events, Fault};
+use crate::model::{BenchError, Deadline, EventKind, Events};
 
 /// A line is typed in pieces this long, which leaves room to ask what became of one.
 const PIECE_BYTES: usize = PIPE_BYTES - MAX_NUDGES;
@@ -65,12 +65,12 @@ impl Session {
         }
     }
 
-    pub async fn open(&mut self) -> Result<(), Fault> {
+    pub async fn open(&mut self) -> Result<(), BenchError> {
         self.prompt().await.map(drop)
     }
 
     /// Sees the end of what we have started, and leaves any `if`.
-    pub async fn settle(&mut self) -> Result<(), Fault> {
+    pub async fn wait_until_idle(&mut self) -> Result<(), BenchError> {
         match self.state() {
             State::AtPrompt(Prompt { open_ifs: 1.., .. }) => self.hang_up(),
             State::Busy(Busy { line: Some(_), .. }) => self.open().await?,
@@ -81,7 +81,8 @@ impl Session {
 
     /// Leaves alone a shell that is not ours, and one whose command will not stop.
     pub async fn close(&mut self) {
-        let (link, deadline) = (self.link.clone(), Deadline::after(self.stop_limit()));
+        let link = self.link.clone();
+        let deadline = Deadline::after(self.stop_limit());
         self.state();
         let is_at_prompt = match &mut self.state {
             State::Untouched => false,
@@ -116,9 +117,9 @@ impl Session {
         }
     }
 
-    pub async fn run(&mut self, line: &str, mut bound: Bound<'_>) -> Result<Output, Fault> {
+    pub async fn run(&mut self, line: &str, mut bound: Bound<'_>) -> Result<Output, BenchError> {
         if line.len() > MAX_LINE_BYTES || !line.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-            return Err(Fault::Host(format!(
+            return Err(BenchError::Host(format!(
                 "nsh takes one line of at most {MAX_LINE_BYTES} printable ASCII characters"
             )));
         }
@@ -126,7 +127,7 @@ impl Session {
             let before = self.prompt().await?;
             self.unseen = matches!(bound, Bound::Unseen(_));
             if self.unseen && before.open_ifs > 0 {
-                return Err(Fault::Host("the shell is inside an `if`".to_owned()));
+                return Err(BenchError::Host("the shell is inside an `if`".to_owned()));
             }
             if syntax::runs(line, "exit") {
                 return self.exit(line, before);
@@ -136,7 +137,9 @@ impl Session {
             }
             self.link.count_retry();
         }
-        Err(Fault::board(format_args!("`{line}` was typed {MAX_TYPINGS} times and never echoed")))
+        Err(BenchError::board(format_args!(
+            "`{line}` was typed {MAX_TYPINGS} times and never echoed"
+        )))
     }
 
     /// What is known of the shell in this epoch.
@@ -152,9 +155,10 @@ impl Session {
         STOP_LIMIT + self.link.patience() * 4
     }
 
-    async fn prompt(&mut self) -> Result<Prompt, Fault> {
+    async fn prompt(&mut self) -> Result<Prompt, BenchError> {
         self.unseen = false;
-        let (link, stop_limit) = (self.link.clone(), self.stop_limit());
+        let link = self.link.clone();
+        let stop_limit = self.stop_limit();
         let is_lossy = link.status(|status| status.totals.lost > 0);
         let usual_limit = link.stall_limit() * if is_lossy { 4 } else { 2 };
         let mut deadline = Deadline::after(match self.state() {
@@ -212,7 +216,7 @@ impl Session {
         }
     }
 
-    fn unopened(&self, deadline: &Deadline) -> Fault {
+    fn unopened(&self, deadline: &Deadline) -> BenchError {
         let is_heard = self.link.status(|status| status.silence() < Duration::from_secs(2));
         let reached = match &self.state {
             _ if !is_heard => "no prompt".to_owned(),
@@ -234,9 +238,11 @@ impl Session {
 
     /// PX4 does not notice that its shell has ended, and would start no other
     /// (`src/modules/mavlink/mavlink_shell.cpp`). So it is closed instead.
-    fn exit(&mut self, line: &str, prompt: Prompt) -> Result<Output, Fault> {
+    fn exit(&mut self, line: &str, prompt: Prompt) -> Result<Output, BenchError> {
         if line.contains(';') || prompt.open_ifs > 0 {
-            return Err(Fault::Host("`exit` must be a line of its own, outside any `if`".into()));
+            return Err(BenchError::Host(
+                "`exit` must be a line of its own, outside any `if`".into(),
+            ));
         }
         self.show(&format!("{line}\n"));
         self.hang_up();
@@ -249,7 +255,7 @@ impl Session {
         line: &str,
         Prompt { dialect, open_ifs }: Prompt,
         bound: &mut Bound<'_>,
-    ) -> Result<Option<Output>, Fault> {
+    ) -> Result<Option<Output>, BenchError> {
         // If this future is dropped, the next command finds the shell busy.
         self.state = State::Busy(Busy::new(Some(line), bound.limit().unwrap_or_default()));
         self.show_unasked();
@@ -260,7 +266,8 @@ impl Session {
         let mut running = Running::new(echo, typed, dialect, marker);
 
         let reboots = syntax::runs(line, "reboot");
-        let (watched, epoch) = (self.link.clone(), self.epoch);
+        let watched = self.link.clone();
+        let epoch = self.epoch;
         let departure = watched.until(|status| {
             (status.epoch() != epoch || reboots && !status.stage.is_open()).then_some(())
         });
@@ -270,8 +277,8 @@ impl Session {
             finished = self.finish(line, &mut running, bound) => finished?,
             () = &mut departure => {
                 self.state = State::Untouched;
-                let fault = || Fault::board(format_args!("the board went away during `{line}`"));
-                return reboots.then(|| Some(Output::of_success())).ok_or_else(fault);
+                let error = || BenchError::board(format_args!("the board went away during `{line}`"));
+                return reboots.then(|| Some(Output::of_success())).ok_or_else(error);
             }
         }
         self.echoes = running.echoes();
@@ -289,7 +296,8 @@ impl Session {
 
     /// `None` if a piece before the last may not have arrived, so that the line is in doubt.
     async fn type_line(&mut self, line: &str) -> Option<(Transcript, Typed)> {
-        let (mut echo, mut rest) = (Transcript::default(), line);
+        let mut echo = Transcript::default();
+        let mut rest = line;
         while let Some((piece, more)) = rest.split_at_checked(PIECE_BYTES) {
             self.pipe.write(piece.as_bytes());
             let deadline = Deadline::after(self.link.patience() * 2);
@@ -316,17 +324,19 @@ impl Session {
         line: &str,
         running: &mut Running,
         bound: &mut Bound<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), BenchError> {
         let lost = self.link.status(|status| status.totals.lost);
-        let (started, mut last_activity, mut key_pressed) = (Instant::now(), Instant::now(), false);
+        let started = Instant::now();
+        let mut last_activity = Instant::now();
+        let mut key_pressed = false;
         while !running.has_ended() {
-            if let Err(fault) = bound.enforce(&self.link, line, started, running) {
+            if let Err(error) = bound.enforce(&self.link, line, started, running) {
                 let interrupt = running.press(CTRL_C);
                 self.type_during(running, interrupt);
                 if let State::Busy(busy) = &mut self.state {
                     busy.due = Deadline::after(Duration::ZERO);
                 }
-                return Err(fault);
+                return Err(error);
             }
             let patience = Deadline::after(self.link.patience());
             let typed = tokio::select! {

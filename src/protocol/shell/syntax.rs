@@ -106,7 +106,8 @@ pub(super) fn runs(line: &str, program: &str) -> bool {
 /// The parts between semicolons. None counts inside quotes, nor after a `#`, even one in the middle
 /// of a word.
 fn parts(line: &str) -> Vec<&str> {
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     let mut characters = line.char_indices();
     while let Some((at, character)) = characters.next() {
         match character {
@@ -145,7 +146,8 @@ fn tokens(text: &str) -> Vec<Token> {
         if token.is_redirection {
             take('>');
         } else {
-            let (is_quoted, mut is_in_backquotes) = (take('"'), false);
+            let is_quoted = take('"');
+            let mut is_in_backquotes = false;
             if !is_quoted && characters.peek().is_none() {
                 return tokens;
             }

@@ -184,7 +184,8 @@ proptest! {
 
     #[test]
     fn a_shell_that_never_reads_is_never_overfilled(steps: Vec<(u8, u8)>) {
-        let (mut running, mut typed) = (running("free"), 0);
+        let mut running = running("free");
+        let mut typed = 0;
         for (step, key) in steps {
             let bytes = match step % 3 {
                 0 => running.take(&piece("\nnsh> ")),

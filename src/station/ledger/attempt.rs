@@ -85,8 +85,10 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn begin(slot: &str, profile: &str, serial: Option<String>) -> Self {
-        let (id, started) = (format!("{:016x}", rand::random::<u64>()), clock::timestamp());
-        let (slot, profile) = (slot.to_owned(), profile.to_owned());
+        let id = format!("{:016x}", rand::random::<u64>());
+        let started = clock::timestamp();
+        let slot = slot.to_owned();
+        let profile = profile.to_owned();
         Self { id, started, serial, profile, slot, ..Self::default() }
     }
 

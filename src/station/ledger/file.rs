@@ -78,7 +78,8 @@ impl Ledger {
     }
 
     fn open(&self) -> Result<File, Cause> {
-        let (path, is_new) = (std::path::absolute(&self.path)?, !self.path.exists());
+        let path = std::path::absolute(&self.path)?;
+        let is_new = !self.path.exists();
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
         let file = File::options().read(true).append(true).create(true).open(&path)?;
@@ -114,7 +115,8 @@ impl Ledger {
         if !metadata.is_file() || metadata.len() > LARGEST_FILE {
             return Err("it is not an ordinary file of at most 1 GiB".into());
         }
-        let (mut contents, mut places) = (Contents::default(), HashMap::new());
+        let mut contents = Contents::default();
+        let mut places = HashMap::new();
         let mut is_foreign = false;
         let mut file = BufReader::new(File::open(&self.path)?);
         for number in 1.. {

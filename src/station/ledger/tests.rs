@@ -40,12 +40,14 @@ fn shift() -> Vec<Attempt> {
 
 #[test]
 fn wherever_a_record_is_torn_nothing_else_is_lost() {
-    let ((_folder, ledger), begun) = (ledger(), attempt("Ä1", "aa", Verdict::Unfinished, &[]));
+    let (_folder, ledger) = ledger();
+    let begun = attempt("Ä1", "aa", Verdict::Unfinished, &[]);
     ledger.append(&begun).unwrap();
     let kept = fs::read(&ledger.path).unwrap().len();
     ledger.append(&Attempt { verdict: Verdict::Pass, ..begun.clone() }).unwrap();
     assert_eq!(ledger.read().unwrap().attempts[0].verdict, Verdict::Pass);
-    let (whole, next) = (fs::read(&ledger.path).unwrap(), attempt("B", "bb", Verdict::Fail, &[]));
+    let whole = fs::read(&ledger.path).unwrap();
+    let next = attempt("B", "bb", Verdict::Fail, &[]);
     let inside_a_letter = whole.iter().rposition(|byte| !byte.is_ascii()).unwrap();
     for cut in [kept + 1, inside_a_letter, whole.len() - 2] {
         fs::write(&ledger.path, &whole[..cut]).unwrap();
@@ -73,7 +75,8 @@ fn lines_that_share_a_ledger_lose_nothing() {
 fn a_file_that_an_editor_saved_reads_the_same_and_any_other_is_refused() {
     let (_folder, ledger) = ledger();
     ledger.append(&shift()[1]).unwrap();
-    let (clean, text) = (ledger.read().unwrap(), fs::read_to_string(&ledger.path).unwrap());
+    let clean = ledger.read().unwrap();
+    let text = fs::read_to_string(&ledger.path).unwrap();
     fs::write(&ledger.path, format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))).unwrap();
     assert_eq!(ledger.read().unwrap(), clean);
     let newer = text.replace("\"version\":1", "\"version\":2");
@@ -105,7 +108,8 @@ fn only_the_board_s_own_faults_fail_it() {
 
 #[test]
 fn listings_of_the_firmware_stay_out_unless_they_have_limits() {
-    let (mut test, mut attempt) = (record("t", Some(Outcome::Pass), &[]), Attempt::default());
+    let mut test = record("t", Some(Outcome::Pass), &[]);
+    let mut attempt = Attempt::default();
     let figure = |name| Measurement::new(name, 1.0, "");
     for it in [figure("boot time"), figure("parameter A"), figure("parameter B").at_most(2.0)] {
         test.measurements.push(it);

@@ -10,7 +10,8 @@ const MOST_LISTED: usize = 10;
 
 /// Yield and failures for each profile. Virtual boards are counted apart from real ones.
 pub fn summary(attempts: &[Attempt]) -> Vec<String> {
-    let (boards, mut groups) = (Boards::of(attempts), BTreeMap::<_, Vec<_>>::new());
+    let boards = Boards::of(attempts);
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for attempt in attempts {
         groups.entry((attempt.is_virtual, &attempt.profile)).or_default().push(attempt);
     }
@@ -24,7 +25,8 @@ pub fn summary(attempts: &[Attempt]) -> Vec<String> {
 
 /// Only a pass or a failure says anything of a board, so only those count towards a yield.
 fn yields<'a>(attempts: &[&'a Attempt], boards: &Boards<'a>) -> Vec<String> {
-    let (mut verdicts, mut first_and_last) = (BTreeMap::<_, usize>::new(), BTreeMap::new());
+    let mut verdicts = BTreeMap::<_, usize>::new();
+    let mut first_and_last = BTreeMap::new();
     for attempt in attempts {
         *verdicts.entry(attempt.verdict).or_default() += 1;
         if let Verdict::Pass | Verdict::Fail = attempt.verdict {

@@ -122,7 +122,8 @@ async fn devices(
     topic: &str,
     wanted: &[&Slot],
 ) -> Result<Option<(Vec<u32>, Vec<u32>)>, Stop> {
-    let (mut started, mut fresh) = (Vec::new(), Vec::new());
+    let mut started = Vec::new();
+    let mut fresh = Vec::new();
     for _ in 0..LOOKS {
         let Some((output, samples)) = listen(bench, CHECK, topic).await? else { return Ok(None) };
         for sample in &samples {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::board::nsh::Unreadable;
 use crate::harness::{Bench, OrFail, Stop, capabilities};
-use crate::model::Fault;
+use crate::model::BenchError;
 
 /// The commands without which a board cannot be passed: what each shows, and what builds it in.
 const ESSENTIAL: [(&str, &str, &str); 5] = [
@@ -48,7 +48,8 @@ impl<'a> Captures<'a> {
         parse: Parse<T>,
         is_good: impl Fn(&T) -> bool,
     ) -> Result<Option<T>, Stop> {
-        let (bench, check) = (self.bench, format!("cmd {command}"));
+        let bench = self.bench;
+        let check = format!("cmd {command}");
         bench.doing(command);
         bench.cite(None);
         let look = async || capture(bench, &check, command, limit_s, parse).await;
@@ -72,8 +73,8 @@ impl<'a> Captures<'a> {
                 return Ok(Some(parsed));
             }
             Ok(None) => self.miss(command),
-            Err(stall @ Stop::Fault { fault: Fault::Stall(_), .. }) => return Err(stall),
-            Err(stop) => _ = bench.settle::<()>(Err(stop)),
+            Err(stall @ Stop::Error { error: BenchError::Stall(_), .. }) => return Err(stall),
+            Err(stop) => _ = bench.report::<()>(Err(stop)),
         }
         Ok(None)
     }

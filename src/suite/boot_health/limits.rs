@@ -141,7 +141,8 @@ impl Limits {
 
     pub fn judge_memory(&self, memory: &Memory) -> Findings {
         let mut found = Findings::default();
-        let (free, total) = (memory.free as f64, memory.total.max(1) as f64);
+        let free = memory.free as f64;
+        let total = memory.total.max(1) as f64;
         let percent = 100.0 * free / total;
         let detail =
             format!("{free} of {total} B free, {percent:.1}% (limit {}%)", self.min_free_ram);

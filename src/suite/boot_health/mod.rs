@@ -53,9 +53,9 @@ impl Test for BootHealth {
         bench.heartbeat("connect", bench.link()).await?;
         bench.shell().open().await.or_fail("shell open")?;
         bench.pass("shell open", "nsh responded");
-        capabilities::let_settle(bench, self.settle).await;
+        capabilities::wait_for_uptime(bench, self.settle).await;
         // It is the last to start, so nothing after it is read too early.
-        bench.settle(sensors::judge_estimator(bench, &self.estimator_topic).await);
+        bench.report(sensors::judge_estimator(bench, &self.estimator_topic).await);
 
         let mut captures = Captures::new(bench);
         self.judge_tasks(bench, &mut captures).await?;
@@ -78,14 +78,14 @@ impl Test for BootHealth {
 
         bench.cite(None);
         if let Some(first) = counters {
-            bench.settle(counters::judge(bench, first).await);
+            bench.report(counters::judge(bench, first).await);
         }
-        bench.settle(sensors::judge(bench, topics.as_ref()).await);
-        let imus = bench.settle(CalibratedImus::survey(bench).await).unwrap_or_default();
-        bench.settle(services::judge_io_processor(bench).await);
-        bench.settle(services::judge_card(bench).await);
-        bench.settle(services::judge_dataman(bench).await);
-        bench.settle(self.judge_fault_files(bench).await);
+        bench.report(sensors::judge(bench, topics.as_ref()).await);
+        let imus = bench.report(CalibratedImus::survey(bench).await).unwrap_or_default();
+        bench.report(services::judge_io_processor(bench).await);
+        bench.report(services::judge_card(bench).await);
+        bench.report(services::judge_dataman(bench).await);
+        bench.report(self.judge_fault_files(bench).await);
 
         // This comes last, since it may restart the board.
         let mut whole_log = None;
@@ -152,7 +152,7 @@ impl BootHealth {
         if let Some(listed) = &listed {
             self.judge_rates(bench, listed);
         }
-        bench.settle(self.require_topics(bench, listed.as_ref()).await);
+        bench.report(self.require_topics(bench, listed.as_ref()).await);
         if let Some(all) = captures.take("uorb top -1 -a", 15, Topics::parse).await? {
             for key in all.rates.keys() {
                 bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""));
@@ -162,7 +162,8 @@ impl BootHealth {
     }
 
     fn judge_rates(&self, bench: &Bench, listed: &Topics) {
-        let (count, least) = (listed.rates.len(), self.min_imu_rate);
+        let count = listed.rates.len();
+        let least = self.min_imu_rate;
         bench.check("uorb topics parsed", count > 0, format_args!("{count} topics"));
         for (key, &rate) in &listed.rates {
             bench.measure(Measurement::new(format_args!("topic {key}"), rate.into(), "Hz"));
@@ -175,7 +176,8 @@ impl BootHealth {
 
     async fn require_topics(&self, bench: &Bench, listed: Option<&Topics>) -> Result<(), Stop> {
         const CHECK: &str = "required topics";
-        let (mut judged, mut fresh) = (Vec::new(), Vec::new());
+        let mut judged = Vec::new();
+        let mut fresh = Vec::new();
         for name in self.require_topics.iter().filter(|name| !name.is_empty()) {
             let is_fresh = match listed {
                 Some(listed) if topics::is_publishing(listed, name) => Some(true),
@@ -197,8 +199,8 @@ impl BootHealth {
         let reports = match bench.board.fault_files().await {
             Ok(reports) => reports,
             // MAVFTP can be switched off for a link, and log_transfer is there to judge it.
-            Err(fault) => {
-                bench.untested("crash reports", fault);
+            Err(error) => {
+                bench.untested("crash reports", error);
                 return Ok(());
             }
         };
@@ -234,7 +236,8 @@ fn missing(wanted: &[String], has: impl Fn(&str) -> bool) -> Vec<&str> {
 }
 
 fn require_all(bench: &Bench, check: &str, wanted: &[String], has: impl Fn(&str) -> bool) {
-    let (all, missing) = (missing(wanted, |_| false), missing(wanted, has));
+    let all = missing(wanted, |_| false);
+    let missing = missing(wanted, has);
     if !missing.is_empty() {
         bench.fail(check, format_args!("missing: {}", missing.join(", ")));
     } else if !all.is_empty() {

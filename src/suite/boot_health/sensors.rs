@@ -34,7 +34,8 @@ pub async fn judge(bench: &Bench, topics: Option<&Topics>) -> Result<(), Stop> {
     let status = health(bench, CHECK).await?;
     let is_accel_unreported =
         bench.board.capabilities().await.quirks.contains(&Quirk::AccelerometerNeverPresent);
-    let (mut working, mut silent) = (Vec::new(), Vec::new());
+    let mut working = Vec::new();
+    let mut silent = Vec::new();
     for (kind, bit, topic) in SENSORS {
         // A required sensor that never started is enabled and not present
         // (`src/modules/mavlink/streams/SYS_STATUS.hpp`).
@@ -91,7 +92,8 @@ pub async fn judge_estimator(bench: &Bench, topic: &str) -> Result<(), Stop> {
 
 /// Everything reads healthy until commander's first report.
 pub async fn health(bench: &Bench, check: &str) -> Result<SYS_STATUS_DATA, Stop> {
-    let (link, deadline) = (bench.link(), Deadline::after(HEALTH_LIMIT));
+    let link = bench.link();
+    let deadline = Deadline::after(HEALTH_LIMIT);
     while !deadline.has_passed() {
         let frame =
             command::request(link, SYS_STATUS_DATA::ID, link.stall_limit()).await.or_fail(check)?;

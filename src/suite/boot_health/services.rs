@@ -3,7 +3,7 @@
 
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, OrFail, Stop};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::ftp::Ftp;
 use crate::protocol::params::{self, Value};
 use crate::protocol::shell::Output;
@@ -42,14 +42,14 @@ pub async fn judge_card(bench: &Bench) -> Result<(), Stop> {
         Ok(Some(path)) => bench.pass(CHECK, format_args!("it is mounted, and {path} can be read")),
         Ok(None) => bench.pass(CHECK, "it is mounted, and holds no file to read"),
         // MAVFTP can be switched off for a link, and log_transfer is there to judge it.
-        Err(Fault::Stall(stall)) => bench.untested("reading the card", stall),
-        Err(fault) => return Err(fault).or_fail(CHECK),
+        Err(BenchError::Stall(stall)) => bench.untested("reading the card", stall),
+        Err(error) => return Err(error).or_fail(CHECK),
     }
     Ok(())
 }
 
 /// Has the board read the smallest file in the card's root.
-async fn read_a_file(bench: &Bench) -> Result<Option<String>, Fault> {
+async fn read_a_file(bench: &Bench) -> Result<Option<String>, BenchError> {
     let root = bench.board.card_root().await?;
     let entries = bench.board.list(&root).await?;
     // PX4 rewrites the copy of its parameters at any time.

@@ -20,7 +20,7 @@ use crate::firmware::GitHash;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::log_file::{self, Fetched, LogMode};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::model::{Deadline, Fault};
+use crate::model::{BenchError, Deadline};
 use crate::protocol::command::{self, Mode};
 use crate::protocol::mission;
 use crate::protocol::params::{Params, Value};
@@ -94,7 +94,7 @@ impl Test for FlightMission {
 
     fn judge_restore(&self, bench: &Bench, restore: &Result<Restored, Unrestored>) {
         match restore {
-            Err(unrestored) => bench.blame("restore", &unrestored.fault),
+            Err(unrestored) => bench.blame("restore", &unrestored.error),
             Ok(restored) if restored.params.is_empty() || self.keep_config => {}
             Ok(restored) => {
                 for (check, name) in
@@ -132,16 +132,16 @@ impl FlightMission {
         let _armed = bench.board.expect(Expected::Arming);
         arm(bench, consent).await?;
         let mut follower = Follower::new(bench, route);
-        let took_off = bench.settle(follower.finish_phase().await).is_some();
+        let took_off = bench.report(follower.finish_phase().await).is_some();
         let log = bench.board.logger_status().await.ok();
         if took_off {
-            bench.settle(save_output(bench, "uorb top -1", "uorb_top_inflight.txt").await);
-            bench.settle(follower.finish_flight().await);
+            bench.report(save_output(bench, "uorb top -1", "uorb_top_inflight.txt").await);
+            bench.report(follower.finish_flight().await);
         } else {
             for line in TAKEOFF_EVIDENCE {
                 let file =
                     format!("takeoff_fail_{}.txt", line.replace(" -", " ").replace(' ', "_"));
-                bench.settle(save_output(bench, line, &file).await);
+                bench.report(save_output(bench, line, &file).await);
             }
         }
         bench.board.end_simulated_flight().await.or_fail("auto_disarm")?;
@@ -216,7 +216,7 @@ async fn arm(bench: &Bench, consent: &Consent) -> Result<(), Stop> {
         readiness::prearm(link).await.or_fail("armed")?;
         let Err(refusal) = arming::arm(bench, consent, Simulation::Sih).await? else { break };
         sleep(ARMING_PAUSE).await;
-        if matches!(refusal, Fault::Stall(_)) {
+        if matches!(refusal, BenchError::Stall(_)) {
             return Err(refusal).or_fail("arm_cmd");
         } else if tries == ARMING_TRIES {
             let objections = readiness::objections(link).await;

@@ -7,7 +7,7 @@ use mavlink::dialects::common::{GLOBAL_POSITION_INT_DATA, MavSysStatusSensor, SY
 use tokio::time::sleep;
 
 use crate::link::Link;
-use crate::model::{Deadline, Fault, Stall};
+use crate::model::{BenchError, Deadline, Stall};
 use crate::protocol::command::{self, Mode};
 
 const POSITION_LIMIT: Duration = Duration::from_secs(90);
@@ -18,8 +18,8 @@ const POLL: Duration = Duration::from_millis(250);
 
 /// The estimator's first global position, as latitude and longitude in 1e-7 degrees.
 pub async fn position(link: &Link) -> Result<(i32, i32), Stall> {
-    let (deadline, mut inbox) =
-        (Deadline::after(POSITION_LIMIT), link.subscribe(&[GLOBAL_POSITION_INT_DATA::ID]));
+    let deadline = Deadline::after(POSITION_LIMIT);
+    let mut inbox = link.subscribe(&[GLOBAL_POSITION_INT_DATA::ID]);
     while let Some(GLOBAL_POSITION_INT_DATA { lat, lon, .. }) = deadline.wait(inbox.message()).await
     {
         if (lat, lon) != (0, 0) {
@@ -30,14 +30,14 @@ pub async fn position(link: &Link) -> Result<(i32, i32), Stall> {
 }
 
 /// Commander refuses Mission mode until navigator has checked the mission, so this insists.
-pub async fn enter_mode(link: &Link, mode: Mode) -> Result<(), Fault> {
+pub async fn enter_mode(link: &Link, mode: Mode) -> Result<(), BenchError> {
     let deadline = Deadline::after(READY_LIMIT);
     loop {
         let refusal = command::set_mode(link, mode).await.err();
         if Mode::of(&command::fresh_heartbeat(link).await?) == mode {
             return Ok(());
         }
-        if let Some(stall @ Fault::Stall(_)) = refusal {
+        if let Some(stall @ BenchError::Stall(_)) = refusal {
             return Err(stall);
         }
         if deadline.has_passed() {

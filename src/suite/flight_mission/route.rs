@@ -27,7 +27,8 @@ impl Local {
 
     /// How near the straight line between two samples comes: a slow link sends few.
     pub fn distance_to_leg(self, from: Self, to: Self) -> f64 {
-        let (north, east) = (to.north - from.north, to.east - from.east);
+        let north = to.north - from.north;
+        let east = to.east - from.east;
         let along = (self.north - from.north) * north + (self.east - from.east) * east;
         let share = (along / (north * north + east * east).max(f64::EPSILON)).clamp(0.0, 1.0);
         self.distance_to(Self { north: from.north + share * north, east: from.east + share * east })
@@ -44,8 +45,8 @@ pub struct Route {
 impl Route {
     pub fn mission(&self) -> Vec<Item> {
         let at = |place: Local| {
-            let (north, east) =
-                (place.north / METRES_PER_UNIT, place.east / self.metres_per_unit_east());
+            let north = place.north / METRES_PER_UNIT;
+            let east = place.east / self.metres_per_unit_east();
             (
                 self.start.0.saturating_add(north as i32),
                 self.start.1.saturating_add(east as i32),

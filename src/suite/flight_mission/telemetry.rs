@@ -87,8 +87,9 @@ impl<'a> Follower<'a> {
         let deadline = Deadline::after(limit);
         while self.tracker.phase == phase {
             let received = deadline.wait(self.inbox.next()).await;
-            let stall =
-                || deadline.stall("the flight").on(self.bench.link()).reached(self.whereabouts());
+            let stall = || {
+                deadline.stall("the flight").on(self.bench.link()).reached(self.describe_position())
+            };
             let frame = received.ok_or_else(stall).or_fail(check)?.frame;
             if frame.id == HEARTBEAT_DATA::ID && !Heartbeat::read(&frame).hil {
                 return Err(Stop::fail(
@@ -98,21 +99,21 @@ impl<'a> Follower<'a> {
             }
             if let Some(sample) = self.sample(&frame) {
                 self.tracker.observe(sample).map_err(|finding| Stop::fail(check, finding))?;
-                self.bench.doing(format_args!("{check}: {}", self.whereabouts()));
+                self.bench.doing(format_args!("{check}: {}", self.describe_position()));
             }
         }
         self.bench.pass(
             check,
             format_args!(
                 "{}, {:.0}s after arming",
-                self.whereabouts(),
+                self.describe_position(),
                 self.started.elapsed().as_secs_f64()
             ),
         );
         Ok(())
     }
 
-    fn whereabouts(&self) -> String {
+    fn describe_position(&self) -> String {
         let Tracker { passed, place, altitude, .. } = self.tracker;
         let distance = place.distance_to(Local::default());
         format!(
@@ -124,10 +125,8 @@ impl<'a> Follower<'a> {
 
     fn sample(&mut self, frame: &Frame) -> Option<Sample> {
         if let Some(position) = frame.decode::<GLOBAL_POSITION_INT_DATA>() {
-            let (place, altitude) = (
-                self.route.locate(position.lat, position.lon),
-                f64::from(position.relative_alt) / 1000.0,
-            );
+            let place = self.route.locate(position.lat, position.lon);
+            let altitude = f64::from(position.relative_alt) / 1000.0;
             self.plot(position.time_boot_ms, place, altitude);
             return Some(Sample::Position {
                 place,

@@ -72,11 +72,11 @@ impl HardwareInventory {
     pub async fn take(&self, bench: &Bench) -> Result<Inventory, Stop> {
         bench.heartbeat("connect", bench.link()).await?;
         if command::fresh_heartbeat(bench.link()).await.or_fail("connect")?.hil {
-            return Err(Stop::refuse("the board is in simulation, where its own sensors are off"));
+            return Err(Stop::skip("the board is in simulation, where its own sensors are off"));
         }
         capabilities::require(bench, "listener", "listener", "CONFIG_SYSTEMCMDS_TOPIC_LISTENER")
             .await?;
-        capabilities::let_settle(bench, self.settle).await;
+        capabilities::wait_for_uptime(bench, self.settle).await;
         let mut inventory = Inventory::default();
         self.judge_sensors(bench, &mut inventory).await?;
         inventory.rails = self.rails.judge(bench).await?;
@@ -92,7 +92,8 @@ impl HardwareInventory {
         for kind in Kind::ALL {
             let wanted = expected.iter().filter(|sensor| sensor.kind == kind).count();
             for readings in self.observe(bench, kind, wanted).await? {
-                let (sensor, verdict) = (readings.sensor(), readings.judge(&self.plausible));
+                let sensor = readings.sensor();
+                let verdict = readings.judge(&self.plausible);
                 let (Ok(detail) | Err(detail)) = &verdict;
                 let works = f64::from(bench.check(sensor, verdict.is_ok(), detail));
                 bench.measure(Measurement::new(format_args!("sensor {sensor}"), works, ""));
@@ -125,7 +126,8 @@ impl HardwareInventory {
         kind: Kind,
         wanted: usize,
     ) -> Result<Vec<Readings>, Stop> {
-        let (mut found, mut transcript) = (Vec::new(), String::new());
+        let mut found = Vec::new();
+        let mut transcript = String::new();
         for look in 1..=MOST_LOOKS {
             bench.doing(format_args!("watching each {kind}"));
             let (heard, is_whole) = listen(bench, kind.topic(), &mut transcript).await?;

@@ -36,9 +36,10 @@ pub async fn judge(bench: &Bench, is_required: bool) -> Result<(), Stop> {
 }
 
 async fn reasons(bench: &Bench) -> String {
-    let (link, asked) = (bench.link(), Instant::now());
-    if let Err(fault) = command::run_prearm_checks(link).await {
-        return format!("it gave no reason ({fault})");
+    let link = bench.link();
+    let asked = Instant::now();
+    if let Err(error) = command::run_prearm_checks(link).await {
+        return format!("it gave no reason ({error})");
     }
     sleep(REPORT_DELAY).await;
     let mut reasons: Vec<String> = link.status(|status| {

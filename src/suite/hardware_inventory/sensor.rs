@@ -73,7 +73,8 @@ pub fn list(sensors: &[Sensor]) -> String {
 
 /// Those that were expected and not found, and those that were found and not expected.
 pub fn reconcile(expected: &[Sensor], found: &[Sensor]) -> (Vec<Sensor>, Vec<Sensor>) {
-    let (mut missing, mut others) = (expected.to_vec(), found.to_vec());
+    let mut missing = expected.to_vec();
+    let mut others = found.to_vec();
     // One that may have any id must not take the place of one that is named.
     missing.sort_by_key(|sensor| sensor.id.is_none());
     missing.retain(|wanted| {

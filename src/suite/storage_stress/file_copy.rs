@@ -7,7 +7,7 @@ use clap::value_parser;
 use tokio::time::Instant;
 
 use crate::harness::{Bench, OrFail, Stop, capabilities, options};
-use crate::model::{Fault, Measurement};
+use crate::model::{BenchError, Measurement};
 use crate::protocol::PX4_CRC32;
 use crate::protocol::ftp::{Ftp, Upload};
 
@@ -37,7 +37,7 @@ impl FileCopy {
         let root = bench.board.card_root().await.or_fail(WRITE)?;
         let [original, copy] = ["a", "b"].map(|name| format!("{root}/fmubench_{name}.bin"));
         let ours = [original.clone(), copy.clone()];
-        bench.board.write_journal(|journal| journal.litter.extend(ours)).or_fail("journal")?;
+        bench.board.write_journal(|journal| journal.temp_files.extend(ours)).or_fail("journal")?;
 
         let written = self.write(bench, &original).await?;
         let is_copied = self.copy(bench, &original, &copy, written.len()).await?;
@@ -45,7 +45,8 @@ impl FileCopy {
             if is_copied { (&copy, "written, copied") } else { (&original, "written") };
         let read = read(bench, path).await?;
         let differing = written.iter().zip(&read).position(|(ours, theirs)| ours != theirs);
-        let (size, size_read) = (written.len(), read.len());
+        let size = written.len();
+        let size_read = read.len();
         match differing {
             Some(at) => bench.fail(COMPARE, format_args!("byte {at} of {size} came back changed")),
             None if size != size_read => {
@@ -60,7 +61,8 @@ impl FileCopy {
     async fn write(&self, bench: &Bench, path: &str) -> Result<Vec<u8>, Stop> {
         let mut bytes = vec![0; usize::from(self.copy_kb) * 1024];
         rand::fill(bytes.as_mut_slice());
-        let (mut ftp, started) = (Ftp::new(bench.link()), Instant::now());
+        let mut ftp = Ftp::new(bench.link());
+        let started = Instant::now();
         let on_progress = |done, total| bench.advance("writing byte", done, total);
         match ftp.upload(path, &bytes, UPLOAD_TIME, &on_progress).await.or_fail(WRITE)? {
             Upload::Written(size) => bytes.truncate(size),
@@ -120,12 +122,13 @@ impl FileCopy {
 }
 
 async fn read(bench: &Bench, path: &str) -> Result<Vec<u8>, Stop> {
-    let (local, started) = (bench.artifact_path("read_back.bin")?, Instant::now());
+    let local = bench.artifact_path("read_back.bin")?;
+    let started = Instant::now();
     let on_progress = |done, total| bench.advance("reading byte", done, total);
     let mut ftp = Ftp::new(bench.link());
     let download = ftp.download(path, &local, Duration::ZERO, &on_progress).await.or_fail(READ)?;
     bench.measure(speed(READ, download.size as usize, started.elapsed()));
-    let unreadable = |error| Fault::cannot(format_args!("read {}", local.display()), error);
+    let unreadable = |error| BenchError::cannot(format_args!("read {}", local.display()), error);
     std::fs::read(&local).map_err(unreadable).or_fail(READ)
 }
 

@@ -66,7 +66,7 @@ impl Test for StorageStress {
         }
         bench.cite(None);
         if capabilities::has(bench, "probe", "sd_stress -x").await? {
-            bench.settle(self.stress(bench).await);
+            bench.report(self.stress(bench).await);
         } else {
             bench.untested("making and renaming many files", capabilities::lack_of("sd_stress"));
         }

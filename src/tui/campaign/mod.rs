@@ -14,9 +14,9 @@ use tokio::time::{MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 
 pub use self::state::Console;
-use self::state::Wish;
+use self::state::Request;
 use super::Screen;
-use crate::campaign::runner::{News, Run};
+use crate::campaign::runner::{CampaignEvent, CampaignResults};
 
 const FRAME_PERIOD: Duration = Duration::from_millis(100);
 
@@ -25,25 +25,26 @@ const FRAME_PERIOD: Duration = Duration::from_millis(100);
 pub async fn show(
     screen: &mut Screen,
     mut console: Console,
-    mut news: UnboundedReceiver<News>,
-    flying: impl Future<Output = Run>,
+    mut events: UnboundedReceiver<CampaignEvent>,
+    flying: impl Future<Output = CampaignResults>,
     stop: &CancellationToken,
-) -> Option<Run> {
-    let (mut flying, mut run) = (pin!(flying), None);
+) -> Option<CampaignResults> {
+    let mut flying = pin!(flying);
+    let mut run = None;
     let mut frames = interval(FRAME_PERIOD);
     frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
     while run.is_none() || !stop.is_cancelled() {
         tokio::select! {
             ended = &mut flying, if run.is_none() => console.finish(run.insert(ended)),
-            Some(news) = news.recv() => console.hear(news),
+            Some(events) = events.recv() => console.receive(events),
             _ = frames.tick() => {
                 console.is_stopping = stop.is_cancelled();
                 screen.draw(|frame| view::render(&console, frame));
             }
             input = screen.input() => match input {
                 Some(Event::Key(key)) => match console.press(key) {
-                    Some(Wish::Leave) if stop.is_cancelled() => break,
-                    Some(Wish::Stop | Wish::Leave) => stop.cancel(),
+                    Some(Request::Leave) if stop.is_cancelled() => break,
+                    Some(Request::Stop | Request::Leave) => stop.cancel(),
                     None => {}
                 },
                 Some(_) => {}

@@ -3,10 +3,10 @@
 use crossterm::event::KeyEvent;
 use tokio::sync::oneshot;
 
-use crate::campaign::flight::{Moment, Pose};
+use crate::campaign::flight::{Pose, TimelineEntry};
 use crate::campaign::report::tally;
-use crate::campaign::runner::{Header, News, Run};
-use crate::campaign::{CaseResult, FlightId, Plan};
+use crate::campaign::runner::{CampaignEvent, CampaignResults, Header};
+use crate::campaign::{CampaignPlan, CaseResult, FlightId};
 use crate::tui::keys::{self, Binding};
 use crate::tui::widgets::Dialog;
 
@@ -15,7 +15,7 @@ const MAX_POSES: usize = 2000;
 
 /// What the operator wants of the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wish {
+pub enum Request {
     Stop,
     /// Stop; and if it is stopping already, do not wait.
     Leave,
@@ -24,13 +24,13 @@ pub enum Wish {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Action {
     Follow,
-    Wish(Wish),
+    Request(Request),
 }
 
 pub(super) const KEYS: &[Binding<Action>] = &[
     ("f", Action::Follow, "follow the flight", ""),
-    ("q", Action::Wish(Wish::Stop), "quit", ""),
-    ("Ctrl-C", Action::Wish(Wish::Leave), "", ""),
+    ("q", Action::Request(Request::Stop), "quit", ""),
+    ("Ctrl-C", Action::Request(Request::Leave), "", ""),
 ];
 
 #[derive(Debug)]
@@ -53,7 +53,7 @@ pub(super) struct Case {
     pub name: String,
     pub steps: Vec<String>,
     pub has_begun: bool,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineEntry>,
     pub poses: Vec<Pose>,
     /// The last word from the board or about the case.
     pub note: String,
@@ -61,7 +61,7 @@ pub(super) struct Case {
 }
 
 impl Console {
-    pub fn new(plan: &Plan, run: &Run) -> Self {
+    pub fn new(plan: &CampaignPlan, run: &CampaignResults) -> Self {
         let cases = plan.flights().map(|flight| Case {
             id: flight.id,
             name: flight.name.clone(),
@@ -88,7 +88,7 @@ impl Console {
             ending: None,
         };
         for result in &run.results {
-            console.hear(News::Ended(Box::new(result.clone())));
+            console.receive(CampaignEvent::Ended(Box::new(result.clone())));
         }
         console
     }
@@ -97,34 +97,36 @@ impl Console {
         self.chosen.or_else(|| self.cases.iter().position(Case::is_flying)).unwrap_or(self.latest)
     }
 
-    pub(super) fn hear(&mut self, news: News) {
-        match news {
-            News::Began(id) => self.change(id, |case| case.has_begun = true),
-            News::Moment(id, moment) => self.change(id, |case| case.timeline.push(moment)),
-            News::Note(id, note) => self.change(id, |case| case.note = note),
-            News::Pose(id, pose) => self.change(id, |case| {
+    pub(super) fn receive(&mut self, event: CampaignEvent) {
+        match event {
+            CampaignEvent::Began(id) => self.change(id, |case| case.has_begun = true),
+            CampaignEvent::Timeline(id, entry) => self.change(id, |case| case.timeline.push(entry)),
+            CampaignEvent::Note(id, note) => self.change(id, |case| case.note = note),
+            CampaignEvent::Pose(id, pose) => self.change(id, |case| {
                 if case.poses.len() >= MAX_POSES {
                     case.poses = case.poses.iter().step_by(2).copied().collect();
                 }
                 case.poses.push(pose);
             }),
-            News::Ended(mut result) => self.change(result.id, |case| {
+            CampaignEvent::Ended(mut result) => self.change(result.id, |case| {
                 case.timeline = std::mem::take(&mut result.timeline);
                 case.poses = std::mem::take(&mut result.trace);
                 case.result = Some(*result);
             }),
-            News::Asked(prompt, reply) => self.question = Some((Dialog::new(prompt), reply)),
-            News::Warning(warning) => self.warning = Some(warning),
+            CampaignEvent::Asked(prompt, reply) => {
+                self.question = Some((Dialog::new(prompt), reply))
+            }
+            CampaignEvent::Warning(warning) => self.warning = Some(warning),
         }
     }
 
-    pub(super) fn finish(&mut self, run: &Run) {
+    pub(super) fn finish(&mut self, run: &CampaignResults) {
         self.question = None;
-        self.warning = run.trouble.as_ref().map(|(_, why)| why.clone()).or(self.warning.take());
+        self.warning = run.halted.as_ref().map(|(_, why)| why.clone()).or(self.warning.take());
         self.ending = Some(tally(run));
     }
 
-    pub(super) fn press(&mut self, key: KeyEvent) -> Option<Wish> {
+    pub(super) fn press(&mut self, key: KeyEvent) -> Option<Request> {
         if let Some((dialog, _)) = self.question.as_mut().filter(|_| keys::name(key) != "Ctrl-C") {
             let typed = dialog.press(key)?.typed();
             self.question.take()?.1.send(typed).ok();
@@ -135,9 +137,9 @@ impl Console {
         }
         match keys::action(KEYS, key)? {
             Action::Follow => self.chosen = None,
-            Action::Wish(wish) => {
+            Action::Request(wants_armed) => {
                 self.question = None;
-                return Some(wish);
+                return Some(wants_armed);
             }
         }
         None

@@ -3,31 +3,34 @@ use tokio::sync::oneshot;
 use super::*;
 use crate::campaign::Flight;
 use crate::campaign::report::tests::flown;
-use crate::campaign::runner::tests::Trial;
-use crate::model::{Fault, Prompt, PromptKind};
+use crate::campaign::runner::tests::TestCampaign;
+use crate::model::{BenchError, Prompt, PromptKind};
 use crate::tui::testing::{drawn, keys};
 
 const CASE: &str = "2,1;2,3,0,0,-10;2,6,123540,8,30;1,1,10";
 
 /// Case 1 has failed, case 2 is in the air after its injection, and case 3 waits.
 fn in_flight() -> Console {
-    let trial = Trial::of(&[CASE; 3]);
-    let campaign = trial.open(None).unwrap();
+    let campaign = TestCampaign::of(&[CASE; 3]);
+    let campaign = campaign.open(None).unwrap();
     let mut console = Console::new(&campaign.plan, &campaign.run);
     let flights: Vec<&Flight> = campaign.plan.flights().collect();
     let mut failed = flown(flights[0]);
-    failed.blame(&Fault::board("step 2: the arrival stalled\x1b[2J"));
-    console.hear(News::Ended(Box::new(failed)));
+    failed.blame(&BenchError::board("step 2: the arrival stalled\x1b[2J"));
+    console.receive(CampaignEvent::Ended(Box::new(failed)));
     let flying = flown(flights[1]);
-    console.hear(News::Began(flying.id));
-    let moments = flying.timeline.into_iter().map(|moment| News::Moment(flying.id, moment));
-    for news in moments.chain(flying.trace.into_iter().map(|pose| News::Pose(flying.id, pose))) {
-        console.hear(news);
+    console.receive(CampaignEvent::Began(flying.id));
+    let entries =
+        flying.timeline.into_iter().map(|entry| CampaignEvent::Timeline(flying.id, entry));
+    for event in
+        entries.chain(flying.trace.into_iter().map(|pose| CampaignEvent::Pose(flying.id, pose)))
+    {
+        console.receive(event);
     }
     console
 }
 
-fn press(console: &mut Console, typed: &str) -> Option<Wish> {
+fn press(console: &mut Console, typed: &str) -> Option<Request> {
     keys(typed).into_iter().find_map(|key| console.press(key))
 }
 
@@ -55,14 +58,14 @@ fn a_question_takes_the_keys_and_ctrl_c_declines_it() {
     let kind = PromptKind::Word("arm".into());
     let prompt = Prompt { title: "Arm the board?".into(), body: String::new(), kind };
     let mut console = in_flight();
-    for (typed, wish, answer) in [
+    for (typed, wants_armed, answer) in [
         ("quit<Enter>", None, Some(Some("quit".to_owned()))),
-        ("arm<C-c>", Some(Wish::Leave), None),
+        ("arm<C-c>", Some(Request::Leave), None),
     ] {
         let (reply, mut replied) = oneshot::channel();
-        console.hear(News::Asked(prompt.clone(), reply));
+        console.receive(CampaignEvent::Asked(prompt.clone(), reply));
         assert!(screen(&console).contains("Type 'arm'"));
-        assert_eq!((press(&mut console, typed), replied.try_recv().ok()), (wish, answer));
+        assert_eq!((press(&mut console, typed), replied.try_recv().ok()), (wants_armed, answer));
     }
 }
 

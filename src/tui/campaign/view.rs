@@ -9,7 +9,7 @@ use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
 
 use super::state::{Case, Console, KEYS};
 use crate::campaign::assess::Level;
-use crate::campaign::flight::{MomentKind, Pose};
+use crate::campaign::flight::{EntryKind, Pose};
 use crate::model::Outcome;
 use crate::text;
 use crate::tui::{keys, theme, widgets};
@@ -63,7 +63,7 @@ fn title_line(console: &Console) -> Line<'static> {
     }
     line.push_span(format!(
         " {} on {}  seed {}",
-        header.setting,
+        header.sim_mode,
         text::one_line(&header.target),
         header.seed
     ));
@@ -91,16 +91,16 @@ fn case_row(case: &Case) -> Line<'static> {
 }
 
 fn render_steps(case: &Case, frame: &mut Frame, area: Rect) {
-    let begun: Vec<_> = case.timeline.iter().filter(|moment| moment.step.is_some()).collect();
+    let begun: Vec<_> = case.timeline.iter().filter(|entry| entry.step.is_some()).collect();
     let rows = case.steps.iter().enumerate().map(|(index, step)| match begun.get(index) {
         None => Line::styled(format!("·        {step}"), theme::FAINT),
-        Some(moment) => {
-            let (sign, style) = match moment.kind {
-                MomentKind::Injection => ("↯", theme::CAUTION),
+        Some(entry) => {
+            let (sign, style) = match entry.kind {
+                EntryKind::Injection => ("↯", theme::CAUTION),
                 _ if index + 1 == begun.len() && case.is_flying() => ("▶", theme::ACCENT),
                 _ => (" ", theme::PLAIN),
             };
-            Line::styled(format!("{sign} {:5.1}s {step}", moment.seconds), style)
+            Line::styled(format!("{sign} {:5.1}s {step}", entry.seconds), style)
         }
     });
     let clock = case.poses.last().map(|pose| format!("{:.1}s", pose.seconds));
@@ -132,8 +132,10 @@ fn render_chart(
         traces.iter().map(|(_, style, value)| (*style, points(*value))).collect();
     let values = lines.iter().flat_map(|(_, points)| points).map(|(_, value)| *value);
     let (low, high) = values.fold((0.0_f64, 5.0_f64), |(low, high), v| (low.min(v), high.max(v)));
-    let (low, high, end) = (low.floor(), high.ceil(), f64::from(last.seconds).max(10.0).ceil());
-    let injections = case.timeline.iter().filter(|moment| moment.kind == MomentKind::Injection);
+    let low = low.floor();
+    let high = high.ceil();
+    let end = f64::from(last.seconds).max(10.0).ceil();
+    let injections = case.timeline.iter().filter(|entry| entry.kind == EntryKind::Injection);
     lines.splice(
         ..0,
         injections.map(|at| (theme::CAUTION, vec![(at.seconds, low), (at.seconds, high)])),
@@ -155,7 +157,7 @@ fn render_chart(
 }
 
 fn case_remark(case: &Case) -> Line<'static> {
-    let notice = case.timeline.iter().rfind(|moment| moment.step.is_none());
+    let notice = case.timeline.iter().rfind(|entry| entry.step.is_none());
     let (words, style) = match (&case.result, notice) {
         (Some(result), _) if result.outcome == Outcome::Pass => (result.summary(), theme::PLAIN),
         (Some(result), _) => (result.reason.clone(), theme::BAD),

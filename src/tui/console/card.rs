@@ -10,7 +10,7 @@ use ratatui::widgets::Paragraph;
 use super::effect::{Effect, Outbox};
 use crate::engine::Command;
 use crate::jobs::Get;
-use crate::model::{EventKind, Exit, Fault, Progress};
+use crate::model::{BenchError, EventKind, Exit, Progress};
 use crate::protocol::ftp::Entry;
 use crate::text;
 use crate::tui::keys::{self, Hint};
@@ -50,7 +50,7 @@ impl Card {
     pub fn listed(
         &mut self,
         folder: &str,
-        listing: Result<Option<Vec<Entry>>, Fault>,
+        listing: Result<Option<Vec<Entry>>, BenchError>,
         outbox: &mut Outbox,
     ) {
         match listing {
@@ -67,7 +67,7 @@ impl Card {
                 };
                 self.status = (advice.to_owned(), theme::FAINT);
             }
-            Err(fault) => self.status = (fault.to_string(), theme::BAD),
+            Err(error) => self.status = (error.to_string(), theme::BAD),
         }
     }
 

@@ -15,7 +15,7 @@ use super::shell::HistoryFile;
 use super::{App, queries, view};
 use crate::engine::{Engine, Plan, ShellMode};
 use crate::link::{Inbox, Link};
-use crate::model::{Event, Exit, Fault};
+use crate::model::{BenchError, Event, Exit};
 use crate::protocol::shell::Output;
 use crate::suite;
 use crate::tui::Screen;
@@ -44,8 +44,8 @@ struct Driver<'a> {
     /// Where transcripts go.
     save_dir: PathBuf,
     /// The operator's running line. Dropping this gives up on it.
-    line: Option<oneshot::Receiver<Result<Output, Fault>>>,
-    errands: FuturesUnordered<BoxFuture<'static, Message>>,
+    line: Option<oneshot::Receiver<Result<Output, BenchError>>>,
+    queries: FuturesUnordered<BoxFuture<'static, Message>>,
     watched: Option<Inbox>,
 }
 
@@ -73,11 +73,12 @@ pub async fn run(
         history,
         save_dir,
         line: None,
-        errands: FuturesUnordered::new(),
+        queries: FuturesUnordered::new(),
         watched: None,
     };
     let mut interrupted = std::pin::pin!(interrupted.fuse());
-    let (mut drawn, mut due) = (Instant::now(), Instant::now());
+    let mut drawn = Instant::now();
+    let mut due = Instant::now();
     loop {
         let message = tokio::select! {
             biased;
@@ -131,10 +132,10 @@ impl Driver<'_> {
             event = self.engine.events.recv() => event.map(Message::Event),
             Some(reply) = OptionFuture::from(self.line.as_mut()) => {
                 self.line = None;
-                let reply = reply.unwrap_or_else(|_| Err(Fault::Host("the line was cut short".into())));
+                let reply = reply.unwrap_or_else(|_| Err(BenchError::Host("the line was cut short".into())));
                 Some(Message::LineEnded(reply.err()))
             }
-            Some(message) = self.errands.next() => Some(message),
+            Some(message) = self.queries.next() => Some(message),
             Some(received) = OptionFuture::from(self.watched.as_mut().map(Inbox::next)) => {
                 Some(Message::Read(Reading::of(&received.frame, self.engine.origin.elapsed().as_secs_f64())))
             }
@@ -142,7 +143,8 @@ impl Driver<'_> {
     }
 
     fn carry_out(&mut self, effect: Effect) {
-        let (commands, links) = (self.engine.commands.clone(), &self.engine.links);
+        let commands = self.engine.commands.clone();
+        let links = &self.engine.links;
         match effect {
             Effect::Engine(command) => commands.send(*command),
             Effect::Send(line) => self.line = Some(commands.shell(&line, ShellMode::Operator)),
@@ -160,18 +162,18 @@ impl Driver<'_> {
             }
             Effect::Learn(vocabulary) => {
                 let learn = |link| queries::learn(vocabulary, commands, link).boxed();
-                self.errands.extend(links.first().cloned().map(learn));
+                self.queries.extend(links.first().cloned().map(learn));
             }
             Effect::List(folder) => {
                 let list = |link| queries::list(folder, link).boxed();
-                self.errands.extend(links.first().cloned().map(list));
+                self.queries.extend(links.first().cloned().map(list));
             }
-            Effect::AskFreeMemory => self.errands.push(queries::free_memory(commands).boxed()),
+            Effect::AskFreeMemory => self.queries.push(queries::free_memory(commands).boxed()),
             Effect::OpenEvidence(check, path) => {
-                self.errands.push(ready(queries::evidence(check, &path)).boxed());
+                self.queries.push(ready(queries::evidence(check, &path)).boxed());
             }
             Effect::SaveTranscript(text) => {
-                self.errands.push(ready(queries::save_transcript(&self.save_dir, &text)).boxed());
+                self.queries.push(ready(queries::save_transcript(&self.save_dir, &text)).boxed());
             }
             Effect::Abort => {}
         }

@@ -9,7 +9,7 @@ use ratatui::style::Style;
 use super::health::{Reading, Sample};
 use super::shell::Vocabulary;
 use crate::engine::Command;
-use crate::model::{Check, Event, Fault};
+use crate::model::{BenchError, Check, Event};
 use crate::protocol::ftp::Entry;
 use crate::tui::theme;
 
@@ -22,13 +22,13 @@ pub enum Message {
     Sampled(Sample),
     /// A signal, or the end of the terminal.
     Interrupted,
-    LineEnded(Option<Fault>),
-    Learnt(Vocabulary, Result<Vec<String>, Fault>),
-    FreeMemory(Result<u64, Fault>),
+    LineEnded(Option<BenchError>),
+    NamesRead(Vocabulary, Result<Vec<String>, BenchError>),
+    FreeMemory(Result<u64, BenchError>),
     Read(Reading),
     Evidence(Check, Result<String, String>),
-    Listed(String, Result<Option<Vec<Entry>>, Fault>),
-    Saved(Result<PathBuf, Fault>),
+    Listed(String, Result<Option<Vec<Entry>>, BenchError>),
+    Saved(Result<PathBuf, BenchError>),
     /// The reports cannot be written.
     Troubled(String),
 }

@@ -36,7 +36,7 @@ impl App {
                 self.shell.lose_board("the port has gone");
             }
             EventKind::RunStarted(run) => self.runs.folder = Some(run.folder),
-            EventKind::FirmwareSettled(_) => self.runs.settle(self.identity.as_ref()),
+            EventKind::FirmwareSettled(_) => self.runs.pass_gate(self.identity.as_ref()),
             EventKind::RunFinished { exit } if self.runs.is_running() => self.finished(t, exit),
             EventKind::Asked { id, prompt } if self.leaving.is_none() => {
                 let is_jumper = prompt.kind == PromptKind::Continue

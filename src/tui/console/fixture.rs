@@ -27,7 +27,8 @@ pub fn render(frame: &mut Frame, fixture: &Fixture, now: f64) {
         &fixture.instruction;
     let (word, style) =
         if fixture.is_done { ("WAIT", theme::ACCENT) } else { (action.as_str(), theme::CAUTION) };
-    let (title, screen) = (format!("Cycle {cycle} of {cycles}"), frame.area());
+    let title = format!("Cycle {cycle} of {cycles}");
+    let screen = frame.area();
     let popup = Popup {
         title: &title,
         style,

@@ -155,7 +155,8 @@ impl App {
                 } else {
                     "The running test is cancelled, and the board is put back as it was found."
                 };
-                let (title, body) = ("Quit during the run?".to_owned(), body.to_owned());
+                let title = "Quit during the run?".to_owned();
+                let body = body.to_owned();
                 self.overlay = Some(Overlay::Quit(Dialog::new(Prompt {
                     title,
                     body,

@@ -30,7 +30,8 @@ impl Panes {
     pub fn of(app: &App) -> Self {
         let [header, body, footer] =
             Layout::vertical([Length(1), Fill(1), Length(1)]).areas(app.screen);
-        let (panes, is_tall) = (Self { header, footer, ..Self::default() }, body.height >= TALL);
+        let panes = Self { header, footer, ..Self::default() };
+        let is_tall = body.height >= TALL;
         let below =
             |height: u16, area| Layout::vertical([Length(height), Fill(1)]).areas::<2>(area);
         let beside = |area| {
@@ -41,8 +42,8 @@ impl Panes {
         let queue_height =
             (app.queue.len() as u16 + 2).min(body.height.saturating_sub(MIN_FINDINGS_HEIGHT));
         let [left, right] = beside(body);
-        let ([links, shell], [queue, findings]) =
-            (below(links_height, left), below(queue_height, right));
+        let [links, shell] = below(links_height, left);
+        let [queue, findings] = below(queue_height, right);
         // In a narrow terminal, the lower pane that has the focus takes the whole width.
         let is_narrow = left.width < SHELL_WIDTH;
         let [top, wide] =

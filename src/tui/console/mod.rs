@@ -118,11 +118,11 @@ impl App {
             Message::Event(event) => self.follow(event),
             Message::Sampled(sample) => self.sample(sample),
             Message::Interrupted => self.leave(Exit::Interrupted),
-            Message::LineEnded(fault) => {
-                self.shell.ended(fault.as_ref(), self.now, &mut self.outbox);
+            Message::LineEnded(error) => {
+                self.shell.ended(error.as_ref(), self.now, &mut self.outbox);
             }
-            Message::Learnt(vocabulary, names) => {
-                self.shell.learnt(vocabulary, names, &mut self.outbox);
+            Message::NamesRead(vocabulary, names) => {
+                self.shell.names_read(vocabulary, names, &mut self.outbox);
             }
             Message::FreeMemory(free) => self.health.memory.answered(free.ok(), self.now),
             Message::Read(reading) => {
@@ -135,7 +135,7 @@ impl App {
                 }
             }
             Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
-            Message::Saved(Err(fault)) => self.outbox.warn(fault),
+            Message::Saved(Err(error)) => self.outbox.warn(error),
             Message::Troubled(trouble) => self.outbox.warn(trouble),
         }
     }
@@ -144,12 +144,12 @@ impl App {
         (self.now, self.progress) = (sample.now, sample.progress.clone());
         self.health.sample(sample);
         self.shell.tick(self.now, &mut self.outbox);
-        let is_at_leisure = self.shell.is_idle()
+        let is_idle = self.shell.is_idle()
             && self.health.is_live()
             && self.health.first().is_some_and(|link| !link.is_armed)
             && !matches!(self.overlay, Some(Overlay::Card(_)));
         let has_shell = self.identity.as_ref().is_some_and(|identity| identity.hw_arch.is_some());
-        if is_at_leisure && has_shell && !self.is_shell_only && self.health.memory.ask(self.now) {
+        if is_idle && has_shell && !self.is_shell_only && self.health.memory.ask(self.now) {
             self.outbox.push(Effect::AskFreeMemory);
         }
     }

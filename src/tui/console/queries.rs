@@ -11,7 +11,7 @@ use crate::board::nsh::{Help, Memory, Topics};
 use crate::engine::{Commands, ShellMode};
 use crate::host::clock;
 use crate::link::Link;
-use crate::model::{Check, Fault};
+use crate::model::{BenchError, Check};
 use crate::protocol::ftp::Ftp;
 use crate::protocol::params;
 use crate::text;
@@ -35,7 +35,7 @@ pub async fn learn(vocabulary: Vocabulary, commands: Commands, link: Link) -> Me
         })
     };
     let names = names.await.map(|names| names.iter().map(|name| text::one_line(name)).collect());
-    Message::Learnt(vocabulary, names)
+    Message::NamesRead(vocabulary, names)
 }
 
 pub async fn free_memory(commands: Commands) -> Message {
@@ -58,12 +58,12 @@ pub fn evidence(check: Check, path: &Path) -> Message {
 pub fn save_transcript(folder: &Path, transcript: &str) -> Message {
     let path = folder.join(format!("{}_nsh.txt", clock::folder_stamp()));
     let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, transcript));
-    let written =
-        written.map_err(|error| Fault::cannot(format_args!("write {}", path.display()), error));
+    let written = written
+        .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error));
     Message::Saved(written.map(|()| path))
 }
 
-async fn ask(commands: &Commands, line: &str) -> Result<String, Fault> {
+async fn ask(commands: &Commands, line: &str) -> Result<String, BenchError> {
     let reply = commands.shell(line, ShellMode::Unseen { limit: QUESTION_LIMIT }).await;
-    Ok(reply.map_err(|_| Fault::Host("a run has taken the shell".to_owned()))??.raw)
+    Ok(reply.map_err(|_| BenchError::Host("a run has taken the shell".to_owned()))??.raw)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ratatui::style::Style;
 
-use crate::engine::{Plan, Shape};
+use crate::engine::{Plan, RunKind};
 use crate::harness::PlannedTest;
 use crate::jobs::preflight::Gate;
 use crate::model::{Exit, Identity};
@@ -91,15 +91,15 @@ impl Runs {
             .as_ref()
             .filter(|settled| board.is_some_and(|board| is_same(settled, board)));
         if let Some(settled) = settled
-            && matches!(plan.shape, Shape::Suite(Gate::Ask(_) | Gate::Flash(..)))
+            && matches!(plan.kind, RunKind::Suite(Gate::Ask(_) | Gate::Flash(..)))
         {
-            plan.shape = Shape::Suite(settled.git_hash.parse().map_or(Gate::Any, Gate::Expect));
+            plan.kind = RunKind::Suite(settled.git_hash.parse().map_or(Gate::Any, Gate::Expect));
         }
         (self.state, self.folder) = (State::Running { since: now, repeats }, None);
         Some(plan)
     }
 
-    pub fn settle(&mut self, board: Option<&Identity>) {
+    pub fn pass_gate(&mut self, board: Option<&Identity>) {
         self.settled = board.cloned();
     }
 

@@ -19,7 +19,7 @@ use self::panel::Panel;
 use self::view::Scene;
 use super::Screen;
 use super::keys::{self, Binding};
-use crate::station::Line;
+use crate::station::Station;
 
 const FRAME_PERIOD: Duration = Duration::from_millis(125);
 
@@ -39,12 +39,15 @@ const KEYS: &[Binding<Action>] = &[
 ];
 
 /// Shows the line until it has let go of every board, or the operator insists on leaving.
-pub async fn run(screen: &mut Screen, line: &mut Line, interrupted: impl Future) {
-    let (mut interrupted, mut frames) = (pin!(interrupted.fuse()), interval(FRAME_PERIOD));
+pub async fn run(screen: &mut Screen, station: &mut Station, interrupted: impl Future) {
+    let mut interrupted = pin!(interrupted.fuse());
+    let mut frames = interval(FRAME_PERIOD);
     frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let (mut panel, mut rung) = (Panel::default(), 0);
+    let mut panel = Panel::default();
+    let mut rung = 0;
     // A line of virtual boards ends by itself, and its verdicts are still there to be read.
-    let (mut is_open, mut lingers) = (true, line.order().boards.is_none());
+    let mut is_open = true;
+    let mut lingers = station.station_plan().boards.is_none();
     while is_open || lingers {
         let mut stops = false;
         tokio::select! {
@@ -52,30 +55,30 @@ pub async fn run(screen: &mut Screen, line: &mut Line, interrupted: impl Future)
             _ = &mut interrupted => stops = true,
             input = screen.input() => match input {
                 Some(Event::Key(key)) => match keys::action(KEYS, key) {
-                    Some(Action::Stop) if line.is_closing() => return,
+                    Some(Action::Stop) if station.is_closing() => return,
                     Some(Action::Stop) => stops = true,
-                    Some(Action::Answer) => panel.answer(line),
-                    Some(Action::Dismiss) => drop(line.answer(None)),
-                    Some(Action::PutOff) => line.put_question_off(),
+                    Some(Action::Answer) => panel.answer(station),
+                    Some(Action::Dismiss) => drop(station.answer(None)),
+                    Some(Action::PutOff) => station.put_question_off(),
                     None => panel.press(key),
                 },
-                Some(Event::Paste(text)) => panel.paste(&text, line),
+                Some(Event::Paste(text)) => panel.paste(&text, station),
                 Some(_) => {}
                 None => stops = true,
             },
             _ = frames.tick() => {
-                line.news();
-                if std::mem::replace(&mut rung, line.judged().len()) < rung {
+                station.messages();
+                if std::mem::replace(&mut rung, station.judged().len()) < rung {
                     screen.ring_bell();
                 }
-                screen.draw(|frame| Scene::of(line, &panel).render(frame));
+                screen.draw(|frame| Scene::of(station, &panel).render(frame));
             }
-            advanced = line.advance(), if is_open => is_open = advanced,
+            advanced = station.advance(), if is_open => is_open = advanced,
         }
         if stops {
             lingers = false;
-            line.stop();
+            station.stop();
         }
-        panel.follow(line.question());
+        panel.follow(station.question());
     }
 }

@@ -7,7 +7,7 @@ use ratatui::text::{Line as Row, Span};
 use ratatui::widgets::Paragraph;
 
 use crate::model::{Prompt, PromptKind};
-use crate::station::{Line, Question};
+use crate::station::{Question, Station};
 use crate::text;
 use crate::tui::widgets::{self, Field};
 use crate::tui::{keys, theme};
@@ -41,20 +41,20 @@ impl Panel {
     }
 
     /// Some scanners paste, with the line's end.
-    pub fn paste(&mut self, text: &str, line: &mut Line) {
+    pub fn paste(&mut self, text: &str, station: &mut Station) {
         self.field.insert(text.trim());
         if text.ends_with(['\r', '\n']) {
-            self.answer(line);
+            self.answer(station);
         }
     }
 
     /// A bare Enter answers nothing: a scanner may end its line twice.
-    pub fn answer(&mut self, line: &mut Line) {
+    pub fn answer(&mut self, station: &mut Station) {
         let typed = std::mem::take(&mut self.field).text().trim().to_owned();
         let needs_none =
             self.question.as_ref().is_some_and(|it| it.prompt.kind == PromptKind::Continue);
         if needs_none || !typed.is_empty() {
-            self.objection = line.answer(Some(typed)).err();
+            self.objection = station.answer(Some(typed)).err();
         }
     }
 

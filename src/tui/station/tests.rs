@@ -2,10 +2,10 @@ use std::collections::VecDeque;
 
 use super::panel::Panel;
 use super::view::Scene;
-use crate::engine::tests::desk::Desk;
+use crate::engine::tests::fixture::Fixture;
 use crate::model::{Instruction, Progress};
 use crate::station::ledger::{Attempt, Ledger, Verdict};
-use crate::station::{Line, Order, Testing, Tile, View};
+use crate::station::{Station, StationPlan, Testing, Tile, View};
 use crate::tui::testing::{drawn, keys};
 
 fn attempt(serial: &str, verdict: Verdict, reason: &str) -> Attempt {
@@ -20,7 +20,8 @@ fn attempt(serial: &str, verdict: Verdict, reason: &str) -> Attempt {
 fn shown(width: u16, height: u16, judged: &[Attempt], views: Vec<View>) -> String {
     let names = ["#1 USB 1-2.1", "#2 USB 1-2.2", "#3 USB 1-2.3", "#4 USB 1-2.4"];
     let tiles = names.into_iter().zip(views).map(|(name, view)| Tile { name, view, warning: None });
-    let (tiles, panel) = (tiles.collect(), &Panel::default());
+    let tiles = tiles.collect();
+    let panel = &Panel::default();
     let scene =
         Scene { profile: "end-of-line", boards: Some(50), judged, tiles, panel, is_closing: false };
     drawn(width, height, |frame| scene.render(frame))
@@ -32,7 +33,8 @@ fn four_slots_show_their_verdicts_large_and_survive_any_size() {
         attempt("SN-1", Verdict::Pass, ""),
         attempt("SN-2\x1b[2J", Verdict::Fail, "boot_health: sensors: no barometer"),
     ];
-    let (third, progress) = (attempt("SN-3", Verdict::Unfinished, ""), Progress::default());
+    let third = attempt("SN-3", Verdict::Unfinished, "");
+    let progress = Progress::default();
     let testing =
         Testing { test: "log_transfer".to_owned(), tests_done: 3, tests: 6, ..Testing::default() };
     let views = vec![
@@ -50,10 +52,11 @@ fn four_slots_show_their_verdicts_large_and_survive_any_size() {
 
 #[test]
 fn an_instruction_fills_its_tile() {
-    let (text, action) = ("Pull the USB cable.".to_owned(), "UNPLUG".to_owned());
+    let text = "Pull the USB cable.".to_owned();
+    let action = "UNPLUG".to_owned();
     let instruction = Some(Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 });
-    let (attempt, testing) =
-        (attempt("SN-1", Verdict::Unfinished, ""), Testing { instruction, ..Testing::default() });
+    let attempt = attempt("SN-1", Verdict::Unfinished, "");
+    let testing = Testing { instruction, ..Testing::default() };
     insta::assert_snapshot!(shown(
         60,
         12,
@@ -64,25 +67,28 @@ fn an_instruction_fills_its_tile() {
 
 #[tokio::test(start_paused = true)]
 async fn a_scanner_names_one_board_however_it_ends_its_line() {
-    let desk = Desk::with(&[]);
-    let order = Order { plan: desk.plan("boot_health"), serials: VecDeque::new(), boards: None };
-    let mut line = Line::open(order, Ledger::at(desk.reports.path().join("ledger")), None).unwrap();
+    let fixture = Fixture::with(&[]);
+    let station_plan =
+        StationPlan { plan: fixture.plan("boot_health"), serials: VecDeque::new(), boards: None };
+    let mut station =
+        Station::open(station_plan, Ledger::at(fixture.reports.path().join("ledger")), None)
+            .unwrap();
     for _ in 0..2 {
-        line.add_slot("sim:", desk.setup()).unwrap();
+        station.add_slot("sim:", fixture.setup()).unwrap();
     }
     let mut panel = Panel::default();
     for key in keys("early") {
         panel.press(key);
     }
-    while line.question().is_none() && line.advance().await {}
-    panel.follow(line.question());
+    while station.question().is_none() && station.advance().await {}
+    panel.follow(station.question());
     for key in keys("SN-q1") {
         panel.press(key);
     }
     for _ in 0..2 {
-        panel.answer(&mut line);
-        panel.follow(line.question());
+        panel.answer(&mut station);
+        panel.follow(station.question());
     }
-    panel.paste("SN-q1\r", &mut line);
-    insta::assert_snapshot!(drawn(80, 24, |frame| Scene::of(&line, &panel).render(frame)));
+    panel.paste("SN-q1\r", &mut station);
+    insta::assert_snapshot!(drawn(80, 24, |frame| Scene::of(&station, &panel).render(frame)));
 }

@@ -8,7 +8,7 @@ use ratatui::widgets::Paragraph;
 use super::panel::Panel;
 use super::{KEYS, tile};
 use crate::station::ledger::{Attempt, Verdict};
-use crate::station::{Line, Tile, View};
+use crate::station::{Station, Tile, View};
 use crate::text;
 use crate::tui::{keys, theme, widgets};
 
@@ -27,20 +27,20 @@ pub(super) struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn of(line: &'a Line, panel: &'a Panel) -> Self {
+    pub fn of(station: &'a Station, panel: &'a Panel) -> Self {
         Self {
-            profile: line.order().plan.profile.as_deref().unwrap_or_default(),
-            boards: line.order().boards,
-            judged: line.judged(),
-            tiles: line.tiles(),
+            profile: station.station_plan().plan.profile.as_deref().unwrap_or_default(),
+            boards: station.station_plan().boards,
+            judged: station.judged(),
+            tiles: station.tiles(),
             panel,
-            is_closing: line.is_closing(),
+            is_closing: station.is_closing(),
         }
     }
 
     pub fn render(&self, frame: &mut Frame) {
         let question = self.panel.height(frame.area().width);
-        let [header, floor, panel, footer] = Layout::vertical([
+        let [header, station, panel, footer] = Layout::vertical([
             Constraint::Length(1),
             Constraint::Fill(1),
             Constraint::Length(question),
@@ -52,11 +52,14 @@ impl<'a> Scene<'a> {
             .render_widget(Span::styled(" fmubench line", theme::STRONG) + Span::raw(name), header);
         frame.render_widget(self.count().right_aligned(), header);
         if self.tiles.is_empty() {
-            let words = Paragraph::new(widgets::wrapped(NO_SLOTS, floor.width, theme::PLAIN));
-            frame.render_widget(words.centered(), floor.centered_vertically(Constraint::Length(4)));
+            let words = Paragraph::new(widgets::wrapped(NO_SLOTS, station.width, theme::PLAIN));
+            frame.render_widget(
+                words.centered(),
+                station.centered_vertically(Constraint::Length(4)),
+            );
         }
         for (index, (tile, area)) in
-            self.tiles.iter().zip(grid(floor, self.tiles.len())).enumerate()
+            self.tiles.iter().zip(grid(station, self.tiles.len())).enumerate()
         {
             tile::render(frame, area, tile, self.panel.slot() == Some(index));
         }
@@ -73,7 +76,9 @@ impl<'a> Scene<'a> {
 
     fn count(&self) -> Row<'static> {
         let count = |verdict| self.judged.iter().filter(|it| it.verdict == verdict).count();
-        let (passed, failed, all) = (count(Verdict::Pass), count(Verdict::Fail), self.judged.len());
+        let passed = count(Verdict::Pass);
+        let failed = count(Verdict::Fail);
+        let all = self.judged.len();
         let tested = self.boards.map_or_else(|| all.to_string(), |most| format!("{all} of {most}"));
         Row::from(vec![
             Span::raw(format!("  {tested} tested  ")),

@@ -58,7 +58,8 @@ impl Dialog {
 
     /// The reply, once there is one.
     pub fn press(&mut self, key: KeyEvent) -> Option<Reply> {
-        let (name, typed) = (keys::name(key), |text: &str| Some(Reply::Typed(text.to_owned())));
+        let name = keys::name(key);
+        let typed = |text: &str| Some(Reply::Typed(text.to_owned()));
         match (&self.prompt.kind, name.as_str()) {
             (_, "Esc") | (PromptKind::Menu(_), "q") => return Some(Reply::Dismissed),
             (PromptKind::YesNo, "y" | "Y") => return typed("y"),

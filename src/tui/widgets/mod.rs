@@ -110,7 +110,8 @@ pub fn window(cursor: usize, count: usize, height: u16) -> usize {
 
 /// Rows with a pointer at the `cursor`, inside a frame whose padding is one column.
 pub fn list(frame: &mut Frame, area: Rect, rows: Vec<Line>, cursor: usize, is_active: bool) {
-    let (count, first) = (rows.len(), window(cursor, rows.len(), area.height));
+    let count = rows.len();
+    let first = window(cursor, rows.len(), area.height);
     let shown: Vec<_> = rows.into_iter().skip(first).take(area.height.into()).collect();
     frame.render_widget(Paragraph::new(shown), area);
     if let Some(row) = area.rows().nth(cursor.saturating_sub(first)).filter(|_| cursor < count) {

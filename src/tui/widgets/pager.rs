@@ -56,7 +56,8 @@ impl Pager {
 
     fn popup(&self) -> Popup<'_> {
         let widest = self.lines.iter().map(Line::width).fold(MIN_WIDTH, usize::max);
-        let (hints, width) = (&[("↑↓", "scroll"), ("Esc", "close")], widest.min(MAX_WIDTH) as u16);
+        let hints = &[("↑↓", "scroll"), ("Esc", "close")];
+        let width = widest.min(MAX_WIDTH) as u16;
         Popup { title: &self.title, style: self.style, hints, width }
     }
 }

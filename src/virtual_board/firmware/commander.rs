@@ -6,7 +6,7 @@ use glam::DVec3;
 use mavlink::dialects::common::MavResult;
 
 use super::System;
-use super::dataman::Plan;
+use super::dataman::StoredItems;
 use super::hitl::Hitl;
 use crate::virtual_board::Defect;
 
@@ -209,7 +209,7 @@ impl System {
     }
 
     /// Makes `plan` the mission. The same mission again keeps its progress, even "finished".
-    pub fn activate(&mut self, plan: Plan) {
+    pub fn activate(&mut self, plan: StoredItems) {
         if plan.id != self.dataman.mission.id {
             let current = plan.items.iter().rposition(|item| item.current != 0).unwrap_or(0);
             self.vehicle.progress = Progress { current: current as u16, ..Progress::default() };

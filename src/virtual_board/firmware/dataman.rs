@@ -23,22 +23,22 @@ const LAST_NAVIGATION: u16 = 85;
 
 #[derive(Default)]
 pub struct Dataman {
-    pub mission: Plan,
-    pub fence: Plan,
-    pub rally: Plan,
+    pub mission: StoredItems,
+    pub fence: StoredItems,
+    pub rally: StoredItems,
     /// The one link that may be uploading, and when it last heard from its partner.
     pub upload: Option<(Port, Duration)>,
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct StoredItems {
     pub items: Vec<Item>,
     /// A CRC of the items, or 0 for none.
     pub id: u32,
 }
 
 impl Dataman {
-    pub fn plan(&mut self, kind: MavMissionType) -> &mut Plan {
+    pub fn plan(&mut self, kind: MavMissionType) -> &mut StoredItems {
         match kind {
             MavMissionType::MAV_MISSION_TYPE_FENCE => &mut self.fence,
             MavMissionType::MAV_MISSION_TYPE_RALLY => &mut self.rally,
@@ -47,7 +47,7 @@ impl Dataman {
     }
 }
 
-impl Plan {
+impl StoredItems {
     /// A circle to stay within, far from any simulator's origin.
     pub fn distant_fence() -> Self {
         let circle = Item {

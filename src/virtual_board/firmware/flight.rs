@@ -41,7 +41,8 @@ impl System {
     fn place_of(&self, item: &Item) -> DVec3 {
         let origin = self.origin();
         let ground = if dataman::is_above_sea_level(item) { 0.0 } else { origin.z };
-        let (latitude, longitude) = (f64::from(item.x) * 1e-7, f64::from(item.y) * 1e-7);
+        let latitude = f64::from(item.x) * 1e-7;
+        let longitude = f64::from(item.y) * 1e-7;
         let place = DVec3::new(latitude, longitude, ground + f64::from(item.z));
         (place - origin) * metres_per_unit(origin)
     }

@@ -105,7 +105,8 @@ impl System {
         if config.quirks.contains(&Quirk::OldRelease) {
             config.release = config.release.min(Release::V1_16);
         }
-        let (defects, uptime) = (std::mem::take(&mut config.defects), config.uptime);
+        let defects = std::mem::take(&mut config.defects);
+        let uptime = config.uptime;
         let mut system = Self {
             guid: identity::guid(config.instance),
             flash: Flash::new(),
@@ -140,7 +141,7 @@ impl System {
             system.put_old_logs();
         }
         if system.is(Quirk::OtherVehicle) {
-            system.dataman.fence = dataman::Plan::distant_fence();
+            system.dataman.fence = dataman::StoredItems::distant_fence();
         }
         for defect in defects {
             system.inject(defect);

@@ -54,7 +54,8 @@ pub fn header(system: &System) -> Vec<u8> {
 
 /// Appends the samples of a short span of uptime.
 pub fn record(log: &mut Vec<u8>, system: &mut System, span: Range<Duration>) {
-    let (start, end) = (span.start.as_micros() as u64, span.end.as_micros() as u64);
+    let start = span.start.as_micros() as u64;
+    let end = span.end.as_micros() as u64;
     if system.has(Defect::CardSlowWrite) && span.start.as_secs() % 3 == 2 {
         return message(log, b'O', &[&(((end - start) / 1000) as u16).to_le_bytes()]);
     }

@@ -22,7 +22,8 @@ const CHUNK_BYTES: usize = 32 * 1024;
 /// Carries USB over UDP, answering whoever sent the last datagram.
 pub async fn serve_udp(board: &VirtualBoard, socket: UdpSocket) -> Infallible {
     let mut peer: Option<SocketAddr> = None;
-    let (mut to_board, mut to_host) = (vec![0; CHUNK_BYTES], vec![0; CHUNK_BYTES]);
+    let mut to_board = vec![0; CHUNK_BYTES];
+    let mut to_host = vec![0; CHUNK_BYTES];
     loop {
         let mut usb = open(board, Port::Usb).await;
         loop {

@@ -126,7 +126,8 @@ impl Ftp {
         {
             let outcome = session.read(header.offset, DATA_BYTES, system);
             if let Ok(data) = &outcome {
-                let (seq, offset) = (header.seq.wrapping_add(1), header.offset + data.len());
+                let seq = header.seq.wrapping_add(1);
+                let offset = header.offset + data.len();
                 header.burst_complete = offset > end;
                 session.burst = (offset <= end).then_some((Header { seq, offset, ..header }, end));
             }

@@ -7,7 +7,7 @@ use mavlink::dialects::common::{self as mav, MavMessage, MavMissionResult, MavMi
 use super::Tx;
 use crate::virtual_board::firmware::System;
 use crate::virtual_board::firmware::commander::{Mode, Progress};
-use crate::virtual_board::firmware::dataman::{self, Item, Plan};
+use crate::virtual_board::firmware::dataman::{self, Item, StoredItems};
 use crate::virtual_board::wire::Address;
 use crate::virtual_board::{Defect, Port};
 
@@ -167,7 +167,7 @@ impl Missions {
         if count.count > system.config.mission_limit {
             self.finish(MavMissionResult::MAV_MISSION_NO_SPACE, tx, system);
         } else if count.count == 0 {
-            store(self.kind, Plan::default(), system);
+            store(self.kind, StoredItems::default(), system);
             self.finish(ACCEPTED, tx, system);
         } else {
             self.transfer = Transfer::Upload { count: count.count, items: Vec::new() };
@@ -197,7 +197,7 @@ impl Missions {
             Err(refusal) => return self.finish(refusal, tx, system),
         }
         if items.len() == usize::from(*count) {
-            let plan = Plan::new(std::mem::take(items));
+            let plan = StoredItems::new(std::mem::take(items));
             self.completed = Some((item.seq, plan.id));
             store(self.kind, plan, system);
             self.finish(ACCEPTED, tx, system);
@@ -215,7 +215,7 @@ impl Missions {
             return system.warn("mavlink", "WPM: IGN CLEAR CMD: Busy\t");
         }
         self.kind = kind;
-        store(kind, Plan::default(), system);
+        store(kind, StoredItems::default(), system);
         if kind == MavMissionType::MAV_MISSION_TYPE_ALL {
             (system.dataman.fence, system.dataman.rally) = Default::default();
         }
@@ -264,7 +264,8 @@ impl Missions {
         let Transfer::Upload { items, .. } = &self.transfer else { return };
         self.sent_at = system.uptime;
         let Address { system: target_system, component: target_component } = self.partner;
-        let (seq, mission_type) = (items.len() as u16, self.kind);
+        let seq = items.len() as u16;
+        let mission_type = self.kind;
         tx.send(&if self.int_mode {
             let request = mav::MISSION_REQUEST_INT_DATA {
                 seq,
@@ -298,7 +299,7 @@ impl Missions {
     }
 }
 
-fn store(kind: MavMissionType, plan: Plan, system: &mut System) {
+fn store(kind: MavMissionType, plan: StoredItems, system: &mut System) {
     match kind {
         MavMissionType::MAV_MISSION_TYPE_MISSION | MavMissionType::MAV_MISSION_TYPE_ALL => {
             system.activate(plan);
@@ -308,7 +309,8 @@ fn store(kind: MavMissionType, plan: Plan, system: &mut System) {
 }
 
 fn mission_current(system: &System) -> MavMessage {
-    let (vehicle, stored) = (&system.vehicle, &system.dataman);
+    let vehicle = &system.vehicle;
+    let stored = &system.dataman;
     let in_mission = vehicle.mode == Mode::Mission;
     let total = stored.mission.items.len() as u16;
     MavMessage::MISSION_CURRENT(mav::MISSION_CURRENT_DATA {

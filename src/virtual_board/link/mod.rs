@@ -87,7 +87,8 @@ impl Link {
         let count = instance.heard.entry(sender).or_default();
         *count = count.wrapping_add(1);
 
-        let (us, target) = (self.tx.speaker.address, target_of(message));
+        let us = self.tx.speaker.address;
+        let target = target_of(message);
         let for_component = [0, us.component].contains(&target.component);
         let for_any = for_component && [0, us.system].contains(&target.system);
         match message {
@@ -179,7 +180,8 @@ impl Link {
             let chunks = notice.text.as_bytes().chunks(50);
             let id = if chunks.len() > 1 { (notice.at.as_millis() as u16).max(1) } else { 0 };
             for (chunk_seq, chunk) in (0..=u8::MAX).zip(chunks) {
-                let (severity, text) = (notice.severity, padded(chunk.iter().copied()).into());
+                let severity = notice.severity;
+                let text = padded(chunk.iter().copied()).into();
                 let text = mav::STATUSTEXT_DATA { severity, text, id, chunk_seq };
                 self.tx.send(&MavMessage::STATUSTEXT(text));
             }

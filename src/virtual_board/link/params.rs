@@ -107,7 +107,8 @@ impl ParamServer {
     }
 
     fn set(set: &mav::PARAM_SET_DATA, system: &mut System) -> Result<MavMessage, MavParamError> {
-        let (name, bits) = (set.param_id.to_str().unwrap_or_default(), set.param_value.to_bits());
+        let name = set.param_id.to_str().unwrap_or_default();
+        let bits = set.param_value.to_bits();
         let param =
             system.params.find(name).ok_or(MavParamError::MAV_PARAM_ERROR_DOES_NOT_EXIST)?;
         if set.param_type != type_of(param) {

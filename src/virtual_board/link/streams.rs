@@ -100,7 +100,8 @@ pub fn message(id: u32, system: &mut System) -> Option<MavMessage> {
             MavMessage::SYSTEM_TIME(mav::SYSTEM_TIME_DATA { time_unix_usec: 0, time_boot_ms })
         }
         mav::HIGHRES_IMU_DATA::ID if !system.has(Defect::ImuDead) => {
-            let (time_usec, zacc) = (system.uptime.as_micros() as u64, system.noise(0.02) - 9.81);
+            let time_usec = system.uptime.as_micros() as u64;
+            let zacc = system.noise(0.02) - 9.81;
             MavMessage::HIGHRES_IMU(mav::HIGHRES_IMU_DATA { time_usec, zacc, ..Default::default() })
         }
         mav::ATTITUDE_DATA::ID if system.has_attitude() => {
@@ -117,7 +118,8 @@ pub fn message(id: u32, system: &mut System) -> Option<MavMessage> {
             })
         }
         mav::GLOBAL_POSITION_INT_DATA::ID if system.has_position() => {
-            let (place, velocity) = (system.global_position(), system.vehicle.velocity * 100.0);
+            let place = system.global_position();
+            let velocity = system.vehicle.velocity * 100.0;
             MavMessage::GLOBAL_POSITION_INT(mav::GLOBAL_POSITION_INT_DATA {
                 time_boot_ms,
                 lat: (place.x * 1e7).round() as i32,

@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use super::job::Job;
+use super::job::Process;
 use super::{dmesg, files, lines, modules, param, reports, sd_tests, serial_test, topics};
 use crate::virtual_board::firmware::{Reboot, System};
 use crate::virtual_board::{Defect, Model};
 
-type Command = fn(&[&str], &mut System) -> Job;
+type Command = fn(&[&str], &mut System) -> Process;
 
 /// The commands of nsh itself.
 const BUILT_IN: [(&str, Command); 15] = [
     ("cat", files::cat),
     ("cp", files::cp),
     ("df", files::df),
-    ("echo", |words, _| Job::prints(words.join(" ") + "\n")),
-    ("false", |_, _| Job::fails("")),
+    ("echo", |words, _| Process::prints(words.join(" ") + "\n")),
+    ("false", |_, _| Process::fails("")),
     ("free", reports::free),
     ("help", help),
     ("ls", files::ls),
@@ -25,7 +25,7 @@ const BUILT_IN: [(&str, Command); 15] = [
     ("rmdir", files::rmdir),
     ("sleep", sleep),
     ("time", time),
-    ("true", |_, _| Job::silent()),
+    ("true", |_, _| Process::silent()),
 ];
 
 /// PX4's programs.
@@ -51,7 +51,7 @@ const APPS: [(&str, Command); 23] = [
     ("top", reports::top),
     ("uavcan", modules::uavcan),
     ("uorb", topics::uorb),
-    ("ver", |_, system| Job::prints(system.ver_all())),
+    ("ver", |_, system| Process::prints(system.ver_all())),
     ("work_queue", reports::work_queue),
 ];
 
@@ -62,17 +62,17 @@ const LEFT_OUT: [(&str, Defect); 4] = [
     ("simulator_sih", Defect::NoSih),
 ];
 
-pub fn run(words: &[&str], system: &mut System) -> Job {
-    let [name, arguments @ ..] = words else { return Job::silent() };
+pub fn run(words: &[&str], system: &mut System) -> Process {
+    let [name, arguments @ ..] = words else { return Process::silent() };
     let command = built_in(system).chain(apps(system)).find(|(known, _)| known == name);
     match command.filter(|_| !(*name == "perf" && system.has(Defect::PerfNotFound))) {
         Some((_, command)) => command(arguments, system),
-        None => Job::fails(format!("nsh: {name}: command not found\n")),
+        None => Process::fails(format!("nsh: {name}: command not found\n")),
     }
 }
 
-pub fn usage(synopsis: &str) -> Job {
-    Job::fails(format!("Usage: {synopsis}\n"))
+pub fn usage(synopsis: &str) -> Process {
+    Process::fails(format!("Usage: {synopsis}\n"))
 }
 
 fn built_in(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
@@ -100,22 +100,24 @@ fn is_built(command: &str, model: Model) -> bool {
     }
 }
 
-fn help(_: &[&str], system: &mut System) -> Job {
+fn help(_: &[&str], system: &mut System) -> Process {
     let built_in = built_in(system).map(|(name, _)| name).collect::<Vec<_>>().join("  ");
     let apps = lines(apps(system).map(|(name, _)| format!("  {name}")));
-    Job::prints(format!("help usage:  help [-v] [<cmd>]\n\n  {built_in}\n\nBuiltin Apps:\n{apps}"))
+    Process::prints(format!(
+        "help usage:  help [-v] [<cmd>]\n\n  {built_in}\n\nBuiltin Apps:\n{apps}"
+    ))
 }
 
-fn reboot(arguments: &[&str], system: &mut System) -> Job {
+fn reboot(arguments: &[&str], system: &mut System) -> Process {
     system.request_reboot(if arguments == ["-b"] { Reboot::Bootloader } else { Reboot::Firmware });
-    if system.shutdown.is_some() { Job::hangs() } else { Job::silent() }
+    if system.shutdown.is_some() { Process::hangs() } else { Process::silent() }
 }
 
-fn sleep(arguments: &[&str], _: &mut System) -> Job {
+fn sleep(arguments: &[&str], _: &mut System) -> Process {
     let seconds = arguments.first().and_then(|word| word.parse().ok()).unwrap_or(0);
-    Job::silent().then(Duration::from_secs(seconds), "")
+    Process::silent().then(Duration::from_secs(seconds), "")
 }
 
-fn time(arguments: &[&str], system: &mut System) -> Job {
+fn time(arguments: &[&str], system: &mut System) -> Process {
     run(arguments, system).timed()
 }

@@ -1,6 +1,6 @@
 //! `dmesg`: the end of what the console has shown since the boot.
 
-use super::job::Job;
+use super::job::Process;
 use super::{GREETING, PROMPT, lines};
 use crate::virtual_board::firmware::System;
 use crate::virtual_board::{Defect, Quirk};
@@ -9,7 +9,7 @@ use crate::virtual_board::{Defect, Quirk};
 const BUFFER_BYTES: usize = 4096;
 const KEPT_NOTICES: usize = 20;
 
-pub fn dmesg(_: &[&str], system: &mut System) -> Job {
+pub fn dmesg(_: &[&str], system: &mut System) -> Process {
     let recent = system.notices.iter().skip(system.notices.len().saturating_sub(KEPT_NOTICES));
     let notices = lines(recent.map(|notice| {
         let level = if (notice.severity as u8) < 5 { "WARN" } else { "INFO" };
@@ -22,7 +22,7 @@ pub fn dmesg(_: &[&str], system: &mut System) -> Job {
         String::new()
     };
     let log = [start_script(system), system.console.clone(), notices, nags].concat();
-    Job::prints(log.get(log.len().saturating_sub(BUFFER_BYTES)..).unwrap_or(&log))
+    Process::prints(log.get(log.len().saturating_sub(BUFFER_BYTES)..).unwrap_or(&log))
 }
 
 /// Like a board's, it holds a harmless ERROR and the debug console's own prompt.

@@ -2,27 +2,27 @@
 
 use std::time::Duration;
 
-use super::job::Job;
+use super::job::Process;
 use super::lines;
 use super::serial_test::{CONSOLE, PORTS};
 use crate::virtual_board::card::{BLOCK_BYTES, Condition, Errno, Node, ROOT};
 use crate::virtual_board::firmware::System;
 use crate::virtual_board::{Defect, Model, Quirk};
 
-pub fn mount(_: &[&str], system: &mut System) -> Job {
+pub fn mount(_: &[&str], system: &mut System) -> Process {
     // Listing the mounts takes `/proc`.
     if system.config.model == Model::FmuV2 {
-        return Job::fails("nsh: mount: missing required argument(s)\n");
+        return Process::fails("nsh: mount: missing required argument(s)\n");
     }
     let flash = if system.is(Quirk::FlashChip) { "  /fs/flash type littlefs\n" } else { "" };
     let is_mounted = system.card.condition != Condition::Absent;
     let card = if is_mounted { format!("  {ROOT} type vfat\n") } else { String::new() };
-    Job::prints(format!(
+    Process::prints(format!(
         "  /bin type binfs\n  /etc type cromfs\n{flash}{card}  /proc type procfs\n"
     ))
 }
 
-pub fn df(arguments: &[&str], system: &mut System) -> Job {
+pub fn df(arguments: &[&str], system: &mut System) -> Process {
     let mut mounts = vec![("binfs", 0, 0, 0, "/bin"), ("cromfs", 512, 140, 140, "/etc")];
     if let (blocks @ 1.., used) = system.card_blocks() {
         mounts.push(("vfat", BLOCK_BYTES, blocks, used, ROOT));
@@ -42,7 +42,7 @@ pub fn df(arguments: &[&str], system: &mut System) -> Job {
     } else {
         "  Block    Number\n  Size     Blocks       Used   Available Mounted on\n"
     };
-    Job::prints(format!("{header}{rows}"))
+    Process::prints(format!("{header}{rows}"))
 }
 
 /// NuttX keeps to a smaller unit for as long as the number has four digits.
@@ -53,11 +53,11 @@ fn with_unit(bytes: u64) -> String {
     format!("{number}{unit}")
 }
 
-pub fn ls(arguments: &[&str], system: &mut System) -> Job {
+pub fn ls(arguments: &[&str], system: &mut System) -> Process {
     let path = arguments.iter().find(|word| !word.starts_with('-')).unwrap_or(&"/");
     if *path == "/dev" {
         let names = [CONSOLE].iter().chain(&PORTS).map(|port| port.replace("/dev/", " "));
-        return Job::prints(format!("/dev:\n console\n ttyACM0\n{}", lines(names)));
+        return Process::prints(format!("/dev:\n console\n ttyACM0\n{}", lines(names)));
     }
     let is_long = arguments.contains(&"-l");
     let row = |(name, node): (&str, &Node)| match node {
@@ -72,36 +72,36 @@ pub fn ls(arguments: &[&str], system: &mut System) -> Job {
             Ok(format!("{path}:\n{}", lines(system.card.list(path)?.into_iter().map(row))))
         }
     });
-    listing.map_or_else(|errno| failure("ls: stat", errno), Job::prints)
+    listing.map_or_else(|errno| failure("ls: stat", errno), Process::prints)
 }
 
-pub fn cat(arguments: &[&str], system: &mut System) -> Job {
+pub fn cat(arguments: &[&str], system: &mut System) -> Process {
     if arguments == ["/etc/init.d/rc.serial_port"] {
-        return Job::prints(lines((101..).zip(PORTS).map(|(index, port)| {
+        return Process::prints(lines((101..).zip(PORTS).map(|(index, port)| {
             format!("if param compare \"$PRT\" {index}; then\nset SERIAL_DEV {port}\nfi")
         })));
     }
     let file = system.card.read(last(arguments)).map(String::from_utf8_lossy);
-    file.map_or_else(|errno| failure("cat: open", errno), Job::prints)
+    file.map_or_else(|errno| failure("cat: open", errno), Process::prints)
 }
 
-pub fn cp(arguments: &[&str], system: &mut System) -> Job {
+pub fn cp(arguments: &[&str], system: &mut System) -> Process {
     let [from, to] = arguments else {
-        return Job::fails("nsh: cp: missing required argument(s)\n");
+        return Process::fails("nsh: cp: missing required argument(s)\n");
     };
     let bytes_per_s = if system.has(Defect::CardSlowWrite) { 4e3 } else { 300e3 };
     let copied = system.card.read(from).map(<[u8]>::to_vec).and_then(|bytes| {
         let took = Duration::from_secs_f64(bytes.len() as f64 / bytes_per_s);
         system.card.write(to, bytes).map(|()| took)
     });
-    copied.map_or_else(|errno| failure("cp: open", errno), |took| Job::silent().then(took, ""))
+    copied.map_or_else(|errno| failure("cp: open", errno), |took| Process::silent().then(took, ""))
 }
 
-pub fn mkdir(arguments: &[&str], system: &mut System) -> Job {
+pub fn mkdir(arguments: &[&str], system: &mut System) -> Process {
     quiet("mkdir: mkdir", system.card.make_folder(last(arguments)))
 }
 
-pub fn rm(arguments: &[&str], system: &mut System) -> Job {
+pub fn rm(arguments: &[&str], system: &mut System) -> Process {
     let outcome = match arguments {
         ["-r", path] => system.card.remove_tree(path),
         _ => system.card.remove_file(last(arguments)),
@@ -109,7 +109,7 @@ pub fn rm(arguments: &[&str], system: &mut System) -> Job {
     quiet("rm: unlink", outcome)
 }
 
-pub fn rmdir(arguments: &[&str], system: &mut System) -> Job {
+pub fn rmdir(arguments: &[&str], system: &mut System) -> Process {
     quiet("rmdir: rmdir", system.card.remove_folder(last(arguments)))
 }
 
@@ -117,10 +117,10 @@ fn last<'a>(arguments: &[&'a str]) -> &'a str {
     arguments.last().unwrap_or(&"")
 }
 
-fn quiet(call: &str, outcome: Result<(), Errno>) -> Job {
-    outcome.map_or_else(|errno| failure(call, errno), |()| Job::silent())
+fn quiet(call: &str, outcome: Result<(), Errno>) -> Process {
+    outcome.map_or_else(|errno| failure(call, errno), |()| Process::silent())
 }
 
-fn failure(call: &str, errno: Errno) -> Job {
-    Job::fails(format!("nsh: {call} failed: {errno}\n"))
+fn failure(call: &str, errno: Errno) -> Process {
+    Process::fails(format!("nsh: {call} failed: {errno}\n"))
 }

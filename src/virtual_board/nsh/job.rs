@@ -21,7 +21,7 @@ enum Input {
     QuitKeys(Box<dyn Fn(Duration) -> String + Send>),
 }
 
-pub struct Job {
+pub struct Process {
     /// Each text, with the time from the start at which it is printed.
     texts: VecDeque<(Duration, String)>,
     length: Duration,
@@ -30,7 +30,7 @@ pub struct Job {
     started_at: Option<Duration>,
 }
 
-impl Job {
+impl Process {
     /// A command that prints `text` and succeeds, unless more is added to it.
     pub fn prints(text: impl Into<String>) -> Self {
         Self {

@@ -17,7 +17,7 @@ use std::collections::VecDeque;
 use super::Quirk;
 use super::firmware::System;
 use blocks::Blocks;
-use job::{Ending, Job};
+use job::{Ending, Process};
 
 /// The size of each pipe (`CONFIG_DEV_PIPE_SIZE`).
 pub const PIPE_BYTES: usize = 70;
@@ -46,7 +46,7 @@ pub struct Shell {
     /// What is left of the line's `;` chain.
     chain: VecDeque<String>,
     blocks: Blocks,
-    running: Option<(String, Job)>,
+    running: Option<(String, Process)>,
     /// `$?`.
     failed: bool,
     /// PX4 does not notice, and keeps the pipes.
@@ -205,8 +205,10 @@ impl Shell {
 /// The line's commands, or `None` if a quote is left open. A `#` ends the search for semicolons, but
 /// starts a comment only at the start of a word.
 fn chain_of(line: &str) -> Option<VecDeque<String>> {
-    let (mut chain, mut command) = (VecDeque::new(), String::new());
-    let (mut is_quoted, mut has_hash) = (false, false);
+    let mut chain = VecDeque::new();
+    let mut command = String::new();
+    let mut is_quoted = false;
+    let mut has_hash = false;
     for character in line.chars() {
         match character {
             '#' if !is_quoted && command.chars().last().is_none_or(|last| last == ' ') => break,

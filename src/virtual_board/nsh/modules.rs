@@ -1,14 +1,14 @@
 //! The commands of PX4's modules: commander, the logger, the simulator and the output drivers.
 
 use super::commands::usage;
-use super::job::Job;
+use super::job::Process;
 use super::lines;
 use crate::virtual_board::firmware::System;
 use crate::virtual_board::firmware::commander::{Mode, Trouble};
 use crate::virtual_board::{Defect, Model, Quirk};
 
 /// These exit with 0 even when commander refuses.
-pub fn commander(arguments: &[&str], system: &mut System) -> Job {
+pub fn commander(arguments: &[&str], system: &mut System) -> Process {
     let forced = arguments.contains(&"-f");
     match arguments {
         ["arm", ..] => _ = system.arm(forced),
@@ -17,26 +17,28 @@ pub fn commander(arguments: &[&str], system: &mut System) -> Job {
         ["mode", name] => match Mode::ALL.into_iter().find(|mode| names(*mode).0 == *name) {
             Some(mode) => system.vehicle.mode = mode,
             None => {
-                return Job::prints(format!("ERROR [commander] argument {name} unsupported.\n"));
+                return Process::prints(format!(
+                    "ERROR [commander] argument {name} unsupported.\n"
+                ));
             }
         },
         ["check"] => {
             let verdict = if system.report_preflight_failure() { "FAILED" } else { "OK" };
-            return Job::prints(format!("INFO  [commander] Preflight check: {verdict}\n"));
+            return Process::prints(format!("INFO  [commander] Preflight check: {verdict}\n"));
         }
         ["status"] => {
             let vehicle = &system.vehicle;
             let armed = if vehicle.is_armed() { "Armed" } else { "Disarmed" };
             let failsafe = if vehicle.trouble == Some(Trouble::Failsafe) { "yes" } else { "no" };
             let mode = format!("navigation mode: {}", names(vehicle.mode).1);
-            return Job::prints(info(
+            return Process::prints(info(
                 "commander",
                 &[armed, &mode, &format!("in failsafe: {failsafe}")],
             ));
         }
         _ => return usage("commander arm|disarm [-f]|check|land|mode <mode>|status"),
     }
-    Job::silent()
+    Process::silent()
 }
 
 /// A mode's name as it is typed, and as it is shown.
@@ -52,14 +54,14 @@ fn names(mode: Mode) -> (&'static str, &'static str) {
     }
 }
 
-pub fn logger(arguments: &[&str], system: &mut System) -> Job {
+pub fn logger(arguments: &[&str], system: &mut System) -> Process {
     match arguments {
         _ if !system.logger.is_running() => not_running("logger", system),
         [word @ ("on" | "off")] => {
             system.logger.set_override(*word == "on", system.vehicle.is_armed());
-            Job::silent()
+            Process::silent()
         }
-        ["status"] => Job::prints(
+        ["status"] => Process::prints(
             info("logger", &["Running in mode: all", "Number of subscriptions: 178 (5696 bytes)"])
                 + &log_status(system),
         ),
@@ -89,33 +91,33 @@ fn log_status(system: &System) -> String {
     )
 }
 
-pub fn simulator_sih(arguments: &[&str], system: &mut System) -> Job {
+pub fn simulator_sih(arguments: &[&str], system: &mut System) -> Process {
     let text = info("simulator_sih", &["Running MultiCopter", "vehicle landed: 1"]);
     status("simulator_sih", arguments, system.sih.then_some(text), system)
 }
 
 /// It never prints the word "running".
-pub fn pwm_out_sim(arguments: &[&str], system: &mut System) -> Job {
+pub fn pwm_out_sim(arguments: &[&str], system: &mut System) -> Process {
     let text = (system.params.int("SYS_HITL") > 0).then(|| channels("HIL_ACT", system));
     status("pwm_out_sim", arguments, text, system)
 }
 
-pub fn pwm_out(arguments: &[&str], system: &mut System) -> Job {
+pub fn pwm_out(arguments: &[&str], system: &mut System) -> Process {
     let runs = !system.is_simulating() || system.has(Defect::PwmOutLive);
     status("pwm_out", arguments, runs.then(|| channels("PWM_AUX", system)), system)
 }
 
-pub fn dshot(arguments: &[&str], system: &mut System) -> Job {
+pub fn dshot(arguments: &[&str], system: &mut System) -> Process {
     status("dshot", arguments, None, system)
 }
 
 /// Where there is a coprocessor, this starts whatever `SYS_HITL` says.
-pub fn px4io(arguments: &[&str], system: &mut System) -> Job {
+pub fn px4io(arguments: &[&str], system: &mut System) -> Process {
     match arguments {
-        _ if !has_io(system) => Job::fails(info("px4io", &["PX4IO Not Supported"])),
-        ["supported"] => Job::silent(),
+        _ if !has_io(system) => Process::fails(info("px4io", &["PX4IO Not Supported"])),
+        ["supported"] => Process::silent(),
         _ if system.has(Defect::IoDead) => not_running("px4io", system),
-        _ => Job::prints(channels("PWM_MAIN", system)),
+        _ => Process::prints(channels("PWM_MAIN", system)),
     }
 }
 
@@ -127,10 +129,10 @@ fn has_io(system: &System) -> bool {
 }
 
 /// A vendor's driver, with a command that arms.
-pub fn acme_esc(arguments: &[&str], system: &mut System) -> Job {
+pub fn acme_esc(arguments: &[&str], system: &mut System) -> Process {
     if arguments == ["go"] {
         system.arm(true);
-        return Job::silent();
+        return Process::silent();
     }
     status("acme_esc", arguments, Some(channels("ACME", system)), system)
 }
@@ -142,32 +144,32 @@ pub fn mixers(system: &System) -> usize {
     1 + usize::from(io) + others.into_iter().filter(|defect| system.has(*defect)).count()
 }
 
-pub fn dataman(_: &[&str], system: &mut System) -> Job {
+pub fn dataman(_: &[&str], system: &mut System) -> Process {
     if system.runs_dataman() {
-        Job::prints(info("dataman", &["Writes   12", "Reads    40", "Clears   0"]))
+        Process::prints(info("dataman", &["Writes   12", "Reads    40", "Clears   0"]))
     } else {
-        Job::fails("WARN  [dataman] dataman worker thread not running\n")
+        Process::fails("WARN  [dataman] dataman worker thread not running\n")
     }
 }
 
-pub fn uavcan(_: &[&str], system: &mut System) -> Job {
+pub fn uavcan(_: &[&str], system: &mut System) -> Process {
     if system.params.int("UAVCAN_ENABLE") > 0 && !system.is_simulating() {
-        Job::prints("Pool allocator status:\n\tCapacity hard/soft: 500/250 blocks\n")
+        Process::prints("Pool allocator status:\n\tCapacity hard/soft: 500/250 blocks\n")
     } else {
-        Job::fails("ERROR [uavcan] application not running\n")
+        Process::fails("ERROR [uavcan] application not running\n")
     }
 }
 
-fn status(module: &str, arguments: &[&str], text: Option<String>, system: &System) -> Job {
+fn status(module: &str, arguments: &[&str], text: Option<String>, system: &System) -> Process {
     match arguments {
-        ["status"] => text.map_or_else(|| not_running(module, system), Job::prints),
+        ["status"] => text.map_or_else(|| not_running(module, system), Process::prints),
         _ => usage(&format!("{module} status")),
     }
 }
 
 /// Only releases name the module here (`platforms/common/include/px4_platform_common/module.h`).
-fn not_running(module: &str, system: &System) -> Job {
-    Job::fails(info(if system.is_main() { "module" } else { module }, &["not running"]))
+fn not_running(module: &str, system: &System) -> Process {
+    Process::fails(info(if system.is_main() { "module" } else { module }, &["not running"]))
 }
 
 fn channels(prefix: &str, system: &System) -> String {

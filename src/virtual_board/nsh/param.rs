@@ -1,14 +1,14 @@
 //! `param` (`src/systemcmds/param/param.cpp`).
 
 use super::commands::usage;
-use super::job::Job;
+use super::job::Process;
 use super::lines;
 use crate::virtual_board::Defect;
 use crate::virtual_board::firmware::System;
 use crate::virtual_board::firmware::params::Param;
 
-pub fn param(arguments: &[&str], system: &mut System) -> Job {
-    let error = |text: String| Job::fails(format!("ERROR [param] {text}\n"));
+pub fn param(arguments: &[&str], system: &mut System) -> Process {
+    let error = |text: String| Process::fails(format!("ERROR [param] {text}\n"));
     let outcome = match *arguments {
         ["show"] => Ok(show(system, |param| param.used)),
         ["show", "-a"] => Ok(show(system, |_| true)),
@@ -38,7 +38,7 @@ pub fn param(arguments: &[&str], system: &mut System) -> Job {
             );
         }
     };
-    outcome.map_or_else(error, Job::prints)
+    outcome.map_or_else(error, Process::prints)
 }
 
 fn matches(pattern: &str, name: &str) -> bool {

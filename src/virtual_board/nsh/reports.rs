@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::commands::usage;
-use super::job::Job;
+use super::job::Process;
 use super::lines;
 use crate::virtual_board::firmware::{Instance, System};
 use crate::virtual_board::{Defect, Port, Quirk};
@@ -38,7 +38,7 @@ const WORK_QUEUES: [(&str, &[(&str, u32)]); 5] = [
     ("lp_default", &[("load_mon", 2)]),
 ];
 
-pub fn top(arguments: &[&str], system: &mut System) -> Job {
+pub fn top(arguments: &[&str], system: &mut System) -> Process {
     let is_spike = std::mem::take(&mut system.load_spikes);
     let load = if is_spike { 99.0 } else { system.load() };
     let seconds = system.uptime.as_secs_f32();
@@ -72,26 +72,27 @@ pub fn top(arguments: &[&str], system: &mut System) -> Job {
 }
 
 /// Draws `rows` over the whole terminal, once or until a key is pressed.
-pub fn screen(rows: Vec<String>, once: bool) -> Job {
+pub fn screen(rows: Vec<String>, once: bool) -> Process {
     let rows = lines(rows.into_iter().map(|row| format!("\x1b[K{row}")));
-    let job = Job::silent().then(SAMPLING_TIME, format!("\x1b[2J\n\x1b[H{rows}"));
+    let job = Process::silent().then(SAMPLING_TIME, format!("\x1b[2J\n\x1b[H{rows}"));
     if once { job } else { job.repeated() }
 }
 
-pub fn free(_: &[&str], system: &mut System) -> Job {
+pub fn free(_: &[&str], system: &mut System) -> Process {
     let leaks = if system.has(Defect::ReplugLeak) { system.replugs } else { 0 };
     let free: u32 = if system.has(Defect::RamLow) { 3072 } else { 610_800 };
     let free = free.saturating_sub(leaks.saturating_mul(LEAK_PER_REPLUG_BYTES));
-    let (used, largest) = (RAM_BYTES - free, free / 3 * 2);
-    Job::prints(format!(
+    let used = RAM_BYTES - free;
+    let largest = free / 3 * 2;
+    Process::prints(format!(
         "                   total       used       free    largest  nused  nfree\n        \
          Umem:{RAM_BYTES:11}{used:11}{free:11}{largest:11}   2100     31\n"
     ))
 }
 
-pub fn perf(_: &[&str], system: &mut System) -> Job {
+pub fn perf(_: &[&str], system: &mut System) -> Process {
     if system.has(Defect::ShellHangs) {
-        return Job::hangs();
+        return Process::hangs();
     }
     let counted = system.uptime.saturating_sub(system.perf_reset_at.unwrap_or_default());
     let cycles = counted.as_millis() / 5;
@@ -100,7 +101,7 @@ pub fn perf(_: &[&str], system: &mut System) -> Job {
     let errors = at_start + if system.has(Defect::ErrorsGrowing) { cycles / 4 } else { 0 };
     // `ina226 -k` looks for its chip twice a second, and `dshot` for an ESC's answer.
     let unanswered = if system.is(Quirk::Bare) { counted.as_millis() / 500 } else { 0 };
-    Job::prints(format!(
+    Process::prints(format!(
         "ina226_com_err: {unanswered} events\n\
          dshot: bdshot error: {unanswered} events\n\
          logger: sd write: 0 events, 0us elapsed, 0.00us avg, min 0us max 0us 0.000us rms\n\
@@ -116,7 +117,7 @@ pub fn perf(_: &[&str], system: &mut System) -> Job {
     ))
 }
 
-pub fn work_queue(arguments: &[&str], system: &mut System) -> Job {
+pub fn work_queue(arguments: &[&str], system: &mut System) -> Process {
     if arguments != ["status"] {
         return usage("work_queue status");
     }
@@ -133,10 +134,10 @@ pub fn work_queue(arguments: &[&str], system: &mut System) -> Job {
             format!("{trunk}   {branch}__{number:2}) {item:<29} {hertz:6}.0 Hz {interval:12} us")
         }));
     }
-    Job::prints(lines(rows))
+    Process::prints(lines(rows))
 }
 
-pub fn mavlink(arguments: &[&str], system: &mut System) -> Job {
+pub fn mavlink(arguments: &[&str], system: &mut System) -> Process {
     if arguments != ["status"] {
         return usage("mavlink status");
     }
@@ -151,7 +152,8 @@ pub fn mavlink(arguments: &[&str], system: &mut System) -> Job {
         };
         let gcs = if instance.has_gcs(system.uptime) { "\tGCS heartbeat valid\n" } else { "" };
         let senders = lines(instance.heard.iter().map(|(sender, total)| {
-            let (system, component) = (sender.system, sender.component);
+            let system = sender.system;
+            let component = sender.component;
             format!("\t  sysid:{system:3}, compid:{component:3}, Total: {total} (lost: 0)")
         }));
         format!(
@@ -174,5 +176,5 @@ pub fn mavlink(arguments: &[&str], system: &mut System) -> Job {
              \ttransport protocol: serial ({device})"
         )
     });
-    Job::prints(lines(reports))
+    Process::prints(lines(reports))
 }

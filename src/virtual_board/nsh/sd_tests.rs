@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::commands::usage;
-use super::job::Job;
+use super::job::Process;
 use super::modules::info;
 use super::option;
 use crate::virtual_board::Defect;
@@ -14,17 +14,17 @@ const RUN_TIME: Duration = Duration::from_millis(150);
 const WRITE_KB_S: f32 = 812.0;
 const READ_KB_S: f32 = 2210.0;
 
-pub fn sd_bench(arguments: &[&str], system: &mut System) -> Job {
+pub fn sd_bench(arguments: &[&str], system: &mut System) -> Process {
     if has_other_flag(arguments, "brdksuv") {
         return usage("sd_bench [-b BLOCK] [-r RUNS] [-d MILLISECONDS] [-v]");
     }
     if system.card.works().is_err() {
-        return Job::fails(format!(
+        return Process::fails(format!(
             "ERROR [sd_bench] Can't open benchmark file {ROOT}/benchmark.tmp\n"
         ));
     }
     if system.has(Defect::ShellFloods) {
-        return Job::floods("ERROR [sd_bench] Read data error at offset: 0\n");
+        return Process::floods("ERROR [sd_bench] Read data error at offset: 0\n");
     }
     let say = |texts: &[&str]| info("sd_bench", texts);
     let runs: u16 = option(arguments, "-r").unwrap_or(5);
@@ -35,10 +35,10 @@ pub fn sd_bench(arguments: &[&str], system: &mut System) -> Job {
     let worst_ms: u16 = if system.has(Defect::CardSlowWrite) { 900 } else { 25 };
 
     let using = format!("Using block size = {block} bytes, sync=0");
-    let mut job = Job::prints(say(&[&using, "", "Testing Sequential Write Speed..."]));
+    let mut job = Process::prints(say(&[&using, "", "Testing Sequential Write Speed..."]));
     for run in 0..runs {
-        let (rate, slowest) =
-            (WRITE_KB_S + system.noise(20.0), block_kb * 1e3 / f32::from(worst_ms));
+        let rate = WRITE_KB_S + system.noise(20.0);
+        let slowest = block_kb * 1e3 / f32::from(worst_ms);
         let line = format!(
             "  Run {run:2}: {rate:8.2} KB/s, max write time: {worst_ms} ms (={slowest:7.2} KB/s), fsync: 6 ms"
         );
@@ -61,11 +61,12 @@ pub fn sd_bench(arguments: &[&str], system: &mut System) -> Job {
     job.then(Duration::ZERO, say(&["", &title])).then(RUN_TIME, say(&[&run, &average]))
 }
 
-pub fn sd_stress(arguments: &[&str], system: &mut System) -> Job {
+pub fn sd_stress(arguments: &[&str], system: &mut System) -> Process {
     if has_other_flag(arguments, "rb") {
         return usage("sd_stress [-r RUNS] [-b BYTES]");
     }
-    let (stress, moved) = (format!("{ROOT}/stress"), format!("{ROOT}/moved"));
+    let stress = format!("{ROOT}/stress");
+    let moved = format!("{ROOT}/moved");
     let card = &mut system.card;
     // A failed run leaves its folder behind, which fails every later run.
     let outcome = card.make_folder(&stress).map_err(|errno| (format!("mkdir {stress}"), errno));
@@ -75,12 +76,12 @@ pub fn sd_stress(arguments: &[&str], system: &mut System) -> Job {
         removed.map_err(|errno| (format!("rename {stress} to {moved}"), errno))
     });
     if let Err((call, errno)) = outcome {
-        return Job::fails(format!(
+        return Process::fails(format!(
             "{call} failed, ret: -1, errno: {} -> {errno}\niteration 0 took 000412 us: FAIL\n",
             errno as u8
         ));
     }
-    (0..option(arguments, "-r").unwrap_or(5_u16)).fold(Job::silent(), |job, run| {
+    (0..option(arguments, "-r").unwrap_or(5_u16)).fold(Process::silent(), |job, run| {
         job.then(RUN_TIME, format!("iteration {run} took {} us: OK\n", RUN_TIME.as_micros()))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::job::Job;
+use super::job::Process;
 use super::option;
 use crate::virtual_board::Defect;
 use crate::virtual_board::firmware::System;
@@ -15,23 +15,25 @@ pub const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, "/dev/ttyS3"];
 /// What is still on its way when the receiver stops with the transmitter.
 const IN_FLIGHT_BYTES: u64 = 256;
 
-pub fn serial_test(arguments: &[&str], system: &mut System) -> Job {
+pub fn serial_test(arguments: &[&str], system: &mut System) -> Process {
     let Some(port) = option::<String>(arguments, "-p") else {
-        return Job::fails(format!("{TITLE}Usage: serial_test [OPTION]\n"));
+        return Process::fails(format!("{TITLE}Usage: serial_test [OPTION]\n"));
     };
     if port == CONSOLE {
-        return Job::hangs();
+        return Process::hangs();
     }
     if !PORTS.contains(&port.as_str()) {
-        return Job::fails(format!(
+        return Process::fails(format!(
             "{TITLE}Error opening serial port: No such file or directory\n"
         ));
     }
     let seconds = |flag| option(arguments, flag).map_or(Duration::MAX, Duration::from_secs);
-    let (sending, receiving) = (seconds("-o"), seconds("-i"));
+    let sending = seconds("-o");
+    let receiving = seconds("-i");
     let baud = f64::from(option(arguments, "-b").unwrap_or(115_200_u32));
     let bytes_per_s = baud / if system.has(Defect::UartSlow) { 20.0 } else { 10.0 };
-    let (is_lossy, shows_errors) = (system.has(Defect::UartLossy), arguments.contains(&"-e"));
+    let is_lossy = system.has(Defect::UartLossy);
+    let shows_errors = arguments.contains(&"-e");
 
     let summary = move |ran: Duration| {
         let sent = (ran.min(sending).as_secs_f64() * bytes_per_s) as u64;
@@ -50,5 +52,5 @@ pub fn serial_test(arguments: &[&str], system: &mut System) -> Job {
         )
     };
     let length = sending.max(receiving);
-    Job::prints(TITLE).then(length, summary(length)).stopped_by_quit_keys(summary)
+    Process::prints(TITLE).then(length, summary(length)).stopped_by_quit_keys(summary)
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::commands::usage;
-use super::job::Job;
+use super::job::Process;
 use super::reports::screen;
 use super::{lines, modules, option};
 use crate::virtual_board::Defect;
@@ -53,7 +53,7 @@ fn is_published(topic: &str, system: &System) -> bool {
     }
 }
 
-pub fn uorb(arguments: &[&str], system: &mut System) -> Job {
+pub fn uorb(arguments: &[&str], system: &mut System) -> Process {
     let ["top", options @ ..] = arguments else { return usage("uorb top [-1] [-a] [FILTER...]") };
     let filters: Vec<_> = options.iter().filter(|word| !word.starts_with('-')).collect();
     let shown = TOPICS.into_iter().filter(|(name, hertz, _)| {
@@ -80,27 +80,30 @@ pub fn uorb(arguments: &[&str], system: &mut System) -> Job {
 }
 
 /// It exits with 0 even for a topic that was never published.
-pub fn listener(arguments: &[&str], system: &mut System) -> Job {
+pub fn listener(arguments: &[&str], system: &mut System) -> Process {
     let [topic, options @ ..] = arguments else { return usage("listener TOPIC [-i N] [-n COUNT]") };
     let Some((_, hertz, _)) = TOPICS.into_iter().find(|(name, ..)| name == topic) else {
-        return Job::fails(format!("Topic {topic} did not match any known topics\n"));
+        return Process::fails(format!("Topic {topic} did not match any known topics\n"));
     };
     let interval = Duration::from_secs(1) / hertz.clamp(1, 50);
     let instance: Option<u8> = option(options, "-i");
     let count: u16 = option(options, "-n").unwrap_or(1);
     if !is_published(topic, system) || instance.is_some_and(|instance| instance > 0) {
-        return Job::prints("never published\n");
+        return Process::prints("never published\n");
     }
     if let ("actuator_outputs", mixers @ 2..) = (*topic, modules::mixers(system)) {
         let sample = sample(topic, Duration::ZERO, system);
         let instances = lines((0..mixers).map(|number| format!("Instance {number}:\n{sample}")));
-        return Job::prints(format!("\nTOPIC: {topic} {mixers} instances\n\n{instances}"));
+        return Process::prints(format!("\nTOPIC: {topic} {mixers} instances\n\n{instances}"));
     }
     if instance.is_none() && count == 1 {
-        return Job::prints(format!("\nTOPIC: {topic}\n{}", sample(topic, Duration::ZERO, system)));
+        return Process::prints(format!(
+            "\nTOPIC: {topic}\n{}",
+            sample(topic, Duration::ZERO, system)
+        ));
     }
     let clear = if count > 1 { "\x1b[2J\n\x1b[H" } else { "" };
-    let job = (1..=count).fold(Job::silent(), |job, number| {
+    let job = (1..=count).fold(Process::silent(), |job, number| {
         let sample = sample(topic, interval * number.into(), system);
         job.then(interval, format!("{clear}\nTOPIC: {topic} instance 0 #{number}\n{sample}"))
     });
@@ -140,7 +143,8 @@ fn readings(topic: &str, system: &mut System) -> Fields {
 fn states(topic: &str, system: &System) -> Fields {
     let flag = |name, set: bool| (name, if set { "True" } else { "False" }.to_owned());
     let number = |name, value: i32| (name, value.to_string());
-    let (vehicle, place) = (&system.vehicle, system.global_position());
+    let vehicle = &system.vehicle;
+    let place = system.global_position();
     match topic {
         "actuator_armed" => vec![
             flag("armed", vehicle.is_armed()),

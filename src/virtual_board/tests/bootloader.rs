@@ -78,7 +78,8 @@ async fn a_flash_has_the_crc_and_the_hash_of_its_image_unless_the_board_is_broke
 async fn an_unfinished_flash_stays_in_the_bootloader() {
     let (board, mut port) = programmed(&[Defect::BootloaderStalls]).await;
     assert_eq!(ask(&mut port, BOOT).await, INVALID);
-    let (block, mut blocks) = ([&[0x27, 252][..], &[0; 252]].concat(), 0);
+    let block = [&[0x27, 252][..], &[0; 252]].concat();
+    let mut blocks = 0;
     while ask(&mut port, &block).await == OK {
         blocks += 1;
     }

@@ -31,7 +31,8 @@ fn an_unknown_defect_is_refused_with_the_known_ones() {
 #[tokio::test(start_paused = true)]
 async fn a_reboot_takes_usb_away_and_uptime_back_while_the_radio_stays() {
     let board = healthy(&[]);
-    let (mut usb, mut radio) = (Host::usb(&board), Host::on(&board, Port::Radio));
+    let mut usb = Host::usb(&board);
+    let mut radio = Host::on(&board, Port::Radio);
     let before = only!(TIMESYNC, radio.ask(timesync()).await).remove(0);
     assert_eq!(usb.command(REBOOT, [1.0, 0.0, 0.0]).await, Some(MavResult::MAV_RESULT_ACCEPTED));
     assert_eq!(usb.command(REBOOT, [1.0, 0.0, 0.0]).await, None);
@@ -95,7 +96,8 @@ async fn only_a_board_without_other_power_reboots_at_a_replug() {
 #[tokio::test(start_paused = true)]
 async fn streams_end_when_replaced_and_when_the_board_is_dropped() {
     let board = healthy(&[]);
-    let (mut old, mut new) = (Host::usb(&board), Host::usb(&board));
+    let mut old = Host::usb(&board);
+    let mut new = Host::usb(&board);
     assert!(old.listen(1.0).await.is_empty());
     assert!(!new.listen(1.0).await.is_empty());
     drop(board);
@@ -139,7 +141,8 @@ async fn silent_usb_wakes_only_for_a_heartbeat() {
 #[tokio::test(start_paused = true)]
 async fn a_broadcast_crosses_to_a_link_on_which_somebody_has_spoken() {
     let board = healthy(&[]);
-    let (mut usb, mut radio) = (Host::usb(&board), Host::on(&board, Port::Radio));
+    let mut usb = Host::usb(&board);
+    let mut radio = Host::on(&board, Port::Radio);
     let mut crosses = async |radio: &mut Host| {
         usb.heartbeat().await;
         radio.listen(1.0).await.iter().any(|frame| frame.sender.component == 190)
@@ -166,7 +169,8 @@ async fn a_lossy_radio_loses_the_same_frames_for_the_same_seed() {
         let board = VirtualBoard::start(Config { seed, radio, ..Config::default() });
         Host::on(&board, Port::Radio).listen(10.0).await.len()
     };
-    let (all, some) = (heard(0.0, 1).await, heard(0.3, 1).await);
+    let all = heard(0.0, 1).await;
+    let some = heard(0.3, 1).await;
     assert!((all / 2..all * 9 / 10).contains(&some), "{some} of {all}");
     assert_eq!(heard(0.3, 1).await, some);
 }

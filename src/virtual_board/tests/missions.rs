@@ -51,7 +51,8 @@ async fn the_old_mission_stays_until_the_last_item_which_is_acknowledged_each_ti
 #[tokio::test(start_paused = true)]
 async fn an_abandoned_upload_is_asked_for_and_blocks_other_links_for_five_seconds() {
     let board = healthy(&[]);
-    let (mut usb, mut radio) = (Host::usb(&board), Host::on(&board, Port::Radio));
+    let mut usb = Host::usb(&board);
+    let mut radio = Host::on(&board, Port::Radio);
     usb.send(count(2)).await;
     assert_eq!(acks(&radio.ask(count(2)).await), [ERROR]);
     let frames = usb.listen(8.0).await;

@@ -80,7 +80,8 @@ impl Host {
     /// Every frame that arrives in this time, or until the port vanishes.
     async fn listen(&mut self, seconds: f64) -> Vec<Frame> {
         let end = Instant::now() + Duration::from_secs_f64(seconds);
-        let (mut frames, mut bytes) = (Vec::new(), [0; 1024]);
+        let mut frames = Vec::new();
+        let mut bytes = [0; 1024];
         while let Ok(Ok(count @ 1..)) = timeout_at(end, self.stream.read(&mut bytes)).await {
             self.framer.push(&bytes[..count]);
             frames.extend(std::iter::from_fn(|| self.framer.pop()));

@@ -73,7 +73,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn missed_beats_are_made_up_until_a_reset() {
-        let (start, mut metronome) = (Instant::now(), Metronome::new(PERIOD));
+        let start = Instant::now();
+        let mut metronome = Metronome::new(PERIOD);
         tokio::time::sleep(PERIOD * 3).await;
         assert_eq!([metronome.tick().await, metronome.tick().await], [start, start + PERIOD]);
         metronome.reset();

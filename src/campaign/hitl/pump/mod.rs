@@ -13,10 +13,10 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use self::metronome::Metronome;
-use crate::campaign::flight::{Request, Sortie};
-use crate::campaign::runner::feed::Feed;
+use crate::campaign::flight::{CaseRun, Request};
+use crate::campaign::runner::feed::FlightFeed;
 use crate::link::{Inbox, Link};
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::plant::STEPS_PER_SECOND;
 
 const STEP: Duration = Duration::from_millis(1000 / STEPS_PER_SECOND);
@@ -25,19 +25,19 @@ const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
 const LONGEST_GAP: Duration = Duration::from_millis(250);
 
 pub struct Pump<'a> {
-    pub sortie: &'a mut Sortie,
-    feed: &'a mut Feed,
+    pub case_run: &'a mut CaseRun,
+    feed: &'a mut FlightFeed,
     link: &'a Link,
     inbox: Inbox,
     steps: Metronome,
     /// Whether the sortie wants the board armed. Only the holder of the consent can act on it.
-    wish: watch::Sender<bool>,
+    wants_armed: watch::Sender<bool>,
 }
 
 impl<'a> Pump<'a> {
     pub fn new(
-        sortie: &'a mut Sortie,
-        feed: &'a mut Feed,
+        case_run: &'a mut CaseRun,
+        feed: &'a mut FlightFeed,
         link: &'a Link,
     ) -> (Self, watch::Receiver<bool>) {
         let inbox = link.subscribe(&[
@@ -48,41 +48,46 @@ impl<'a> Pump<'a> {
             STATUSTEXT_DATA::ID,
             SYS_STATUS_DATA::ID,
         ]);
-        let (wish, wishes) = watch::channel(false);
-        (Self { sortie, feed, link, inbox, steps: Metronome::new(STEP), wish }, wishes)
+        let (wants_armed, arm_requests) = watch::channel(false);
+        (
+            Self { case_run, feed, link, inbox, steps: Metronome::new(STEP), wants_armed },
+            arm_requests,
+        )
     }
 
     pub async fn step(&mut self) {
         self.pace().await;
         while let Some(received) = self.inbox.waiting() {
-            self.sortie.hear(&received.frame);
+            self.case_run.receive(&received.frame);
         }
-        self.sortie.go();
-        let (link, target) = (self.link, self.link.target());
-        for request in self.sortie.advance() {
+        self.case_run.go();
+        let link = self.link;
+        let target = self.link.target();
+        for request in self.case_run.advance() {
             match request {
                 Request::Gps(gps) => link.send(&gps),
                 Request::Sensors(sensors) => link.send(&sensors),
                 Request::Setpoint(setpoint) => link.send(&setpoint.message(target)),
-                Request::Order(order) => link.send_command(&order.command()),
-                Request::Arm => drop(self.wish.send_replace(true)),
-                Request::Disarm => drop(self.wish.send_replace(false)),
+                Request::Command(command) => link.send_command(&command.command()),
+                Request::Arm => drop(self.wants_armed.send_replace(true)),
+                Request::Disarm => drop(self.wants_armed.send_replace(false)),
                 // A board would take the truth for its estimate, and makes up a battery of its own
                 // with every sample (`mavlink_receiver.cpp`).
                 Request::Truth(_) | Request::Battery(_) => {}
             }
         }
-        self.feed.follow(self.sortie.recording());
+        self.feed.follow(self.case_run.recording());
     }
 
     /// Real time, unless the board is in lockstep and armed: on the ground its boot and the proof
     /// of simulation take wall time, which must not use up simulated deadlines.
     async fn pace(&mut self) {
-        let (lockstep, armed) = (self.sortie.is_in_lockstep(), self.sortie.is_armed());
+        let lockstep = self.case_run.is_in_lockstep();
+        let armed = self.case_run.is_armed();
         if lockstep && armed {
             let answer = async {
-                while !self.sortie.is_answered() {
-                    self.sortie.hear(&self.inbox.next().await.frame);
+                while !self.case_run.is_answered() {
+                    self.case_run.receive(&self.inbox.next().await.frame);
                 }
             };
             timeout(ANSWER_PATIENCE, answer).await.ok();
@@ -93,7 +98,7 @@ impl<'a> Pump<'a> {
             self.steps.reset();
             if armed {
                 let cause = format!("this host stood still for {:.1}s", gap.as_secs_f64());
-                self.sortie.abort(Fault::cannot("simulate in real time", cause));
+                self.case_run.abort(BenchError::cannot("simulate in real time", cause));
             }
         }
     }

@@ -143,7 +143,9 @@ mod tests {
     const MISSING: Stage = Stage::Closed(DialError::Missing);
 
     fn port(path: &str, location: &str, product: &str) -> UsbPort {
-        let (path, location, product) = (path.into(), Some(location.into()), product.into());
+        let path = path.into();
+        let location = Some(location.into());
+        let product = product.into();
         UsbPort { path, vendor_id: 0x3185, product_id: 0x35, product, location }
     }
 
@@ -177,14 +179,16 @@ mod tests {
 
     #[test]
     fn a_bootloader_is_opened_only_for_flashing() {
-        let (dialer, ports) = (SerialDialer::new("COM3", 1), [port("COM3", "1-2", "PX4 BL FMU")]);
+        let dialer = SerialDialer::new("COM3", 1);
+        let ports = [port("COM3", "1-2", "PX4 BL FMU")];
         assert_eq!(dialer.locate(&ports, Purpose::Mavlink), Err(DialError::Bootloader));
         assert_eq!(dialer.locate(&ports, Purpose::Flashing), Ok("COM3".into()));
     }
 
     #[test]
     fn a_bootloader_under_another_name_is_pointed_out_but_not_taken() {
-        let (dialer, ports) = (SerialDialer::new("COM3", 1), [port("COM7", "1-2", "PX4 BL FMU")]);
+        let dialer = SerialDialer::new("COM3", 1);
+        let ports = [port("COM7", "1-2", "PX4 BL FMU")];
         assert_eq!(dialer.hint(&MISSING), None);
         assert_eq!(dialer.locate(&ports, Purpose::Flashing), Ok("COM3".into()));
         assert!(dialer.hint(&MISSING).unwrap().contains("in its bootloader on COM7"));

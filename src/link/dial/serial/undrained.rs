@@ -82,7 +82,8 @@ mod tests {
 
     #[test]
     fn a_close_that_hangs_is_left_behind_and_still_ends() {
-        let ((unplug, unplugged), (close, closed)) = (mpsc::channel(), mpsc::channel());
+        let (unplug, unplugged) = mpsc::channel();
+        let (close, closed) = mpsc::channel();
         wait_at_most(Duration::from_millis(1), move || {
             unplugged.recv().unwrap();
             close.send(()).unwrap();

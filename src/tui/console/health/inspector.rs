@@ -39,7 +39,9 @@ impl Reading {
 /// The mavlink crate names a message's fields nowhere but in its `Debug` output, where they stand
 /// two levels deep, and an array's elements three.
 fn fields(debug: &str) -> Vec<(String, String)> {
-    let (mut fields, mut outer, mut index) = (Vec::new(), ("", false), 0);
+    let mut fields = Vec::new();
+    let mut outer = ("", false);
+    let mut index = 0;
     for line in debug.lines() {
         let entry = line.trim().trim_end_matches(',');
         match ((line.len() - line.trim_start().len()) / 4, entry.split_once(": ")) {
@@ -124,9 +126,11 @@ impl Inspector {
     fn render_plot(&self, frame: &mut Frame, area: Rect, now: f64) {
         let points: Vec<_> = self.points.iter().map(|(t, value)| (t - now, *value)).collect();
         let values = || points.iter().map(|(_, value)| *value);
-        let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+        let low = values().fold(f64::MAX, f64::min);
+        let high = values().fold(f64::MIN, f64::max);
         let margin = if high > low { ((high - low) / 20.0).max(0.001) } else { 1.0 };
-        let (low, high) = (low - margin, high + margin);
+        let low = low - margin;
+        let high = high + margin;
         let line = Dataset::default()
             .marker(Marker::Braille)
             .graph_type(GraphType::Line)

@@ -126,10 +126,8 @@ impl OptionsForm {
         let width = self.options.iter().map(|option| name(option).len()).max().unwrap_or(0);
         let label = |option| Span::raw(format!(" {:width$}  ", name(option)));
         let row = |option| {
-            let (value, is_set) = (
-                text::one_line(&self.value(option)),
-                self.test.settings().contains_key(name(option)),
-            );
+            let value = text::one_line(&self.value(option));
+            let is_set = self.test.settings().contains_key(name(option));
             let value = if is_set {
                 Span::styled(format!("{value} (set)"), theme::ACCENT)
             } else {

@@ -17,7 +17,8 @@ const MAX_NAME_WIDTH: usize = 24;
 const MIN_REMARK_WIDTH: usize = 12;
 
 pub fn render(frame: &mut Frame, area: Rect, app: &App) {
-    let (queue, has_focus) = (&app.queue, app.focus == Focus::Queue);
+    let queue = &app.queue;
+    let has_focus = app.focus == Focus::Queue;
     let title =
         app.runs.profile().map_or("Queue".to_owned(), |profile| format!("Queue: {profile}"));
     let status = match app.runs.state() {

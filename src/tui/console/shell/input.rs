@@ -70,8 +70,8 @@ impl Shell {
     ) -> Option<Request> {
         self.choices.clear();
         self.learning = self.learning.map(|(vocabulary, _)| (vocabulary, false));
-        let (action, page) =
-            (keys::action(KEYS, key), isize::from((room.height / 2).clamp(1, 100) as u8));
+        let action = keys::action(KEYS, key);
+        let page = isize::from((room.height / 2).clamp(1, 100) as u8);
         match action {
             Some(Action::PageUp) => self.scroll(-page, room),
             Some(Action::PageDown) => self.scroll(page, room),

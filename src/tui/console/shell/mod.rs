@@ -19,7 +19,7 @@ use self::terminal::Terminal;
 pub use self::view::{Surroundings, render, room};
 use super::effect::{Effect, Outbox};
 use crate::engine::Command;
-use crate::model::Fault;
+use crate::model::BenchError;
 use crate::protocol::shell::{CTRL_C, MAX_LINE_BYTES};
 use crate::tui::widgets::Field;
 
@@ -112,22 +112,23 @@ impl Shell {
     }
 
     /// The running command has ended. After a line that was refused, the rest is not sent either.
-    pub fn ended(&mut self, fault: Option<&Fault>, now: f64, outbox: &mut Outbox) {
+    pub fn ended(&mut self, error: Option<&BenchError>, now: f64, outbox: &mut Outbox) {
         let was_reboot =
             self.running.take().is_some_and(|running| running.line.starts_with("reboot"));
-        if let Some(fault) = fault.filter(|fault| !was_reboot || !matches!(fault, Fault::Board(_)))
+        if let Some(error) =
+            error.filter(|error| !was_reboot || !matches!(error, BenchError::Board(_)))
         {
-            self.terminal.remark(&fault.to_string());
+            self.terminal.remark(&error.to_string());
             self.drop_waiting();
         }
-        self.reboot_due = (was_reboot && fault.is_none()).then_some(now + REBOOT_SECONDS);
+        self.reboot_due = (was_reboot && error.is_none()).then_some(now + REBOOT_SECONDS);
         self.send_next(outbox);
     }
 
-    pub fn learnt(
+    pub fn names_read(
         &mut self,
         vocabulary: Vocabulary,
-        names: Result<Vec<String>, Fault>,
+        names: Result<Vec<String>, BenchError>,
         outbox: &mut Outbox,
     ) {
         let is_awaited = self.learning.take() == Some((vocabulary, true));
@@ -138,7 +139,7 @@ impl Shell {
                     self.complete(outbox);
                 }
             }
-            Err(fault) => outbox.warn(format_args!("cannot complete: {fault}")),
+            Err(error) => outbox.warn(format_args!("cannot complete: {error}")),
         }
     }
 

@@ -175,7 +175,8 @@ fn styled_rows(shell: &Shell, number: usize, width: u16) -> Vec<Line<'static>> {
 }
 
 fn marked(mut row: &str, wanted: &str, mark: Style) -> Line<'static> {
-    let (mut line, wanted) = (Line::default(), wanted.to_ascii_lowercase());
+    let mut line = Line::default();
+    let wanted = wanted.to_ascii_lowercase();
     while let Some(start) = row.to_ascii_lowercase().find(&wanted).filter(|_| !wanted.is_empty()) {
         let (before, rest) = row.split_at(start);
         let (found, after) = rest.split_at(wanted.len());

@@ -13,9 +13,9 @@ use super::effect::{Effect, Message};
 use super::health::{LinkSample, Radio, Sample};
 use super::shell::History;
 use super::{App, view};
-use crate::engine::{Command, Plan, Shape};
-use crate::harness::{Grants, PlannedTest};
-use crate::jobs::flash::Supply;
+use crate::engine::{Command, Plan, RunKind};
+use crate::harness::{Permissions, PlannedTest};
+use crate::jobs::flash::FlashOptions;
 use crate::jobs::preflight::Gate;
 use crate::link::{Rates, Stage};
 use crate::model::{
@@ -28,7 +28,7 @@ use crate::tui::testing::{drawn, keys};
 const PLANNED: [&str; 4] = ["boot_health", "log_transfer", "reboot_loop", "flight_mission"];
 const SPARE: [&str; 2] = ["usb_replug", "serial_loopback"];
 
-struct Desk {
+struct TestConsole {
     app: App,
     sample: Sample,
 }
@@ -45,13 +45,13 @@ fn identity() -> Identity {
 
 fn plan() -> Plan {
     Plan {
-        shape: Shape::Suite(Gate::Ask(Supply::default())),
+        kind: RunKind::Suite(Gate::Ask(FlashOptions::default())),
         tests: PLANNED.map(|name| PlannedTest::new(suite::find(name).unwrap())).into(),
         profile: None,
         serial_pattern: None,
         prescribed: Vec::new(),
         serial: None,
-        grants: Grants::default(),
+        permissions: Permissions::default(),
         report_dir: "reports".into(),
         per_test_timeout: None,
         stop_on_fail: false,
@@ -70,7 +70,7 @@ fn link(bytes_per_s: f64, loss: f64, round_trip_ms: u64) -> LinkSample {
     }
 }
 
-impl Desk {
+impl TestConsole {
     fn unplugged(plan: Option<Plan>) -> Self {
         let names = ["ttyACM0", "ttyUSB0"].map(String::from).into();
         let spare = SPARE.map(|name| suite::find(name).unwrap());
@@ -81,15 +81,15 @@ impl Desk {
 
     /// With a board on two links, at its prompt.
     fn of(plan: Option<Plan>) -> Self {
-        let mut desk = Self::unplugged(plan);
+        let mut console = Self::unplugged(plan);
         let radio = Some(Radio { signal: 190, remote_signal: 185, noise: 40 });
-        desk.sample.links =
+        console.sample.links =
             vec![link(41_200.0, 0.0, 2), LinkSample { radio, ..link(1100.0, 0.024, 61) }];
-        desk.sample.cpu_load = Some(30.0);
-        desk.event(EventKind::Identified(identity())).prints("nsh> \x1b[K").wait(12);
-        desk.app.update(Message::FreeMemory(Ok(646_000)));
-        desk.effects();
-        desk
+        console.sample.cpu_load = Some(30.0);
+        console.event(EventKind::Identified(identity())).prints("nsh> \x1b[K").wait(12);
+        console.app.update(Message::FreeMemory(Ok(646_000)));
+        console.effects();
+        console
     }
 
     fn new() -> Self {

@@ -11,7 +11,7 @@ fn names(tests: &[PlannedTest]) -> String {
     tests.iter().map(name).collect::<Vec<_>>().join(" ")
 }
 
-impl Desk {
+impl TestConsole {
     #[track_caller]
     fn runs(&mut self, typed: &str) -> Plan {
         match self.types(typed).commands().pop() {
@@ -27,7 +27,7 @@ impl Desk {
 
 #[test]
 fn a_run_has_the_order_the_selection_and_the_options_of_the_screen() {
-    let plan = Desk::new().runs(" jjo3<Enter><Esc>Kjjj r");
+    let plan = TestConsole::new().runs(" jjo3<Enter><Esc>Kjjj r");
     assert_eq!(
         names(&plan.tests),
         "(boot_health) reboot_loop log_transfer flight_mission usb_replug"
@@ -40,16 +40,16 @@ fn a_required_test_cannot_be_left_out() {
     let mut plan = plan();
     plan.tests[0].required = true;
     assert_eq!(
-        names(&Desk::of(Some(plan)).runs(" Ar").tests),
+        names(&TestConsole::of(Some(plan)).runs(" Ar").tests),
         "boot_health (log_transfer) (reboot_loop) (flight_mission)"
     );
 }
 
 #[test]
 fn a_test_that_lacks_an_option_asks_for_it_first() {
-    let mut desk = Desk::new();
-    assert!(desk.types("<End>t").commands().is_empty());
-    let plan = desk.runs("all<Enter>");
+    let mut console = TestConsole::new();
+    assert!(console.types("<End>t").commands().is_empty());
+    let plan = console.runs("all<Enter>");
     assert_eq!(
         (names(&plan.tests).as_str(), plan.tests[0].arguments()),
         ("serial_loopback", vec!["--device=all".to_owned()])
@@ -58,104 +58,115 @@ fn a_test_that_lacks_an_option_asks_for_it_first() {
 
 #[test]
 fn changes_during_a_run_replace_only_what_has_not_started() {
-    let mut desk = Desk::new();
-    desk.types("r").passes(GATE).passes("boot_health").starts("log_transfer");
-    let Some(Command::Requeue(tests)) = desk.types("j J").commands().pop() else { panic!() };
+    let mut console = TestConsole::new();
+    console.types("r").passes(GATE).passes("boot_health").starts("log_transfer");
+    let Some(Command::Requeue(tests)) = console.types("j J").commands().pop() else { panic!() };
     assert_eq!(names(&tests), "flight_mission (reboot_loop)");
-    assert!(matches!(desk.types("rxX").commands()[..], [Command::CancelTest, Command::CancelRun]));
+    assert!(matches!(
+        console.types("rxX").commands()[..],
+        [Command::CancelTest, Command::CancelRun]
+    ));
 }
 
 #[test]
 fn the_failures_run_again_and_the_other_results_stay() {
-    let mut desk = Desk::of(Some(Plan { profile: Some("release".into()), ..plan() }));
-    desk.types("r").passes(GATE).passes("boot_health");
-    desk.starts("log_transfer").ends("log_transfer", Outcome::Fail, "crc").finishes(Exit::Failed);
-    let again = desk.runs("f");
+    let mut console = TestConsole::of(Some(Plan { profile: Some("release".into()), ..plan() }));
+    console.types("r").passes(GATE).passes("boot_health");
+    console
+        .starts("log_transfer")
+        .ends("log_transfer", Outcome::Fail, "crc")
+        .finishes(Exit::Failed);
+    let again = console.runs("f");
     assert_eq!((names(&again.tests).as_str(), again.profile), ("log_transfer", None));
-    desk.passes(GATE).passes("log_transfer").finishes(Exit::Passed);
-    assert!(desk.shows().contains("2 passed  0 failed"));
-    assert_eq!(desk.types("q").app.exit(), Exit::Passed);
+    console.passes(GATE).passes("log_transfer").finishes(Exit::Passed);
+    assert!(console.shows().contains("2 passed  0 failed"));
+    assert_eq!(console.types("q").app.exit(), Exit::Passed);
 }
 
 #[test]
 fn a_repeating_run_counts_its_rounds() {
-    let mut desk = Desk::new();
-    assert!(desk.runs("R").repeat_until_failure);
-    desk.passes(GATE);
+    let mut console = TestConsole::new();
+    assert!(console.runs("R").repeat_until_failure);
+    console.passes(GATE);
     for test in PLANNED.into_iter().chain(["boot_health"]) {
-        desk.passes(test);
+        console.passes(test);
     }
-    let screen = desk.shows();
+    let screen = console.shows();
     assert!(screen.contains("round 2") && screen.contains("1 passed"), "{screen}");
 }
 
 #[test]
 fn the_gate_is_passed_once_for_each_board() {
     let firmware = Firmware { source: "flashed".into(), image_sha256: None };
-    let mut desk = Desk::new();
-    desk.types("r")
+    let mut console = TestConsole::new();
+    console
+        .types("r")
         .event(EventKind::FirmwareSettled(firmware))
         .passes("boot_health")
         .finishes(Exit::Passed);
-    let shape = desk.runs("t").shape;
+    let kind = console.runs("t").kind;
     assert!(
-        matches!(shape, Shape::Suite(Gate::Expect(hash)) if hash.matches(&identity().git_hash))
+        matches!(kind, RunKind::Suite(Gate::Expect(hash)) if hash.matches(&identity().git_hash))
     );
-    desk.passes("boot_health").finishes(Exit::Passed);
+    console.passes("boot_health").finishes(Exit::Passed);
 
-    desk.event(EventKind::Identified(Identity { guid: "another".into(), ..identity() }));
-    let screen = desk.shows();
+    console.event(EventKind::Identified(Identity { guid: "another".into(), ..identity() }));
+    let screen = console.shows();
     assert!(screen.contains("0 passed") && !screen.contains("PASS"), "{screen}");
-    assert!(matches!(desk.runs("r").shape, Shape::Suite(Gate::Ask(_))));
+    assert!(matches!(console.runs("r").kind, RunKind::Suite(Gate::Ask(_))));
 }
 
 #[test]
 fn ctrl_c_and_signals_cancel_and_restore_from_anywhere() {
-    let interruptions: [fn(&mut Desk); 4] = [
-        |desk| _ = desk.types("<C-c>"),
-        |desk| _ = desk.types("s<C-c><C-c>"),
-        |desk| _ = desk.asks("Arm?", "", PromptKind::Word("arm".into())).types("<C-c>"),
-        |desk| desk.app.update(Message::Interrupted),
+    let interruptions: [fn(&mut TestConsole); 4] = [
+        |console| _ = console.types("<C-c>"),
+        |console| _ = console.types("s<C-c><C-c>"),
+        |console| _ = console.asks("Arm?", "", PromptKind::Word("arm".into())).types("<C-c>"),
+        |console| console.app.update(Message::Interrupted),
     ];
     for interrupt in interruptions {
-        let mut desk = Desk::new();
-        desk.types("r").effects();
-        interrupt(&mut desk);
-        assert!(matches!(desk.commands()[..], [Command::Shutdown]));
-        assert_eq!(desk.finishes(Exit::Unrestored).app.exit(), Exit::Unrestored);
+        let mut console = TestConsole::new();
+        console.types("r").effects();
+        interrupt(&mut console);
+        assert!(matches!(console.commands()[..], [Command::Shutdown]));
+        assert_eq!(console.finishes(Exit::Unrestored).app.exit(), Exit::Unrestored);
     }
 }
 
 #[test]
 fn a_quick_esc_and_r_leaves_the_shell_and_runs() {
-    assert_eq!(Desk::new().runs("s<M-r>").tests.len(), PLANNED.len());
+    assert_eq!(TestConsole::new().runs("s<M-r>").tests.len(), PLANNED.len());
 }
 
 #[test]
 fn one_ctrl_c_in_the_shell_only_asks_about_the_run() {
-    let mut desk = Desk::new();
-    desk.types("r").passes(GATE).effects();
-    assert!(desk.types("s<C-c>").commands().is_empty());
-    assert!(desk.shows().contains("Quit during the run?"));
+    let mut console = TestConsole::new();
+    console.types("r").passes(GATE).effects();
+    assert!(console.types("s<C-c>").commands().is_empty());
+    assert!(console.shows().contains("Quit during the run?"));
 }
 
 #[test]
 fn a_test_that_passes_alone_does_not_hide_anothers_failure() {
-    let mut desk = Desk::new();
-    desk.types("r").passes(GATE).passes("boot_health");
-    desk.starts("log_transfer").ends("log_transfer", Outcome::Fail, "crc").finishes(Exit::Failed);
-    assert_eq!(names(&desk.runs("kt").tests), "boot_health");
-    desk.passes(GATE).passes("boot_health").finishes(Exit::Passed);
-    assert_eq!(desk.types("q").app.exit(), Exit::Failed);
+    let mut console = TestConsole::new();
+    console.types("r").passes(GATE).passes("boot_health");
+    console
+        .starts("log_transfer")
+        .ends("log_transfer", Outcome::Fail, "crc")
+        .finishes(Exit::Failed);
+    assert_eq!(names(&console.runs("kt").tests), "boot_health");
+    console.passes(GATE).passes("boot_health").finishes(Exit::Passed);
+    assert_eq!(console.types("q").app.exit(), Exit::Failed);
 }
 
 #[test]
 fn the_gate_stops_asking_for_a_replug_once_the_board_is_found_and_warns_of_quitting() {
-    let (text, action) = ("Pull the cable".to_owned(), "REPLUG".to_owned());
+    let text = "Pull the cable".to_owned();
+    let action = "REPLUG".to_owned();
     let replug = Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 };
-    let mut desk = Desk::new();
-    desk.types("r").starts(GATE).event(EventKind::Instructed(replug));
-    assert!(desk.shows().contains("Pull the cable"));
-    assert!(!desk.event(EventKind::Identified(identity())).shows().contains("Pull the cable"));
-    assert!(desk.types("q").shows().contains("If a flash has begun"));
+    let mut console = TestConsole::new();
+    console.types("r").starts(GATE).event(EventKind::Instructed(replug));
+    assert!(console.shows().contains("Pull the cable"));
+    assert!(!console.event(EventKind::Identified(identity())).shows().contains("Pull the cable"));
+    assert!(console.types("q").shows().contains("If a flash has begun"));
 }

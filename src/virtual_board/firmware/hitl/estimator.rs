@@ -56,7 +56,8 @@ impl Estimate {
         if has(HilSensorUpdatedFlags::HIL_SENSOR_UPDATED_XMAG)
             && let Some(field) = vector(sensors.xmag, sensors.ymag, sensors.zmag)
         {
-            let (seen, known) = ((self.attitude * field).truncate(), MAGNETIC_FIELD.truncate());
+            let seen = (self.attitude * field).truncate();
+            let known = MAGNETIC_FIELD.truncate();
             let error = seen.perp_dot(known).atan2(seen.dot(known));
             self.attitude = DQuat::from_rotation_z(HEADING_GAIN * error) * self.attitude;
         }

@@ -75,7 +75,8 @@ impl System {
     }
 
     fn answer_sensors(&mut self, sensors: &HIL_SENSOR_DATA) -> Vec<MavMessage> {
-        let (armed, mode) = (self.vehicle.is_armed(), self.vehicle.mode);
+        let armed = self.vehicle.is_armed();
+        let mode = self.vehicle.mode;
         // Commander does not take off as a vehicle of no type.
         let flies = armed && self.params.int("MAV_TYPE") != 0;
         let Some(hitl) = &mut self.hitl else { return Vec::new() };

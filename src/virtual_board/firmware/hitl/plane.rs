@@ -37,7 +37,8 @@ impl Plane {
     }
 
     pub fn run(&mut self, mode: Mode, now: &Estimate, seconds: f64) -> Outputs {
-        let (height, landing) = (-now.position.z, matches!(mode, Mode::Land | Mode::Return));
+        let height = -now.position.z;
+        let landing = matches!(mode, Mode::Land | Mode::Return);
         self.is_airborne = height > 1.0 || (self.is_airborne && now.velocity.length() > 2.0);
         let Some(centre) = self.centre else { return Outputs::default() };
         let climb = match (landing, height < LOW) {
@@ -63,7 +64,8 @@ impl Plane {
 
 /// Heads for the circle from outside or inside, and goes round it clockwise.
 fn bank_to_circle(centre: DVec2, now: &Estimate) -> f64 {
-    let (outward, track) = (now.position.truncate() - centre, now.velocity.truncate());
+    let outward = now.position.truncate() - centre;
+    let track = now.velocity.truncate();
     let off_circle = (3.0 * (outward.length() / CIRCLE_RADIUS - 1.0)).atan();
     let course = DVec2::from_angle(outward.to_angle() + FRAC_PI_2 + off_circle);
     let turning = (track.length_squared() / (GRAVITY * CIRCLE_RADIUS)).atan() * off_circle.cos();

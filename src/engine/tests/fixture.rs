@@ -8,8 +8,8 @@ use tempfile::TempDir;
 
 use crate::board::StateDir;
 use crate::engine::dialers::Wiring;
-use crate::engine::{Command, Commands, Connection, Engine, Plan, Setup, Shape};
-use crate::harness::{Grants, PlannedTest};
+use crate::engine::{Command, Commands, Connection, Engine, Plan, RunKind, Setup};
+use crate::harness::{Permissions, PlannedTest};
 use crate::jobs::preflight::Gate;
 use crate::link::GroundStation;
 use crate::model::{BoardId, EventKind, Exit, within};
@@ -21,10 +21,10 @@ use crate::virtual_board::{Config, Defect, Port, State, VirtualBoard};
 pub const WHOLE_SUITE: &str = "boot_health; param_stress iterations=5; mission_stress iterations=2 items=30; \
     storage_stress; log_transfer log-duration=2; reboot_loop iterations=2; flight_mission";
 
-pub struct Desk {
+pub struct Fixture {
     pub board: VirtualBoard,
     pub ports: (Port, Option<Port>),
-    pub grants: Grants,
+    pub permissions: Permissions,
     /// What the operator types at every prompt; without it there is no operator.
     pub answer: Option<&'static str>,
     pub forward: Option<GroundStation>,
@@ -41,13 +41,13 @@ pub struct Ran {
     pub events: Vec<EventKind>,
 }
 
-impl Desk {
+impl Fixture {
     pub fn new(config: Config) -> Self {
         Self {
             repeats_frames: config.usb.duplication + config.radio.duplication > 0.0,
             board: VirtualBoard::start(config),
             ports: (Port::Usb, None),
-            grants: Grants { arming: true, ..Grants::default() },
+            permissions: Permissions { arming: true, ..Permissions::default() },
             answer: None,
             forward: None,
             state_dir: StateDir::temporary().unwrap(),
@@ -61,7 +61,7 @@ impl Desk {
 
     /// Gives the board what an owner would miss: a mission, a setting that a SIH boot overwrites,
     /// and one that equals a SIH default.
-    pub fn furnished(self) -> Self {
+    pub fn with_user_data(self) -> Self {
         let waypoint = |seq: u16| MISSION_ITEM_INT_DATA {
             seq,
             command: MavCmd::MAV_CMD_NAV_WAYPOINT,
@@ -94,13 +94,13 @@ impl Desk {
             test
         };
         Plan {
-            shape: Shape::Suite(Gate::Any),
+            kind: RunKind::Suite(Gate::Any),
             tests: tests.split(';').map(planned).collect(),
             profile: None,
             serial_pattern: None,
             prescribed: Vec::new(),
             serial: None,
-            grants: self.grants,
+            permissions: self.permissions,
             report_dir: self.reports.path().to_owned(),
             per_test_timeout: None,
             stop_on_fail: false,
@@ -158,7 +158,8 @@ impl Desk {
         job: Command,
         mut on_event: impl FnMut(&EventKind, &Commands),
     ) -> Ran {
-        let (mut engine, mut lines) = (self.engine(), Lines::new(Layout::Suite));
+        let mut engine = self.engine();
+        let mut lines = Lines::new(Layout::Suite);
         let mut ran = Ran { exit: Exit::Error, text: String::new(), events: Vec::new() };
         engine.commands.send(job);
         let following = async {

@@ -8,7 +8,7 @@ use crate::harness::{Bench, OrFail, Stop};
 use crate::protocol::params::{self, Params, Value};
 
 #[derive(Debug, Default)]
-pub(super) struct Survey<'a> {
+pub(super) struct FileDiff<'a> {
     /// All that the board lists, and whatever else the file names.
     pub held: Params,
     /// The file's values that are meant for the board.
@@ -19,7 +19,7 @@ pub(super) struct Survey<'a> {
     foreign: usize,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> FileDiff<'a> {
     /// Stops looking after `most_unknown` names that the board lacks: up to v1.17 each of them
     /// takes seconds to rule out.
     pub async fn of(
@@ -29,27 +29,27 @@ impl<'a> Survey<'a> {
         most_unknown: usize,
     ) -> Result<Self, Stop> {
         let held = super::download(bench).await?;
-        let mut survey = Self { held, foreign: file.foreign, ..Self::default() };
+        let mut diff = Self { held, foreign: file.foreign, ..Self::default() };
         for entry in &file.entries {
             let is_wanted = Role::of(&entry.name).is_taken_with(extras);
             if is_wanted {
-                read_unlisted(bench, &entry.name, &mut survey.held).await?;
+                read_unlisted(bench, &entry.name, &mut diff.held).await?;
             }
-            match survey.held.get(&entry.name) {
+            match diff.held.get(&entry.name) {
                 Some(&held) => {
                     let value = entry.value_like(held);
-                    let value = value.map_err(|cause| Stop::refuse(file.mistake(entry, cause)))?;
-                    let values = if is_wanted { &mut survey.wanted } else { &mut survey.withheld };
+                    let value = value.map_err(|cause| Stop::skip(file.mistake(entry, cause)))?;
+                    let values = if is_wanted { &mut diff.wanted } else { &mut diff.withheld };
                     values.insert(entry.name.clone(), value);
                 }
-                None if is_wanted => survey.unknown.push(entry),
+                None if is_wanted => diff.unknown.push(entry),
                 None => {}
             }
-            if survey.unknown.len() == most_unknown {
+            if diff.unknown.len() == most_unknown {
                 break;
             }
         }
-        Ok(survey)
+        Ok(diff)
     }
 
     /// Says what in the file differs from the board and is left so.

@@ -47,7 +47,7 @@ impl std::error::Error for Stall {}
 
 /// The first two are findings about the board. The last says nothing about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum BenchError {
     #[error(transparent)]
     Stall(#[from] Stall),
     /// The board answered, with a refusal or with something wrong.
@@ -58,7 +58,7 @@ pub enum Fault {
     Host(String),
 }
 
-impl Fault {
+impl BenchError {
     pub fn board(finding: impl Display) -> Self {
         Self::Board(finding.to_string())
     }
