@@ -76,7 +76,7 @@ impl Bench {
     /// If it fails, outlasts `limit`, or could arm the board or drive its outputs.
     pub async fn shell(&self, line: &str, limit: Duration) -> Result<String, Stop> {
         let output = match hazard(line) {
-            Some(effect) => Err(BenchError::Host(format!("`{line}` {effect}, and is refused"))),
+            Some(effect) => Err(BenchError::host(format!("`{line}` {effect}, and is refused"))),
             None => self.0.shell().query(line, limit).await,
         };
         let text = output.and_then(|output| match output.succeeded {

@@ -1,6 +1,5 @@
 //! The `fmubench` program.
 
-fn main() -> color_eyre::Result<std::process::ExitCode> {
-    color_eyre::install()?;
-    Ok(fmubench::Program::default().run())
+fn main() -> std::process::ExitCode {
+    fmubench::Program::default().run()
 }

@@ -82,24 +82,38 @@ fn build(script: &str) -> TempDir {
     folder
 }
 
+/// What a `px4` that runs `script` prints, if fmubench is killed after its first line.
 #[cfg(target_os = "linux")]
-#[test]
-fn px4_cannot_take_real_time_priority_or_outlive_a_kill() {
+fn printed_around_a_kill(script: &str) -> Vec<String> {
     use std::io::{BufRead, BufReader};
     use std::process::{Command, Stdio};
 
-    let folder =
-        build(r#"exec >"$PIPE"; chrt -f 1 true && echo fast || echo plain; sleep 30; echo alive"#);
+    let folder = build(&format!(r#"exec >"$PIPE"; {script}"#));
     let pipe = folder.path().join("pipe");
     assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
     let mut command = Command::new(env!("CARGO_BIN_EXE_fmubench"));
     command.current_dir(&folder).env("PIPE", &pipe).stdout(Stdio::null());
     let mut running = command.args(["campaign", "run", "db.json", "--px4", "."]).spawn().unwrap();
     let mut said = BufReader::new(fs::File::open(&pipe).unwrap()).lines().map(Result::unwrap);
-    let priority = said.next();
+    let first = said.next();
     running.kill().and_then(|()| running.wait()).unwrap();
     // The pipe ends when the last process that holds it has gone.
-    assert_eq!((priority.as_deref(), said.next()), (Some("plain"), None));
+    first.into_iter().chain(said).collect()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn px4_does_not_outlive_a_kill() {
+    assert_eq!(printed_around_a_kill("echo started; sleep 30; echo alive"), ["started"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs chrt, and the right to real-time priority"]
+fn px4_cannot_take_real_time_priority() {
+    let ours = std::process::Command::new("chrt").args(["-f", "1", "true"]).status();
+    assert!(ours.unwrap().success(), "this user has no such right for fmubench to take away");
+    assert_eq!(printed_around_a_kill("chrt -f 1 true && echo fast || echo plain"), ["plain"]);
 }
 
 #[cfg(unix)]

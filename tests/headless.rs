@@ -198,6 +198,41 @@ fn sigterm_restores_at_once_and_sigkill_leaves_it_to_restore() {
     home.expect(&["shell", "./port", "-c", "logger status"], 0, "Not logging");
 }
 
+#[cfg(unix)]
+#[test]
+fn sigterm_is_obeyed_while_nobody_reads_the_output() {
+    use std::io::Write;
+    use std::os::fd::OwnedFd;
+    use std::os::unix::net::UnixStream;
+
+    let home = Home::new();
+    let _board = home.start(&["sim", "--pty", "port"], "port");
+    let (mut stdout, _unread) = UnixStream::pair().unwrap();
+    stdout.set_nonblocking(true).unwrap();
+    while stdout.write(b"x").is_ok() {}
+    stdout.set_nonblocking(false).unwrap();
+
+    let mut command = home.command(&["test", "flight_mission", "./port", "--allow-arming"]);
+    let mut flight = Background(command.stdout(OwnedFd::from(stdout)).spawn().unwrap());
+    let journals = home.0.path().join("state/journals");
+    while journals.read_dir().is_err() {
+        assert_eq!(flight.0.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(Command::new("kill").arg(flight.0.id().to_string()).status().unwrap().success());
+    assert_eq!(flight.0.wait().unwrap().code(), Some(130));
+
+    let run = home.0.path().join("bench_reports").read_dir().unwrap().next().unwrap().unwrap();
+    let events = std::fs::read_to_string(run.path().join("events.jsonl")).unwrap();
+    assert!(!events.contains("simulation_proof"), "{events}");
+    home.expect(&["restore", "./port"], 0, "nothing to restore");
+}
+
+#[test]
+fn verbose_shows_the_debug_log() {
+    Home::new().expect(&["shell", "sim:", "-c", "free", "-v"], 0, "nsh> free");
+}
+
 #[test]
 fn a_piped_script_runs_whole_however_it_was_saved_or_says_where_it_stopped() {
     let home = Home::new();

@@ -1,6 +1,7 @@
 //! The operator's word that a board is bare.
 
 use crate::harness::{Bench, OrFail, Stop};
+use crate::model::Guid;
 
 const WARNING: &str = "The flight controller WILL ARM, for a simulated flight.\n\
     The board must be bare: no ESCs, motors or servos on its outputs.";
@@ -8,7 +9,7 @@ const WARNING: &str = "The flight controller WILL ARM, for a simulated flight.\n
 /// Consent to arm the one board that the operator had in front of them.
 #[derive(Debug)]
 pub struct Consent {
-    pub(super) guid: String,
+    pub(super) guid: Guid,
 }
 
 impl Consent {

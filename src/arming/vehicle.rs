@@ -88,8 +88,8 @@ pub(super) fn is_set_aside(name: &str, simulation: Simulation) -> bool {
         })
     };
     let is_boards = [LINKS, CARD, OUTPUTS, BOOKKEEPING].into_iter().any(is_in) && !is_in(NOT_LINKS);
-    let is_on_trial = simulation == Simulation::Hitl && is_in(TUNING);
-    !is_boards && !is_on_trial
+    let is_under_test = simulation == Simulation::Hitl && is_in(TUNING);
+    !is_boards && !is_under_test
 }
 
 /// Drops the stored values, so that the next airframe's defaults count.

@@ -7,7 +7,7 @@ use mavlink::dialects::common::AUTOPILOT_VERSION_DATA;
 use super::Board;
 use super::nsh::Version;
 use crate::link::{DialError, Link, Stage, Status};
-use crate::model::{BenchError, Deadline, EventKind, Identity};
+use crate::model::{BenchError, Deadline, EventKind, FirmwareVersion, Guid, Identity};
 use crate::protocol::{command, params};
 use crate::text;
 
@@ -24,11 +24,11 @@ pub enum ConnectError {
     NoHeartbeat(String),
     /// As `NoHeartbeat`, where this computer will not open the port.
     #[error("{0}")]
-    PortRefused(String),
+    PortRefused(String, #[source] DialError),
     #[error("{0}")]
     NoIdentity(BenchError),
     #[error("another fmubench is working on this board (GUID {0}); wait for it or stop it")]
-    Claimed(String),
+    Claimed(Guid),
 }
 
 impl From<BenchError> for ConnectError {
@@ -41,7 +41,7 @@ impl From<ConnectError> for BenchError {
     fn from(error: ConnectError) -> Self {
         match error {
             ConnectError::NoHeartbeat(_) => Self::board(error),
-            ConnectError::PortRefused(_) | ConnectError::Claimed(_) => Self::host(error),
+            ConnectError::PortRefused(..) | ConnectError::Claimed(_) => Self::host_from(error),
             ConnectError::NoIdentity(error) => error,
         }
     }
@@ -113,8 +113,8 @@ impl Board {
                     error @ (DialError::Busy | DialError::Missing | DialError::Network(_)),
                 ) => {
                     let is_long = deadline.elapsed().min(deadline.remaining()) >= ABSENCE;
-                    let is_news = *error == DialError::Busy || (is_long && status.openings == 0);
-                    if is_news && !std::mem::replace(&mut announced, true) {
+                    let is_worth_saying = *error == DialError::Busy || (is_long && status.openings == 0);
+                    if is_worth_saying && !std::mem::replace(&mut announced, true) {
                         self.events.note(format_args!("{link}: {error}"));
                     }
                     None
@@ -128,7 +128,7 @@ impl Board {
             let waited = deadline.elapsed().as_secs_f64();
             let cause = format!("no heartbeat on {name} in {waited:.0}s: {diagnosis}");
             return Err(match link.status(|status| status.stage.obstacle()) {
-                Some(_) => ConnectError::PortRefused(cause),
+                Some(obstacle) => ConnectError::PortRefused(cause, obstacle),
                 None => ConnectError::NoHeartbeat(cause),
             });
         }
@@ -155,7 +155,8 @@ impl Board {
                 identity.is_virtual = ver.hw_arch.as_deref() == Some(VIRTUAL_ARCH);
                 let line = |line: Option<String>| line.map(|line| text::one_line(&line));
                 identity.git_hash = ver.git_hash;
-                identity.version = line(ver.version).or(identity.version);
+                identity.version =
+                    ver.version.as_deref().map(FirmwareVersion::new).or(identity.version);
                 identity.hw_arch = line(ver.hw_arch);
                 identity.os_version = line(ver.os_version);
                 identity.variant = line(ver.variant);
@@ -173,9 +174,9 @@ impl Board {
             .map_err(BenchError::board)
     }
 
-    fn claim(&self, guid: &str) -> Result<(), ConnectError> {
+    fn claim(&self, guid: &Guid) -> Result<(), ConnectError> {
         let mut known = self.known();
-        if known.claim.as_ref().is_none_or(|claim| claim.guid != guid) {
+        if known.claim.as_ref().is_none_or(|claim| claim.guid != *guid) {
             let claim = self.state_dir.claim(guid).map_err(|error| {
                 let folder = self.state_dir.path().display();
                 BenchError::cannot(
@@ -190,12 +191,13 @@ impl Board {
 }
 
 /// Firmware too old for `uid2` still has the processor's own id.
-fn guid(version: &AUTOPILOT_VERSION_DATA) -> String {
-    if version.uid2 == [0; 18] {
-        format!("{:036x}", version.uid)
-    } else {
-        hex::encode(version.uid2)
+fn guid(version: &AUTOPILOT_VERSION_DATA) -> Guid {
+    let mut bytes = version.uid2;
+    if bytes == [0; 18] {
+        let [_, _, _, _, _, _, _, _, _, _, last @ ..] = &mut bytes;
+        *last = version.uid.to_be_bytes();
     }
+    Guid::from_bytes(bytes)
 }
 
 /// The hash's first five bytes stand last, in reverse (`src/modules/mavlink/mavlink_main.cpp`).
@@ -205,7 +207,7 @@ fn identity_of(version: &AUTOPILOT_VERSION_DATA) -> Identity {
     Identity {
         guid: guid(version),
         git_hash: hex::encode(hash),
-        version: Some(format!("{major}.{minor}.{patch}")),
+        version: Some(FirmwareVersion::new(&format!("{major}.{minor}.{patch}"))),
         ..Identity::default()
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Board;
-use crate::host::{clock, file};
+use crate::host::{clock, file, task};
 use crate::model::BenchError;
 use crate::protocol::mission::{Item, fingerprint};
 use crate::protocol::params::Params;
@@ -93,7 +93,7 @@ impl Board {
             let remedy = "`fmubench restore --discard` drops it";
             BenchError::cannot(
                 format_args!("read the journal {}", path.display()),
-                format_args!("{error}; {remedy}"),
+                format!("{error}; {remedy}"),
             )
         })
     }
@@ -110,7 +110,8 @@ impl Board {
         };
         let mut journal = self.journal()?.unwrap_or_else(fresh);
         amend(&mut journal);
-        write(&path, &journal)
+        tracing::debug!("writing the journal {}", path.display());
+        task::blocking(|| write(&path, &journal))
             .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error))?;
         self.known().journal = Some(journal);
         Ok(())
@@ -142,6 +143,7 @@ impl Board {
 
     pub fn close_journal(&self) -> Result<(), BenchError> {
         let path = self.journal_path()?;
+        tracing::debug!("closing the journal");
         self.known().journal = None;
         match fs::remove_file(&path) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -152,7 +154,7 @@ impl Board {
     }
 
     fn journal_path(&self) -> Result<PathBuf, BenchError> {
-        Ok(self.state_dir.path().join("journals").join(self.identity()?.guid + ".json"))
+        Ok(self.state_dir.path().join("journals").join(format!("{}.json", self.identity()?.guid)))
     }
 }
 

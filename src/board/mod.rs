@@ -84,7 +84,7 @@ impl Board {
 
     pub fn identity(&self) -> Result<Identity, BenchError> {
         let identity = self.known().identity.clone();
-        identity.ok_or_else(|| BenchError::Host("the board has not been identified".to_owned()))
+        identity.ok_or_else(|| BenchError::host("the board has not been identified"))
     }
 
     /// The first link's epoch in which the board was last confirmed to be itself.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::nsh::{Help, Mounts};
 use super::{Board, uarts};
-use crate::model::{BenchError, Capabilities, Identity, Quirk, Release};
+use crate::model::{BenchError, Capabilities, FirmwareVersion, Identity, Quirk};
 use crate::protocol::ftp::Ftp;
 use crate::protocol::shell::Output;
 
@@ -20,7 +20,7 @@ impl Board {
         if let Some((_, capabilities)) = known.filter(|(of, _)| *of == identity) {
             return capabilities;
         }
-        let release = identity.version.as_deref().and_then(Release::of);
+        let release = identity.version.as_ref().and_then(FirmwareVersion::release);
         let mut found =
             Capabilities { release, quirks: Quirk::all_of(release), ..Capabilities::default() };
         let has_shell = identity.hw_arch.is_some();

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
+use crate::model::Guid;
+
 #[derive(Clone, Debug)]
 pub enum StateDir {
     Lasting(PathBuf),
@@ -17,7 +19,7 @@ pub enum StateDir {
 /// This process's sole right to work on a board. The system frees it however the process ends.
 #[derive(Debug)]
 pub(super) struct Claim {
-    pub guid: String,
+    pub guid: Guid,
     _lock: File,
 }
 
@@ -43,10 +45,10 @@ impl StateDir {
     }
 
     /// `None` if another process has the board.
-    pub(super) fn claim(&self, guid: &str) -> io::Result<Option<Claim>> {
+    pub(super) fn claim(&self, guid: &Guid) -> io::Result<Option<Claim>> {
         let folder = self.path().join("locks");
         fs::create_dir_all(&folder)?;
-        let lock = File::create(folder.join(guid))?;
+        let lock = File::create(folder.join(guid.as_str()))?;
         match lock.try_lock() {
             Ok(()) => Ok(Some(Claim { guid: guid.to_owned(), _lock: lock })),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -62,9 +64,9 @@ mod tests {
     #[test]
     fn a_board_has_one_claim_at_a_time() {
         let state = StateDir::temporary().unwrap();
-        let first = state.claim("aa").unwrap();
-        assert!(state.claim("aa").unwrap().is_none());
-        assert!(state.claim("bb").unwrap().is_some());
-        assert_eq!(first.unwrap().guid, "aa");
+        let first = state.claim(&"aa".into()).unwrap();
+        assert!(state.claim(&"aa".into()).unwrap().is_none());
+        assert!(state.claim(&"bb".into()).unwrap().is_some());
+        assert_eq!(first.unwrap().guid.as_str(), "aa");
     }
 }

@@ -68,7 +68,7 @@ impl Board {
         Expectation(self, what)
     }
 
-    /// Ends as soon as something is amiss. [`Self::incident`] then explains an absence.
+    /// Ends as soon as something unexpected happens. [`Self::incident`] then explains an absence.
     pub async fn watch(&self) -> Unexpected {
         self.link.until(|status| self.unexpected(status)).await
     }

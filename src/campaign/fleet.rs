@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use ron::extensions::Extensions;
+
 use super::script::VehicleType;
-use super::settings;
 use crate::jobs::params;
 use crate::plant::Vehicle;
-use crate::text::{Document, InputError, Locate, bail};
+use crate::text::{Document, InputError, Locate, RonFormat, bail};
 
 /// The user's vehicles that no case file has claimed yet.
 pub struct Fleet<'a>(Vec<(&'a Path, Vehicle)>);
@@ -14,7 +15,7 @@ pub struct Fleet<'a>(Vec<(&'a Path, Vehicle)>);
 impl<'a> Fleet<'a> {
     pub fn read(paths: &'a [PathBuf]) -> Result<Self, InputError> {
         let read = |path: &'a PathBuf| {
-            let vehicle: Vehicle = settings::read_ron(path, Vehicle::VERSION)?;
+            let vehicle: Vehicle = Document::read(path)?.parse()?;
             vehicle.check().in_file(path)?;
             check_parameters(&vehicle).in_file(path)?;
             Ok((path.as_path(), vehicle))
@@ -46,7 +47,13 @@ pub(super) fn built_in(frame: VehicleType) -> Result<Vehicle, InputError> {
         VehicleType::Quadcopter => Vehicle::QUADCOPTER,
         VehicleType::Fixedwing => Vehicle::FIXEDWING,
     };
-    settings::parse_ron(&Document::new(frame, text), Vehicle::VERSION)
+    Document::new(frame, text).parse()
+}
+
+impl RonFormat for Vehicle {
+    const VERSION: u32 = 1;
+    const EXTENSIONS: Extensions =
+        Extensions::IMPLICIT_SOME.union(Extensions::UNWRAP_VARIANT_NEWTYPES);
 }
 
 fn check_parameters(vehicle: &Vehicle) -> Result<(), InputError> {

@@ -1,4 +1,8 @@
-//! Fault campaigns in RflySim's protocol: case files, and how one case is flown and scored.
+//! Fault campaigns in RflySim's protocol: from case files to reports.
+//!
+//! `cases` and `script` read the files, and `plan` deals them into rounds. `flight` is one case from
+//! boot to its last step, with no I/O; `sitl` and `hitl` connect it to an autopilot. `runner` flies
+//! the rounds, `assess` scores them, and `archive` and `report` write what came of them.
 
 mod archive;
 pub mod assess;
@@ -13,7 +17,6 @@ pub mod report;
 mod result;
 pub mod runner;
 pub mod script;
-mod settings;
 pub mod sitl;
 mod source;
 pub mod vision;

@@ -5,13 +5,14 @@ use std::path::Path;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
+use super::plain::RESTORE_BY_HAND;
 use super::run::SuiteFlags;
 use crate::board::StateDir;
 use crate::engine::{Engine, Plan, RunKind, Setup};
 use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
 use crate::model::{Check, Event, EventKind, Exit, GATE};
-use crate::report::{Layout, Lines, Recorder};
+use crate::report::{Layout, Lines};
 use crate::terminal::{self, Interruption};
 use crate::text;
 use crate::tui::start::{self, Choice};
@@ -37,12 +38,11 @@ pub struct Args {
 
 /// What is printed once the screen has closed, so that it stays in the terminal.
 #[derive(Debug, Default)]
-struct Record {
-    recorder: Recorder,
+struct Summary {
     lines: Lines,
     is_mid_run: bool,
     is_at_gate: bool,
-    summary: Vec<String>,
+    kept: Vec<String>,
     unrestored: Vec<String>,
 }
 
@@ -58,7 +58,7 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
     if !Screen::is_available() {
         return terminal::setup_error(NO_TERMINAL);
     }
-    on_screen(async |screen, interruptions, record| {
+    on_screen(async |screen, interruptions, summary| {
         let choice = match &args.connection {
             Some(first) => Choice::Board(first.clone(), args.connection2.clone()),
             None if args.demo => Choice::Demo,
@@ -80,15 +80,15 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
         if is_demo && matches!(plan.kind, RunKind::Suite(Gate::Ask(_))) {
             plan.kind = RunKind::Suite(Gate::Any);
         }
-        attend(screen, interruptions, record, args.link.setup(first, second), Some(plan)).await
+        show(screen, interruptions, summary, args.link.setup(first, second), Some(plan)).await
     })
     .await
 }
 
 /// The nsh pane alone.
 pub async fn shell(setup: Setup) -> Exit {
-    on_screen(async |screen, interruptions, record| {
-        attend(screen, interruptions, record, setup, None).await
+    on_screen(async |screen, interruptions, summary| {
+        show(screen, interruptions, summary, setup, None).await
     })
     .await
 }
@@ -98,23 +98,23 @@ async fn on_screen(
     work: impl AsyncFnOnce(
         &mut Screen,
         &mut UnboundedReceiver<Interruption>,
-        &mut Record,
+        &mut Summary,
     ) -> Result<Exit, String>,
 ) -> Exit {
     let mut interruptions = terminal::interruptions();
-    let mut record = Record::default();
+    let mut summary = Summary::default();
     let ended = match Screen::open() {
-        Ok(mut screen) => work(&mut screen, &mut interruptions, &mut record).await,
+        Ok(mut screen) => work(&mut screen, &mut interruptions, &mut summary).await,
         Err(error) => Err(format!("cannot use the terminal: {error}")),
     };
-    record.print();
+    summary.print();
     ended.unwrap_or_else(terminal::setup_error)
 }
 
-async fn attend(
+async fn show(
     screen: &mut Screen,
     interruptions: &mut UnboundedReceiver<Interruption>,
-    record: &mut Record,
+    summary: &mut Summary,
     setup: Setup,
     plan: Option<Plan>,
 ) -> Result<Exit, String> {
@@ -125,41 +125,39 @@ async fn attend(
     let options = console::Options { plan, link_names: named.collect(), state_dir };
     let engine = Engine::start(Setup { attended: true, interactive: true, ..setup });
     let engine = engine.map_err(|error| error.to_string())?;
-    Ok(console::run(screen, engine, options, interruptions.recv(), |event| record.take(event))
+    Ok(console::run(screen, engine, options, interruptions.recv(), |event| summary.take(event))
         .await)
 }
 
-impl Record {
-    /// A run whose reports could not be written ends with another exit code.
-    fn take(&mut self, event: &mut Event) -> Result<(), String> {
-        let recorded = self.recorder.record(event).map_err(|unwritable| unwritable.to_string());
+impl Summary {
+    fn take(&mut self, event: &Event) {
         if matches!(event.kind, EventKind::RunStarted(_)) {
             self.lines = Lines::new(Layout::Suite);
         }
         let lines = self.lines.of(&event.kind);
-        match &mut event.kind {
-            EventKind::RunStarted(_) => (self.summary, self.is_mid_run) = (lines, true),
+        match &event.kind {
+            EventKind::RunStarted(_) => (self.kept, self.is_mid_run) = (lines, true),
             EventKind::Unrestored { .. } => self.unrestored = lines,
             EventKind::TestStarted { test, .. } => self.is_at_gate = test == GATE,
             // These say what state a flash has left the board in.
             EventKind::Warning { .. } | EventKind::Check(Check { passed: false, .. })
                 if self.is_at_gate =>
             {
-                self.summary.extend(lines);
+                self.kept.extend(lines);
             }
-            EventKind::RunFinished { exit } if std::mem::take(&mut self.is_mid_run) => {
-                *exit = self.recorder.settle(*exit);
-                self.summary.extend(lines);
+            EventKind::Error { text } => self.kept.push(format!("error: {}", text::one_line(text))),
+            EventKind::RunFinished { .. } => {
+                self.is_mid_run = false;
+                self.kept.extend(lines);
             }
             _ => {}
         }
-        recorded
     }
 
     fn print(&self) {
-        terminal::print(self.summary.iter().chain(&self.unrestored));
+        terminal::print(self.kept.iter().chain(&self.unrestored));
         if self.is_mid_run {
-            terminal::complain("stopped; run `fmubench restore CONNECTION` before the board flies");
+            terminal::complain(RESTORE_BY_HAND);
         }
     }
 }

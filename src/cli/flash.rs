@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::connection::LinkFlags;
 use super::gate::FlashFlags;
-use super::headless;
+use super::job;
 use crate::engine::Command;
+use crate::jobs::flash::Flash;
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::report::Layout;
@@ -24,6 +25,6 @@ pub struct Args {
 }
 
 pub async fn run(Args { file, connection, flash, link }: Args) -> Exit {
-    let job = Command::Flash(file, flash.flash_options());
-    headless::drive(link.setup(connection, None), job, Layout::Single).await
+    let flash = Command::Flash(Flash { file, options: flash.flash_options() });
+    job::run(link.setup(connection, None), flash, Layout::Single).await
 }

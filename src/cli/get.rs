@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::headless::Dialog;
-use crate::engine::{Command, Engine};
+use super::job::{self, Printer};
+use crate::engine::Command;
 use crate::jobs::Get;
 use crate::link::Endpoint;
-use crate::model::{Check, EventKind, Exit, Progress};
+use crate::model::{Check, Deadline, EventKind, Exit, Progress};
 use crate::terminal;
 
 const REDRAW: Duration = Duration::from_millis(200);
@@ -32,45 +32,34 @@ pub struct Args {
 }
 
 pub async fn run(Args { connection, path, out, force, link }: Args) -> Exit {
-    let mut interruptions = terminal::interruptions();
-    let mut engine = match Engine::start(link.setup(connection, None)) {
-        Ok(engine) => engine,
-        Err(error) => return terminal::setup_error(error),
-    };
-    engine.commands.send(Command::Get(Get { path, out, overwrite: force }));
-    let mut dialog = Dialog::default();
-    let mut redraws = tokio::time::interval(REDRAW);
-    let mut exit = Exit::Error;
-    loop {
-        tokio::select! {
-            event = engine.events.recv() => {
-                let Some(event) = event else { return exit };
-                terminal::status("");
-                dialog.follow(&event.kind);
-                if let EventKind::RunFinished { exit: finished } = event.kind {
-                    exit = finished;
-                    engine.commands.send(Command::Shutdown);
-                }
-                show(event.kind);
+    let get = Command::Get(Get { path, out, overwrite: force });
+    let printer = CopyPrinter { next_redraw: Deadline::after(REDRAW) };
+    job::run_with(link.setup(connection, None), get, printer).await
+}
+
+/// Only the listing, or the name of the copy, goes to standard output.
+struct CopyPrinter {
+    next_redraw: Deadline,
+}
+
+impl Printer for CopyPrinter {
+    fn event(&mut self, event: EventKind) {
+        terminal::status("");
+        match event {
+            EventKind::Output { text }
+            | EventKind::Check(Check { passed: true, detail: text, .. }) => {
+                terminal::print([text]);
             }
-            _ = redraws.tick() => terminal::status(&describe(&engine.progress.borrow())),
-            () = dialog.answer(&engine.commands) => {}
-            Some(_) = interruptions.recv() => engine.commands.send(Command::Shutdown),
+            EventKind::Check(failed) => terminal::error(failed.detail),
+            EventKind::Note { text } | EventKind::Warning { text } => terminal::complain(text),
+            _ => {}
         }
     }
-}
 
-fn show(event: EventKind) {
-    match event {
-        EventKind::Output { text } | EventKind::Check(Check { passed: true, detail: text, .. }) => {
-            terminal::print([text]);
+    fn progress(&mut self, Progress { label, fraction }: &Progress) {
+        if let Some(done) = fraction.filter(|_| self.next_redraw.has_passed()) {
+            self.next_redraw = Deadline::after(REDRAW);
+            terminal::status(&format!("{:3.0}%  {label}", done * 100.0));
         }
-        EventKind::Check(failed) => drop(terminal::setup_error(failed.detail)),
-        EventKind::Note { text } | EventKind::Warning { text } => terminal::complain(text),
-        _ => {}
     }
-}
-
-fn describe(Progress { label, fraction }: &Progress) -> String {
-    fraction.map_or_else(String::new, |done| format!("{:3.0}%  {label}", done * 100.0))
 }

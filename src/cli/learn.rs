@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::headless;
+use super::job;
 use crate::engine::Command;
 use crate::jobs::Learn;
 use crate::link::Endpoint;
@@ -33,6 +33,5 @@ pub async fn run(Args { connection, out, force, link }: Args) -> Exit {
             out.display()
         ));
     }
-    let job = Command::Errand(Box::new(Learn(out)));
-    headless::drive(link.setup(connection, None), job, Layout::Single).await
+    job::run(link.setup(connection, None), Command::Learn(Learn(out)), Layout::Single).await
 }

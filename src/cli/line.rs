@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::sync::mpsc::UnboundedReceiver;
+use futures_util::future::OptionFuture;
 
 use super::connection::LinkFlags;
-use super::headless;
+use super::plain::{self, Work};
 use super::run::SuiteFlags;
 use crate::engine::{Plan, RunKind};
 use crate::firmware::Image;
@@ -15,12 +15,10 @@ use crate::harness::options;
 use crate::jobs::flash::FirmwareSource;
 use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
-use crate::model::{Deadline, Exit};
-use crate::profile::SerialPattern;
+use crate::model::{Deadline, Exit, Prompt};
 use crate::station::ledger::{FILE_NAME, Ledger, Verdict};
-use crate::station::{Hub, Listed, Question, Serial, SerialList, Station, StationPlan};
-use crate::terminal::{self, Input, Interruption};
-use crate::text;
+use crate::station::{Hub, Listed, Serial, SerialList, Station, StationPlan};
+use crate::terminal::{self, input};
 use crate::tui::{self, Screen};
 
 /// Flash and test board after board, several at once, and keep a ledger
@@ -50,7 +48,6 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Exit {
-    let mut interruptions = terminal::interruptions();
     let patience = args.serial_timeout;
     let (mut station, ledger) = match open(args) {
         Ok(opened) => opened,
@@ -59,7 +56,7 @@ pub async fn run(args: Args) -> Exit {
     if Screen::is_available() {
         match Screen::open() {
             Ok(mut screen) => {
-                tui::station::run(&mut screen, &mut station, interruptions.recv()).await
+                tui::station::run(&mut screen, &mut station, terminal::interruptions().recv()).await
             }
             Err(error) => {
                 return terminal::setup_error(format_args!("cannot use the terminal: {error}"));
@@ -67,8 +64,11 @@ pub async fn run(args: Args) -> Exit {
         }
         terminal::print(station.judged().iter().map(|it| format!("{}: {it}", it.slot)));
     } else {
-        let answers = Answers::new(patience, station.station_plan().plan.serial_pattern.clone());
-        follow(&mut station, &mut interruptions, answers).await;
+        let serials = SerialList::new(station.station_plan().plan.serial_pattern().cloned());
+        let list = List { serials, patience, deadline: None, is_dry: false };
+        let list = (!terminal::is_attended()).then_some(list);
+        terminal::print(["Waiting for boards; Ctrl-C ends the line"]);
+        plain::drive(&mut PlainStation { station: &mut station, list }).await;
     }
     let count = |verdict| station.judged().iter().filter(|it| it.verdict == verdict).count();
     let passed = count(Verdict::Pass);
@@ -93,7 +93,7 @@ fn open(args: Args) -> Result<(Station, PathBuf), Box<dyn std::error::Error>> {
     }
     let plan = suite.plan(false)?;
     validate(&plan, &connections)?;
-    if let Some(pattern) = &plan.serial_pattern {
+    if let Some(pattern) = plan.serial_pattern() {
         serial.iter().try_for_each(|serial| pattern.admit(&serial.to_string()))?;
     }
     let path = ledger.unwrap_or_else(|| plan.report_dir.join(FILE_NAME));
@@ -136,105 +136,75 @@ fn validate(plan: &Plan, connections: &[Endpoint]) -> Result<(), String> {
     }
 }
 
-async fn follow(
-    station: &mut Station,
-    interruptions: &mut UnboundedReceiver<Interruption>,
-    mut answers: Answers,
-) {
-    terminal::print(["Waiting for boards; Ctrl-C ends the line"]);
-    loop {
-        terminal::print(station.messages());
-        answers.follow(station.question());
-        tokio::select! {
-            is_open = station.advance() => if !is_open {
-                return;
-            },
-            typed = answers.next() => answer(station, typed),
-            Some(interruption) = interruptions.recv() => {
-                if station.is_closing() && interruption == Interruption::Key {
-                    return;
-                }
-                terminal::complain("\nstopping, and restoring the boards; Ctrl-C again leaves them as they are");
-                station.stop();
-            }
-        }
-    }
+struct PlainStation<'a> {
+    station: &'a mut Station,
+    /// Takes the operator's place when standard input is not a terminal.
+    list: Option<List>,
 }
 
-fn answer(station: &mut Station, typed: Result<Option<String>, String>) {
-    match typed.map(|typed| station.answer(typed)) {
-        Ok(Ok(())) => {}
-        Ok(Err(objection)) => {
+impl Work for PlainStation<'_> {
+    async fn advance(&mut self) -> bool {
+        let asking = self.station.question().map(|question| question.slot);
+        if let (Some(list), None) = (&mut self.list, asking) {
+            list.deadline = None;
+        }
+        let listed = self.list.as_mut().zip(asking).map(|(list, slot)| list.next(slot));
+        let mut goes_on = true;
+        tokio::select! {
+            is_open = self.station.advance() => goes_on = is_open,
+            Some(listed) = OptionFuture::from(listed) => match listed {
+                Ok(serial) => self.answer(serial),
+                Err(bad_list) => {
+                    terminal::error(format_args!("{bad_list}; no further board is tested"));
+                    self.station.wind_down();
+                }
+            },
+        }
+        terminal::print(self.station.messages());
+        goes_on
+    }
+
+    fn question(&self) -> Option<&Prompt> {
+        self.station.question().filter(|_| self.list.is_none()).map(|question| &question.prompt)
+    }
+
+    fn answer(&mut self, typed: Option<String>) {
+        if let Err(objection) = self.station.answer(typed) {
             terminal::complain(format_args!("warning: {objection}"));
             // The next line of a list is the next board's.
-            if !terminal::is_attended() {
-                station.answer(None).ok();
+            if self.list.is_some() {
+                self.station.answer(None).ok();
             }
         }
-        Err(bad_list) => {
-            terminal::setup_error(format_args!("{bad_list}; no further board is tested"));
-            station.wind_down();
-        }
     }
-}
 
-/// Standard input: an operator at a terminal, or else a list of serial numbers.
-struct Answers {
-    input: Input,
-    list: Option<List>,
-    open: Option<(Question, Deadline)>,
+    fn stop(&mut self) {
+        self.station.stop();
+    }
 }
 
 struct List {
     serials: SerialList,
     patience: Duration,
+    /// Of the slot that is waiting for its line.
+    deadline: Option<(usize, Deadline)>,
     /// It is not read again: a line that came late would be taken for the next board's.
     is_dry: bool,
 }
 
-impl Answers {
-    fn new(patience: Duration, pattern: Option<SerialPattern>) -> Self {
-        let list = (!terminal::is_attended()).then_some(List {
-            serials: SerialList::new(pattern),
-            patience,
-            is_dry: false,
-        });
-        Self { input: Input::default(), list, open: None }
-    }
-
-    fn follow(&mut self, question: Option<&Question>) {
-        if self.open.as_ref().map(|(open, _)| open) == question {
-            return;
-        }
-        let patience = self.list.as_ref().map_or(Duration::MAX, |list| list.patience);
-        self.open = question.map(|question| (question.clone(), Deadline::after(patience)));
-        if let (Some(question), None) = (question, &self.list) {
-            terminal::print_open(text::plain(&headless::question(&question.prompt)));
-        }
-    }
-
-    async fn next(&mut self) -> Result<Option<String>, String> {
-        let Some((_, deadline)) = self.open else { return std::future::pending().await };
-        let typed = match &mut self.list {
-            Some(list) => list.next(&mut self.input, deadline).await,
-            None => Ok(self.input.line().await),
-        };
-        self.open = None;
-        typed
-    }
-}
-
 impl List {
-    async fn next(
-        &mut self,
-        input: &mut Input,
-        deadline: Deadline,
-    ) -> Result<Option<String>, String> {
+    /// Nothing is lost if this is cancelled, and the deadline stays.
+    async fn next(&mut self, slot: usize) -> Result<Option<String>, String> {
+        self.deadline.take_if(|(waiting, _)| *waiting != slot);
+        let (_, deadline) = *self.deadline.get_or_insert((slot, Deadline::after(self.patience)));
         while !self.is_dry {
-            let line = deadline.wait(input.try_line()).await.unwrap_or(Ok(None));
+            let line = deadline.wait(input::try_line()).await.unwrap_or(Ok(None));
             if let Some(line) = line.map_err(|error| error.to_string())? {
                 match self.serials.read(&line)? {
-                    Listed::Serial(serial) => return Ok(Some(serial.to_string())),
+                    Listed::Serial(serial) => {
+                        self.deadline = None;
+                        return Ok(Some(serial.to_string()));
+                    }
                     Listed::Heading(words) => {
                         terminal::print([format!("Passed over the list's heading `{words:.60}`")]);
                     }

@@ -9,12 +9,13 @@ mod doctor;
 mod flash;
 mod gate;
 mod get;
-mod headless;
 mod install;
+mod job;
 mod learn;
 mod ledger;
 mod line;
 mod params;
+mod plain;
 mod restore;
 mod run;
 mod shell;
@@ -23,12 +24,16 @@ mod sim;
 mod test;
 
 use std::process::ExitCode;
+use std::{panic, thread};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Runtime;
 
+use crate::host::debug_log;
 use crate::model::Exit;
 use crate::suite;
-use crate::terminal;
+use crate::terminal::{self, output};
+use crate::tui::Screen;
 
 const EXIT_CODES: &str = "Exit codes: 0 passed, 1 a check failed, 2 usage or set-up, 3 a tool or host error, \
     4 the board could not be restored, 75 nothing but skips, 130 interrupted.";
@@ -43,6 +48,9 @@ struct Cli {
     action: Option<Action>,
     #[command(flatten)]
     console: console::Args,
+    /// Show the debug log on standard error; in the console, redirect that to a file
+    #[arg(short, long, global = true, help_heading = "Diagnosis")]
+    verbose: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -68,14 +76,19 @@ enum Action {
 
 /// Runs the program with this process's arguments.
 pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
-    if let Err(error) = registered {
-        return terminal::setup_error(error).into();
-    }
-    let exit = match Cli::try_parse() {
-        Ok(cli) => run(cli),
-        Err(unparsed) => explain(&unparsed),
+    // The runtime outlives the job, so that a signal still ends a wait for stalled output.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let exit = match (&runtime, registered, Cli::try_parse()) {
+        (Err(error), ..) => terminal::setup_error(format_args!("cannot start: {error}")),
+        (_, Err(error), _) => terminal::setup_error(error),
+        (.., Err(unparsed)) => explain(&unparsed),
+        (Ok(runtime), Ok(()), Ok(cli)) => runtime.block_on(run(cli)),
     };
-    terminal::settle(exit).into()
+    let exit = terminal::finish(exit);
+    // A thread may still be waiting for a line from the terminal.
+    runtime.map(Runtime::shutdown_background).ok();
+    exit.into()
 }
 
 /// Prints the help, the version, or what is wrong with the arguments.
@@ -86,25 +99,38 @@ fn explain(unparsed: &clap::Error) -> Exit {
     if let Some(typo) = typo.filter(|_| unparsed.use_stderr()) {
         return terminal::setup_error(typo);
     }
-    terminal::remember_loss(unparsed.print());
+    output::note_loss(unparsed.print());
     if unparsed.use_stderr() { Exit::Setup } else { Exit::Passed }
 }
 
-fn run(cli: Cli) -> Exit {
-    // With a second thread, a test that waits for the disk does not keep a link from being read.
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let runtime = match runtime {
-        Ok(runtime) => runtime,
-        Err(error) => return terminal::setup_error(format_args!("cannot start: {error}")),
-    };
-    let exit = match cli.action {
-        Some(action) => runtime.block_on(action.run()),
-        None => runtime.block_on(console::run(cli.console, Cli::command())),
-    };
-    // A thread may still be waiting for a line from the terminal.
-    runtime.shutdown_background();
-    exit
+async fn run(cli: Cli) -> Exit {
+    debug_log::install(if cli.verbose { complain_off_screen } else { |_| {} });
+    log_panics();
+    match cli.action {
+        Some(action) => action.run().await,
+        None => console::run(cli.console, Cli::command()).await,
+    }
+}
+
+/// A panic on any thread but this one is caught, and reported as an error.
+fn log_panics() {
+    let front_end = thread::current().id();
+    panic::set_hook(Box::new(move |panic| {
+        tracing::error!("{panic}");
+        if thread::current().id() == front_end {
+            Screen::close();
+            terminal::error(panic);
+            output::flush();
+        } else {
+            complain_off_screen(&panic.to_string());
+        }
+    }));
+}
+
+fn complain_off_screen(line: &str) {
+    if !Screen::shows_stderr() {
+        terminal::complain(line);
+    }
 }
 
 impl Action {

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::headless;
+use super::job;
 use crate::engine::Command;
-use crate::harness::Job;
 use crate::jobs::params::{Diff, Extras, Load, ParamFile, Save};
 use crate::link::Endpoint;
 use crate::model::Exit;
@@ -60,26 +59,25 @@ struct FileArgs {
 }
 
 pub async fn run(Args { action }: Args) -> Exit {
-    match action.job() {
-        Ok((job, FileArgs { connection, link, .. })) => {
-            headless::drive(link.setup(connection, None), Command::Errand(job), Layout::Single)
-                .await
+    match action.command() {
+        Ok((command, FileArgs { connection, link, .. })) => {
+            job::run(link.setup(connection, None), command, Layout::Single).await
         }
-        Err(mistake) => terminal::setup_error(mistake),
+        Err(error) => terminal::setup_error(error),
     }
 }
 
 impl Action {
-    fn job(self) -> Result<(Box<dyn Job>, FileArgs), InputError> {
+    fn command(self) -> Result<(Command, FileArgs), InputError> {
         Ok(match self {
-            Self::Save(target) => (Box::new(Save(target.file.clone())), target),
+            Self::Save(target) => (Command::SaveParams(Save(target.file.clone())), target),
             Self::Diff { extras, target } => {
-                (Box::new(Diff { file: ParamFile::read(&target.file)?, extras }), target)
+                (Command::DiffParams(Diff { file: ParamFile::read(&target.file)?, extras }), target)
             }
             Self::Load { extras, skip_unknown, allow_outputs, allow_log_deletion, target } => {
                 let file = ParamFile::read(&target.file)?;
                 let load = Load { file, extras, skip_unknown, allow_outputs, allow_log_deletion };
-                (Box::new(load), target)
+                (Command::LoadParams(load), target)
             }
         })
     }

@@ -1,7 +1,7 @@
 //! `fmubench restore`.
 
 use super::connection::{CONNECTION_HELP, LinkFlags};
-use super::headless;
+use super::job;
 use crate::engine::Command;
 use crate::jobs::restore::RestoreMode;
 use crate::link::Endpoint;
@@ -29,10 +29,6 @@ pub async fn run(args: Args) -> Exit {
     } else {
         RestoreMode::Restore { regardless: args.yes }
     };
-    headless::drive(
-        args.link.setup(args.connection, None),
-        Command::Restore(recovery),
-        Layout::Single,
-    )
-    .await
+    job::run(args.link.setup(args.connection, None), Command::Restore(recovery), Layout::Single)
+        .await
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::gate::GateFlags;
-use super::headless;
+use super::job;
 use crate::engine::{Command, Plan, RunKind};
 use crate::harness::{Needs, Permissions, PlannedTest, TestKind, options};
 use crate::link::Endpoint;
@@ -84,7 +84,7 @@ pub struct SuiteFlags {
 pub async fn run(args: Args) -> Exit {
     match args.suite.plan(args.connection2.is_some()) {
         Ok(plan) => {
-            headless::drive(
+            job::run(
                 args.link.setup(args.connection, args.connection2),
                 Command::Run(plan),
                 Layout::Suite,
@@ -98,21 +98,13 @@ pub async fn run(args: Args) -> Exit {
 impl RunFlags {
     pub fn plan(&self, kind: RunKind, tests: Vec<PlannedTest>) -> Plan {
         Plan {
-            kind,
-            tests,
-            profile: None,
-            serial_pattern: None,
-            prescribed: Vec::new(),
-            serial: None,
             permissions: Permissions {
                 arming: self.allow_arming,
                 log_deletion: self.allow_log_deletion,
                 ..Permissions::default()
             },
-            report_dir: self.report_dir.clone(),
             per_test_timeout: self.per_test_timeout,
-            stop_on_fail: false,
-            repeat_until_failure: false,
+            ..Plan::new(kind, tests, self.report_dir.clone())
         }
     }
 }
@@ -133,22 +125,22 @@ impl SuiteFlags {
         let skipped = named("--skip", &self.skip)?;
         let required = named("--require", &self.require)?;
         for test in &mut tests {
-            test.skipped |= skipped.iter().any(|kind| kind.name == test.kind.name);
-            test.required |= required.iter().any(|kind| kind.name == test.kind.name);
+            test.skipped |= skipped.iter().any(|kind| kind.name() == test.kind.name());
+            test.required |= required.iter().any(|kind| kind.name() == test.kind.name());
         }
         if let Some(kind) = required
             .iter()
-            .find(|kind| !tests.iter().any(|test| test.kind.name == kind.name && !test.skipped))
+            .find(|kind| !tests.iter().any(|test| test.kind.name() == kind.name() && !test.skipped))
         {
-            return Err(format!("--require: {} is not among the tests that will run", kind.name));
+            return Err(format!("--require: {} is not among the tests that will run", kind.name()));
         }
         for setting in &self.settings {
             apply(setting, &mut tests).map_err(|cause| format!("--set {setting}: {cause}"))?;
         }
         let runs_programs =
-            |test: &&PlannedTest| test.kind.needs == Needs::HostCommands && !test.skipped;
+            |test: &&PlannedTest| test.kind.needs.contains(Needs::HOST_COMMANDS) && !test.skipped;
         if let Some(test) = tests.iter().find(runs_programs).filter(|_| !self.allow_host_commands) {
-            let name = test.kind.name;
+            let name = test.kind.name();
             return Err(format!(
                 "the profile's test {name} runs programs on this computer; read them, and then \
                  add --allow-host-commands or --skip {name}"
@@ -156,7 +148,7 @@ impl SuiteFlags {
         }
         for test in tests.iter().filter(|test| !test.skipped && !self.allow_outputs) {
             if let Some(how) = test.job().ok().and_then(|job| job.drives_outputs()) {
-                let name = test.kind.name;
+                let name = test.kind.name();
                 return Err(format!(
                     "in the profile's test {name}, {how}; take the propellers off, and then add \
                      --allow-outputs, or else --skip {name}"
@@ -167,9 +159,7 @@ impl SuiteFlags {
         let profile_stops = profile.as_ref().is_some_and(|profile| profile.stop_on_fail);
         Ok(Plan {
             stop_on_fail: self.stop_on_fail || (profile_stops && !self.keep_going),
-            serial_pattern: profile.as_ref().and_then(|profile| profile.serial_pattern.clone()),
-            prescribed: profile.iter().flat_map(|it| it.queue(has_second_link)).collect(),
-            profile: profile.map(|profile| profile.name),
+            profile,
             permissions: Permissions {
                 host_commands: self.allow_host_commands,
                 outputs: self.allow_outputs,
@@ -181,23 +171,21 @@ impl SuiteFlags {
 }
 
 /// The tests of these kinds, as `planned` has them if it has them at all.
-fn picked(kinds: &[&'static TestKind], planned: &[PlannedTest]) -> Vec<PlannedTest> {
-    let of_kind = |kind: &&'static TestKind| {
+fn picked(kinds: &[TestKind], planned: &[PlannedTest]) -> Vec<PlannedTest> {
+    let of_kind = |kind: &TestKind| {
         let found: Vec<_> =
-            planned.iter().filter(|it| it.kind.name == kind.name).cloned().collect();
+            planned.iter().filter(|it| it.kind.name() == kind.name()).cloned().collect();
         if found.is_empty() { vec![PlannedTest::new(kind)] } else { found }
     };
     kinds.iter().flat_map(of_kind).collect()
 }
 
-fn named(
-    flag: &str,
-    names: &[String],
-    planned: &[PlannedTest],
-) -> Result<Vec<&'static TestKind>, String> {
+fn named(flag: &str, names: &[String], planned: &[PlannedTest]) -> Result<Vec<TestKind>, String> {
     let names = names.iter().filter(|name| !name.trim().is_empty());
     names
-        .map(|name| suite::find_with(name, planned).map_err(|unknown| format!("{flag}: {unknown}")))
+        .map(|name| {
+            suite::find_with(name, planned).cloned().map_err(|unknown| format!("{flag}: {unknown}"))
+        })
         .collect()
 }
 
@@ -208,7 +196,7 @@ fn apply(setting: &str, tests: &mut [PlannedTest]) -> Result<(), Box<dyn std::er
     let ((test, option), value) = parts.ok_or("expected TEST.OPTION=VALUE")?;
     let kind = suite::find(test)?;
     PlannedTest::new(kind).set(option, value)?;
-    for test in tests.iter_mut().filter(|test| test.kind.name == kind.name) {
+    for test in tests.iter_mut().filter(|test| test.kind.name() == kind.name()) {
         test.set(option, value)?;
     }
     Ok(())
@@ -239,7 +227,7 @@ mod tests {
             plan("run --profile end-of-line");
         assert!(stop_on_fail && tests.iter().all(|test| test.required));
         assert_eq!(
-            (profile.as_deref(), permissions),
+            (profile.as_ref().map(|it| it.name.as_str()), permissions),
             (Some("end-of-line"), Permissions::default())
         );
     }

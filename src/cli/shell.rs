@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
+
 use super::connection::{CONNECTION_HELP, LinkFlags};
 use super::console;
-use super::headless::Dialog;
-use crate::engine::{Command, Engine, ShellMode};
+use super::plain::{self, Work};
+use crate::engine::{Engine, OneJob, PendingReply, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
-use crate::model::{BenchError, EventKind, Exit};
+use crate::model::{BenchError, EventKind, Exit, Prompt};
 use crate::protocol::shell::{Output, Risk, without_comment};
-use crate::terminal;
+use crate::terminal::{self, input};
 use crate::text;
 use crate::tui::Screen;
 
@@ -39,76 +41,107 @@ pub async fn run(args: Args) -> Exit {
     if args.command.is_empty() && Screen::is_available() {
         return console::shell(args.link.setup(args.connection, None)).await;
     }
-    let mut interruptions = terminal::interruptions();
-    let mut engine = match Engine::start(args.link.setup(args.connection, None)) {
+    let engine = match Engine::start(args.link.setup(args.connection, None)) {
         Ok(engine) => engine,
         Err(error) => return terminal::setup_error(error),
     };
     let outputs = args.allow_outputs.then_some(Risk::Outputs);
     let allowed = args.allow_arming.then_some(Risk::Arming).or(outputs);
-    let mode = ShellMode::Script { limit: args.timeout, allowed };
-    let exit = tokio::select! {
-        exit = run_lines(&mut engine, args.command, mode) => exit,
-        Some(_) = interruptions.recv() => Exit::Interrupted,
+    let mut script = Script {
+        job: OneJob::follow(engine),
+        mode: ShellMode::Script { limit: args.timeout, allowed },
+        given: (!args.command.is_empty()).then(|| args.command.into_iter()),
+        line_number: 0,
+        running: None,
+        exit: Exit::Passed,
+        is_over: false,
     };
-    engine.commands.send(Command::Shutdown);
-    while engine.events.recv().await.is_some() {}
-    exit
+    plain::drive(&mut script).await;
+    script.exit
 }
 
-/// Gives the status of the last command, or stops at one that could not be run.
-async fn run_lines(engine: &mut Engine, commands: Vec<String>, mode: ShellMode) -> Exit {
-    let is_piped = commands.is_empty();
-    let mut commands = commands.into_iter();
-    let mut dialog = Dialog::default();
-    let mut exit = Exit::Passed;
-    for number in 1_u64.. {
-        let line = match if is_piped { dialog.input.try_line().await } else { Ok(commands.next()) }
-        {
-            Ok(Some(line)) => line.trim_start_matches('\u{feff}').replace('\t', " "),
-            Ok(None) => break,
-            Err(unreadable) => return terminal::setup_error(unreadable),
-        };
+/// Ends with the status of its last command, or at one that could not be run.
+struct Script {
+    job: OneJob,
+    mode: ShellMode,
+    /// Without these, the lines are those of standard input.
+    given: Option<std::vec::IntoIter<String>>,
+    line_number: u64,
+    running: Option<PendingReply>,
+    exit: Exit,
+    is_over: bool,
+}
+
+impl Script {
+    fn start(&mut self, line: &str) {
+        self.line_number += 1;
+        let line = line.trim_start_matches('\u{feff}').replace('\t', " ");
         let command = without_comment(&line).trim();
         if text::is_garbled(command) {
-            return terminal::setup_error(format_args!(
-                "line {number} of the script {}",
-                text::NOT_TEXT
-            ));
-        }
-        if command.is_empty() {
-            continue;
-        }
-        match run_line(engine, &mut dialog, command, mode).await {
-            Ok(output) => exit = show(&output),
-            Err(error) => {
-                let refused = terminal::setup_error(&error);
-                return if matches!(error, BenchError::Host(_)) { refused } else { Exit::Failed };
-            }
+            let cause = format!("line {} of the script {}", self.line_number, text::NOT_TEXT);
+            self.end(terminal::setup_error(cause));
+        } else if !command.is_empty() {
+            self.running = Some(self.job.engine.commands.shell(command, self.mode));
         }
     }
-    exit
+
+    fn end(&mut self, exit: Exit) {
+        self.exit = exit;
+        self.is_over = true;
+        self.running = None;
+        self.job.stop();
+    }
 }
 
-async fn run_line(
-    engine: &mut Engine,
-    dialog: &mut Dialog,
-    line: &str,
-    mode: ShellMode,
-) -> Result<Output, BenchError> {
-    let mut reply = engine.commands.shell(line, mode);
-    loop {
+impl Work for Script {
+    async fn advance(&mut self) -> bool {
+        let wants_line = self.running.is_none() && !self.is_over;
+        let next_line = async {
+            match &mut self.given {
+                Some(given) => Ok(given.next()),
+                None => input::try_line().await,
+            }
+        };
         tokio::select! {
             biased;
-            Some(event) = engine.events.recv() => {
-                dialog.follow(&event.kind);
-                if let EventKind::Warning { text } = event.kind {
-                    terminal::complain(format_args!("warning: {text}"));
+            event = self.job.next_event() => match event {
+                Some(EventKind::Warning { text }) => terminal::complain(format_args!("warning: {text}")),
+                Some(EventKind::Error { text }) => {
+                    terminal::error(text);
+                    self.end(Exit::Error);
+                }
+                Some(_) => {}
+                None => return false,
+            },
+            Some(reply) = OptionFuture::from(self.running.as_mut()) => {
+                self.running = None;
+                match reply.into_output() {
+                    Ok(output) => self.exit = show(&output),
+                    Err(error) => {
+                        terminal::error(&error);
+                        self.end(if matches!(error, BenchError::Host(_)) { Exit::Setup } else { Exit::Failed });
+                    }
                 }
             }
-            output = &mut reply => return output.map_err(|ended| BenchError::cannot("run the command", ended))?,
-            () = dialog.answer(&engine.commands) => {}
+            line = next_line, if wants_line => match line {
+                Ok(Some(line)) => self.start(&line),
+                Ok(None) => self.end(self.exit),
+                Err(unreadable) => self.end(terminal::setup_error(unreadable)),
+            },
         }
+        true
+    }
+
+    fn question(&self) -> Option<&Prompt> {
+        self.job.question()
+    }
+
+    fn answer(&mut self, typed: Option<String>) {
+        self.job.answer(typed);
+    }
+
+    fn stop(&mut self) {
+        self.end(Exit::Interrupted);
     }
 }
 

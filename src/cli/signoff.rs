@@ -29,7 +29,7 @@ pub struct Args {
     /// Require these tests too. If nothing is required, every test is
     #[arg(long, value_delimiter = ',', value_name = "TESTS")]
     require: Vec<String>,
-    /// A RON file of faults that are accepted for a time
+    /// A RON file of failures that are accepted for a time
     #[arg(long, value_name = "FILE")]
     waivers: Option<PathBuf>,
     /// Folder for signoff.html and signoff.md
@@ -65,9 +65,9 @@ fn judge(args: &Args) -> Result<Signoff, Box<dyn Error>> {
     let profile = args.profile.as_deref().map(Profile::load).transpose()?;
     let profiles = profile.clone().into_iter().chain(named);
     let required = profiles.flat_map(|profile| profile.tests).filter(|test| test.required);
-    let mut required: Vec<_> = required.map(|test| test.kind.name.to_owned()).collect();
+    let mut required: Vec<_> = required.map(|test| test.kind.name().to_owned()).collect();
     for name in &args.require {
-        required.push(suite::find(name)?.name.to_owned());
+        required.push(suite::find(name)?.name().to_owned());
     }
     let waivers = match &args.waivers {
         Some(path) => Waiver::all_in(&Document::read(path)?)?,

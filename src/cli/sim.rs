@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use futures_util::future::LocalBoxFuture;
 use tokio::net::{TcpListener, UdpSocket};
 
+use crate::host::task;
 use crate::model::{BenchError, Exit};
-use crate::terminal;
+use crate::terminal::{self, output};
 use crate::virtual_board::{Config, Defect, Model, Port, Quirk, Release, VirtualBoard, host};
 
 /// Runs the virtual board until it is interrupted
@@ -91,8 +92,8 @@ async fn serve(args: &Args, board: &VirtualBoard) -> (Exit, BenchError) {
         terminal::print([format!("virtual board: radio at {connection}")]);
         radio
     });
-    if terminal::has_lost_output() {
-        return (Exit::Error, BenchError::Host("cannot say where the virtual board is".to_owned()));
+    if task::blocking(output::flush) && output::loss().is_some() {
+        return (Exit::Error, BenchError::host("cannot say where the virtual board is"));
     }
     let Err(error) = tokio::select! { ended = usb => ended, ended = radio => ended };
     (Exit::Error, BenchError::cannot("keep the virtual board's ports open", error))

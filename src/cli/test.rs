@@ -6,7 +6,7 @@ use clap::{Arg, ArgMatches, Command, FromArgMatches};
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::run::RunFlags;
-use super::{baseline, headless};
+use super::{baseline, job};
 use crate::engine::{self, RunKind};
 use crate::harness::{Needs, PlannedTest, Test};
 use crate::link::{Endpoint, Transport};
@@ -38,28 +38,27 @@ pub async fn run(args: Args) -> Exit {
         Args::OnBoard(on_board) => *on_board,
         Args::Baseline(flags) => return baseline::run(&flags),
     };
-    let name = test.kind.name;
-    match test.kind.needs {
-        Needs::SecondLink if connection2.is_none() => terminal::setup_error(format_args!(
+    let name = test.kind.name();
+    let needs = test.kind.needs;
+    if needs.contains(Needs::SECOND_LINK) && connection2.is_none() {
+        return terminal::setup_error(format_args!(
             "{name} needs CONNECTION2, a second link to the board"
-        )),
-        Needs::Cable if matches!(connection.transport, Transport::Network { .. }) => {
-            terminal::setup_error(format_args!(
-                "{name} needs the board's USB serial port, not {connection}"
-            ))
-        }
-        _ => {
-            let job = engine::Command::Run(run.plan(RunKind::Single, vec![test]));
-            headless::drive(link.setup(connection, connection2), job, Layout::Single).await
-        }
+        ));
     }
+    if needs.contains(Needs::CABLE) && matches!(connection.transport, Transport::Network { .. }) {
+        return terminal::setup_error(format_args!(
+            "{name} needs the board's USB serial port, not {connection}"
+        ));
+    }
+    let command = engine::Command::Run(run.plan(RunKind::Single, vec![test]));
+    job::run(link.setup(connection, connection2), command, Layout::Single).await
 }
 
 impl clap::Args for Args {
     fn augment_args(command: Command) -> Command {
         let tests = suite::all().map(|test| {
             let mut command = Common::augment_args(test.command());
-            if test.name == BootHealth::NAME {
+            if test.name() == BootHealth::NAME {
                 let optional = |argument: Arg| {
                     if argument.is_required_set() {
                         argument.required(false).required_unless_present("baseline")

@@ -4,24 +4,13 @@ use std::fmt::Display;
 use std::path::Path;
 
 use crate::board::nsh::{Topics, Unreadable, WorkQueues};
-use crate::model::{Check, EventKind};
+use crate::model::{Check, EventKind, is_event_topic};
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// `uorb top` counts for 2 s and rounds to whole hertz, so slow topics swing and come and go.
 const SLACK_HZ: u32 = 3;
 const SLOW_HZ: u32 = 5;
-/// Published when something happens, so at no rate of their own.
-const OCCASIONAL: [&str; 8] = [
-    "event",
-    "home_position",
-    "log_message",
-    "mavlink_log",
-    "parameter_update",
-    "vehicle_command",
-    "vehicle_command_ack",
-    "mission_result",
-];
 
 /// The checks and notes, in order. `tolerance` is in percent.
 pub fn compare(old: &Path, new: &Path, tolerance: f64) -> Vec<EventKind> {
@@ -76,11 +65,7 @@ fn compare_topics(
 ) -> Vec<EventKind> {
     let mut found = Vec::new();
     let mut compared = 0;
-    for (key, &old) in before
-        .rates
-        .iter()
-        .filter(|(key, _)| !OCCASIONAL.contains(&key.split('#').next().unwrap_or(key)))
-    {
+    for (key, &old) in before.rates.iter().filter(|(key, _)| !is_event_topic(key)) {
         let is_gone = advertised.is_some_and(|all| !all.rates.contains_key(key));
         found.extend(match after.rates.get(key) {
             None if old >= SLOW_HZ || is_gone => {

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::rules::Rule;
-use crate::model::Outcome;
+use crate::model::{Measurement, MeasurementKind, Outcome};
 use crate::report::html::number;
 use crate::report::results::{Results, TestRecord};
 use crate::text;
@@ -116,20 +116,21 @@ impl Comparison {
         for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
             let before = old.get(name);
             let after = new.get(name);
-            let rule = Rule::of(name);
-            let value = |figure: Option<&(f64, &str)>| figure.map(|(value, _)| *value);
+            let Some(figure) = after.or(before) else { continue };
+            let rule = Rule::of(figure);
+            let value = |figure: Option<&&Measurement>| figure.map(|figure| figure.value);
             let Some(trend) = rule.judge(value(before), value(after)) else {
                 self.steady_figures += 1;
                 continue;
             };
             let looks_same = value(before).map(number) == value(after).map(number);
-            let shown = |figure: Option<&(f64, &str)>| match figure {
-                Some(_) if name.starts_with("advertised ") => "present".to_owned(),
-                Some((value, unit)) if looks_same => format!("{value} {unit}"),
-                Some((value, unit)) => format!("{} {unit}", number(*value)),
+            let shown = |figure: Option<&&Measurement>| match figure {
+                Some(Measurement { kind: MeasurementKind::Advertised, .. }) => "present".to_owned(),
+                Some(Measurement { value, unit, .. }) if looks_same => format!("{value} {unit}"),
+                Some(Measurement { value, unit, .. }) => format!("{} {unit}", number(*value)),
                 None => "absent".to_owned(),
             };
-            let band = before.map(|(value, unit)| (rule.band(*value), unit));
+            let band = before.map(|figure| (rule.band(figure.value), &figure.unit));
             let band = band.filter(|(band, _)| *band > 0.0 && after.is_some());
             let band = band.map(|(band, unit)| format!(" (noise {} {unit})", number(band)));
             let before = shown(before);
@@ -140,8 +141,8 @@ impl Comparison {
     }
 }
 
-/// Value and unit, by name.
-type Figures<'a> = BTreeMap<&'a str, (f64, &'a str)>;
+/// By name.
+type Figures<'a> = BTreeMap<&'a str, &'a Measurement>;
 
 impl<'a> Attempts<'a> {
     fn of(run: &'a Results, test: &str) -> Self {
@@ -179,10 +180,10 @@ impl<'a> Attempts<'a> {
     fn figures(&self) -> Figures<'a> {
         let mut samples = BTreeMap::<_, Vec<_>>::new();
         for figure in self.0.iter().flat_map(|record| &record.measurements.items) {
-            samples.entry(&*figure.name).or_default().push((figure.value, &*figure.unit));
+            samples.entry(&*figure.name).or_default().push(figure);
         }
-        let median = |(name, mut samples): (&'a str, Vec<(f64, &'a str)>)| {
-            samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let median = |(name, mut samples): (&'a str, Vec<&'a Measurement>)| {
+            samples.sort_by(|a, b| a.value.total_cmp(&b.value));
             Some((name, *samples.get(samples.len() / 2)?))
         };
         samples.into_iter().filter_map(median).collect()

@@ -1,11 +1,12 @@
 use super::*;
-use crate::model::Measurement;
 use crate::report::samples::{record, run};
 
 fn measured(figures: &[(&str, f64)]) -> Results {
     let mut test = record("boot_health", Some(Outcome::Pass), &[]);
     for (name, value) in figures {
-        test.measurements.push(Measurement::new(name, *value, "u"));
+        // As the first release stored it, so that its kind comes from its name.
+        let stored = serde_json::json!({"name": name, "value": value, "unit": "u"});
+        test.measurements.push(serde_json::from_value(stored).unwrap());
     }
     run("A", vec![test])
 }

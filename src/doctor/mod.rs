@@ -152,7 +152,7 @@ async fn examine_board(board: &Board, limit: Duration) -> Vec<Finding> {
         Err(error) => {
             let topic = match error {
                 ConnectError::NoHeartbeat(_) if status.signed => "signing",
-                ConnectError::NoHeartbeat(_) | ConnectError::PortRefused(_) => "heartbeat",
+                ConnectError::NoHeartbeat(_) | ConnectError::PortRefused(..) => "heartbeat",
                 ConnectError::NoIdentity(_) | ConnectError::Claimed(_) => "board",
             };
             return vec![Level::Obstacle.of(topic, error)];

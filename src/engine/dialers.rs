@@ -12,7 +12,7 @@ use crate::link::{
     Dial, DialError, Endpoint, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
     names_bootloader,
 };
-use crate::model::{Event, EventKind};
+use crate::model::{Event, EventKind, OperatorAction};
 use crate::virtual_board::{self, Port, VirtualBoard};
 
 /// How long the virtual board's cable takes to be pulled or pushed, so that it can be watched.
@@ -124,10 +124,10 @@ impl Dial for VirtualDialer {
 /// Nobody can reach the virtual board's cable, so it follows the operator's instructions itself.
 pub(super) fn follow_instruction(board: &VirtualBoard, event: &Event) {
     let EventKind::Instructed(instruction) = &event.kind else { return };
-    let act = match instruction.action.as_str() {
-        "UNPLUG" => VirtualBoard::unplug,
-        "REPLUG" => VirtualBoard::replug,
-        _ => return,
+    let act = match instruction.action {
+        OperatorAction::Unplug => VirtualBoard::unplug,
+        OperatorAction::Replug => VirtualBoard::replug,
+        OperatorAction::Wait => return,
     };
     let board = board.clone();
     tokio::spawn(tokio::time::sleep(HAND_DELAY).map(move |()| act(&board)));

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{ShellMode, ShellRequest};
+use super::worker::BUSY;
+use super::{Reply, ShellMode};
 use crate::harness::Bench;
+use crate::host::task;
 use crate::jobs::restore;
 use crate::link::{Epoch, Stage, Status};
-use crate::model::{BenchError, EventKind};
+use crate::model::{BenchError, EventKind, Events, Guid};
 use crate::protocol::shell::{CTRL_C, Output, hazard};
 
 /// Short, so that the screen soon says what is in the way.
@@ -20,6 +22,12 @@ const SEARCH_PAUSE: Duration = Duration::from_millis(200);
 /// `top` looks for a key once a second.
 const STOP_LIMIT: Duration = Duration::from_secs(2);
 const GONE: Duration = Duration::from_secs(5);
+
+pub(super) struct ShellRequest {
+    pub line: String,
+    pub mode: ShellMode,
+    pub reply: oneshot::Sender<Reply>,
+}
 
 pub(super) struct IdleShell {
     requests: mpsc::UnboundedSender<ShellRequest>,
@@ -34,23 +42,24 @@ struct IdleTask {
     keys: mpsc::UnboundedReceiver<u8>,
     dismissed: CancellationToken,
     /// The board whose open journal has been brought up.
-    offered: Option<String>,
+    offered: Option<Guid>,
 }
 
 impl IdleShell {
     /// Unless `interactive`, it touches the board only when asked to run a line.
-    pub fn start(bench: Bench, interactive: bool) -> Self {
+    pub fn start(bench: Bench, events: Events, interactive: bool) -> Self {
         let (requests, requested) = mpsc::unbounded_channel();
         let (keys, pressed) = mpsc::unbounded_channel();
         let dismissed = CancellationToken::new();
-        let task = IdleTask {
+        let idle = IdleTask {
             bench,
             requests: requested,
             keys: pressed,
             dismissed: dismissed.clone(),
             offered: None,
         };
-        Self { requests, keys, dismissed, task: tokio::spawn(task.serve(interactive)) }
+        let task = task::spawn_watched("the shell", events, idle.serve(interactive));
+        Self { requests, keys, dismissed, task }
     }
 
     pub fn request(&self, request: ShellRequest) {
@@ -92,12 +101,15 @@ impl IdleTask {
                     tokio::select! {
                         biased;
                         () = reply.closed() => {}
-                        output = self.run(&line, mode, interactive) => drop(reply.send(output)),
-                        () = stopping => {}
+                        output = self.run(&line, mode, interactive) => drop(reply.send(Reply::Shell(output))),
+                        () = stopping => drop(reply.send(Reply::Refused("the line was cut short"))),
                     }
                 }
                 never = bench.shell().attend(), if interactive => match never {},
             }
+        }
+        while let Ok(request) = self.requests.try_recv() {
+            request.reply.send(BUSY).ok();
         }
     }
 
@@ -142,7 +154,7 @@ impl IdleTask {
         let bench = &self.bench;
         if !is_connected && bench.board.identity().is_err() {
             let connected = bench.board.connect(bench.connect_timeout).await;
-            connected.map_err(|error| BenchError::Host(error.to_string()))?;
+            connected.map_err(BenchError::host_from)?;
             if bench.board.journal()?.is_some() {
                 bench.warn(
                     "an earlier run left this board changed; `fmubench restore` puts it back",
@@ -159,7 +171,7 @@ impl IdleTask {
                 "`{line}` {effect}.\nThis is the real thing, not a simulation. Take the propellers off first."
             );
             if !bench.operator.types("arm", "Send this command?", &body).await {
-                return Err(BenchError::Host(format!(
+                return Err(BenchError::host(format!(
                     "`{line}` {effect}, and was not sent without consent"
                 )));
             }

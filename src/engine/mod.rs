@@ -1,36 +1,37 @@
-//! Commands in, events out. One engine works on one board, for either front end.
+//! Commands in, events out. One engine works on one board, for any client.
 
+mod audit;
+mod command;
 mod control;
 pub mod dialers;
-mod errand;
 mod idle_shell;
+mod one_job;
 mod plan;
+mod records;
 mod run;
-mod supervise;
+mod supervisor;
 #[cfg(test)]
 pub mod tests;
 mod worker;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
+pub use self::command::{Command, Commands, PendingReply, Reply, ShellMode};
 use self::dialers::Wiring;
 pub use self::dialers::{Connection, SetupError};
+pub use self::one_job::OneJob;
 pub use self::plan::{Plan, RunKind};
+use self::records::Records;
 use self::worker::Worker;
 use crate::board::{Board, StateDir};
-use crate::harness::{BoardContext, Job, Operator, PlannedTest};
-use crate::jobs::Get;
-use crate::jobs::flash::FlashOptions;
-use crate::jobs::restore::RestoreMode;
+use crate::harness::{BoardContext, Operator};
+use crate::host::debug_log::DebugLog;
+use crate::host::task;
 use crate::link::{GroundStation, Link};
-use crate::model::{BenchError, BoardId, Event, Events, LinkId, Progress, PromptId};
-use crate::protocol::shell::{Output, Risk};
-use crate::report::event_log;
+use crate::model::{BoardId, Event, Events, LinkId, Progress};
 
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -38,62 +39,12 @@ pub struct Setup {
     pub connection: Connection,
     pub second_connection: Option<Connection>,
     pub connect_timeout: Duration,
-    /// Shares the first link. It is read-only during every job that ends in `RunFinished`.
+    /// Shares the first link. It is read-only during every job.
     pub forward: Option<GroundStation>,
     /// Someone can answer prompts.
     pub attended: bool,
     /// Between runs, keep finding the board and keep its shell open for the operator.
     pub interactive: bool,
-}
-
-#[derive(Debug)]
-pub enum Command {
-    /// Ends in `RunFinished`. Ignored while a run or a restore is under way, as is `Restore`.
-    Run(Plan),
-    /// Replaces the tests that the run has not yet started.
-    Requeue(Vec<PlannedTest>),
-    /// Stops the running test, restores the board and goes on.
-    CancelTest,
-    CancelRun,
-    /// Ends in `RunFinished` too.
-    Restore(RestoreMode),
-    /// Flashes a file, outside a run. Ends in `RunFinished` too.
-    Flash(PathBuf, FlashOptions),
-    /// Copies a file from the board, or lists a folder. Ends in `RunFinished` too.
-    Get(Get),
-    /// Between jobs: forgets the board, so that another engine or program can claim it.
-    Release,
-    /// Does one job outside a run, and undoes what it leaves journalled. Ends in `RunFinished` too.
-    Errand(Box<dyn Job>),
-    /// `None` dismisses the prompt.
-    Answer {
-        id: PromptId,
-        typed: Option<String>,
-    },
-    /// The shell's commands are dropped while a run holds it.
-    Shell(ShellRequest),
-    /// A key for the operator's running command.
-    ShellKey(u8),
-    /// Cancels, restores, closes the shell, and then ends the stream of events.
-    Shutdown,
-}
-
-#[derive(Debug)]
-pub struct ShellRequest {
-    pub line: String,
-    pub mode: ShellMode,
-    /// Dropped unanswered if the line is never run.
-    pub reply: oneshot::Sender<Result<Output, BenchError>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ShellMode {
-    /// Typed by the operator, who ends it with keys. A hazardous line asks first.
-    Operator,
-    /// From a script. A hazardous line asks first, unless its risk is `allowed`.
-    Script { limit: Duration, allowed: Option<Risk> },
-    /// The front end's own question, such as for completion. It is not mirrored.
-    Unseen { limit: Duration },
 }
 
 /// The front end's side of a running engine.
@@ -109,27 +60,6 @@ pub struct Engine {
     pub origin: Instant,
 }
 
-#[derive(Clone, Debug)]
-pub struct Commands(mpsc::UnboundedSender<Command>);
-
-impl Commands {
-    pub fn send(&self, command: Command) {
-        // After `Shutdown` there is nothing left to command.
-        self.0.send(command).ok();
-    }
-
-    /// Runs a line in the board's shell. Dropping the receiver gives up on it.
-    pub fn shell(
-        &self,
-        line: &str,
-        mode: ShellMode,
-    ) -> oneshot::Receiver<Result<Output, BenchError>> {
-        let (reply, replied) = oneshot::channel();
-        self.send(Command::Shell(ShellRequest { line: line.to_owned(), mode, reply }));
-        replied
-    }
-}
-
 impl Engine {
     pub fn start(setup: Setup) -> Result<Self, SetupError> {
         let wiring = Wiring::new(&setup)?;
@@ -138,7 +68,22 @@ impl Engine {
     }
 
     pub fn wired(setup: Setup, wiring: Wiring, state_dir: StateDir) -> Result<Self, SetupError> {
-        let (sink, emitted) = Events::channel(setup.board);
+        let log = DebugLog::default();
+        log.clone().collect_now(|| Self::spawn(setup, wiring, state_dir, log))
+    }
+
+    fn spawn(
+        setup: Setup,
+        wiring: Wiring,
+        state_dir: StateDir,
+        log: DebugLog,
+    ) -> Result<Self, SetupError> {
+        tracing::debug!(
+            "fmubench {} on {}: {setup:?}",
+            env!("CARGO_PKG_VERSION"),
+            std::env::consts::OS
+        );
+        let (sink, mut emitted) = Events::channel(setup.board);
         let link = Link::start(LinkId::Link1, wiring.first, sink.clone());
         let second_link =
             wiring.second.map(|dialer| Link::start(LinkId::Link2, dialer, sink.clone()));
@@ -151,39 +96,34 @@ impl Engine {
         let context = BoardContext {
             board,
             operator: Operator::new(setup.attended, sink.clone()),
-            events: sink,
+            events: sink.clone(),
             progress: progress_sender,
             connect_timeout: setup.connect_timeout,
         };
-        let (commands, commanded) = mpsc::unbounded_channel();
-        let (forward, events) = mpsc::unbounded_channel();
-        let mut log = event_log::EventLog::default();
-        let worker = Worker::new(setup, context, log.trouble()).serve(commanded);
-        let pass_on = move |event: Event| {
-            log.record(&event);
-            if let Some(board) = &wiring.virtual_board {
-                dialers::follow_instruction(board, &event);
+
+        let (to_client, events) = mpsc::unbounded_channel();
+        let mut records = Records::start(log, sink.clone(), to_client);
+        let (commands, requests) = mpsc::unbounded_channel();
+        let worker = Worker::new(setup, context, records.log_error()).serve(requests);
+        let mut worker = task::spawn_watched("the engine", sink, worker);
+        task::spawn(async move {
+            loop {
+                let event = tokio::select! {
+                    biased;
+                    Some(event) = emitted.recv() => event,
+                    _ = &mut worker => break,
+                };
+                if let Some(board) = &wiring.virtual_board {
+                    dialers::follow_instruction(board, &event);
+                }
+                records.pass_on(event).await;
             }
-            forward.send(event).ok();
-        };
-        tokio::spawn(relay(worker, emitted, pass_on).inspect(|()| drop(sharing)));
+            // The worker's last events may have come just after the channel was found empty.
+            while let Ok(event) = emitted.try_recv() {
+                records.pass_on(event).await;
+            }
+            drop(sharing);
+        });
         Ok(Self { commands: Commands(commands), events, progress, links, origin })
     }
-}
-
-/// Passes on every event for as long as the worker runs.
-async fn relay(
-    worker: impl Future<Output = ()>,
-    mut emitted: mpsc::UnboundedReceiver<Event>,
-    mut pass_on: impl FnMut(Event),
-) {
-    let mut worker = std::pin::pin!(worker);
-    loop {
-        tokio::select! {
-            biased;
-            () = &mut worker => break,
-            Some(event) = emitted.recv() => pass_on(event),
-        }
-    }
-    std::iter::from_fn(|| emitted.try_recv().ok()).for_each(pass_on);
 }

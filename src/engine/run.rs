@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::control::Control;
-use super::supervise::{JobResult, Supervision};
+use super::supervisor::{JobResult, Supervisor};
 use super::{Plan, RunKind};
 use crate::harness::{Bench, BoardContext, Needs, OrFail, PlannedTest, Stop};
 use crate::host::clock;
@@ -27,7 +27,7 @@ pub(super) struct Run {
     /// The tests were chosen in the console, and not by flags.
     pub interactive: bool,
     pub control: Control,
-    pub log_trouble: watch::Receiver<Option<String>>,
+    pub log_error: watch::Receiver<Option<String>>,
 }
 
 /// What the tests of a run have in common once the gate is passed.
@@ -42,7 +42,7 @@ impl Run {
         let folder = match self.begin() {
             Ok(folder) => folder,
             Err(reason) => {
-                self.context.events.emit(EventKind::Disconnected { reason });
+                self.context.events.error(reason);
                 return Exit::Setup;
             }
         };
@@ -75,7 +75,7 @@ impl Run {
         let name = tests
             .first()
             .filter(|_| matches!(kind, RunKind::Single))
-            .map_or("suite", |test| test.kind.name);
+            .map_or("suite", |test| test.kind.name());
         let make = || -> io::Result<PathBuf> {
             let folder = self.create_folder(name)?;
             for link in self.context.board.links() {
@@ -90,22 +90,29 @@ impl Run {
             )
         })?;
         let planned = |test: &PlannedTest| Planned {
-            test: test.kind.name.to_owned(),
+            test: test.kind.name().to_owned(),
             skipped: test.skipped,
             required: test.required,
             warn_only: test.warn_only.names().map(str::to_owned).collect(),
         };
-        let required = self.plan.prescribed.iter().filter(|test| test.required);
+        let has_second_link = self.context.board.second_link().is_some();
+        let prescribed = self
+            .plan
+            .profile
+            .as_ref()
+            .map(|profile| profile.queue(has_second_link))
+            .unwrap_or_default();
+        let required = prescribed.iter().filter(|test| test.required);
         self.context.events.emit(EventKind::RunStarted(RunInfo {
             started: clock::timestamp(),
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             folder: folder.clone(),
             connections: self.connections.clone(),
-            profile: self.plan.profile.clone(),
+            profile: self.plan.profile_name().map(str::to_owned),
             queue: tests.iter().map(planned).collect(),
             serial: self.plan.serial.clone(),
-            required: required.map(|test| test.kind.name.to_owned()).collect(),
-            overrides: overrides::of_queue(&self.plan.prescribed, tests),
+            required: required.map(|test| test.kind.name().to_owned()).collect(),
+            overrides: overrides::of_queue(&prescribed, tests),
         }));
         Ok(folder)
     }
@@ -115,18 +122,18 @@ impl Run {
     }
 
     async fn admit(&self, folder: &Path) -> Result<Option<Firmware>, Exit> {
-        let bench = Bench::new(&self.context, self.plan.permissions, folder.to_owned());
+        let bench = Bench::new(&self.context, self.plan.permissions, Some(folder.to_owned()));
         let started = Instant::now();
         let cancel = self.control.new_test_token();
         let name = match &self.plan.kind {
             RunKind::Suite(_) => GATE,
-            RunKind::Single => self.plan.tests.first().map_or(GATE, |test| test.kind.name),
+            RunKind::Single => self.plan.tests.first().map_or(GATE, |test| test.kind.name()),
         };
         if name == GATE {
             bench.emit(EventKind::TestStarted { test: GATE.to_owned(), arguments: Vec::new() });
         }
-        let admitted = cancel.run_until_cancelled(self.open_gate(&bench, folder)).await;
-        let admitted = admitted.unwrap_or(Err(Exit::Interrupted));
+        let supervisor = Supervisor::new(name, bench.clone(), cancel);
+        let admitted = supervisor.prepare(self.open_gate(&bench, folder)).await;
         let tally = bench.tally();
         let (outcome, reason) = match (&admitted, tally.failure, tally.error) {
             (Ok(_), ..) => (Outcome::Pass, String::new()),
@@ -153,7 +160,7 @@ impl Run {
     }
 
     async fn pass_gate(&self, bench: &Bench, choice: &Gate) -> Result<Firmware, Exit> {
-        let firmware = Box::pin(preflight::pass(bench, choice)).await?;
+        let firmware = preflight::pass(bench, choice).await?;
         bench.emit(EventKind::FirmwareSettled(firmware.clone()));
         Ok(firmware)
     }
@@ -162,7 +169,7 @@ impl Run {
     async fn connect_alone(&self, bench: &Bench) -> Result<(), Exit> {
         let test = self.plan.tests.first().ok_or(Exit::Skipped)?;
         bench.emit(EventKind::TestStarted {
-            test: test.kind.name.to_owned(),
+            test: test.kind.name().to_owned(),
             arguments: test.arguments(),
         });
         if let Err(error) = bench.board.connect(bench.connect_timeout).await {
@@ -199,16 +206,12 @@ impl Run {
             if !outcomes.contains(&result.outcome) {
                 outcomes.push(result.outcome);
             }
-            self.finish(test.kind.name, result.outcome, result.reason, started);
+            self.finish(test.kind.name(), result.outcome, result.reason, started);
             if result.outcome == Outcome::Fail
                 && (self.plan.stop_on_fail || self.plan.repeat_until_failure)
             {
                 break;
             }
-        }
-        if let Some(trouble) = self.log_trouble.borrow().as_ref() {
-            self.context.events.warn(format_args!("tool error: {trouble}"));
-            outcomes.push(Outcome::Error);
         }
         exit_of(&outcomes, restored, self.control.run.is_cancelled())
     }
@@ -239,9 +242,9 @@ impl Run {
             (Outcome::Cancelled, "not run: the board is not restored")
         } else if self.has_lost_board(so_far) {
             (Outcome::Cancelled, "not run: the board is gone")
-        } else if self.log_trouble.borrow().is_some() {
+        } else if self.log_error.borrow().is_some() {
             (Outcome::Error, "not run: the event log cannot be written")
-        } else if test.kind.needs == Needs::NoFailure && !is_clean {
+        } else if test.kind.needs.contains(Needs::NO_FAILURE) && !is_clean {
             (Outcome::Skip, "not run: an earlier test did not pass")
         } else {
             return None;
@@ -257,17 +260,17 @@ impl Run {
     }
 
     async fn run_test(&self, test: &PlannedTest, state: &RunState) -> JobResult {
-        let kind = test.kind;
+        let kind = &test.kind;
         let is_single = matches!(self.plan.kind, RunKind::Single);
         let unrun = |outcome, reason: String| JobResult { outcome, reason, restored: true };
         let folder = if is_single {
             Ok(state.folder.clone())
         } else {
             self.context.events.emit(EventKind::TestStarted {
-                test: kind.name.to_owned(),
+                test: kind.name().to_owned(),
                 arguments: test.arguments(),
             });
-            self.create_folder(kind.name)
+            self.create_folder(kind.name())
         };
         let (folder, job) = match (folder, test.job()) {
             (Ok(folder), Ok(job)) => (folder, job),
@@ -276,23 +279,19 @@ impl Run {
             }
             (_, Err(unset)) => return unrun(Outcome::Error, unset.to_string()),
         };
-        let bench = Bench::new(&self.context, self.plan.permissions, folder.clone());
+        let bench = Bench::new(&self.context, self.plan.permissions, Some(folder.clone()));
         bench.doing("starting");
-        let mut result = if kind.needs == Needs::SecondLink && bench.board.second_link().is_none() {
-            unrun(Outcome::Skip, "it needs a second connection".to_owned())
-        } else {
-            let supervision = Supervision {
-                bench: bench.clone(),
-                kind,
-                job,
-                warn_only: test.warn_only.clone(),
-                limit: self.plan.per_test_timeout,
-                progress: self.context.progress.subscribe(),
-                cancel: self.control.new_test_token(),
-                watch_card: state.watch_card,
+        let mut result =
+            if kind.needs.contains(Needs::SECOND_LINK) && bench.board.second_link().is_none() {
+                unrun(Outcome::Skip, "it needs a second connection".to_owned())
+            } else {
+                let mut supervisor =
+                    Supervisor::new(kind.name(), bench.clone(), self.control.new_test_token());
+                supervisor.limit = self.plan.per_test_timeout;
+                supervisor.warn_only = test.warn_only.clone();
+                supervisor.watch_card = state.watch_card;
+                supervisor.run_test(&*job).await
             };
-            supervision.run().await
-        };
         if result.outcome == Outcome::Skip && test.required {
             result.reason = format!("this test may not skip, but {}", result.reason);
             result.outcome = Outcome::Fail;
@@ -320,20 +319,10 @@ impl Run {
 }
 
 fn exit_of(outcomes: &[Outcome], restored: bool, interrupted: bool) -> Exit {
-    let any = |outcome| outcomes.contains(&outcome);
-    if !restored && !any(Outcome::Fail) {
-        Exit::Unrestored
-    } else if interrupted {
-        Exit::Interrupted
-    } else if any(Outcome::Fail) {
-        Exit::Failed
-    } else if any(Outcome::Error) {
-        Exit::Error
-    } else if any(Outcome::Cancelled) {
-        Exit::Interrupted
-    } else if any(Outcome::Pass) {
-        Exit::Passed
-    } else {
-        Exit::Skipped
-    }
+    let ended = outcomes.iter().filter(|outcome| **outcome != Outcome::Cancelled);
+    let exits = ended.map(|outcome| Exit::from(*outcome));
+    let exits = exits.chain((!restored).then_some(Exit::Unrestored));
+    let exit = Exit::worst(exits.chain(interrupted.then_some(Exit::Interrupted)));
+    // A test is also cancelled by what went wrong before it, which then says more.
+    if outcomes.contains(&Outcome::Cancelled) { exit.or(Exit::Interrupted) } else { exit }
 }

@@ -1,62 +1,71 @@
-//! Owns one board: takes commands, and gives the shell to the operator or to a run.
+//! Owns one board: answers commands, and gives the shell to the operator or to a job.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, OptionFuture};
-use tokio::sync::{mpsc, watch};
+use futures_util::future::OptionFuture;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
+use super::command::Request;
 use super::control::Control;
-use super::idle_shell::IdleShell;
+use super::idle_shell::{IdleShell, ShellRequest};
 use super::run::Run;
-use super::{Command, Setup, errand};
-use crate::harness::{Bench, BoardContext, Permissions};
-use crate::jobs::{get, restore};
+use super::supervisor::Supervisor;
+use super::{Command, Plan, Reply, Setup};
+use crate::harness::{Bench, BoardContext, Job, Permissions};
+use crate::host::task;
 use crate::link::Stage;
 use crate::model::{EventKind, Exit, Progress};
+
+pub(super) const BUSY: Reply = Reply::Refused("a job has the board");
+const IDLE: Reply = Reply::Refused("no job is under way");
 
 pub(super) struct Worker {
     setup: Setup,
     context: BoardContext,
-    log_trouble: watch::Receiver<Option<String>>,
+    log_error: watch::Receiver<Option<String>>,
     /// Has the shell whenever there is no job.
     idle_shell: Option<IdleShell>,
-    job: Option<BoxFuture<'static, Exit>>,
+    job: Option<JoinHandle<Exit>>,
     control: Control,
+    is_shutting_down: bool,
 }
 
 impl Worker {
     pub fn new(
         setup: Setup,
         context: BoardContext,
-        log_trouble: watch::Receiver<Option<String>>,
+        log_error: watch::Receiver<Option<String>>,
     ) -> Self {
         Self {
             setup,
             context,
-            log_trouble,
+            log_error,
             idle_shell: None,
             job: None,
             control: Control::default(),
+            is_shutting_down: false,
         }
     }
 
-    pub async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
-        let mut is_open = true;
-        self.attend();
-        while is_open || self.job.is_some() {
+    pub async fn serve(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
+        self.start_idle_shell();
+        while !self.is_shutting_down || self.job.is_some() {
             tokio::select! {
                 biased;
-                command = commands.recv(), if is_open => {
-                    // A front end that has gone still leaves the board restored.
-                    is_open = self.handle(command.unwrap_or(Command::Shutdown));
-                }
+                request = requests.recv(), if !self.is_shutting_down => match request {
+                    Some((command, reply)) => self.handle(command, reply),
+                    // A client that has gone still leaves the board restored.
+                    None => drop(self.shut_down()),
+                },
                 Some(exit) = OptionFuture::from(self.job.as_mut()) => {
                     self.job = None;
                     self.context.progress.send_replace(Progress::default());
-                    self.context.events.emit(EventKind::RunFinished { exit });
-                    if is_open {
-                        self.attend();
+                    let exit = exit.unwrap_or(Exit::Error);
+                    self.context.events.emit(EventKind::JobFinished { exit });
+                    if !self.is_shutting_down {
+                        self.start_idle_shell();
                     }
                 }
             }
@@ -68,105 +77,111 @@ impl Worker {
         }
     }
 
-    /// Whether to go on taking commands.
-    fn handle(&mut self, command: Command) -> bool {
-        match command {
-            Command::Run(_)
-            | Command::Restore(_)
-            | Command::Flash(..)
-            | Command::Get(_)
-            | Command::Release
-            | Command::Errand(_)
-                if self.job.is_some() => {}
-            Command::Run(plan) => {
-                self.control = Control::default();
-                self.control.requeue(plan.tests.clone());
-                let connections =
-                    std::iter::once(&self.setup.connection).chain(&self.setup.second_connection);
-                let run = Run {
-                    context: self.context.clone(),
-                    plan,
-                    connections: connections
-                        .map(|connection| connection.endpoint.to_string())
-                        .collect(),
-                    interactive: self.setup.interactive,
-                    control: self.control.clone(),
-                    log_trouble: self.log_trouble.clone(),
-                };
-                self.start(run.execute());
+    fn handle(&mut self, command: Command, reply: oneshot::Sender<Reply>) {
+        tracing::debug!("command: {}", serde_json::to_string(&command).unwrap_or_default());
+        let answer = match (command, &self.idle_shell) {
+            (Command::Shutdown, _) => self.shut_down(),
+            (Command::Answer { id, typed }, _) => {
+                let was_open = self.context.operator.answer(id, typed);
+                if was_open { Reply::Accepted } else { Reply::Refused("that question is closed") }
             }
-            Command::Restore(how) => {
-                let bench = self.bench();
-                self.start(async move { restore::recover(&bench, how).await });
+
+            (Command::Requeue(_) | Command::CancelTest | Command::CancelRun, Some(_)) => IDLE,
+            (Command::Requeue(tests), None) => accept(|| self.control.requeue(tests)),
+            (Command::CancelTest, None) => accept(|| self.control.cancel_test()),
+            (Command::CancelRun, None) => accept(|| self.control.run.cancel()),
+
+            (_, None) => BUSY,
+            (Command::Shell { line, mode }, Some(shell)) => {
+                return shell.request(ShellRequest { line, mode, reply });
             }
-            Command::Flash(file, flash_options) => {
-                self.control = Control::default();
-                let bench = self.bench();
-                let cancel = self.control.new_test_token();
-                self.start(async move {
-                    let flashing =
-                        Box::pin(crate::jobs::flash::flash(&bench, &file, &flash_options));
-                    let flashed = cancel.run_until_cancelled(flashing);
-                    flashed.await.map_or(Exit::Interrupted, |end| end.err().unwrap_or(Exit::Passed))
-                });
-            }
-            Command::Get(wanted) => {
-                self.control = Control::default();
-                let bench = self.bench();
-                let cancel = self.control.new_test_token();
-                self.start(async move {
-                    let got = cancel.run_until_cancelled(Box::pin(get::get(&bench, &wanted)));
-                    got.await.unwrap_or(Exit::Interrupted)
-                });
-            }
-            Command::Release => self.context.board.release(),
-            Command::Errand(job) => {
-                self.control = Control::default();
-                let bench = self.bench();
-                let cancel = self.control.new_test_token();
-                self.start(async move { errand::run(&bench, &*job, &cancel).await });
-            }
-            Command::Requeue(tests) => self.control.requeue(tests),
-            Command::CancelTest => self.control.cancel_test(),
-            Command::CancelRun => self.control.run.cancel(),
-            Command::Answer { id, typed } => self.context.operator.answer(id, typed),
-            Command::Shell(request) => {
-                if let Some(idle_shell) = &self.idle_shell {
-                    idle_shell.request(request);
-                }
-            }
-            Command::ShellKey(key) => {
-                self.idle_shell.iter().for_each(|idle_shell| idle_shell.press(key));
-            }
-            Command::Shutdown => {
-                self.control.run.cancel();
-                self.context.operator.leave();
-                return false;
-            }
-        }
-        true
+            (Command::ShellKey(key), Some(shell)) => accept(|| shell.press(key)),
+            (Command::Release, _) => accept(|| self.context.board.release()),
+            (Command::Run(plan), _) => self.start_run(plan),
+            (Command::Flash(job), _) => self.start_job("flash", job),
+            (Command::Get(job), _) => self.start_job("get", job),
+            (Command::Learn(job), _) => self.start_job("learn", job),
+            (Command::SaveParams(job), _) => self.start_job("params save", job),
+            (Command::DiffParams(job), _) => self.start_job("params diff", job),
+            (Command::LoadParams(job), _) => self.start_job("params load", job),
+            (Command::Restore(job), _) => self.supervise("restore", job, CancellationToken::new()),
+        };
+        tracing::debug!("reply: {answer:?}");
+        reply.send(answer).ok();
+    }
+
+    fn shut_down(&mut self) -> Reply {
+        self.is_shutting_down = true;
+        self.control.run.cancel();
+        self.context.operator.leave();
+        Reply::Accepted
+    }
+
+    fn start_run(&mut self, plan: Plan) -> Reply {
+        self.control = Control::default();
+        self.control.requeue(plan.tests.clone());
+        let connections =
+            std::iter::once(&self.setup.connection).chain(&self.setup.second_connection);
+        let run = Run {
+            context: self.context.clone(),
+            plan,
+            connections: connections.map(|connection| connection.endpoint.to_string()).collect(),
+            interactive: self.setup.interactive,
+            control: self.control.clone(),
+            log_error: self.log_error.clone(),
+        };
+        self.start(run.execute())
+    }
+
+    fn start_job(&mut self, name: &str, job: impl Job + 'static) -> Reply {
+        self.control = Control::default();
+        self.supervise(name, job, self.control.new_test_token())
+    }
+
+    fn supervise(
+        &mut self,
+        name: &str,
+        job: impl Job + 'static,
+        cancel: CancellationToken,
+    ) -> Reply {
+        let supervisor = Supervisor::new(name, self.bench(), cancel);
+        self.start(async move { supervisor.run_alone(Arc::new(job)).await })
     }
 
     /// A job takes the shell only after the operator's command has been stopped.
-    fn start(&mut self, job: impl Future<Output = Exit> + Send + 'static) {
+    fn start(&mut self, job: impl Future<Output = Exit> + Send + 'static) -> Reply {
         let dismissal = OptionFuture::from(self.idle_shell.take().map(IdleShell::dismiss));
-        let reservation = self.context.board.link().reserve();
-        let shell = self.context.board.shell().clone();
-        let job = async move {
-            dismissal.await;
-            // A job that needs the shell will say what is holding it.
-            shell.wait_until_idle().await.ok();
-            job.await
-        };
-        self.job = Some(job.inspect(|_| drop(reservation)).boxed());
+        let BoardContext { board, events, .. } = self.context.clone();
+        let reservation = board.link().reserve();
+        self.job = Some(task::spawn(async move {
+            let _reservation = reservation;
+            let ended = task::catch_panic("the engine", async {
+                dismissal.await;
+                // A job that needs the shell will say what is holding it.
+                board.shell().wait_until_idle().await.ok();
+                job.await
+            });
+            ended.await.unwrap_or_else(|bug| {
+                events.error(bug);
+                let is_changed = board.journal().is_ok_and(|journal| journal.is_some());
+                if is_changed { Exit::Unrestored } else { Exit::Error }
+            })
+        }));
+        Reply::Accepted
     }
 
-    fn attend(&mut self) {
-        self.idle_shell = Some(IdleShell::start(self.bench(), self.setup.interactive));
+    fn start_idle_shell(&mut self) {
+        let events = self.context.events.clone();
+        self.idle_shell = Some(IdleShell::start(self.bench(), events, self.setup.interactive));
     }
 
     /// For work outside a run, which saves no artifacts.
     fn bench(&self) -> Bench {
-        Bench::new(&self.context, Permissions::default(), PathBuf::new())
+        Bench::new(&self.context, Permissions::default(), None)
     }
+}
+
+fn accept(act: impl FnOnce()) -> Reply {
+    act();
+    Reply::Accepted
 }

@@ -1,5 +1,7 @@
 //! Git hashes, whole or abbreviated.
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -7,7 +9,7 @@ use std::str::FromStr;
 const MIN_DIGITS: usize = 7;
 const MAX_DIGITS: usize = 40;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct GitHash(String);
 
 impl GitHash {

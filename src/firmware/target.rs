@@ -3,12 +3,14 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
 use super::boards::{self, Model};
 
 pub const DEFAULT_VARIANT: &str = "default";
 
 /// A name that is safe as an argument of `make` and as part of a path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct BuildTarget(String);
 
 impl BuildTarget {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::{Operator, OrFail, Stop, WarnOnly};
@@ -18,7 +19,8 @@ use crate::protocol::shell::Shell;
 use crate::text;
 
 /// What the user allowed on the command line. A profile cannot grant these.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct Permissions {
     pub arming: bool,
@@ -45,7 +47,7 @@ pub struct Tally {
     pub passed: usize,
     /// The first failed check, as `name: detail`.
     pub failure: Option<String>,
-    /// The first fault of the host's.
+    /// The first error of the host's.
     pub error: Option<String>,
     pub stalled: bool,
     pub has_tolerated: bool,
@@ -61,14 +63,14 @@ pub struct Bench {
     pub connect_timeout: Duration,
     events: Events,
     progress: watch::Sender<Progress>,
-    /// Made when the first artifact is saved. Empty for work outside a run, which keeps none.
-    folder: PathBuf,
+    /// Made when the first artifact is saved. A job outside a run has none.
+    folder: Option<PathBuf>,
     warn_only: WarnOnly,
     tally: Arc<Mutex<Tally>>,
 }
 
 impl Bench {
-    pub fn new(context: &BoardContext, permissions: Permissions, folder: PathBuf) -> Self {
+    pub fn new(context: &BoardContext, permissions: Permissions, folder: Option<PathBuf>) -> Self {
         let BoardContext { board, operator, events, progress, connect_timeout } = context.clone();
         Self {
             board,
@@ -131,7 +133,7 @@ impl Bench {
         let detail = text::one_line(&detail.to_string());
         if !passed && let Some(excuse) = self.excuse() {
             let cause = format!("{excuse}, which may be why {name} went wrong: {detail}");
-            self.blame(&name, &BenchError::Host(cause));
+            self.blame(&name, &BenchError::host(cause));
             return false;
         }
         let mut tally = self.lock();
@@ -142,7 +144,7 @@ impl Bench {
         }
         let evidence = tally.evidence.clone();
         self.events.emit(EventKind::Check(Check { name, passed, detail, evidence }));
-        self.progress.send_modify(|_| {});
+        self.show_life();
         passed
     }
 
@@ -150,6 +152,8 @@ impl Bench {
     fn excuse(&self) -> Option<String> {
         if let Some(stall) = self.link().status(Status::recent_host_stall) {
             Some(format!("this computer stood still for {:.0}s", stall.as_secs_f64()))
+        } else if self.board.links().any(|link| link.status(Status::has_just_panicked)) {
+            Some("fmubench lost a link through a bug of its own".to_owned())
         } else if self.link().status(|status| status.stage.obstacle()).is_some() {
             Some("this computer cannot open the port".to_owned())
         } else {
@@ -186,8 +190,11 @@ impl Bench {
         let passed = self.check(&measurement.name, measurement.is_within_limits(), detail);
         // A figure outside its limits would read as a failure in the reports.
         let is_warning = !passed && self.warn_only.reason_for(&measurement.name).is_some();
-        let Measurement { name, value, unit, .. } = &measurement;
-        self.measure(if is_warning { Measurement::new(name, *value, unit) } else { measurement });
+        self.measure(if is_warning {
+            Measurement { min: None, max: None, ..measurement }
+        } else {
+            measurement
+        });
         passed
     }
 
@@ -213,19 +220,20 @@ impl Bench {
     pub fn report<T>(&self, step: Result<T, Stop>) -> Option<T> {
         match step {
             Ok(value) => return Some(value),
-            Err(Stop::Failed) => {}
+            Err(Stop::Failed | Stop::Exit(_)) => {}
             Err(Stop::Skip(reason)) => self.warn(reason),
             Err(Stop::Error { check, error }) => self.blame(check, &error),
         }
         None
     }
 
-    /// Fails `check` for a fault of the board's. One of the host's is an error instead. No profile
+    /// Fails `check` for an error of the board's. One of the host's is an error instead. No profile
     /// can make it a warning, since the step that it ended has not been tested.
     pub fn blame(&self, check: impl Display, error: &BenchError) {
+        tracing::debug!("{check}: {error:?}");
         if let BenchError::Host(cause) = error {
             self.warn(format_args!("tool error: {cause}"));
-            self.lock().error.get_or_insert_with(|| cause.clone());
+            self.lock().error.get_or_insert_with(|| cause.to_string());
         } else {
             self.lock().stalled |= matches!(error, BenchError::Stall(_));
             self.record(check, false, error);
@@ -244,7 +252,17 @@ impl Bench {
         self.events.emit(kind);
     }
 
+    pub fn progress(&self) -> watch::Receiver<Progress> {
+        self.progress.subscribe()
+    }
+
+    /// Keeps a job that has nothing new to show from being taken for hung.
+    pub fn show_life(&self) {
+        self.progress.send_modify(|_| {});
+    }
+
     pub fn doing(&self, label: impl Display) {
+        tracing::debug!("{label}");
         self.progress.send_replace(Progress { label: label.to_string(), fraction: None });
     }
 
@@ -253,25 +271,31 @@ impl Bench {
         self.progress.send_replace(Progress { label: format!("{label} {done}/{total}"), fraction });
     }
 
+    pub fn keeps_files(&self) -> bool {
+        self.folder.is_some()
+    }
+
     /// Makes an empty file for this test to fill, never in place of another. `name` may come from
     /// the board, so only its harmless characters are kept.
     pub fn artifact_path(&self, name: &str) -> Result<PathBuf, Stop> {
-        let path = fs::create_dir_all(&self.folder)
-            .and_then(|()| file::create_numbered(&self.folder, &text::file_name(name)))
-            .map_err(|error| unwritable(&self.folder, &error))?;
+        let folder = self.folder.as_ref().ok_or_else(|| BenchError::host("only a run keeps files"));
+        let folder = folder.or_fail("artifact")?;
+        let path = fs::create_dir_all(folder)
+            .and_then(|()| file::create_numbered(folder, &text::file_name(name)))
+            .map_err(|error| unwritable(folder, error))?;
         self.events.emit(EventKind::Artifact { path: path.clone() });
         Ok(path)
     }
 
     pub fn save(&self, name: &str, contents: &str) -> Result<PathBuf, Stop> {
         let path = self.artifact_path(name)?;
-        fs::write(&path, contents).map_err(|error| unwritable(&path, &error))?;
+        fs::write(&path, contents).map_err(|error| unwritable(&path, error))?;
         Ok(path)
     }
 
     /// The checks that follow rest on this text.
     pub fn cite_text(&self, name: &str, text: &str) -> Result<(), Stop> {
-        if !self.folder.as_os_str().is_empty() {
+        if self.keeps_files() {
             self.cite(Some(self.save(name, text)?));
         }
         Ok(())
@@ -291,7 +315,7 @@ impl Bench {
     }
 }
 
-fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Stop {
+fn unwritable(path: &std::path::Path, error: std::io::Error) -> Stop {
     let error = BenchError::cannot(format_args!("write {}", path.display()), error);
     Stop::Error { check: "artifact".to_owned(), error }
 }

@@ -8,7 +8,8 @@ use tokio::time::Instant;
 use super::{Bench, OrFail, Stop};
 use crate::board::Activity;
 use crate::board::ulog::{self, LogError, LogSummary};
-use crate::model::{BenchError, Measurement};
+use crate::host::task;
+use crate::model::{BenchError, Measurement, MeasurementKind};
 use crate::protocol::ftp::{Download, Ftp, Incomplete};
 use crate::protocol::log_data;
 use crate::protocol::params::{self, Value};
@@ -92,7 +93,10 @@ pub async fn fetch(
     let seconds = started.elapsed().as_secs_f64().max(0.001);
     let bytes_per_s = f64::from(download.size) / seconds;
     if spread_over.is_zero() {
-        bench.measure(Measurement::new("download rate", bytes_per_s / 1000.0, "kB/s"));
+        bench.measure(
+            Measurement::new("download rate", bytes_per_s / 1000.0, "kB/s")
+                .of_kind(MeasurementKind::DownloadRate),
+        );
     }
     let description =
         format!("{} B in {seconds:.2}s ({:.1} KB/s)", download.size, bytes_per_s / 1024.0);
@@ -138,7 +142,7 @@ pub async fn verify_crc(
 
 /// The copy's summary, or what is wrong with the log. Being unable to read it is the host's fault.
 pub fn inspect(copy: &Path) -> Result<Result<LogSummary, LogError>, Stop> {
-    match ulog::inspect(copy) {
+    match task::blocking(|| ulog::inspect(copy)) {
         Err(LogError::Io(error)) => {
             Err(BenchError::cannot(format_args!("read {}", copy.display()), error))
                 .or_fail("artifact")

@@ -2,6 +2,7 @@
 
 mod bench;
 pub mod capabilities;
+mod job;
 pub mod log_file;
 mod operator;
 pub mod options;
@@ -12,8 +13,9 @@ mod test;
 mod warn_only;
 
 pub use bench::{Bench, BoardContext, Permissions};
+pub use job::{Access, DeclaredCheck, Job};
 pub use operator::Operator;
 pub use planned::PlannedTest;
 pub use stop::{OrFail, Stop};
-pub use test::{DeclaredCheck, Job, Needs, Test, TestKind};
+pub use test::{Needs, Test, TestKind};
 pub use warn_only::WarnOnly;

@@ -79,12 +79,11 @@ impl Operator {
         answer.is_some_and(|answer| answer.eq_ignore_ascii_case(word))
     }
 
-    /// An answer to any question but the open one is dropped. `None` dismisses it.
-    pub fn answer(&self, id: PromptId, typed: Option<String>) {
+    /// Whether that question was the open one. `None` dismisses it.
+    pub fn answer(&self, id: PromptId, typed: Option<String>) -> bool {
         let mut open = self.asked.open.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(((_, answer), typed)) = open.take_if(|(open, _)| *open == id).zip(typed) {
-            answer.send(typed).ok();
-        }
+        let Some((_, answer)) = open.take_if(|(open, _)| *open == id) else { return false };
+        typed.is_none_or(|typed| answer.send(typed).is_ok())
     }
 }
 

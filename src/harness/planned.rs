@@ -11,47 +11,31 @@ use crate::text;
 
 #[derive(Clone, Debug)]
 pub struct PlannedTest {
-    pub kind: &'static TestKind,
+    pub kind: TestKind,
     pub skipped: bool,
     /// A skip of this test is a failure.
     pub required: bool,
     pub warn_only: WarnOnly,
     /// By the flag's name, without its dashes. A switch is `true` or `false`.
     settings: BTreeMap<String, String>,
-    /// Takes the place of the job that the settings would make.
-    given: Option<Given>,
-}
-
-#[derive(Clone)]
-struct Given(Arc<dyn Job>);
-
-impl std::fmt::Debug for Given {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Given").finish_non_exhaustive()
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{test}: {cause}")]
 pub struct BadSetting {
-    test: &'static str,
+    test: String,
     cause: String,
 }
 
 impl PlannedTest {
-    pub fn new(kind: &'static TestKind) -> Self {
+    pub fn new(kind: &TestKind) -> Self {
         Self {
-            kind,
+            kind: kind.clone(),
             skipped: false,
             required: false,
             warn_only: WarnOnly::default(),
             settings: BTreeMap::new(),
-            given: None,
         }
-    }
-
-    pub fn of_job(kind: &'static TestKind, job: Arc<dyn Job>) -> Self {
-        Self { given: Some(Given(job)), ..Self::new(kind) }
     }
 
     pub fn settings(&self) -> &BTreeMap<String, String> {
@@ -110,10 +94,7 @@ impl PlannedTest {
 
     /// Fails only if an option that has no default is unset.
     pub fn job(&self) -> Result<Arc<dyn Job>, BadSetting> {
-        match &self.given {
-            Some(Given(job)) => Ok(job.clone()),
-            None => self.kind.job(&self.arguments()).map_err(|error| self.explain(&error)),
-        }
+        self.kind.job(&self.arguments()).map_err(|error| self.explain(&error))
     }
 
     fn explain(&self, error: &clap::Error) -> BadSetting {
@@ -126,6 +107,6 @@ impl PlannedTest {
     }
 
     fn bad(&self, cause: impl Display) -> BadSetting {
-        BadSetting { test: self.kind.name, cause: text::one_line(&cause.to_string()) }
+        BadSetting { test: self.kind.name().to_owned(), cause: text::one_line(&cause.to_string()) }
     }
 }

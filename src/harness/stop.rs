@@ -2,18 +2,26 @@
 
 use std::fmt::Display;
 
-use crate::model::BenchError;
+use crate::model::{BenchError, Exit};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// A failed check has been reported, and there is no point in going on.
     Failed,
-    /// This check is to be reported as failed. A host's fault is an error instead.
+    /// This check is to be reported as failed. One of the host's is an error instead.
     Error {
         check: String,
         error: BenchError,
     },
     Skip(String),
+    /// The cause has been reported, and the job ends with this code.
+    Exit(Exit),
+}
+
+impl From<Exit> for Stop {
+    fn from(exit: Exit) -> Self {
+        Self::Exit(exit)
+    }
 }
 
 impl Stop {
@@ -27,7 +35,7 @@ impl Stop {
     }
 }
 
-/// Names the check that a fault fails.
+/// Names the check that an error fails.
 pub trait OrFail<T> {
     fn or_fail(self, check: impl Display) -> Result<T, Stop>;
 }

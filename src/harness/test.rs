@@ -1,39 +1,40 @@
 //! A test: its options are its fields, and all else about it is declared beside them.
 
-use std::fmt::{self, Debug};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::{Bench, Stop};
+use super::{Bench, Job, Stop};
 use crate::board::restore::{Restored, Unrestored};
 use crate::model::BenchError;
 
-/// What a test needs beyond one link to a board.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Needs {
-    Nothing,
-    SecondLink,
-    /// Someone to pull the USB cable.
-    Cable,
-    /// A jumper across a UART.
-    Jumper,
-    /// Consent to arm, in simulation.
-    Arming,
-    /// Someone to answer a question.
-    Operator,
-    /// Consent to run programs on the host.
-    HostCommands,
-    /// That no test before it has failed: it readies a good board to leave the bench.
-    NoFailure,
+bitflags::bitflags! {
+    /// What a test needs beyond one link to a board.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Needs: u8 {
+        const SECOND_LINK = 1;
+        /// Someone to pull the USB cable.
+        const CABLE = 1 << 1;
+        /// A jumper across a UART.
+        const JUMPER = 1 << 2;
+        /// Consent to arm, in simulation.
+        const ARMING = 1 << 3;
+        /// Someone to answer a question.
+        const OPERATOR = 1 << 4;
+        /// Consent to run programs on the host.
+        const HOST_COMMANDS = 1 << 5;
+        /// That no test before it has failed: it readies a good board to leave the bench.
+        const NO_FAILURE = 1 << 6;
+    }
 }
 
 pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     const NAME: &str;
     const ABOUT: &str;
-    const NEEDS: Needs = Needs::Nothing;
+    const NEEDS: Needs = Needs::empty();
     /// It restarts the board, which would end a log that the user has running.
     const REBOOTS: bool = false;
     /// The check that fails when there is no board.
@@ -54,35 +55,6 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     fn judge_restore(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
 }
 
-/// A check that a profile spells out, and the limits that it sets for its figure.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DeclaredCheck {
-    pub check: String,
-    pub min: Option<f64>,
-    pub max: Option<f64>,
-}
-
-/// Work on one board, such as a test with its options set.
-pub trait Job: Send + Sync {
-    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>>;
-    fn finish(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
-
-    /// How it drives an output, if that is known before it starts.
-    fn drives_outputs(&self) -> Option<String> {
-        None
-    }
-
-    fn declared_checks(&self) -> Vec<DeclaredCheck> {
-        Vec::new()
-    }
-}
-
-impl Debug for dyn Job {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Job")
-    }
-}
-
 impl<T: Test> Job for T {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         self.run(bench).boxed()
@@ -91,78 +63,75 @@ impl<T: Test> Job for T {
     fn finish(&self, bench: &Bench, restore: &Result<Restored, Unrestored>) {
         self.judge_restore(bench, restore);
     }
+
+    fn reboots(&self) -> bool {
+        T::REBOOTS
+    }
 }
 
-/// A line of the registry.
-#[derive(Clone, Copy, Debug)]
+/// A line of the registry, or a test that a profile or a campaign has made.
+#[derive(Clone, Debug)]
 pub struct TestKind {
-    pub name: &'static str,
+    name: Cow<'static, str>,
     pub about: &'static str,
     pub needs: Needs,
-    pub reboots: bool,
     pub connect_check: &'static str,
-    augment: fn(Command) -> Command,
+    /// The name or the file of the profile that spells it out.
+    pub profile: Option<String>,
     source: JobSource,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum JobSource {
-    Flags(fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>),
-    Profile(&'static Arc<dyn Job>),
+    Flags {
+        augment: fn(Command) -> Command,
+        build: fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>,
+    },
+    Given(Arc<dyn Job>),
 }
 
 impl TestKind {
     pub const fn of<T: Test>() -> Self {
         Self {
-            name: T::NAME,
+            name: Cow::Borrowed(T::NAME),
             about: T::ABOUT,
             needs: T::NEEDS,
-            reboots: T::REBOOTS,
             connect_check: T::CONNECT_CHECK,
-            augment: T::augment_args,
-            source: JobSource::Flags(|matches| Ok(Arc::new(T::from_arg_matches(matches)?))),
+            profile: None,
+            source: JobSource::Flags {
+                augment: T::augment_args,
+                build: |matches| Ok(Arc::new(T::from_arg_matches(matches)?)),
+            },
         }
     }
 
-    /// For a job that is made in code and has no flags. It may restart the board.
-    pub const fn unlisted(name: &'static str, needs: Needs) -> Self {
-        Self {
-            name,
-            about: "",
-            needs,
-            reboots: true,
-            connect_check: "connect",
-            augment: |command| command,
-            source: JobSource::Flags(|_| {
-                Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
-            }),
-        }
+    /// For a job that is made already, and so has no flags.
+    pub fn of_job(name: &str, about: &'static str, needs: Needs, job: Arc<dyn Job>) -> Self {
+        let name = Cow::Owned(name.to_owned());
+        let source = JobSource::Given(job);
+        Self { name, about, needs, connect_check: "connect", profile: None, source }
     }
 
-    /// For a job that a profile spells out. A profile is read once, and its tests then last as
-    /// long as the registry's do.
-    pub fn written(
-        name: &str,
-        about: &'static str,
-        needs: Needs,
-        job: impl Job + 'static,
-    ) -> &'static Self {
-        let source = JobSource::Profile(Box::leak(Box::new(Arc::new(job) as Arc<dyn Job>)));
-        let unlisted = Self::unlisted(name.to_owned().leak(), needs);
-        Box::leak(Box::new(Self { about, source, ..unlisted }))
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// The test's own flags, with their help and defaults.
     pub fn command(&self) -> Command {
-        (self.augment)(Command::new(self.name)).about(self.about).long_about(None)
+        let bare = Command::new(self.name().to_owned());
+        let command = match self.source {
+            JobSource::Flags { augment, .. } => augment(bare),
+            JobSource::Given(_) => bare,
+        };
+        command.about(self.about).long_about(None)
     }
 
     /// `arguments` are flags of [`Self::command`].
     pub fn job(&self, arguments: &[String]) -> Result<Arc<dyn Job>, clap::Error> {
         let command = self.command().no_binary_name(true).disable_help_flag(true);
-        match self.source {
-            JobSource::Flags(build) => build(&command.try_get_matches_from(arguments)?),
-            JobSource::Profile(job) => Ok(job.clone()),
+        match &self.source {
+            JobSource::Flags { build, .. } => build(&command.try_get_matches_from(arguments)?),
+            JobSource::Given(job) => Ok(job.clone()),
         }
     }
 }

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::task;
+
 const LOCK_PAUSE: Duration = Duration::from_millis(20);
 /// With a number and an extension, a name stays within the 255 bytes that file systems allow.
 const MAX_STEM_BYTES: usize = 200;
@@ -35,7 +37,7 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
     draft.write_all(contents.as_ref())?;
-    draft.as_file().sync_all()?;
+    task::blocking(|| draft.as_file().sync_all())?;
     old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     Ok(draft.persist(path).map(drop)?)
 }

@@ -4,7 +4,12 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::harness::Bench;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::harness::{Access, Bench, Job, Stop};
+use crate::host::task;
 use crate::model::{BenchError, EventKind, Exit};
 use crate::protocol::ftp::{Download, Entry, Ftp};
 use crate::text;
@@ -12,7 +17,8 @@ use crate::text;
 const CHECK: &str = "get";
 
 /// A folder comes back as `Output` lines. A file ends in the check `get`, which names its copy.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Get {
     /// From the top of the card, unless it starts with `/`.
     pub path: String,
@@ -22,15 +28,24 @@ pub struct Get {
     pub overwrite: bool,
 }
 
-pub async fn get(bench: &Bench, wanted: &Get) -> Exit {
-    bench.doing("connecting");
-    if let Err(error) = bench.board.connect(bench.connect_timeout).await {
-        bench.fail("connect", error);
-        return Exit::Setup;
+impl Job for Get {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        async move {
+            list_or_copy(bench, self).await.map_err(|error| {
+                bench.fail(CHECK, &error);
+                Stop::Exit(if matches!(error, BenchError::Host(_)) {
+                    Exit::Setup
+                } else {
+                    Exit::Failed
+                })
+            })
+        }
+        .boxed()
     }
-    let Err(error) = list_or_copy(bench, wanted).await else { return Exit::Passed };
-    bench.fail(CHECK, &error);
-    if matches!(error, BenchError::Host(_)) { Exit::Setup } else { Exit::Failed }
+
+    fn access(&self) -> Access {
+        Access::AsFound
+    }
 }
 
 async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), BenchError> {
@@ -48,7 +63,7 @@ async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), BenchError> {
     let mut ftp = Ftp::new(bench.link());
     match ftp.list(path).await? {
         Some(entries) if wanted.out.is_some() && (is_on_card || !entries.is_empty()) => {
-            return Err(BenchError::Host(format!(
+            return Err(BenchError::host(format!(
                 "{path} is a folder, and only files are copied; without --out it is listed"
             )));
         }
@@ -144,7 +159,7 @@ async fn copy(
     let download = ftp.download(path, draft.path(), Duration::ZERO, &on_progress).await?;
     bench.doing("comparing the CRC");
     verify(ftp, path, download).await?;
-    draft.as_file().sync_all().map_err(unwritable)?;
+    task::blocking(|| draft.as_file().sync_all()).map_err(unwritable)?;
     let named = if replaces { draft.persist(&out) } else { draft.persist_noclobber(&out) };
     named.map_err(|failure| unwritable(failure.error))?;
     let Download { size, crc } = download;
@@ -157,13 +172,13 @@ async fn is_to_be_replaced(bench: &Bench, out: &Path, overwrite: bool) -> Result
     let Ok(there) = fs::symlink_metadata(out) else { return Ok(false) };
     let out = out.display();
     if !there.is_file() {
-        Err(BenchError::Host(format!("{out} is not an ordinary file; name another with --out")))
+        Err(BenchError::host(format!("{out} is not an ordinary file; name another with --out")))
     } else if overwrite
         || bench.operator.agrees("Replace the file?", &format!("{out} exists.")).await
     {
         Ok(true)
     } else {
-        Err(BenchError::Host(format!(
+        Err(BenchError::host(format!(
             "{out} exists; name another with --out, or replace it with --force"
         )))
     }

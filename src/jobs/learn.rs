@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
 use crate::board::nsh::{Memory, Top};
 use crate::harness::capabilities::COMMAND_LIMIT;
 use crate::harness::options::Band;
-use crate::harness::{Bench, Job, OrFail, Stop, Test};
+use crate::harness::{Access, Bench, Job, OrFail, Stop, Test};
 use crate::host::{clock, file};
 use crate::model::{BenchError, Identity};
 use crate::suite::{HardwareInventory, Inventory, SensorKind};
@@ -23,12 +24,16 @@ const CARD_KEPT: f64 = 0.8;
 /// Weather, and some hundred metres of altitude.
 const PRESSURE_MARGIN_PA: f64 = 10_000.0;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Learn(pub PathBuf);
 
 impl Job for Learn {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
         self.run(bench).boxed()
+    }
+
+    fn access(&self) -> Access {
+        Access::Read
     }
 }
 

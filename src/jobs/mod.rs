@@ -2,7 +2,7 @@
 //! firmware gate.
 
 pub mod flash;
-pub mod get;
+mod get;
 mod learn;
 pub mod params;
 pub mod preflight;

@@ -17,6 +17,7 @@ use super::owner::{Owner, Request};
 use super::{
     Address, Dial, DialError, Frame, Inbox, Purpose, SafeCommand, SafeMessage, Status, Wire,
 };
+use crate::host::task;
 use crate::model::{Deadline, Events, LinkId, Stall};
 
 /// px4bench's, so that a board's routing sees no change.
@@ -71,7 +72,7 @@ impl Link {
             reservation: Reservation::default(),
         });
         let (requests, requested) = mpsc::unbounded_channel();
-        tokio::spawn(Owner::new(shared.clone(), requested, events).run());
+        task::spawn(Owner::new(shared.clone(), requested, events).run());
         Self { shared, requests }
     }
 
@@ -160,6 +161,7 @@ impl Link {
     }
 
     pub fn send_command(&self, command: &SafeCommand) {
+        tracing::debug!("{self}: sending {command:?}");
         self.send_payload(COMMAND_LONG_DATA::ID, payload_of(&command.message(self.target())));
     }
 

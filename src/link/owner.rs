@@ -18,7 +18,8 @@ use super::handle::Shared;
 use super::monitor::{Monitor, Origin};
 use super::tlog::Tlog;
 use super::{DialError, Frame, Framed, Framer, Purpose, Stage, Wire};
-use crate::model::{EventKind, Events};
+use crate::host::task;
+use crate::model::{BenchError, EventKind, Events};
 
 const TICK: Duration = Duration::from_secs(1);
 const REDIAL: Duration = Duration::from_millis(50);
@@ -61,6 +62,7 @@ pub(super) enum Request {
 
 enum End {
     Lost(String),
+    Panicked(BenchError),
     Lent { closed: oneshot::Sender<()>, returned: oneshot::Receiver<()> },
     Finished,
 }
@@ -101,13 +103,24 @@ impl Owner {
     pub async fn run(mut self) {
         let mut pause = Duration::ZERO;
         loop {
-            let end = match self.open(pause).await {
-                Ok(wire) => self.serve(wire).await,
-                Err(end) => end,
-            };
+            let name = self.shared.id.to_string();
+            let serving = task::catch_panic(&name, async {
+                match self.open(pause).await {
+                    Ok(wire) => self.serve(wire).await,
+                    Err(end) => end,
+                }
+            });
+            let end = serving.await.unwrap_or_else(End::Panicked);
             pause = REDIAL;
             match end {
                 End::Lost(reason) => self.close(Stage::Closed(DialError::Missing), reason),
+                // The port is opened again, since the board may have to be restored.
+                End::Panicked(bug) => {
+                    self.shared.status.send_modify(|status| status.panicked = Some(Instant::now()));
+                    self.events.error(&bug);
+                    self.close(Stage::Opening, bug.to_string());
+                    pause = TICK;
+                }
                 End::Lent { closed, returned } => {
                     self.close(Stage::Lent, "flashing".to_owned());
                     closed.send(()).ok();
@@ -134,7 +147,13 @@ impl Owner {
             loop {
                 match shared.dialer.dial(Purpose::Mavlink).await {
                     Ok(wire) => return wire,
-                    Err(error) => shared.status.send_modify(|s| s.stage = Stage::Closed(error)),
+                    Err(error) => shared.status.send_modify(|status| {
+                        let stage = Stage::Closed(error);
+                        if status.stage != stage {
+                            tracing::debug!("{}: {stage:?}", shared.id);
+                        }
+                        status.stage = stage;
+                    }),
                 }
                 sleep(REDIAL).await;
             }
@@ -150,6 +169,7 @@ impl Owner {
     }
 
     async fn serve(&mut self, wire: Box<dyn Wire>) -> End {
+        tracing::debug!("{}: opened {:?}", self.shared.id, self.shared.dialer.address());
         self.shared.status.send_modify(|status| self.monitor.opened(status));
         self.greet();
         let (mut reader, mut writer) = tokio::io::split(wire);
@@ -203,6 +223,7 @@ impl Owner {
     fn tick(&mut self, due: Instant) {
         self.shared.status.send_modify(|status| {
             if due.elapsed() > TICK / 2 {
+                tracing::warn!("this computer stood still for {:.1?}", due.elapsed());
                 self.monitor.host_stood_still(status, due.elapsed() + TICK);
             }
             self.monitor.sample_rates(status);
@@ -299,6 +320,7 @@ impl Owner {
             }
             wake_watchers
         });
+        self.tlog.flush_if_full();
         if !was_live && self.is_live() {
             self.greet();
         }

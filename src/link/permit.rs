@@ -23,7 +23,7 @@ pub struct Permit {
 }
 
 impl Permit {
-    /// Only `flight::permit` may call this; `tests/layers.rs` holds the crate to that.
+    /// Only `arming::permit` may call this; `tests/layers.rs` holds the crate to that.
     /// `boot` is [`crate::link::Status::epoch`] from before the proof began.
     pub fn grant(link: &Link, boot: Epoch) -> Self {
         Self { link: link.clone(), boot, granted: Instant::now() }

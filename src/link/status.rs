@@ -39,7 +39,7 @@ impl Stage {
     /// Why this computer will not open a port that is there.
     pub fn obstacle(&self) -> Option<DialError> {
         match self {
-            Self::Closed(error) if error.is_hosts_fault() => Some(error.clone()),
+            Self::Closed(error) if error.is_hosts_error() => Some(error.clone()),
             _ => None,
         }
     }
@@ -193,6 +193,8 @@ pub struct Status {
     pub uptime: Option<Duration>,
     /// When the host last came out of a long standstill, and how long that was.
     pub(super) host_stall: Option<(Instant, Duration)>,
+    /// When the link's task last panicked.
+    pub(super) panicked: Option<Instant>,
     pub(super) probes_sent: u64,
     /// The number of the latest probe to be answered.
     pub(super) probe_answered: u64,
@@ -220,6 +222,11 @@ impl Status {
 
     pub fn epoch(&self) -> Epoch {
         Epoch { openings: self.openings, reboots: self.reboots }
+    }
+
+    /// Whether the link's task panicked lately enough to have spoilt an exchange.
+    pub fn has_just_panicked(&self) -> bool {
+        self.panicked.is_some_and(|at| at.elapsed() < HOST_STALL_SHADOW)
     }
 
     /// How long the host stood still, if it did so lately enough to have spoilt an exchange.

@@ -1,48 +1,55 @@
 //! The telemetry log that pymavlink and QGroundControl read: each frame behind its time.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 
 use super::Frame;
-use crate::host::clock;
+use crate::host::{clock, task};
 use crate::model::Events;
 
 /// pymavlink reads these bits of the time as a link's number (`mavutil.py`). A file has one link.
 const LINK_NUMBER_BITS: i64 = 0b11;
 
+const BATCH_BYTES: usize = 1 << 16;
+
 #[derive(Debug)]
 pub(super) struct Tlog {
-    file: Option<BufWriter<File>>,
+    file: Option<File>,
+    /// Frames are recorded under the link's locks, and written once those are free.
+    unwritten: Vec<u8>,
     events: Events,
 }
 
 impl Tlog {
     pub fn new(events: Events) -> Self {
-        Self { file: None, events }
+        Self { file: None, unwritten: Vec::new(), events }
     }
 
     pub fn switch_to(&mut self, file: Option<File>) {
         self.flush();
-        self.file = file.map(|file| BufWriter::with_capacity(1 << 16, file));
+        self.file = file;
     }
 
     pub fn record(&mut self, frame: &Frame) {
-        let time = clock::unix_micros() & !LINK_NUMBER_BITS;
-        self.write(|file| {
-            file.write_all(&time.to_be_bytes())?;
-            file.write_all(frame.bytes())
-        });
+        if self.file.is_some() {
+            self.unwritten.extend((clock::unix_micros() & !LINK_NUMBER_BITS).to_be_bytes());
+            self.unwritten.extend(frame.bytes());
+        }
+    }
+
+    pub fn flush_if_full(&mut self) {
+        if self.unwritten.len() >= BATCH_BYTES {
+            self.flush();
+        }
     }
 
     pub fn flush(&mut self) {
-        self.write(Write::flush);
-    }
-
-    fn write(&mut self, action: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
-        if let Some(Err(error)) = self.file.as_mut().map(action) {
+        let Some(file) = &mut self.file else { return };
+        if let Err(error) = task::blocking(|| file.write_all(&self.unwritten)) {
             self.events.warn(format_args!("the telemetry log ends here: {error}"));
             self.file = None;
         }
+        self.unwritten.clear();
     }
 }
 

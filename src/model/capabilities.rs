@@ -92,20 +92,6 @@ impl Capabilities {
     }
 }
 
-impl Release {
-    /// From `ver`'s line, such as `Release 1.15.4 (17761535)`. A build from an untagged fork says
-    /// 0.0.0, which is no release.
-    pub fn of(version: &str) -> Option<Self> {
-        version.split_whitespace().find_map(|word| {
-            let mut numbers = word.split('.').map(|number| number.parse().ok());
-            let major = numbers.next()??;
-            let minor = numbers.next()??;
-            let patch = numbers.next()??;
-            (major > 0).then_some(Self { major, minor, patch })
-        })
-    }
-}
-
 impl Quirk {
     /// Firmware of an unknown release may have any of them.
     pub fn all_of(release: Option<Release>) -> Vec<Self> {
@@ -142,7 +128,7 @@ mod tests {
     #[test]
     fn each_release_has_its_quirks_and_an_unknown_one_has_all() {
         let read = |version| {
-            let release = Release::of(version);
+            let release = crate::model::FirmwareVersion::new(version).release();
             (release.map(|release| release.to_string()), Quirk::all_of(release).len())
         };
         assert_eq!(read("Release 1.14.3 (17695743)"), (Some("v1.14.3".into()), 3));

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use crate::text::{Message, Source};
+
 /// A wait that reached its deadline.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stall {
@@ -54,8 +56,8 @@ pub enum BenchError {
     #[error("{0}")]
     Board(String),
     /// The host or the tool let the test down.
-    #[error("{0}")]
-    Host(String),
+    #[error(transparent)]
+    Host(Message),
 }
 
 impl BenchError {
@@ -63,24 +65,19 @@ impl BenchError {
         Self::Board(finding.to_string())
     }
 
-    /// Also for a wait on something other than the board, whose stall is not the board's.
     pub fn host(cause: impl Display) -> Self {
-        Self::Host(cause.to_string())
+        Self::Host(Message::new(cause))
     }
 
-    /// A host fault of the form "cannot `action`: `cause`".
-    pub fn cannot(action: impl Display, cause: impl Display) -> Self {
-        Self::Host(format!("cannot {action}: {cause}"))
+    /// Blames the host for an error, such as a stall in a wait on something other than the board.
+    pub fn host_from(source: impl Into<Source>) -> Self {
+        let source = source.into();
+        Self::Host(Message::new(&source).caused_by(source))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stall_reads_like_a_finding() {
-        let stall = Stall::new("download", Duration::from_secs(5)).on("usb").reached("3 of 9 B");
-        assert_eq!(stall.to_string(), "download stalled for 5.0s on usb (3 of 9 B)");
+    /// An error of the host's, of the form "cannot `action`: `source`".
+    pub fn cannot(action: impl Display, source: impl Into<Source>) -> Self {
+        let source = source.into();
+        Self::Host(Message::new(format_args!("cannot {action}: {source}")).caused_by(source))
     }
 }

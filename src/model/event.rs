@@ -57,14 +57,22 @@ pub struct Event {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum EventKind {
     RunStarted(RunInfo),
+    /// Follows `RunStarted`, once the reports are written. Its code is final.
     RunFinished {
         exit: Exit,
+    },
+    /// Ends any other job, and a run that could not start.
+    JobFinished {
+        exit: Exit,
+    },
+    /// The job cannot be done, or the tool or the host broke outside any test.
+    Error {
+        text: String,
     },
     Identified(Identity),
     FirmwareSettled(Firmware),
     Probed(Capabilities),
-    /// The board is gone, or was never reached, or the run cannot start. The reason names the
-    /// next step.
+    /// Between jobs, the board is gone or was never reached. The reason names the next step.
     Disconnected {
         reason: String,
     },
@@ -148,6 +156,24 @@ pub enum EventKind {
     },
 }
 
+impl EventKind {
+    /// The exit code, if this is the last event of a job.
+    pub fn exit(&self) -> Option<Exit> {
+        match self {
+            Self::RunFinished { exit } | Self::JobFinished { exit } => Some(*exit),
+            _ => None,
+        }
+    }
+
+    /// There are too many of these for the debug log, and the event log has them all.
+    fn is_bulk(&self) -> bool {
+        matches!(
+            self,
+            Self::Measured(_) | Self::Point { .. } | Self::HeartbeatGap { .. } | Self::Shell { .. }
+        )
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunInfo {
     /// RFC 3339, in UTC.
@@ -199,6 +225,9 @@ impl Events {
     }
 
     pub fn emit(&self, kind: EventKind) {
+        if !kind.is_bulk() {
+            tracing::debug!("{kind:?}");
+        }
         let t = self.origin.elapsed().as_secs_f64();
         // Once nobody listens the program is ending, and a restore must still go on.
         self.sender.send(Event { t, board: self.board, kind }).ok();
@@ -206,6 +235,10 @@ impl Events {
 
     pub fn note(&self, text: impl Display) {
         self.emit(EventKind::Note { text: text::one_line(&text.to_string()) });
+    }
+
+    pub fn error(&self, text: impl Display) {
+        self.emit(EventKind::Error { text: text.to_string() });
     }
 
     pub fn warn(&self, text: impl Display) {

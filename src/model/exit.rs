@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Outcome;
+
 /// How a run, or any other job of the program, ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,8 +22,59 @@ pub enum Exit {
     Interrupted = 130,
 }
 
+impl Exit {
+    /// The exit code of several tests, boards or cases together. A board that is not restored
+    /// comes first, unless one has failed. With nothing at all, it is `Skipped`.
+    pub fn worst(exits: impl IntoIterator<Item = Self>) -> Self {
+        let exits = Vec::from_iter(exits);
+        if exits.contains(&Self::Unrestored) && !exits.contains(&Self::Failed) {
+            return Self::Unrestored;
+        }
+        let ranked = [Self::Interrupted, Self::Failed, Self::Setup, Self::Error, Self::Passed];
+        ranked.into_iter().find(|exit| exits.contains(exit)).unwrap_or(Self::Skipped)
+    }
+
+    /// `other`, unless this already says that something went wrong.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        if matches!(self, Self::Passed | Self::Skipped) { other } else { self }
+    }
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => Self::Passed,
+            Outcome::Fail => Self::Failed,
+            Outcome::Skip => Self::Skipped,
+            Outcome::Cancelled => Self::Interrupted,
+            Outcome::Error => Self::Error,
+        }
+    }
+}
+
 impl From<Exit> for std::process::ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(exit as u8)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Exit::{self, *};
+
+    #[test]
+    fn the_worst_news_wins() {
+        for (exits, worst) in [
+            (&[][..], Skipped),
+            (&[Skipped, Passed], Passed),
+            (&[Passed, Error], Error),
+            (&[Error, Failed], Failed),
+            (&[Failed, Interrupted], Interrupted),
+            (&[Interrupted, Unrestored], Unrestored),
+            (&[Unrestored, Failed], Failed),
+        ] {
+            assert_eq!(Exit::worst(exits.iter().copied()), worst, "{exits:?}");
+        }
     }
 }

@@ -86,52 +86,6 @@ impl Display for Override {
     }
 }
 
-/// A figure, with the limits that it was held to, if any.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Measurement {
-    pub name: String,
-    pub value: f64,
-    pub unit: String,
-    pub min: Option<f64>,
-    pub max: Option<f64>,
-}
-
-impl Measurement {
-    pub fn new(name: impl Display, value: f64, unit: &str) -> Self {
-        Self { name: name.to_string(), value, unit: unit.to_owned(), min: None, max: None }
-    }
-
-    #[must_use]
-    pub fn at_least(self, min: f64) -> Self {
-        Self { min: Some(min), ..self }
-    }
-
-    #[must_use]
-    pub fn at_most(self, max: f64) -> Self {
-        Self { max: Some(max), ..self }
-    }
-
-    pub fn is_within_limits(&self) -> bool {
-        self.value.is_finite()
-            && self.min.is_none_or(|min| self.value >= min)
-            && self.max.is_none_or(|max| self.value <= max)
-    }
-}
-
-/// The value, and what it is held to.
-impl Display for Measurement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(format!("{} {}", self.value, self.unit).trim_end())?;
-        match (self.min, self.max) {
-            (Some(min), Some(max)) if min < max => write!(f, ", limits {min} to {max}"),
-            (Some(only), Some(_)) => write!(f, ", must be {only}"),
-            (Some(min), None) => write!(f, ", limit {min} or more"),
-            (None, Some(max)) => write!(f, ", limit {max} or less"),
-            (None, None) => Ok(()),
-        }
-    }
-}
-
 /// What the running test is doing. It is sampled by the screen, not logged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Progress {

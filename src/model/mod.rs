@@ -6,7 +6,9 @@ mod event;
 mod exit;
 mod finding;
 mod identity;
+mod measurement;
 mod prompt;
+mod topics;
 mod wait;
 
 pub use capabilities::{Capabilities, Quirk, Release, Uarts};
@@ -15,7 +17,9 @@ pub use event::{
     BoardId, CAMPAIGN_LOG, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo,
 };
 pub use exit::Exit;
-pub use finding::{Check, Measurement, Outcome, Override, Progress, TestResult, Tolerated};
-pub use identity::{Firmware, Identity};
-pub use prompt::{Instruction, Prompt, PromptId, PromptKind};
+pub use finding::{Check, Outcome, Override, Progress, TestResult, Tolerated};
+pub use identity::{Firmware, FirmwareVersion, Guid, Identity};
+pub use measurement::{Better, Measurement, MeasurementKind};
+pub use prompt::{Instruction, OperatorAction, Prompt, PromptId, PromptKind};
+pub use topics::is_event_topic;
 pub use wait::{Deadline, within};

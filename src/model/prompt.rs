@@ -33,9 +33,27 @@ pub enum PromptKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Instruction {
     pub text: String,
-    /// The one word to show large, such as `UNPLUG`.
-    pub action: String,
+    pub action: OperatorAction,
     /// This cycle, from 1, and how many there are.
     pub cycle: (u32, u32),
     pub seconds_allowed: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum OperatorAction {
+    Unplug,
+    Replug,
+    Wait,
+}
+
+impl OperatorAction {
+    /// The one word to show large.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Unplug => "UNPLUG",
+            Self::Replug => "REPLUG",
+            Self::Wait => "WAIT",
+        }
+    }
 }

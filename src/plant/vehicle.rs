@@ -100,7 +100,6 @@ pub(super) const ANY: RangeInclusive<f64> = -1e6..=1e6;
 pub(super) const CHANNEL: RangeInclusive<f64> = 0.0..=15.0;
 
 impl Vehicle {
-    pub const VERSION: u32 = 1;
     pub const QUADCOPTER: &str = include_str!("../../assets/vehicles/quadcopter.ron");
     pub const FIXEDWING: &str = include_str!("../../assets/vehicles/fixedwing.ron");
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ron::value::RawValue;
 use serde::de::{MapAccess, Visitor};
@@ -15,9 +16,8 @@ use crate::jobs::RemoveLogs;
 use crate::jobs::params::{Extras, Load, ParamFile};
 use crate::model::GATE;
 use crate::suite;
-use crate::text::{Document, InputError};
+use crate::text::{Document, InputError, RonFormat};
 
-const VERSION: u32 = 1;
 const LOAD_PARAMS: &str = "load_params";
 const REMOVE_LOGS: &str = "remove_logs";
 
@@ -34,6 +34,10 @@ struct File<'a, C = Check> {
     tests: Vec<Entry<'a, C>>,
     #[serde(default)]
     ending: Ending,
+}
+
+impl<C> RonFormat for File<'_, C> {
+    const VERSION: u32 = 1;
 }
 
 /// What is done to a board that has passed.
@@ -60,30 +64,32 @@ struct Entry<'a, C = Check> {
 
 pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, InputError> {
     limit_patterns(document)?;
-    let File { stop_on_fail, serial_pattern, tests, ending, .. }: File<'_> =
-        document.parse(VERSION)?;
+    let File { stop_on_fail, serial_pattern, tests, ending, .. }: File<'_> = document.parse()?;
     let serial_pattern = serial_pattern.as_deref().map(SerialPattern::new).transpose();
     let serial_pattern =
-        serial_pattern.map_err(|bad| document.mistake(format_args!("`serial_pattern`: {bad}")))?;
+        serial_pattern.map_err(|bad| document.error(format_args!("`serial_pattern`: {bad}")))?;
     if tests.is_empty() {
-        return Err(document.mistake("`tests` is empty"));
+        return Err(document.error("`tests` is empty"));
     }
     let mut planned = Vec::new();
     for entry in &tests {
         planned.push(entry.plan(document, &planned)?);
     }
     planned.extend(ending.plan(document)?);
+    for test in planned.iter_mut().filter(|test| suite::find(test.kind.name()).is_err()) {
+        test.kind.profile = Some(name.to_owned());
+    }
     Ok(Profile { name: name.to_owned(), tests: planned, stop_on_fail, serial_pattern })
 }
 
 /// A check compiles its pattern as it is read, so the checks are first read as plain values.
 fn limit_patterns(document: &Document) -> Result<(), InputError> {
-    let file: File<'_, ron::Value> = document.parse(VERSION)?;
+    let file: File<'_, ron::Value> = document.parse()?;
     let mut budget = Budget::default();
-    budget.add(&file.serial_pattern.unwrap_or_default()).map_err(|e| document.mistake(e))?;
+    budget.add(&file.serial_pattern.unwrap_or_default()).map_err(|e| document.error(e))?;
     for Entry { test, checks, .. } in &file.tests {
         let added = checks.iter().flatten().try_for_each(|check| budget.add_check(check));
-        added.map_err(|cause| document.mistake_at(test, cause))?;
+        added.map_err(|cause| document.error_at(test, cause))?;
     }
     Ok(())
 }
@@ -101,13 +107,18 @@ impl Ending {
                 allow_log_deletion: false,
             };
             let about = "Load the profile's parameter file, and read it back after a reboot";
-            kinds.push(TestKind::written(LOAD_PARAMS, about, Needs::NoFailure, load));
+            kinds.push(TestKind::of_job(LOAD_PARAMS, about, Needs::NO_FAILURE, Arc::new(load)));
         }
         if self.remove_logs {
             let about = "Remove the logs that this run made";
-            kinds.push(TestKind::written(REMOVE_LOGS, about, Needs::NoFailure, RemoveLogs));
+            kinds.push(TestKind::of_job(
+                REMOVE_LOGS,
+                about,
+                Needs::NO_FAILURE,
+                Arc::new(RemoveLogs),
+            ));
         }
-        let mut tests: Vec<_> = kinds.into_iter().map(PlannedTest::new).collect();
+        let mut tests: Vec<_> = kinds.iter().map(PlannedTest::new).collect();
         for test in &mut tests {
             test.required = true;
         }
@@ -116,13 +127,11 @@ impl Ending {
 }
 
 impl Entry<'_> {
-    fn kind(
-        &self,
-        document: &Document,
-        before: &[PlannedTest],
-    ) -> Result<&'static TestKind, String> {
+    fn kind(&self, document: &Document, before: &[PlannedTest]) -> Result<TestKind, String> {
         let Some(checks) = &self.checks else {
-            return suite::find_with(self.test, before).map_err(|unknown| unknown.to_string());
+            return suite::find_with(self.test, before)
+                .cloned()
+                .map_err(|unknown| unknown.to_string());
         };
         let name = options::identifier_or_empty(&self.test.to_lowercase().replace('-', "_"))
             .map_err(|cause| format!("a test's name: {cause}"))?;
@@ -131,22 +140,22 @@ impl Entry<'_> {
             return Err(format!("`{name}` is taken; a test with `checks` needs a name of its own"));
         }
         let test = ProfileTest::new(checks.clone(), &document.folder())?;
-        Ok(TestKind::written(&name, "The profile's own checks", test.needs(), test))
+        Ok(TestKind::of_job(&name, "The profile's own checks", test.needs(), Arc::new(test)))
     }
 
     fn plan(&self, document: &Document, before: &[PlannedTest]) -> Result<PlannedTest, InputError> {
-        let kind = self.kind(document, before).map_err(|e| document.mistake_at(self.test, e))?;
-        let mut test = PlannedTest::new(kind);
-        test.required = self.required.unwrap_or(suite::find(kind.name).is_err());
+        let kind = self.kind(document, before).map_err(|e| document.error_at(self.test, e))?;
+        let mut test = PlannedTest::new(&kind);
+        test.required = self.required.unwrap_or(suite::find(kind.name()).is_err());
         for (count, (option, value)) in self.options.iter().enumerate() {
-            test.set(option, &as_typed(value)).map_err(|bad| document.mistake_at(option, bad))?;
+            test.set(option, &as_typed(value)).map_err(|bad| document.error_at(option, bad))?;
             if test.settings().len() == count {
-                return Err(document.mistake_at(option, format_args!("`{option}` is set twice")));
+                return Err(document.error_at(option, format_args!("`{option}` is set twice")));
             }
         }
         for (name, reason) in &self.warn_only {
             let reason = reason.into_rust::<String>().unwrap_or_default();
-            test.warn_only.add(name, &reason).map_err(|bad| document.mistake_at(name, bad))?;
+            test.warn_only.add(name, &reason).map_err(|bad| document.error_at(name, bad))?;
         }
         Ok(test)
     }

@@ -11,7 +11,9 @@ mod serial_pattern;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 pub use self::serial_pattern::SerialPattern;
 use crate::harness::{Needs, PlannedTest};
@@ -25,7 +27,8 @@ pub const BUILT_IN: [(&str, &str); 4] = [
     ("soak", include_str!("../../profiles/soak.ron")),
 ];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "PathBuf", into = "PathBuf")]
 pub struct Profile {
     /// Of a built-in profile, or the path of a file.
     pub name: String,
@@ -40,6 +43,20 @@ pub enum BadProfile {
     Unknown { typed: String, nearest: &'static str },
     #[error(transparent)]
     InputError(#[from] InputError),
+}
+
+impl TryFrom<PathBuf> for Profile {
+    type Error = BadProfile;
+
+    fn try_from(name_or_file: PathBuf) -> Result<Self, BadProfile> {
+        Self::load(&name_or_file)
+    }
+}
+
+impl From<Profile> for PathBuf {
+    fn from(profile: Profile) -> Self {
+        profile.name.into()
+    }
 }
 
 impl Profile {
@@ -66,7 +83,7 @@ impl Profile {
     /// A test that needs a second link drops out when there is none, unless it is required.
     pub fn queue(&self, has_second_link: bool) -> Vec<PlannedTest> {
         let stays = |test: &&PlannedTest| {
-            has_second_link || test.required || test.kind.needs != Needs::SecondLink
+            has_second_link || test.required || !test.kind.needs.contains(Needs::SECOND_LINK)
         };
         self.tests.iter().filter(stays).cloned().collect()
     }

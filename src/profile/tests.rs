@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 
 fn parsed(text: &str) -> Result<Profile, String> {
-    file::parse("p", &Document::new("p.ron", text)).map_err(|mistake| mistake.to_string())
+    file::parse("p", &Document::new("p.ron", text)).map_err(|error| error.to_string())
 }
 
 fn with_entry(entry: &str) -> Result<Profile, String> {
@@ -11,7 +11,7 @@ fn with_entry(entry: &str) -> Result<Profile, String> {
 }
 
 fn names(tests: &[PlannedTest]) -> Vec<&str> {
-    tests.iter().map(|test| test.kind.name).collect()
+    tests.iter().map(|test| test.kind.name()).collect()
 }
 
 #[test]
@@ -53,8 +53,8 @@ fn a_mistake_names_file_line_and_nearest_name() {
         (r#"test: "reboot_loop" required: true"#, "comma"),
     ];
     for (entry, wanted) in cases {
-        let mistake = with_entry(entry).unwrap_err();
-        assert!(mistake.starts_with("p.ron:4: ") && mistake.contains(wanted), "{mistake}");
+        let error = with_entry(entry).unwrap_err();
+        assert!(error.starts_with("p.ron:4: ") && error.contains(wanted), "{error}");
     }
     let unknown = Profile::load(Path::new("relase")).unwrap_err().to_string();
     assert!(unknown.ends_with("the nearest is `release`"), "{unknown}");
@@ -89,8 +89,8 @@ fn a_check_that_is_dangerous_or_cannot_work_is_refused_on_its_line() {
         (r#"Question(name: "a")"#, "there is no `Question`"),
         ("", "`checks` is empty"),
     ] {
-        let mistake = with_entry(&format!("test: \"mine\", checks: [{check}]")).unwrap_err();
-        assert!(mistake.starts_with("p.ron:4: ") && mistake.contains(wanted), "{mistake}");
+        let error = with_entry(&format!("test: \"mine\", checks: [{check}]")).unwrap_err();
+        assert!(error.starts_with("p.ron:4: ") && error.contains(wanted), "{error}");
     }
     let taken = with_entry(r#"test: "Soak", checks: [Param(name: "A", min: 1)]"#);
     assert!(taken.unwrap_err().contains("is taken"));

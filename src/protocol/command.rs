@@ -20,19 +20,31 @@ const FORCE: f32 = 21196.0;
 pub struct Mode(pub u8, pub u8);
 
 impl Mode {
+    pub const MANUAL: Self = Self(1, 0);
+    pub const HOLD: Self = Self(4, 3);
     pub const MISSION: Self = Self(4, 4);
     pub const RETURN: Self = Self(4, 5);
     pub const LAND: Self = Self(4, 6);
+    pub const OFFBOARD: Self = Self(6, 0);
 
     pub fn of(heartbeat: &Heartbeat) -> Self {
         let [_, _, main, sub] = heartbeat.custom_mode.to_le_bytes();
         Self(main, sub)
+    }
+
+    /// The first parameters of `MAV_CMD_DO_SET_MODE`.
+    pub fn command_params(self) -> [f32; 3] {
+        const CUSTOM_MODE_ENABLED: f32 = 1.0;
+        [CUSTOM_MODE_ENABLED, self.0.into(), self.1.into()]
     }
 }
 
 impl Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            Self::MANUAL => f.write_str("Manual mode"),
+            Self::HOLD => f.write_str("Hold mode"),
+            Self::OFFBOARD => f.write_str("Offboard mode"),
             Self::MISSION => f.write_str("Mission mode"),
             Self::RETURN => f.write_str("Return mode"),
             Self::LAND => f.write_str("Land mode"),
@@ -61,8 +73,7 @@ pub async fn request_reboot(link: &Link, into: RebootInto) -> Result<bool, Bench
 }
 
 pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), BenchError> {
-    let params = [1.0, mode.0.into(), mode.1.into()];
-    run(link, "the change of mode", CommandId::SetMode, params).await
+    run(link, "the change of mode", CommandId::SetMode, mode.command_params()).await
 }
 
 /// Streams a message at this rate, or not at all for 0, until the next boot.
@@ -154,6 +165,7 @@ async fn acknowledgement(link: &Link, inbox: &mut Inbox, command: MavCmd) -> Mav
             && link.is_for_us(ack.target_system, ack.target_component)
             && ack.result != MavResult::MAV_RESULT_IN_PROGRESS
         {
+            tracing::debug!("{link}: {command:?} is answered with {:?}", ack.result);
             return ack.result;
         }
     }

@@ -20,6 +20,7 @@ pub(super) async fn exchange<T>(
     let mut attempts = 0;
     while !deadline.has_passed() {
         if attempts > 0 {
+            tracing::debug!("{link}: no answer to try {attempts} of {operation}");
             link.count_retry();
         }
         send(attempts);

@@ -3,33 +3,23 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use tokio::sync::watch;
-
-use crate::model::{EVENT_LOG, Event, EventKind};
+use crate::model::{BenchError, EVENT_LOG, Event, EventKind};
 
 const HEADER: &str = "{\"format\":\"fmubench-events\",\"version\":1}\n";
 
 #[derive(Debug, Default)]
 pub struct EventLog {
     file: Option<File>,
-    trouble: watch::Sender<Option<String>>,
 }
 
 impl EventLog {
-    /// Holds the cause while the current run's log cannot be written.
-    pub fn trouble(&self) -> watch::Receiver<Option<String>> {
-        self.trouble.subscribe()
-    }
-
-    pub fn record(&mut self, event: &Event) {
-        if let Err(error) = self.write(event) {
+    /// After an error, nothing more is written until the next run.
+    pub fn record(&mut self, event: &Event) -> Result<(), BenchError> {
+        let written = self.write(event);
+        if written.is_err() || matches!(event.kind, EventKind::RunFinished { .. }) {
             self.file = None;
-            self.trouble.send_replace(Some(format!("cannot write {EVENT_LOG}: {error}")));
         }
-        if matches!(event.kind, EventKind::RunFinished { .. }) {
-            self.file = None;
-            self.trouble.send_replace(None);
-        }
+        written.map_err(|error| BenchError::cannot(format_args!("write {EVENT_LOG}"), error))
     }
 
     fn write(&mut self, event: &Event) -> io::Result<()> {

@@ -65,7 +65,7 @@ impl Fold {
             EventKind::Note { text } | EventKind::Detected { text } => {
                 self.say(t, "tool", false, text);
             }
-            EventKind::Warning { text } | EventKind::Disconnected { reason: text } => {
+            EventKind::Warning { text } | EventKind::Error { text } => {
                 self.say(t, "tool", true, text);
                 self.warnings().tool.push_if_new(text::one_line(text));
             }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::host::clock;
-use crate::model::{Firmware, Identity};
+use crate::model::{Firmware, FirmwareVersion, Identity};
 
 /// Leaves room for the time and a test's name within the 255 bytes of a file's name.
 const MOST_SERIAL_BYTES: usize = 128;
@@ -41,8 +41,8 @@ pub fn stamp(folder: &Path, identity: &Identity, firmware: Option<&Firmware>) ->
     let fields = [
         ("format_version", Some("1")),
         ("git_hash", Some(git_hash.as_str())),
-        ("guid", Some(guid)),
-        ("version", version.as_deref()),
+        ("guid", Some(guid.as_str())),
+        ("version", version.as_ref().map(FirmwareVersion::as_str)),
         ("hw_arch", hw_arch.as_deref()),
         ("os_version", os_version.as_deref()),
         ("variant", variant.as_deref()),

@@ -22,7 +22,7 @@ pub fn render(results: &Results) -> Result<String, SerializeError> {
     let unreached =
         results.unreached().map(|test| case(test, TestCaseStatus::skipped(), "not run"));
     let cases = results.tests.iter().map(of_test).chain(unreached).chain(of_run(results));
-    let guid = results.identity.as_ref().map(|identity| identity.guid.clone());
+    let guid = results.identity.as_ref().map(|identity| identity.guid.to_string());
     add_cases(&mut suite, &guid.unwrap_or_else(|| results.connections.join(" ")), cases);
     suite.set_system_out(caveats(results));
     suite.set_time(duration(results.seconds));

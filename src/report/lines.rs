@@ -2,7 +2,9 @@
 
 use super::caveats::{Caveat, Caveats};
 use crate::harness::Test;
-use crate::model::{Check, EventKind, Exit, GATE, Identity, Outcome, RunInfo, TestResult};
+use crate::model::{
+    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Outcome, RunInfo, TestResult,
+};
 use crate::suite::{self, BootHealth};
 use crate::text;
 
@@ -113,11 +115,11 @@ impl Lines {
             return Vec::from_iter(label);
         };
         let rows = [
-            ("PX4 git-hash:", Some(&identity.git_hash)),
-            ("PX4 version:", identity.version.as_ref()),
-            ("HW arch:", identity.hw_arch.as_ref()),
-            ("OS version:", identity.os_version.as_ref()),
-            ("PX4GUID:", Some(&identity.guid)),
+            ("PX4 git-hash:", Some(identity.git_hash.as_str())),
+            ("PX4 version:", identity.version.as_ref().map(FirmwareVersion::as_str)),
+            ("HW arch:", identity.hw_arch.as_deref()),
+            ("OS version:", identity.os_version.as_deref()),
+            ("PX4GUID:", Some(identity.guid.as_str())),
         ];
         let rows =
             rows.into_iter().filter_map(|(label, value)| Some(format!("  {label:<14} {}", value?)));

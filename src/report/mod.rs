@@ -1,4 +1,4 @@
-//! Folds events into what people and programs read.
+//! Folds a run's events into its folder, its printed lines and its reports.
 
 pub mod bounded;
 pub mod caveats;
@@ -18,6 +18,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+pub use fold::Fold;
 pub use lines::{Layout, Lines};
 pub use recorder::Recorder;
 pub use results::Results;

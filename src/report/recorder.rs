@@ -1,6 +1,5 @@
 //! Keeps a run's reports on disk up to date, so that a killed run leaves readable ones.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use super::fold::Fold;
@@ -8,19 +7,18 @@ use super::results::{RESULTS, Results};
 use super::{html, junit};
 use crate::host::file;
 use crate::model::{Event, EventKind, Exit, Identity};
+use crate::text::Source;
 
 pub const PAGE: &str = "report.html";
 const JUNIT: &str = "junit.xml";
 /// During a long test.
 const SECONDS_BETWEEN_SAVES: f64 = 15.0;
 
-type Cause = Box<dyn Error + Send + Sync>;
-
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}", path.display())]
+#[error("cannot write {}: {source}", path.display())]
 pub struct Unwritable {
     path: PathBuf,
-    cause: Cause,
+    source: Source,
 }
 
 /// Takes every event of one board, over any number of runs.
@@ -46,10 +44,6 @@ impl Recorder {
             _ => {}
         }
         let Some(run) = self.run.as_mut().filter(|run| run.results.exit.is_none()) else {
-            if matches!(event.kind, EventKind::RunFinished { .. }) {
-                // That was a job without reports.
-                (self.run, self.is_failing) = (None, false);
-            }
             return Ok(());
         };
         run.apply(event);
@@ -59,31 +53,16 @@ impl Recorder {
         self.saved_at = event.t;
         let saved = save(&run.folder, &run.results);
         let was_failing = std::mem::replace(&mut self.is_failing, saved.is_err());
-        match run.results.exit {
-            Some(exit) if self.is_failing => {
-                // Whichever files can be written must not claim a pass.
-                run.results.exit = Some(unreported(exit));
-                save(&run.folder, &run.results).ok();
-                saved
-            }
-            None if was_failing => Ok(()),
-            _ => saved,
+        if was_failing && run.results.exit.is_none() { Ok(()) } else { saved }
+    }
+
+    /// The run that has just finished lacks some of its records, so the rest must not claim a pass.
+    pub fn withdraw_pass(&mut self) {
+        if let Some(run) = &mut self.run {
+            run.results.exit = run.results.exit.map(|exit| exit.or(Exit::Error));
+            save(&run.folder, &run.results).ok();
         }
     }
-
-    /// Of the run that is under way, or has just finished.
-    pub fn results(&self) -> Option<&Results> {
-        self.run.as_ref().map(|run| &run.results)
-    }
-
-    /// The exit code of the job that has just finished: a pass without its reports is no pass.
-    pub fn settle(&self, exit: Exit) -> Exit {
-        if self.is_failing { unreported(exit) } else { exit }
-    }
-}
-
-fn unreported(exit: Exit) -> Exit {
-    if matches!(exit, Exit::Passed | Exit::Skipped) { Exit::Error } else { exit }
 }
 
 fn is_milestone(event: &EventKind) -> bool {
@@ -107,8 +86,8 @@ fn save(folder: &Path, results: &Results) -> Result<(), Unwritable> {
 }
 
 /// Writes a rendered report so that a reader finds the old file or the new one, never half.
-pub fn replace(path: &Path, rendered: Result<String, impl Into<Cause>>) -> Result<(), Unwritable> {
-    let unwritable = |cause: Cause| Unwritable { path: path.to_owned(), cause };
+pub fn replace(path: &Path, rendered: Result<String, impl Into<Source>>) -> Result<(), Unwritable> {
+    let unwritable = |source: Source| Unwritable { path: path.to_owned(), source };
     let contents = rendered.map_err(|error| unwritable(error.into()))?;
     file::replace(path, contents).map_err(|error| unwritable(error.into()))
 }

@@ -186,8 +186,8 @@ impl Results {
         let facts = [
             ("Serial number", self.serial.clone()),
             ("Board", identity.hw_arch),
-            ("GUID", Some(identity.guid)),
-            ("PX4 version", identity.version),
+            ("GUID", Some(identity.guid.to_string())),
+            ("PX4 version", identity.version.map(|it| it.as_str().to_owned())),
             ("Git hash", Some(identity.git_hash)),
             ("Variant", identity.variant),
             ("Built", identity.build_time),

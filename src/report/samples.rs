@@ -16,7 +16,7 @@ pub fn record(test: &str, outcome: Option<Outcome>, failed_checks: &[&str]) -> T
 pub fn run(guid: &str, tests: Vec<TestRecord>) -> Results {
     let planned = |record: &TestRecord| Planned { test: record.test.clone(), ..Planned::default() };
     let identity = Identity {
-        guid: guid.to_owned(),
+        guid: guid.into(),
         git_hash: "bb59c637aa".to_owned(),
         hw_arch: Some("PX4_FMU_V6X".to_owned()),
         ..Identity::default()

@@ -79,7 +79,7 @@ impl SampleRun {
 
 fn failed_run() -> SampleRun {
     let mut run = SampleRun::of(&["boot_health", "usb_replug", "soak"]);
-    let guid = "0006".to_owned();
+    let guid = "0006".into();
     let git_hash = "bb59c637".to_owned();
     run.feed(EventKind::Identified(Identity { guid, git_hash, ..Identity::default() }));
     run.finish("usb_replug", Outcome::Skip, "nobody is there");
@@ -164,18 +164,6 @@ fn a_long_repeat_keeps_its_last_passes_and_its_failure() {
     let results = run.results();
     assert_eq!((results.tests.len(), results.omitted_tests), (11, 15));
     assert_eq!(results.tests[0].reason, "early");
-}
-
-#[test]
-fn a_pass_without_its_report_is_an_error_and_a_failure_stays_one() {
-    for (exit, settled) in [(Exit::Passed, Exit::Error), (Exit::Failed, Exit::Failed)] {
-        let mut run = SampleRun::of(&[]);
-        let page = run.folder().join("report.html");
-        fs::remove_file(&page).and_then(|()| fs::create_dir(&page)).unwrap();
-        let end = run.event(EventKind::RunFinished { exit });
-        assert!(run.recorder.record(&end).unwrap_err().to_string().contains("report.html"));
-        assert_eq!((run.recorder.settle(exit), run.results().exit), (settled, Some(settled)));
-    }
 }
 
 #[test]

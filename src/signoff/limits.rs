@@ -42,7 +42,7 @@ impl Review {
         review
     }
 
-    /// One pass that falls short in nothing is enough, and otherwise the nearest is the fault.
+    /// One pass that falls short in nothing is enough, and otherwise the nearest is reported.
     fn require_one(&mut self, passes: impl Iterator<Item = Vec<Override>>) {
         self.shortfalls.extend(passes.min_by_key(Vec::len).unwrap_or_default());
     }
@@ -77,7 +77,7 @@ impl Review {
 
 fn entries_in(profile: Option<&Profile>, test: &str) -> Vec<PlannedTest> {
     let entries = profile.into_iter().flat_map(|profile| &profile.tests);
-    entries.filter(|entry| entry.kind.name == test).cloned().collect()
+    entries.filter(|entry| entry.kind.name() == test).cloned().collect()
 }
 
 fn passes_of<'a>(run: &'a AdmittedRun, test: &'a str) -> impl Iterator<Item = &'a TestRecord> {

@@ -13,7 +13,7 @@ fn slow_card() -> Results {
 
 fn waivers(entries: &str) -> Result<Vec<Waiver>, String> {
     let document = Document::new("w.ron", format!("(version: 1, waivers: [\n{entries}\n])"));
-    Waiver::all_in(&document).map_err(|mistake| mistake.to_string())
+    Waiver::all_in(&document).map_err(|error| error.to_string())
 }
 
 fn waiver(board: &str, check: &str, expires: &str) -> String {
@@ -99,8 +99,8 @@ fn waiving_a_check_does_not_finish_a_killed_test() {
 #[test]
 fn a_waiver_without_a_real_date_or_a_reason_is_refused() {
     for date in ["01/02/2027", "2027-02-30", "27-01-02", ""] {
-        let mistake = waivers(&waiver("B", "soak", date)).unwrap_err();
-        assert!(mistake.starts_with("w.ron:2: `expires`"), "{mistake}");
+        let error = waivers(&waiver("B", "soak", date)).unwrap_err();
+        assert!(error.starts_with("w.ron:2: `expires`"), "{error}");
     }
     let unreasoned = waiver("B", "soak", "2027-01-01").replace("old card", " ");
     assert!(waivers(&unreasoned).unwrap_err().contains("reason"));

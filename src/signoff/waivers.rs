@@ -1,12 +1,10 @@
-//! The file in which someone accepts a known fault, for a time.
+//! The file in which someone accepts a known failure, for a time.
 
 use serde::Deserialize;
 
 use crate::host::clock;
 use crate::model::Identity;
-use crate::text::{self, Document, InputError};
-
-const VERSION: u32 = 1;
+use crate::text::{self, Document, InputError, RonFormat};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename = "Waivers", deny_unknown_fields)]
@@ -37,26 +35,35 @@ pub struct Waiver {
     pub expires: String,
 }
 
+impl RonFormat for File<'_> {
+    const VERSION: u32 = 1;
+}
+
 impl Waiver {
     pub fn all_in(document: &Document) -> Result<Vec<Self>, InputError> {
         let waiver = |entry: &Entry| {
-            let mistake = |cause: &str| document.mistake_at(entry.expires, cause);
+            let error = |cause: &str| document.error_at(entry.expires, cause);
             let expires = clock::date(entry.expires)
-                .ok_or_else(|| mistake("`expires` is a day, written as YYYY-MM-DD"))?;
+                .ok_or_else(|| error("`expires` is a day, written as YYYY-MM-DD"))?;
             let [board, check, reason] =
                 [&entry.board, &entry.check, &entry.reason].map(|field| text::one_line(field));
             if [&board, &check, &reason].iter().any(|field| field.is_empty()) {
-                return Err(mistake("a waiver needs a board, a check and a reason"));
+                return Err(error("a waiver needs a board, a check and a reason"));
             }
             Ok(Self { board, check, reason, expires })
         };
-        document.parse::<File>(VERSION)?.waivers.iter().map(waiver).collect()
+        document.parse::<File>()?.waivers.iter().map(waiver).collect()
     }
 
-    /// `check` is `None` for a fault of the test as a whole, such as a skip.
+    /// `check` is `None` for a finding about the test as a whole, such as a skip.
     pub(super) fn covers(&self, board: &Identity, test: &str, check: Option<&str>) -> bool {
         let same = |a: &str, b: &str| a.trim().eq_ignore_ascii_case(b);
-        let is_board = board.hw_arch.iter().chain([&board.guid]).any(|id| same(&self.board, id));
+        let is_board = board
+            .hw_arch
+            .as_deref()
+            .into_iter()
+            .chain([board.guid.as_str()])
+            .any(|id| same(&self.board, id));
         is_board
             && match self.check.split_once('/') {
                 Some((its_test, its_check)) => {

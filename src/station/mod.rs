@@ -101,18 +101,23 @@ impl Station {
 
     fn wire(&mut self, name: &str, socket: Socket, engine: Engine) {
         let name = format!("#{} {}", self.slots.len() + 1, text::one_line(name));
-        self.slots.push(Slot::new(name, socket, engine));
+        self.slots.push(Slot::new(self.slots.len(), name, socket, engine));
     }
 
     /// Waits for one thing to happen, and deals with it. `false` once the line has ended and let
     /// go of every board. Nothing is lost if this is cancelled.
     pub async fn advance(&mut self) -> bool {
-        if self.is_closing && self.slots.iter().all(Slot::is_closed) {
+        if self.is_closing && self.slots.iter().all(Slot::is_closed) && self.records.is_written() {
             return false;
         }
         tokio::select! {
             biased;
             _ = self.looks.tick() => self.look(),
+            Some((entry, written)) = self.records.write_next() => {
+                if let Some(slot) = self.slots.get_mut(entry.slot) {
+                    slot.handle_entry(entry, written, &mut self.records);
+                }
+            }
             (slot, event) = next_event(&mut self.slots) => self.handle_event(slot, event.as_ref()),
             Some((name, setup)) = OptionFuture::from(self.hub.as_mut().map(Hub::next_socket)) => {
                 if let Err(error) = self.add_slot(&name, setup) {
@@ -146,7 +151,7 @@ impl Station {
     fn close(&mut self) {
         if !std::mem::replace(&mut self.is_closing, true) {
             (self.hub, self.questions) = (None, Questions::default());
-            self.slots.iter().for_each(|slot| slot.send(Command::Shutdown));
+            self.slots.iter_mut().for_each(Slot::shut_down);
         }
     }
 
@@ -233,7 +238,7 @@ impl Station {
     /// A scanner that is held over a label reads it again.
     fn free_serial(&self, typed: &str) -> Result<Serial, String> {
         let serial: Serial = typed.parse()?;
-        if let Some(pattern) = &self.station_plan.plan.serial_pattern {
+        if let Some(pattern) = self.station_plan.plan.serial_pattern() {
             pattern.admit(&serial.to_string())?;
         }
         match self.slots.iter().find(|slot| slot.holds(&serial)) {

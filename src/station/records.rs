@@ -1,30 +1,57 @@
-//! What the slots write down together: the ledger, the verdicts and the news.
+//! What the slots write down together: the ledger, the verdicts and the messages.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Display;
 
+use tokio::task::{JoinHandle, spawn_blocking};
+
 use super::ledger::{Attempt, Ledger, LedgerError, Verdict};
-use crate::model::Exit;
+use crate::model::{Exit, Guid};
 use crate::text;
 
 #[derive(Debug)]
 pub(super) struct Records {
-    pub ledger: Ledger,
+    ledger: Ledger,
+    /// They reach the ledger in this order, one at a time, on another thread.
+    unwritten: VecDeque<Entry>,
+    writing: Option<JoinHandle<Result<(), LedgerError>>>,
     pub judged: Vec<Attempt>,
     pub messages: Vec<String>,
     /// Each serial number in the ledger, with each GUID that it has been given to.
-    labels: BTreeSet<(String, String)>,
+    labels: BTreeSet<(String, Guid)>,
+}
+
+/// A line of the ledger, and the slot that is to hear whether it was written.
+#[derive(Debug)]
+pub(super) struct Entry {
+    pub slot: usize,
+    pub stage: AttemptStage,
+    pub attempt: Attempt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum AttemptStage {
+    Begun,
+    UnderWay,
+    Judged,
 }
 
 impl Records {
     pub fn open(ledger: Ledger) -> Result<Self, LedgerError> {
         let attempts = ledger.prepare()?.attempts.into_iter();
         let labels = attempts.filter_map(|attempt| attempt.serial.zip(attempt.guid)).collect();
-        Ok(Self { ledger, judged: Vec::new(), messages: Vec::new(), labels })
+        Ok(Self {
+            ledger,
+            unwritten: VecDeque::new(),
+            writing: None,
+            judged: Vec::new(),
+            messages: Vec::new(),
+            labels,
+        })
     }
 
-    pub fn say(&mut self, slot: &str, messages: impl Display) {
-        self.messages.push(text::one_line(&format!("{slot}: {messages}")));
+    pub fn say(&mut self, slot: &str, message: impl Display) {
+        self.messages.push(text::one_line(&format!("{slot}: {message}")));
     }
 
     /// Notes which board has which serial number, and says if the ledger has it otherwise.
@@ -38,12 +65,37 @@ impl Records {
         doubt
     }
 
+    pub fn append(&mut self, slot: usize, stage: AttemptStage, attempt: Attempt) {
+        self.unwritten.push_back(Entry { slot, stage, attempt });
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.unwritten.is_empty()
+    }
+
+    /// Writes the oldest entry, if there is one. Nothing is lost if this is cancelled.
+    pub async fn write_next(&mut self) -> Option<(Entry, Result<(), String>)> {
+        let oldest = self.unwritten.front()?;
+        let writing = self.writing.get_or_insert_with(|| {
+            let ledger = self.ledger.clone();
+            let attempt = oldest.attempt.clone();
+            spawn_blocking(move || ledger.append(&attempt))
+        });
+        let written = match writing.await {
+            Ok(written) => written.map_err(|unwritable| unwritable.to_string()),
+            Err(panic) => Err(panic.to_string()),
+        };
+        self.writing = None;
+        Some((self.unwritten.pop_front()?, written))
+    }
+
     /// Gives the attempt as it is to be shown: a pass that is not on record is no pass.
-    pub fn conclude(&mut self, mut attempt: Attempt) -> Attempt {
-        if let Err(unwritable) = self.ledger.append(&attempt) {
+    pub fn conclude(&mut self, mut attempt: Attempt, written: Result<(), String>) -> Attempt {
+        if let Err(unwritable) = written {
             self.say(&attempt.slot, format_args!("error: {unwritable}"));
             if attempt.verdict != Verdict::Fail {
-                (attempt.verdict, attempt.reason) = (Verdict::Error, unwritable.to_string());
+                attempt.verdict = Verdict::Error;
+                attempt.reason = unwritable;
             }
         }
         self.say(&attempt.slot, &attempt);
@@ -51,21 +103,18 @@ impl Records {
         attempt
     }
 
-    /// The verdicts rank as the outcomes of one run's tests do.
+    /// A board that skipped every test is not made good by another that passed.
     pub fn exit(&self, was_cut_short: bool) -> Exit {
-        let any = |verdict| self.judged.iter().any(|attempt| attempt.verdict == verdict);
-        if any(Verdict::Unrestored) && !any(Verdict::Fail) {
-            Exit::Unrestored
-        } else if was_cut_short || self.judged.is_empty() {
-            Exit::Interrupted
-        } else if any(Verdict::Fail) {
-            Exit::Failed
-        } else if any(Verdict::Error) {
-            Exit::Error
-        } else if any(Verdict::Skip) {
-            Exit::Skipped
-        } else {
-            Exit::Passed
-        }
+        let exits = self.judged.iter().map(|attempt| match attempt.verdict {
+            Verdict::Fail => Exit::Failed,
+            Verdict::Unrestored => Exit::Unrestored,
+            Verdict::Error => Exit::Error,
+            Verdict::Stopped | Verdict::Unfinished => Exit::Interrupted,
+            Verdict::Pass | Verdict::Partial | Verdict::Skip => Exit::Passed,
+        });
+        let is_short = was_cut_short || self.judged.is_empty();
+        let exit = Exit::worst(exits.chain(is_short.then_some(Exit::Interrupted)));
+        let has_skip = self.judged.iter().any(|attempt| attempt.verdict == Verdict::Skip);
+        if has_skip { exit.or(Exit::Skipped) } else { exit }
     }
 }

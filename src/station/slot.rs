@@ -6,23 +6,26 @@ use std::time::Duration;
 use super::board_run::BoardRun;
 use super::ledger::{Attempt, Verdict};
 use super::presence::{Presence, Socket};
-use super::records::Records;
+use super::records::{AttemptStage, Entry, Records};
 use super::{Serial, Tile, View};
 use crate::engine::{Command, Engine, Plan};
 use crate::link::{DialError, Stage};
-use crate::model::{Deadline, Event, EventKind, Exit};
+use crate::model::{Deadline, Event, Exit};
 
 /// A new board's port is away for a moment, between its bootloader and its firmware.
 const BOOT_GAP: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub(super) struct Slot {
+    index: usize,
     pub name: String,
     socket: Socket,
     engine: Engine,
     phase: Phase,
     last: Option<Attempt>,
     warning: Option<String>,
+    is_shut_down: bool,
+    /// Its engine has ended.
     is_closed: bool,
 }
 
@@ -35,11 +38,19 @@ enum Phase {
     Naming {
         given_up: Deadline,
     },
-    Testing(Box<BoardRun>),
+    Testing(Box<BoardRun>, RunStage),
     /// The verdict stays up for as long as the slot looks as it did then.
     Judged {
         then: Option<Presence>,
     },
+}
+
+/// A run is begun and ended by a line in the ledger, which may take a while to write.
+#[derive(Debug)]
+enum RunStage {
+    Starting(Box<Plan>),
+    Running,
+    Ended { then: Option<Presence> },
 }
 
 pub(super) enum Change {
@@ -48,9 +59,19 @@ pub(super) enum Change {
 }
 
 impl Slot {
-    pub fn new(name: String, socket: Socket, engine: Engine) -> Self {
+    pub fn new(index: usize, name: String, socket: Socket, engine: Engine) -> Self {
         let phase = Phase::Empty { idle_port: None };
-        Self { name, socket, engine, phase, last: None, warning: None, is_closed: false }
+        Self {
+            index,
+            name,
+            socket,
+            engine,
+            phase,
+            last: None,
+            warning: None,
+            is_shut_down: false,
+            is_closed: false,
+        }
     }
 
     pub fn send(&self, command: Command) {
@@ -103,55 +124,93 @@ impl Slot {
     /// No board is touched before its attempt is on record.
     pub fn begin(&mut self, serial: Option<Serial>, plan: &Plan, records: &mut Records) {
         let serial = serial.map(|it| it.to_string());
-        let profile = plan.profile.as_deref();
-        let attempt = Attempt::begin(&self.name, profile.unwrap_or_default(), serial);
-        if let Err(unwritable) = records.ledger.append(&attempt) {
-            let refused =
-                Attempt { verdict: Verdict::Error, reason: unwritable.to_string(), ..attempt };
-            return self.show(records.conclude(refused));
-        }
-        match &attempt.serial {
-            Some(serial) => records.say(&self.name, format_args!("testing {serial}")),
-            None => {
-                records
-                    .say(&self.name, "testing a board with no serial number; its GUID stands in");
+        let attempt = Attempt::begin(&self.name, plan.profile_name().unwrap_or_default(), serial);
+        records.append(self.index, AttemptStage::Begun, attempt.clone());
+        let plan = Plan { serial: attempt.serial.clone(), ..plan.clone() };
+        let board_run = BoardRun::new(self.index, attempt, &plan);
+        self.phase = Phase::Testing(Box::new(board_run), RunStage::Starting(Box::new(plan)));
+    }
+
+    /// Goes on from a line of the ledger, which has been `written` or not.
+    pub fn handle_entry(
+        &mut self,
+        entry: Entry,
+        written: Result<(), String>,
+        records: &mut Records,
+    ) {
+        let now = self.presence();
+        let Phase::Testing(_, stage) = &mut self.phase else { return };
+        let Entry { attempt, .. } = entry;
+        match (entry.stage, &*stage, written) {
+            (AttemptStage::Begun, RunStage::Starting(plan), Ok(())) => {
+                match &attempt.serial {
+                    Some(serial) => records.say(&self.name, format_args!("testing {serial}")),
+                    None => records.say(
+                        &self.name,
+                        "testing a board with no serial number; its GUID stands in",
+                    ),
+                }
+                self.engine.commands.send(Command::Run(Plan::clone(plan)));
+                *stage = RunStage::Running;
             }
+            (AttemptStage::Begun, RunStage::Starting(_), Err(unwritable)) => {
+                *stage = RunStage::Ended { then: now };
+                let refused = Attempt { verdict: Verdict::Error, reason: unwritable, ..attempt };
+                records.append(self.index, AttemptStage::Judged, refused);
+            }
+            (AttemptStage::Judged, &RunStage::Ended { then }, written) => {
+                self.last = Some(records.conclude(attempt, written));
+                self.phase = Phase::Judged { then };
+            }
+            (.., Err(unwritable)) => self.warn(unwritable, records),
+            (.., Ok(())) => {}
         }
-        self.send(Command::Run(Plan { serial: attempt.serial.clone(), ..plan.clone() }));
-        self.phase = Phase::Testing(Box::new(BoardRun::new(attempt, plan)));
     }
 
     /// `None` is the end of the engine.
     pub fn handle_event(&mut self, event: Option<&Event>, records: &mut Records) {
-        let presence = self.presence();
+        let then = self.presence();
         self.is_closed = event.is_none();
-        let Phase::Testing(board_run) = &mut self.phase else { return };
-        if let Some(warning) = event.and_then(|event| board_run.follow(event, records)) {
-            records.say(&self.name, format_args!("warning: {warning}"));
-            self.warning = Some(warning);
-        }
-        let exit = match event.map(|event| &event.kind) {
-            Some(EventKind::RunFinished { exit }) => *exit,
-            Some(_) => return,
-            None => Exit::Error,
+        let Phase::Testing(board_run, stage @ (RunStage::Starting(_) | RunStage::Running)) =
+            &mut self.phase
+        else {
+            return;
         };
-        let mut attempt = board_run.end(exit, presence.is_none_or(|presence| !presence.speaks));
-        attempt.unplugged = !matches!(attempt.verdict, Verdict::Pass | Verdict::Partial)
-            && self.socket == Socket::Serial
-            && presence.is_some_and(|presence| !presence.has_port);
-        // The board may go on to another slot, or to `fmubench restore`.
-        self.send(Command::Release);
-        self.show(records.conclude(attempt));
+        let warning = event.and_then(|event| board_run.follow(event, records));
+        let exit = match event {
+            Some(event) => event.kind.exit(),
+            None if self.is_shut_down => Some(Exit::Interrupted),
+            None => Some(Exit::Error),
+        };
+        if let Some(exit) = exit {
+            let mut attempt = board_run.end(exit, then.is_none_or(|then| !then.speaks));
+            attempt.unplugged = !matches!(attempt.verdict, Verdict::Pass | Verdict::Partial)
+                && self.socket == Socket::Serial
+                && then.is_some_and(|then| !then.has_port);
+            *stage = RunStage::Ended { then };
+            records.append(self.index, AttemptStage::Judged, attempt);
+            // The board may go on to another slot, or to `fmubench restore`.
+            self.send(Command::Release);
+        }
+        if let Some(warning) = warning {
+            self.warn(warning, records);
+        }
     }
 
-    fn show(&mut self, attempt: Attempt) {
-        (self.last, self.phase) = (Some(attempt), Phase::Judged { then: self.presence() });
+    pub fn shut_down(&mut self) {
+        self.is_shut_down = true;
+        self.send(Command::Shutdown);
+    }
+
+    fn warn(&mut self, warning: String, records: &mut Records) {
+        records.say(&self.name, format_args!("warning: {warning}"));
+        self.warning = Some(warning);
     }
 
     pub fn tile(&self) -> Tile<'_> {
         let (view, warning) = match (&self.phase, &self.last) {
             (Phase::Naming { .. }, _) => (View::Naming, None),
-            (Phase::Testing(board_run), _) => {
+            (Phase::Testing(board_run, _), _) => {
                 let progress = self.engine.progress.borrow().clone();
                 (
                     View::Testing(&board_run.attempt, &board_run.testing, progress),
@@ -164,7 +223,7 @@ impl Slot {
         Tile { name: &self.name, view, warning }
     }
 
-    /// An obstacle is news once.
+    /// Each obstacle is reported once.
     pub fn new_obstacle(&mut self) -> Option<String> {
         let obstacle = self.obstacle().filter(|_| matches!(self.phase, Phase::Empty { .. }))?;
         (self.warning.replace(obstacle.clone()).as_ref() != Some(&obstacle)).then_some(obstacle)
@@ -182,14 +241,14 @@ impl Slot {
     /// The slot, and the board that is being tested in it.
     pub fn title(&self) -> String {
         match &self.phase {
-            Phase::Testing(board_run) => format!("{}, {}", self.name, board_run.attempt.board()),
+            Phase::Testing(board_run, _) => format!("{}, {}", self.name, board_run.attempt.board()),
             _ => self.name.clone(),
         }
     }
 
     pub fn holds(&self, serial: &Serial) -> bool {
         let attempt = match &self.phase {
-            Phase::Testing(board_run) => Some(&board_run.attempt),
+            Phase::Testing(board_run, _) => Some(&board_run.attempt),
             Phase::Judged { then: Some(then) } if then.is_occupied() => self.last.as_ref(),
             _ => None,
         };
@@ -201,11 +260,11 @@ impl Slot {
     }
 
     pub fn is_testing(&self) -> bool {
-        matches!(self.phase, Phase::Testing(_))
+        matches!(self.phase, Phase::Testing(..))
     }
 
     pub fn is_busy(&self) -> bool {
-        matches!(self.phase, Phase::Naming { .. } | Phase::Testing(_))
+        matches!(self.phase, Phase::Naming { .. } | Phase::Testing(..))
     }
 
     pub fn is_closed(&self) -> bool {

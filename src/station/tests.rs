@@ -14,12 +14,13 @@ use crate::harness::Permissions;
 use crate::jobs::flash::{FirmwareSource, FlashOptions};
 use crate::jobs::preflight::Gate;
 use crate::model::within;
+use crate::profile::Profile;
 use crate::virtual_board::{Config, Defect};
 
 const SHORT: &str = "boot_health; param_stress iterations=2; reboot_loop iterations=1";
 
 struct TestStation {
-    desks: Vec<Fixture>,
+    fixtures: Vec<Fixture>,
     station: Station,
     ledger: Ledger,
     _folder: TempDir,
@@ -35,16 +36,16 @@ impl TestStation {
             state_dir: state_dir.clone(),
             ..Fixture::new(Config { instance, defects: defects.to_vec(), ..Config::default() })
         };
-        let desks = (0..).zip(boards).map(fixture).collect::<Vec<_>>();
+        let fixtures = (0..).zip(boards).map(fixture).collect::<Vec<_>>();
         let folder = TempDir::new().unwrap();
         let serials = serials.split_whitespace().map(|it| it.parse().unwrap()).collect();
-        let station_plan = StationPlan { plan: desks[0].plan(tests), serials, boards: most };
+        let station_plan = StationPlan { plan: fixtures[0].plan(tests), serials, boards: most };
         let ledger = Ledger::at(folder.path().join("ledger"));
         let mut station = Station::open(station_plan, ledger.clone(), None).unwrap();
-        for fixture in &desks {
+        for fixture in &fixtures {
             station.wire("usb", Socket::Serial, fixture.engine());
         }
-        Self { desks, station, ledger, _folder: folder }
+        Self { fixtures, station, ledger, _folder: folder }
     }
 
     async fn until(&mut self, is_reached: impl Fn(&Station) -> bool) {
@@ -91,7 +92,7 @@ async fn a_broken_board_and_an_unplugged_one_cost_the_others_nothing() {
 
     let mut station =
         TestStation::new(&[&[], &[Defect::ShellHangs], &[], &[]], SHORT, "A B C D", Some(4));
-    let pulled = station.desks[2].board.clone();
+    let pulled = station.fixtures[2].board.clone();
     station.until(|_| pulled.state().params["SDLOG_UTC_OFFSET"] != 0).await;
     pulled.power_off();
     station.finish().await;
@@ -117,7 +118,7 @@ async fn a_verdict_stays_until_the_unplug_and_never_passes_to_the_next_board() {
     assert!(matches!(station.station.tiles()[0].view, View::Judged(_)));
 
     // Faster than the line looks.
-    let board = station.desks[0].board.clone();
+    let board = station.fixtures[0].board.clone();
     board.unplug();
     board.swap_guid(9);
     board.replug();
@@ -136,11 +137,11 @@ async fn a_verdict_stays_until_the_unplug_and_never_passes_to_the_next_board() {
 #[tokio::test(start_paused = true)]
 async fn a_board_can_be_tried_again_in_another_slot() {
     let mut station = TestStation::new(&[&[], &[]], "boot_health", "A A", Some(2));
-    station.desks[1].board.unplug();
+    station.fixtures[1].board.unplug();
     station.until(|station| station.judged().len() == 1).await;
-    station.desks[0].board.unplug();
-    station.desks[1].board.swap_guid(0);
-    station.desks[1].board.replug();
+    station.fixtures[0].board.unplug();
+    station.fixtures[1].board.swap_guid(0);
+    station.fixtures[1].board.replug();
     station.finish().await;
     assert_eq!(station.verdicts(), "A PASS, A PASS");
 }
@@ -151,7 +152,7 @@ async fn a_label_that_is_scanned_twice_is_refused_and_an_unplug_withdraws_the_qu
     station.answer("Serial number (#1 usb)", "A").await.unwrap();
     let again = station.answer("Serial number (#2 usb)", "A").await;
     assert_eq!(again.unwrap_err(), "A is the board in #1 usb");
-    station.desks[1].board.unplug();
+    station.fixtures[1].board.unplug();
     station.until(|station| station.question().is_none() && station.judged().len() == 1).await;
     assert_eq!(station.verdicts(), "A PASS");
 }
@@ -169,7 +170,7 @@ async fn consent_to_arm_is_for_one_board() {
     station.finish().await;
     assert_eq!(station.verdicts(), "A SKIP, B PASS");
     assert_eq!(
-        station.desks.iter().map(|it| it.board.state().times_armed).collect::<Vec<_>>(),
+        station.fixtures.iter().map(|it| it.board.state().times_armed).collect::<Vec<_>>(),
         [0, 1]
     );
     assert_eq!(station.station.exit(), Exit::Skipped);
@@ -178,8 +179,8 @@ async fn consent_to_arm_is_for_one_board() {
 #[tokio::test(start_paused = true)]
 async fn an_attempt_is_on_record_from_its_start_and_a_stop_restores_every_board() {
     let mut station = TestStation::new(&[&[], &[]], "param_stress iterations=500", "A B", None);
-    let found = station.desks[0].board.state().params;
-    let boards: Vec<_> = station.desks.iter().map(|fixture| fixture.board.clone()).collect();
+    let found = station.fixtures[0].board.state().params;
+    let boards: Vec<_> = station.fixtures.iter().map(|fixture| fixture.board.clone()).collect();
     station
         .until(|_| boards.iter().all(|board| board.state().params["SDLOG_UTC_OFFSET"] != 0))
         .await;
@@ -192,7 +193,7 @@ async fn an_attempt_is_on_record_from_its_start_and_a_stop_restores_every_board(
         ("A STOPPED, B STOPPED", Exit::Interrupted)
     );
     assert_eq!(boards[0].state().params, found);
-    assert!(!station.desks[0].has_journal());
+    assert!(!station.fixtures[0].has_journal());
 }
 
 #[tokio::test(start_paused = true)]
@@ -211,12 +212,12 @@ async fn a_pass_that_cannot_be_recorded_is_an_error() {
 #[tokio::test(start_paused = true)]
 async fn a_board_with_ardupilot_is_seen_without_a_port_of_its_own_and_is_flashed() {
     let mut station = TestStation::new(&[&[Defect::RunsArdupilot]], SHORT, "A", Some(1));
-    let file = station.desks[0].reports.path().join("firmware.px4");
+    let file = station.fixtures[0].reports.path().join("firmware.px4");
     std::fs::write(&file, sample::file().to_string()).unwrap();
     station.station.station_plan.plan.kind =
         RunKind::Suite(Gate::Flash(FirmwareSource::File(file), FlashOptions::default()));
     station.station.slots.clear();
-    station.station.wire("sim:", Socket::Virtual, station.desks[0].engine());
+    station.station.wire("sim:", Socket::Virtual, station.fixtures[0].engine());
     station.finish().await;
     assert_eq!(station.verdicts(), "A PASS");
 }
@@ -229,7 +230,10 @@ async fn an_attempt_at_less_than_its_profile_is_partial_and_a_stricter_one_is_no
         ("reboot_loop iterations=1", "A PASS", "reboot_loop/iterations: `2` instead of `1`"),
     ] {
         let mut station = TestStation::new(&[&[]], "reboot_loop iterations=2", "A", Some(1));
-        station.station.station_plan.plan.prescribed = station.desks[0].plan(profile).tests;
+        let tests = station.fixtures[0].plan(profile).tests;
+        let profile =
+            Profile { name: "ours".to_owned(), tests, stop_on_fail: false, serial_pattern: None };
+        station.station.station_plan.plan.profile = Some(profile);
         station.finish().await;
         assert_eq!(station.verdicts(), verdict);
         assert_eq!(station.station.judged()[0].overrides, [overridden]);

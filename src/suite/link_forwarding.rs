@@ -36,7 +36,7 @@ pub struct LinkForwarding {
 impl Test for LinkForwarding {
     const NAME: &str = "link_forwarding";
     const ABOUT: &str = "Load two links at once, and forward frames between them";
-    const NEEDS: Needs = Needs::SecondLink;
+    const NEEDS: Needs = Needs::SECOND_LINK;
     const CONNECT_CHECK: &str = "connect_link1";
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
@@ -185,7 +185,7 @@ async fn download_beside_shell(bench: &Bench, link: &Link) -> Result<MavlinkStat
             format_args!("{count} parameters on {link} in {:.1}s", started.elapsed().as_secs_f64()),
         );
         finished.notify_one();
-        Ok(())
+        Ok::<_, Stop>(())
     };
     let shell = async {
         let mut calls = 0;

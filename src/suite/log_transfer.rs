@@ -75,7 +75,7 @@ impl LogTransfer {
         let link = bench.link();
         let uptime = async || {
             link.round_trip(&Deadline::after(link.stall_limit())).await.or_fail("logger_on")?;
-            Ok(link.status(|status| status.uptime).unwrap_or_default())
+            Ok::<_, Stop>(link.status(|status| status.uptime).unwrap_or_default())
         };
         let start = uptime().await?;
         let steps = self.log_duration.as_secs().max(1) as u32;

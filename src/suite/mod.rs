@@ -1,4 +1,4 @@
-//! The tests, a file each.
+//! The tests, a file or a folder each, and their registry.
 
 mod boot_health;
 mod flight_mission;
@@ -53,7 +53,7 @@ const DEFAULT_SUITE: &[&str] = &[
 #[error("there is no test `{typed}`; the nearest is `{nearest}`")]
 pub struct UnknownTest {
     typed: String,
-    nearest: &'static str,
+    nearest: String,
 }
 
 /// Those of a program that uses fmubench as a library.
@@ -62,18 +62,18 @@ static USER_TESTS: OnceLock<Vec<TestKind>> = OnceLock::new();
 #[derive(Debug, thiserror::Error)]
 pub enum BadRegistration {
     #[error("the test name `{0}` is taken, or is not in lower case with `_` between words")]
-    Name(&'static str),
+    Name(String),
     #[error("the program can be run only once")]
     Again,
 }
 
 pub fn register(user_tests: Vec<TestKind>) -> Result<(), BadRegistration> {
     for test in &user_tests {
-        let namesakes = TESTS.iter().chain(&user_tests).filter(|other| other.name == test.name);
+        let namesakes = TESTS.iter().chain(&user_tests).filter(|other| other.name() == test.name());
         let is_plain =
-            test.name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-        if namesakes.count() > 1 || !is_plain || ["", GATE, "help"].contains(&test.name) {
-            return Err(BadRegistration::Name(test.name));
+            test.name().bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        if namesakes.count() > 1 || !is_plain || ["", GATE, "help"].contains(&test.name()) {
+            return Err(BadRegistration::Name(test.name().to_owned()));
         }
     }
     USER_TESTS.set(user_tests).map_err(|_| BadRegistration::Again)
@@ -92,20 +92,26 @@ pub fn find(name: &str) -> Result<&'static TestKind, UnknownTest> {
 }
 
 /// Finds a profile's own tests too.
-pub fn find_with(name: &str, planned: &[PlannedTest]) -> Result<&'static TestKind, UnknownTest> {
-    let kinds = || all().chain(planned.iter().map(|test| test.kind));
+pub fn find_with<'a>(name: &str, planned: &'a [PlannedTest]) -> Result<&'a TestKind, UnknownTest> {
+    let kinds = || {
+        TESTS
+            .iter()
+            .chain(USER_TESTS.get().into_iter().flatten())
+            .chain(planned.iter().map(|test| &test.kind))
+    };
     let wanted = name.trim().to_lowercase().replace('-', "_");
-    kinds().find(|test| test.name == wanted).ok_or_else(|| UnknownTest {
+    kinds().find(|test| test.name() == wanted).ok_or_else(|| UnknownTest {
         typed: text::one_line(name),
-        nearest: text::nearest(name, kinds().map(|test| test.name)).unwrap_or_default(),
+        nearest: text::nearest(name, kinds().map(TestKind::name)).unwrap_or_default().to_owned(),
     })
 }
 
 /// The default suite for this many links.
 pub fn default_suite(has_second_link: bool) -> Vec<PlannedTest> {
-    let tests = TESTS.iter().filter(|test| DEFAULT_SUITE.contains(&test.name)).chain(user_tests());
+    let tests =
+        TESTS.iter().filter(|test| DEFAULT_SUITE.contains(&test.name())).chain(user_tests());
     tests
-        .filter(|test| has_second_link || test.needs != Needs::SecondLink)
+        .filter(|test| has_second_link || !test.needs.contains(Needs::SECOND_LINK))
         .map(PlannedTest::new)
         .collect()
 }

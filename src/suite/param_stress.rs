@@ -9,7 +9,7 @@ use crate::board::restore::{Restored, Unrestored, tuning};
 use crate::board::{ParamScope, ParamUndo, REBOOT_LIMIT};
 use crate::harness::capabilities::COMMAND_LIMIT;
 use crate::harness::{Bench, OrFail, Stop, Test, log_file, options};
-use crate::model::{BenchError, Measurement};
+use crate::model::{BenchError, Measurement, MeasurementKind};
 use crate::protocol::params::{self, MAX_NAME_BYTES, Params, Value};
 
 const MARKER: i32 = 777;
@@ -169,7 +169,10 @@ async fn download(bench: &Bench) -> Result<Params, Stop> {
     }
     bench.pass("param_download", detail);
     for (name, value) in &all {
-        bench.measure(Measurement::new(format_args!("parameter {name}"), value.as_f64(), ""));
+        bench.measure(
+            Measurement::new(format_args!("parameter {name}"), value.as_f64(), "")
+                .of_kind(MeasurementKind::Parameter),
+        );
     }
     Ok(all)
 }

@@ -7,7 +7,7 @@ use clap::value_parser;
 use super::boot_health::topics::await_fresh;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, OrFail, Stop, Test, log_file, options};
-use crate::model::{Deadline, Measurement};
+use crate::model::{Deadline, Measurement, MeasurementKind};
 
 const IMU_TOPIC: &str = "sensor_combined";
 const SENSOR_LIMIT: Duration = Duration::from_secs(10);
@@ -52,7 +52,10 @@ impl Test for RebootLoop {
             bench.plot("reboot time", cycle.into(), took.as_secs_f64());
             total += took;
         }
-        bench.measure(Measurement::new("boot time", (total / self.iterations).as_secs_f64(), "s"));
+        bench.measure(
+            Measurement::new("boot time", (total / self.iterations).as_secs_f64(), "s")
+                .of_kind(MeasurementKind::BootTime),
+        );
         Ok(())
     }
 }

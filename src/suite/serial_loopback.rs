@@ -7,7 +7,9 @@ use clap::value_parser;
 use crate::board::nsh::SerialTest;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::model::{BenchError, EventKind, Instruction, Measurement, PromptKind, Uarts};
+use crate::model::{
+    BenchError, EventKind, Instruction, Measurement, OperatorAction, PromptKind, Uarts,
+};
 
 const ALL: &str = "all";
 const UNLISTED: &str = "is not among PX4's serial ports, so it may be the console";
@@ -37,7 +39,7 @@ pub struct SerialLoopback {
 impl Test for SerialLoopback {
     const NAME: &str = "serial_loopback";
     const ABOUT: &str = "Loop a UART's TX to its RX; check counts, pattern and byte rate";
-    const NEEDS: Needs = Needs::Jumper;
+    const NEEDS: Needs = Needs::JUMPER;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
@@ -109,7 +111,7 @@ impl SerialLoopback {
         let text = format!("Testing {device} at {baud} baud; leave the jumper on.");
         bench.emit(EventKind::Instructed(Instruction {
             text,
-            action: "WAIT".to_owned(),
+            action: OperatorAction::Wait,
             cycle,
             seconds_allowed: receive_s.into(),
         }));

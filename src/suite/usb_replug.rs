@@ -9,7 +9,7 @@ use crate::board::nsh::{MavlinkStatus, Memory};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
 use crate::link::{DialError, Epoch, Stage};
-use crate::model::{Deadline, EventKind, Instruction, Measurement};
+use crate::model::{Deadline, EventKind, Instruction, Measurement, OperatorAction};
 
 const UNPLUG_LIMIT: Duration = Duration::from_secs(90);
 const REPLUG_LIMIT: Duration = Duration::from_mins(1);
@@ -39,7 +39,7 @@ struct Reading {
 impl Test for UsbReplug {
     const NAME: &str = "usb_replug";
     const ABOUT: &str = "Unplug and replug USB; the board, on other power, must leak nothing";
-    const NEEDS: Needs = Needs::Cable;
+    const NEEDS: Needs = Needs::CABLE;
     const CONNECT_CHECK: &str = "baseline connect";
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
@@ -102,13 +102,17 @@ impl UsbReplug {
         let _away = bench.board.expect(Expected::Absence);
         let Epoch { openings, reboots } = bench.board.epoch();
         let instruct =
-            async |action: &str,
+            async |action: OperatorAction,
                    limit: Duration,
                    seen: &str,
                    is_done: &(dyn Fn(&Stage, u32) -> bool + Sync)| {
                 bench.emit(EventKind::Instructed(Instruction {
-                    text: format!("Cycle {cycle}/{}: {action} the USB cable now.", self.cycles),
-                    action: action.to_owned(),
+                    text: format!(
+                        "Cycle {cycle}/{}: {} the USB cable now.",
+                        self.cycles,
+                        action.word()
+                    ),
+                    action,
                     cycle: (cycle, self.cycles),
                     seconds_allowed: limit.as_secs_f64(),
                 }));
@@ -118,7 +122,7 @@ impl UsbReplug {
                         link.until(|status| is_done(&status.stage, status.openings).then_some(())),
                     )
                     .await;
-                let step = action.to_lowercase();
+                let step = action.word().to_lowercase();
                 done.ok_or_else(|| {
                     deadline.stall(format_args!("the wait for the {step}")).on(link)
                 })
@@ -128,11 +132,11 @@ impl UsbReplug {
                 });
                 Ok::<_, Stop>(())
             };
-        instruct("UNPLUG", UNPLUG_LIMIT, "the port went away", &|stage, now| {
+        instruct(OperatorAction::Unplug, UNPLUG_LIMIT, "the port went away", &|stage, now| {
             !stage.is_open() || now != openings
         })
         .await?;
-        instruct("REPLUG", REPLUG_LIMIT, "the port came back", &|stage, _| {
+        instruct(OperatorAction::Replug, REPLUG_LIMIT, "the port came back", &|stage, _| {
             *stage != Stage::Closed(DialError::Missing)
         })
         .await?;

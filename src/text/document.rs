@@ -12,6 +12,13 @@ use crate::text::{self, InputError};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
+/// A kind of RON file. It has a `version` field.
+pub trait RonFormat {
+    const VERSION: u32;
+    /// `Some(..)` may be left out around an optional value.
+    const EXTENSIONS: Extensions = Extensions::IMPLICIT_SOME;
+}
+
 #[derive(Clone, Debug)]
 pub struct Document {
     name: String,
@@ -26,31 +33,23 @@ impl Document {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let unread = Self::new(path.display(), "");
         match text::read_lossy(path, LARGEST_FILE) {
-            Ok(text) if text.trim().is_empty() => Err(unread.mistake("it is empty")),
+            Ok(text) if text.trim().is_empty() => Err(unread.error("it is empty")),
             // RON ends a comment only at a line feed.
             Ok(text) => Ok(Self { text: text.replace("\r\n", "\n").replace('\r', "\n"), ..unread }),
-            Err(error) => Err(unread.mistake(format_args!("cannot read it: {error}"))),
+            Err(error) => Err(unread.error(format_args!("cannot read it: {error}"))),
         }
     }
 
-    /// `T` has a `version` field. `Some(..)` may be left out around an optional value.
-    pub fn parse<'a, T: Deserialize<'a>>(&'a self, version: u32) -> Result<T, InputError> {
-        self.parse_with(version, Extensions::IMPLICIT_SOME)
-    }
-
-    pub fn parse_with<'a, T: Deserialize<'a>>(
-        &'a self,
-        version: u32,
-        extensions: Extensions,
-    ) -> Result<T, InputError> {
+    pub fn parse<'a, T: RonFormat + Deserialize<'a>>(&'a self) -> Result<T, InputError> {
+        let version = T::VERSION;
         let tree: Option<Value> = ron::from_str(&self.text).ok();
         // A newer file is told so, rather than that its new fields are unknown.
         if let Some(found) = tree.as_ref().and_then(version_of).filter(|found| *found != version) {
             let cause =
                 format_args!("it is version {found}; this fmubench reads version {version}");
-            return Err(self.mistake(cause));
+            return Err(self.error(cause));
         }
-        let options = Options::default().with_default_extension(extensions);
+        let options = Options::default().with_default_extension(T::EXTENSIONS);
         let parsed = options.from_str(&self.text).map_err(|error| self.explain(&error));
         match tree.as_ref().and_then(garbled_word) {
             Some(word) => Err(self.garbled(word)),
@@ -63,16 +62,20 @@ impl Document {
         let cause = stray_character(line, span.end.col)
             .or_else(|| decimal_comma(line, span.end.col))
             .unwrap_or_else(|| describe(code));
-        self.mistake_on(span.end.line, cause)
+        self.error_on(span.end.line, cause)
     }
 
     fn garbled(&self, word: &str) -> InputError {
         let cause = format!("`{word:.40}` {}", text::NOT_TEXT);
         let holds_it = |line: &str| line.contains(word) && !line.trim_start().starts_with("//");
         match self.lines().position(holds_it) {
-            Some(index) => self.mistake_on(index + 1, cause),
-            None => self.mistake(cause),
+            Some(index) => self.error_on(index + 1, cause),
+            None => self.error(cause),
         }
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(&self.name)
     }
 
     /// Where the paths that it names start from.
@@ -87,21 +90,21 @@ impl Document {
     }
 
     /// A mistake of the file as a whole.
-    pub fn mistake(&self, cause: impl Display) -> InputError {
+    pub fn error(&self, cause: impl Display) -> InputError {
         InputError::new(format_args!("{}: {cause}", self.name))
     }
 
     /// `part` is a string that [`Self::parse`] lent out of this document.
-    pub fn mistake_at(&self, part: &str, cause: impl Display) -> InputError {
+    pub fn error_at(&self, part: &str, cause: impl Display) -> InputError {
         let offset = part.as_ptr().addr().checked_sub(self.text.as_ptr().addr());
         match offset.and_then(|offset| self.text.get(..offset)) {
-            Some(before) => self.mistake_on(before.matches('\n').count() + 1, cause),
-            None => self.mistake(cause),
+            Some(before) => self.error_on(before.matches('\n').count() + 1, cause),
+            None => self.error(cause),
         }
     }
 
     /// `line` counts from 1.
-    pub fn mistake_on(&self, line: usize, cause: impl Display) -> InputError {
+    pub fn error_on(&self, line: usize, cause: impl Display) -> InputError {
         InputError::new(format_args!("{}:{line}: {cause}", self.name))
     }
 }
@@ -178,18 +181,22 @@ mod tests {
         mass: f64,
     }
 
+    impl RonFormat for Sample {
+        const VERSION: u32 = 1;
+    }
+
     fn read(saved: &[u8]) -> Result<Sample, String> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, saved).unwrap();
-        Document::read(file.path()).and_then(|it| it.parse(1)).map_err(|it| it.to_string())
+        Document::read(file.path()).and_then(|it| it.parse()).map_err(|it| it.to_string())
     }
 
     #[test]
     fn a_bad_byte_is_harmless_in_a_comment_and_refused_in_a_value() {
         let sample = read(b"// H\xf6he\r(version: 1, /* \xb0 */ name: \"a\", mass: 2)").unwrap();
         assert_eq!(sample, Sample { version: 1, name: "a".to_owned(), mass: 2.0 });
-        let mistake = read(b"// H\xf6he\n(version: 1, name: r\"H\xf6he\", mass: 2)").unwrap_err();
-        assert!(mistake.ends_with(&format!(":2: `H\u{fffd}he` {}", text::NOT_TEXT)), "{mistake}");
+        let error = read(b"// H\xf6he\n(version: 1, name: r\"H\xf6he\", mass: 2)").unwrap_err();
+        assert!(error.ends_with(&format!(":2: `H\u{fffd}he` {}", text::NOT_TEXT)), "{error}");
     }
 
     #[test]
@@ -202,15 +209,15 @@ mod tests {
             ("name: \"a\", \u{200b}mass: 1", "invisible U+200B"),
             ("name: \"a: 1,5\", mas: 1", "the nearest is `mass`"),
         ] {
-            let mistake = read(format!("(version: 1,\n{fields})").as_bytes()).unwrap_err();
-            assert!(mistake.contains(":2: ") && mistake.contains(cause), "{mistake}");
+            let error = read(format!("(version: 1,\n{fields})").as_bytes()).unwrap_err();
+            assert!(error.contains(":2: ") && error.contains(cause), "{error}");
         }
     }
 
     #[test]
     fn a_files_name_cannot_start_a_line() {
         assert_eq!(
-            Document::new("a\n[PASS] b", "").mistake_on(2, "c").to_string(),
+            Document::new("a\n[PASS] b", "").error_on(2, "c").to_string(),
             "a [PASS] b:2: c"
         );
     }

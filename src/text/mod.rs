@@ -4,9 +4,9 @@ mod document;
 mod error;
 mod saved;
 
-pub use self::document::Document;
+pub use self::document::{Document, RonFormat};
 pub(crate) use self::error::bail;
-pub use self::error::{InputError, Locate, excerpt};
+pub use self::error::{InputError, Locate, Message, Source, excerpt};
 pub use self::saved::{Lines, NOT_TEXT, is_garbled, read, read_lossy};
 
 /// `text` without escape codes, controls or invisible characters, apart from line feeds and tabs.

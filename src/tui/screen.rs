@@ -1,8 +1,6 @@
 //! The terminal, taken over and given back.
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::mem::ManuallyDrop;
-use std::{panic, thread};
+use std::io::{self, IsTerminal, Write};
 
 use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
@@ -15,14 +13,26 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
 use super::{keys, theme};
+use crate::terminal::output::{self, Stream};
 
 /// A whole frame goes out in one write, so that it never shows half drawn.
-const FRAME_BYTES: usize = 1 << 16;
+#[derive(Default)]
+struct FrameBuffer(Vec<u8>);
+
+impl Write for FrameBuffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        output::write(Stream::Screen, std::mem::take(&mut self.0));
+        Ok(())
+    }
+}
 
 /// The whole terminal, until this is dropped.
 pub struct Screen {
-    /// Dropping it shows the cursor, and panics in saying so if the terminal has gone.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    terminal: Terminal<CrosstermBackend<FrameBuffer>>,
     /// `None` once the terminal has gone.
     input: Option<EventStream>,
     has_colour: bool,
@@ -34,20 +44,40 @@ impl Screen {
     }
 
     pub fn open() -> io::Result<Self> {
-        let output = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
-        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
+        let terminal = Terminal::new(CrosstermBackend::new(FrameBuffer::default()))?;
         let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         terminal::enable_raw_mode()?;
         let screen = Self { terminal, input: Some(EventStream::new()), has_colour };
-        restore_on_panic();
-        execute!(io::stdout(), EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;
+        execute!(
+            FrameBuffer::default(),
+            EnterAlternateScreen,
+            terminal::Clear(terminal::ClearType::All)
+        )?;
         // A terminal that has neither is still usable.
-        execute!(io::stdout(), EnableMouseCapture, EnableBracketedPaste).ok();
+        execute!(FrameBuffer::default(), EnableMouseCapture, EnableBracketedPaste).ok();
         Ok(screen)
     }
 
-    /// A terminal that has gone is no error: it must not stop a restore.
+    /// Whether what is written to standard error now would spoil the screen.
+    pub fn shows_stderr() -> bool {
+        io::stderr().is_terminal() && terminal::is_raw_mode_enabled().unwrap_or(false)
+    }
+
+    /// Gives the terminal back, if a screen has it.
+    pub fn close() {
+        if terminal::is_raw_mode_enabled().unwrap_or(true) {
+            execute!(FrameBuffer::default(), DisableBracketedPaste, DisableMouseCapture).ok();
+            execute!(FrameBuffer::default(), LeaveAlternateScreen, cursor::Show).ok();
+            terminal::disable_raw_mode().ok();
+        }
+    }
+
+    /// A terminal that has stalled gets no frames until it catches up. One that has gone is no
+    /// error: it must not stop a restore.
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) {
+        if output::is_behind() {
+            return;
+        }
         let drawn = self.terminal.draw(|frame| {
             render(frame);
             if !self.has_colour {
@@ -81,28 +111,6 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        restore();
+        Self::close();
     }
-}
-
-fn restore() {
-    execute!(io::stdout(), DisableBracketedPaste, DisableMouseCapture).ok();
-    if terminal::is_raw_mode_enabled().unwrap_or(true) {
-        execute!(io::stdout(), LeaveAlternateScreen, cursor::Show).ok();
-        terminal::disable_raw_mode().ok();
-    }
-}
-
-/// A panic on another thread is a test's. The engine reports it as an error, and the screen stays.
-fn restore_on_panic() {
-    let report = panic::take_hook();
-    let drawing = thread::current().id();
-    panic::set_hook(Box::new(move |panic| {
-        if thread::current().id() == drawing {
-            restore();
-        }
-        if !terminal::is_raw_mode_enabled().unwrap_or(false) {
-            report(panic);
-        }
-    }));
 }

@@ -1,6 +1,6 @@
 //! All parsers against output from real boards, and against noise.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use proptest::prelude::*;
@@ -31,17 +31,25 @@ fn accepted_as(text: &str) -> Vec<&'static str> {
     verdicts.into_iter().filter_map(|(command, accepted)| accepted.then_some(command)).collect()
 }
 
-/// The captures of `command` in order of file name.
+/// Every capture of `command`.
 fn captures(command: &str) -> Vec<String> {
-    let folder = corpus::folder("nsh").join(command);
-    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+    let entries = corpus::folder("nsh").join(command).read_dir().unwrap();
+    let texts =
+        Vec::from_iter(entries.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()));
+    assert!(!texts.is_empty(), "there is no capture of {command}");
+    texts
 }
 
-/// Asserts what `summary` makes of each capture of `command`.
-fn expect(command: &str, summary: impl Fn(&str) -> String, expected: &[&str]) {
-    assert_eq!(captures(command).iter().map(|text| summary(text)).collect::<Vec<_>>(), expected);
+/// Every capture of `command` must pass the assertions in `summary`. Those that are `known`, by
+/// file name, must also give that summary.
+fn expect(command: &str, summary: impl Fn(&str) -> String, known: &[(&str, &str)]) {
+    for text in captures(command) {
+        summary(&text);
+    }
+    for (name, expected) in known {
+        let path = corpus::folder("nsh").join(command).join(format!("{name}.txt"));
+        assert_eq!(summary(&fs::read_to_string(path).unwrap()), *expected, "{name}");
+    }
 }
 
 #[test]
@@ -81,7 +89,17 @@ fn real_boot_logs_are_fatal_only_on_broken_boards() {
         broken.dedup();
         format!("{broken:?}")
     };
-    expect("dmesg", summary, &["[]", "[]", "[]", "[Parameters, Dataman]", "[Card, Dataman, Card]"]);
+    expect(
+        "dmesg",
+        summary,
+        &[
+            ("v1.11.2-cubeorange-1", "[]"),
+            ("v1.15.1-fmu-v6c-1", "[]"),
+            ("v1.16.0-cuav-7-nano-1", "[]"),
+            ("v1.17.0-p224-vio-v1-1", "[Parameters, Dataman]"),
+            ("v1.17.0-p224-vio-v1-2", "[Card, Dataman, Card]"),
+        ],
+    );
 }
 
 #[test]
@@ -94,11 +112,20 @@ fn real_versions_are_read() {
         format!("{:.10}|{}", found.git_hash, texts.map(Option::unwrap_or_default).join("|"))
     };
     let expected = [
-        "8583f1da30|CUBEPILOT_CUBEORANGE|1.11.2 0 (17498624)|v1.11.2_w_rc_sysid|",
-        "93eef0c787|PX4_FMU_V6C|Release 1.15.1 (17760767)||default",
-        "99c40407ff|PX4_FMU_V6C|Release 1.15.4 (17761535)||default",
-        "eae80c15ac|CUAV_7_NANO|Release 1.16.0 (17826047)|v1.16.0|sunray300",
-        "fa4fc3170a|P224_VIO_V1|Release 0.0.0 (255)|codex/px4-v1.17.0|default",
+        (
+            "v1.11.2-cubeorange-1",
+            "8583f1da30|CUBEPILOT_CUBEORANGE|1.11.2 0 (17498624)|v1.11.2_w_rc_sysid|",
+        ),
+        ("v1.15.1-fmu-v6c-1", "93eef0c787|PX4_FMU_V6C|Release 1.15.1 (17760767)||default"),
+        ("v1.15.4-fmu-v6c-1", "99c40407ff|PX4_FMU_V6C|Release 1.15.4 (17761535)||default"),
+        (
+            "v1.16.0-cuav-7-nano-1",
+            "eae80c15ac|CUAV_7_NANO|Release 1.16.0 (17826047)|v1.16.0|sunray300",
+        ),
+        (
+            "v1.17.0-p224-vio-v1-1",
+            "fa4fc3170a|P224_VIO_V1|Release 0.0.0 (255)|codex/px4-v1.17.0|default",
+        ),
     ];
     expect("ver-all", summary, &expected);
 }
@@ -115,10 +142,10 @@ fn real_task_lists_are_read_and_attempts_merge() {
         format!("{} {idle} {uptime} {} {}", top.tasks.len(), tightest.name, tightest.stack_left())
     };
     let expected = [
-        "25 76.7 21.326 Idle Task 312",
-        "24 20.05 441.946 wq:rate_ctrl 380",
-        "24 62.96 235.021 log_writer_file 396",
-        "31 58.87 336.982 log_writer_file 468",
+        ("v1.11.2-cubeorange-1", "25 76.7 21.326 Idle Task 312"),
+        ("v1.13dev-fmurt1062-1", "24 20.05 441.946 wq:rate_ctrl 380"),
+        ("v1.15.1-fmu-v6c-1", "24 62.96 235.021 log_writer_file 396"),
+        ("v1.16.0-cuav-7-nano-1", "31 58.87 336.982 log_writer_file 468"),
     ];
     expect("top", summary, &expected);
 }
@@ -127,9 +154,17 @@ fn real_task_lists_are_read_and_attempts_merge() {
 #[ignore = "needs ../shared/corpus"]
 fn real_memory_and_logger_states_are_read() {
     let memory = "Memory { total: 961840, used: 264224, free: 697616, largest: 468720 }";
-    expect("free", |text| format!("{:?}", Memory::parse(text).unwrap()), &[memory]);
+    expect(
+        "free",
+        |text| format!("{:?}", Memory::parse(text).unwrap()),
+        &[("v1.17.0-p224-vio-v1-1", memory)],
+    );
     let idle = "LoggerStatus { running: true, log_path: None, dropouts: None }";
-    expect("logger-status", |text| format!("{:?}", LoggerStatus::parse(text).unwrap()), &[idle]);
+    expect(
+        "logger-status",
+        |text| format!("{:?}", LoggerStatus::parse(text).unwrap()),
+        &[("v1.17.0-p224-vio-v1-1", idle)],
+    );
 }
 
 #[test]
@@ -142,7 +177,11 @@ fn real_work_queues_are_read_and_attempts_merge() {
         let gyro = items.iter().find(|item| item.name == "vehicle_angular_velocity").unwrap();
         format!("{} {} {}", found.queues.len(), items.len(), gyro.rate_hz)
     };
-    expect("work_queue-status", summary, &["7 17 813.1", "12 37 400"]);
+    expect(
+        "work_queue-status",
+        summary,
+        &[("v1.11.0-ants-fmu-v4-1", "7 17 813.1"), ("v1.17.0-fmu-v6xrt-1", "12 37 400")],
+    );
 }
 
 #[test]
@@ -153,7 +192,15 @@ fn real_counters_are_read() {
         let errors: u64 = counters.iter().filter(|c| c.counts_errors()).map(|c| c.events).sum();
         format!("{} {errors}", counters.len())
     };
-    expect("perf", summary, &["89 7", "123 0", "118 0"]);
+    expect(
+        "perf",
+        summary,
+        &[
+            ("v1.11.2-cubeorange-1", "89 7"),
+            ("v1.15.1-fmu-v6c-1", "123 0"),
+            ("v1.16.0-cuav-7-nano-1", "118 0"),
+        ],
+    );
 }
 
 #[test]
@@ -163,7 +210,11 @@ fn real_topic_rates_are_read() {
         let rates = Topics::parse(text).unwrap().rates;
         format!("{} {} {}", rates.len(), rates["sensor_accel#0"], rates["sensor_accel#1"])
     };
-    expect("uorb-top", summary, &["13 242 249", "23 813 751"]);
+    expect(
+        "uorb-top",
+        summary,
+        &[("unknown-unknown-1", "13 242 249"), ("v1.11.0-ants-fmu-v4-1", "23 813 751")],
+    );
 }
 
 #[test]
@@ -177,11 +228,11 @@ fn real_mavlink_instances_are_read_and_attempts_merge() {
         format!("{} {} {tx:.1} {errors}", instances.len(), last.device().unwrap_or("UDP"))
     };
     let expected = [
-        "1 /dev/ttyS1 1285.0 0",
-        "2 /dev/ttyACM0 21612.3 0",
-        "3 UDP 0.0 52.9",
-        "2 /dev/ttyACM0 21154.8 0",
-        "3 /dev/ttyS2 436.0 0",
+        ("unknown-unknown-sik-1", "1 /dev/ttyS1 1285.0 0"),
+        ("unknown-unknown-usb-1", "2 /dev/ttyACM0 21612.3 0"),
+        ("unknown-visbot-owl3-1", "3 UDP 0.0 52.9"),
+        ("v1.17.0-p224-vio-v1-1", "2 /dev/ttyACM0 21154.8 0"),
+        ("v1.8-fmu-v5-1", "3 /dev/ttyS2 436.0 0"),
     ];
     expect("mavlink-status", summary, &expected);
 }
@@ -235,16 +286,23 @@ fn summary_of(line: &str, text: &str) -> Option<Result<String, Unreadable>> {
 #[ignore = "needs ../shared/corpus"]
 fn what_three_releases_sent_on_nuttx_is_read() {
     let mut programs = BTreeSet::new();
-    let mut rows = Vec::new();
+    let known = include_str!("known_captures.txt").lines().filter_map(|row| row.split_once(": "));
+    let mut known = BTreeMap::from_iter(known);
     for (path, capture) in corpus::live_captures() {
         let Some((line, text)) = capture.split_once('\n') else { continue };
         let Some(summary) = summary_of(line, text) else { continue };
         programs.extend(line.split(' ').next().map(str::to_owned));
-        let summary = summary.unwrap_or_else(|unreadable| unreadable.to_string());
-        rows.push(format!("{}: {summary}", path.display().to_string().replace('\\', "/")));
+        let name = path.display().to_string().replace('\\', "/");
+        // A capture that is not listed has only to be read.
+        match known.remove(&*name) {
+            Some(expected) => {
+                assert_eq!(summary.unwrap_or_else(|it| it.to_string()), expected, "{name}")
+            }
+            None => assert!(summary.is_ok(), "{name}: {summary:?}"),
+        }
     }
     assert_eq!(programs.len(), 16, "{programs:?}");
-    insta::assert_snapshot!(rows.join("\n"));
+    assert!(known.is_empty(), "these captures are gone: {known:?}");
 }
 
 /// Pieces of real output, so that noise gets past the first test of each parser.

@@ -112,17 +112,15 @@ pub async fn restore(board: &Board, journal: &Journal) -> Result<Restored, Unres
         Restorer { board, left: journal.clone(), last_read: None, done: Restored::default() };
     match restorer.run().await.and_then(|()| board.close_journal()) {
         Ok(()) => Ok(restorer.done),
-        Err(error) => {
-            let params = restorer
-                .left
-                .params
-                .iter()
-                .flat_map(|undo| parameters::remaining(undo, restorer.last_read.as_ref()));
-            Err(Unrestored {
-                error,
-                remaining: params.chain(other_changes(&restorer.left)).collect(),
-            })
-        }
+        Err(error) => Err(Unrestored::of(error, &restorer.left, restorer.last_read.as_ref())),
+    }
+}
+
+impl Unrestored {
+    /// `left` is what has not been proved to be back.
+    pub fn of(error: BenchError, left: &Journal, last_read: Option<&Params>) -> Self {
+        let params = left.params.iter().flat_map(|undo| parameters::remaining(undo, last_read));
+        Self { error, remaining: params.chain(other_changes(left)).collect() }
     }
 }
 

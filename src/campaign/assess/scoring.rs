@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use ron::extensions::Extensions;
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::settings;
-use crate::text::{InputError, Locate, bail};
+use crate::text::{Document, InputError, Locate, RonFormat, bail};
 
 const VERSION: u32 = 1;
 
@@ -46,6 +46,12 @@ pub enum Quantity {
     Pos,
 }
 
+impl RonFormat for Scoring {
+    const VERSION: u32 = VERSION;
+    const EXTENSIONS: Extensions =
+        Extensions::IMPLICIT_SOME.union(Extensions::UNWRAP_VARIANT_NEWTYPES);
+}
+
 fn full_weight() -> f64 {
     1.0
 }
@@ -59,7 +65,7 @@ impl Default for Scoring {
 
 impl Scoring {
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let scoring: Self = settings::read_ron(path, VERSION)?;
+        let scoring: Self = Document::read(path)?.parse()?;
         scoring.check().in_file(path)?;
         Ok(scoring)
     }

@@ -9,6 +9,7 @@ use mavlink::dialects::common::{
 
 use crate::link::{CommandId, SafeCommand};
 use crate::plant::world::Geodetic;
+use crate::protocol::command::Mode;
 
 const POSITION_AND_YAW: u16 = 0x09F8;
 const VELOCITY_AND_YAW_RATE: u16 = 0x05C7;
@@ -48,9 +49,9 @@ impl PilotCommand {
             [latitude, longitude, altitude].map(|value| value as f32)
         };
         let ([first, second, third], [latitude, longitude, altitude]) = match self {
-            Self::Manual => ([1.0, 1.0, 0.0], [UNUSED; 3]),
-            Self::Hold => ([1.0, 4.0, 3.0], [UNUSED; 3]),
-            Self::Offboard => ([1.0, 6.0, 0.0], [UNUSED; 3]),
+            Self::Manual => (Mode::MANUAL.command_params(), [UNUSED; 3]),
+            Self::Hold => (Mode::HOLD.command_params(), [UNUSED; 3]),
+            Self::Offboard => (Mode::OFFBOARD.command_params(), [UNUSED; 3]),
             Self::Land => ([UNUSED; 3], [UNUSED; 3]),
             Self::TakeOff(toward) => ([UNUSED; 3], place(toward)),
             // At the usual speed, and changing mode to do it.

@@ -138,7 +138,7 @@ impl CaseRun {
         }
     }
 
-    /// Ends the sortie for a cause from outside, unless it is over already.
+    /// Ends the flight for a cause from outside, unless it is over already.
     pub fn abort(&mut self, error: BenchError) {
         self.end(Err(error));
     }
@@ -147,7 +147,7 @@ impl CaseRun {
     pub fn finish(&mut self) -> (Recording, Result<(), BenchError>) {
         let ending = match &self.phase {
             Phase::Over(ending) => ending.clone(),
-            _ => Err(BenchError::Host("the flight was cut short".to_owned())),
+            _ => Err(BenchError::host("the flight was cut short")),
         };
         (std::mem::take(&mut self.recording), ending)
     }

@@ -1,12 +1,13 @@
 //! What the autopilot has said about itself.
 
 use glam::{DVec3, Vec3};
+use mavlink::MessageData;
 use mavlink::dialects::common::{
     HEARTBEAT_DATA, HIL_ACTUATOR_CONTROLS_DATA, HilActuatorControlsFlags, LOCAL_POSITION_NED_DATA,
-    MavModeFlag, MavSeverity, MavState, MavSysStatusSensor, STATUSTEXT_DATA, SYS_STATUS_DATA,
+    MavModeFlag, MavSeverity, MavSysStatusSensor, STATUSTEXT_DATA, SYS_STATUS_DATA,
 };
 
-use crate::link::Frame;
+use crate::link::{Frame, Heartbeat};
 use crate::plant::Controls;
 use crate::text;
 
@@ -36,9 +37,9 @@ impl Telemetry {
         } else if let Some(status) = frame.decode::<SYS_STATUS_DATA>() {
             let ready = MavSysStatusSensor::MAV_SYS_STATUS_PREARM_CHECK;
             self.can_arm = status.onboard_control_sensors_health.contains(ready);
-        } else if let Some(heartbeat) = frame.decode::<HEARTBEAT_DATA>() {
+        } else if frame.id == HEARTBEAT_DATA::ID {
             // An armed PX4 is critical exactly while in a failsafe (`streams/HEARTBEAT.hpp`).
-            self.failsafe |= heartbeat.system_status == MavState::MAV_STATE_CRITICAL;
+            self.failsafe |= Heartbeat::read(frame).is_in_failsafe();
         } else if let Some(said) = frame.decode::<STATUSTEXT_DATA>() {
             let words = text::one_line(said.text.to_str().ok()?);
             self.failsafe |= words.contains("Failsafe");

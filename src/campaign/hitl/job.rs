@@ -124,6 +124,8 @@ async fn fly(bench: &Bench, consent: &Consent, state: &mut CaseState) -> Result<
     let flying = async {
         while !pump.case_run.is_over() {
             pump.step().await;
+            // A case has a deadline on every step, and may wait for longer than a test may idle.
+            bench.show_life();
         }
     };
     tokio::select! {
@@ -142,7 +144,7 @@ async fn fly(bench: &Bench, consent: &Consent, state: &mut CaseState) -> Result<
     }
 }
 
-/// Arms and disarms as the sortie wishes. It repeats a wish until that is met or out of time.
+/// Arms and disarms as the case asks. It repeats a request until that is met or out of time.
 async fn arm_on_request(
     mut arm_requests: watch::Receiver<bool>,
     bench: &Bench,

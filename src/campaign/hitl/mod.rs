@@ -6,22 +6,21 @@ mod pump;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, OptionFuture, join_all};
+use futures_util::future::{OptionFuture, join_all};
 use tokio::sync::{Mutex, OnceCell, oneshot};
 
 use self::job::{CaseOnBoard, CaseState};
 use super::runner::{CampaignEvent, FlightRecord, RoundContext};
 use super::{Flight, FlightId, Round};
 use crate::arming::Consent;
-use crate::engine::{Command, Engine, Plan, RunKind, Setup};
+use crate::engine::{Command, Engine, OneJob, Plan, RunKind, Setup};
 use crate::harness::{Needs, Permissions, PlannedTest, TestKind};
 use crate::model::{BenchError, EventKind, Exit, Outcome, TestResult};
 use crate::plant::Vehicle;
-
-static KIND: TestKind = TestKind::unlisted("campaign_case", Needs::Arming);
 
 #[derive(Debug)]
 pub struct Hitl {
@@ -64,8 +63,8 @@ impl Hitl {
         let folder = context.folder.join(&flight.folder);
         let ending = match Engine::start(self.setup.clone()) {
             Ok(engine) => {
-                engine.commands.send(Command::Run(self.plan(job.clone(), folder.join("board"))));
-                follow(engine, flight.id, context).await
+                let run = Command::Run(self.plan(job.clone(), folder.join("board")));
+                follow(OneJob::start(engine, run), flight.id, context).await
             }
             Err(error) => {
                 EngineResult { obstacle: Some(error.to_string()), ..EngineResult::default() }
@@ -91,7 +90,7 @@ impl Hitl {
             _ if !state.was_admitted => return halt(Exit::Setup, reason),
             Outcome::Pass => Ok(()),
             Outcome::Fail => Err(BenchError::Board(reason)),
-            Outcome::Error => Err(BenchError::Host(reason)),
+            Outcome::Error => Err(BenchError::host(reason)),
         };
         if let Err(error) = &verdict {
             state.case_run.abort(error.clone());
@@ -102,64 +101,47 @@ impl Hitl {
     }
 
     fn plan(&self, job: Arc<CaseOnBoard>, report_dir: PathBuf) -> Plan {
-        Plan {
-            kind: RunKind::Single,
-            tests: vec![PlannedTest::of_job(&KIND, job)],
-            profile: None,
-            serial_pattern: None,
-            prescribed: Vec::new(),
-            serial: None,
-            permissions: self.permissions,
-            report_dir,
-            // A sortie has a deadline on every step, but may wait for longer than a test may idle.
-            per_test_timeout: Some(std::time::Duration::from_hours(24)),
-            stop_on_fail: false,
-            repeat_until_failure: false,
-        }
+        let kind = TestKind::of_job("campaign_case", "", Needs::ARMING, job);
+        let plan = Plan::new(RunKind::Single, vec![PlannedTest::new(&kind)], report_dir);
+        Plan { permissions: self.permissions, ..plan }
     }
 }
 
 /// Passes an engine's words and questions to the front end, until it has let go of the board.
-async fn follow(mut engine: Engine, flight: FlightId, context: &RoundContext) -> EngineResult {
-    let mut ending = EngineResult::default();
-    let mut is_stopping = false;
-    let mut answer: Option<BoxFuture<'static, Command>> = None;
+async fn follow(mut job: OneJob, flight: FlightId, context: &RoundContext) -> EngineResult {
+    let mut result = EngineResult::default();
+    let mut cancelled = pin!(context.cancel.cancelled().fuse());
+    let mut answer: Option<oneshot::Receiver<Option<String>>> = None;
     loop {
         let event = tokio::select! {
-            event = engine.events.recv() => event,
-            Some(answered) = OptionFuture::from(answer.as_mut()) => {
+            event = job.next_event() => event,
+            Some(typed) = OptionFuture::from(answer.as_mut()) => {
                 answer = None;
-                engine.commands.send(answered);
+                job.answer(typed.ok().flatten());
                 continue;
             }
-            () = context.cancel.cancelled(), if !is_stopping => {
-                is_stopping = true;
-                engine.commands.send(Command::Shutdown);
+            () = &mut cancelled => {
+                job.stop();
                 continue;
             }
         };
-        match event.map(|event| event.kind) {
-            None => return ending,
-            Some(EventKind::Check(check)) => {
-                context
-                    .emit(CampaignEvent::Note(flight, format!("{}: {}", check.name, check.detail)));
-            }
-            Some(EventKind::Note { text } | EventKind::Warning { text }) => {
-                context.emit(CampaignEvent::Note(flight, text));
-            }
-            Some(EventKind::Asked { id, prompt }) => {
+        let note = |text| context.emit(CampaignEvent::Note(flight, text));
+        match event {
+            None => return result,
+            Some(EventKind::Check(check)) => note(format!("{}: {}", check.name, check.detail)),
+            Some(EventKind::Note { text } | EventKind::Warning { text }) => note(text),
+            Some(EventKind::Asked { prompt, .. }) => {
                 let (reply, replied) = oneshot::channel();
                 context.emit(CampaignEvent::Asked(prompt, reply));
-                answer = Some(
-                    replied
-                        .map(move |typed| Command::Answer { id, typed: typed.ok().flatten() })
-                        .boxed(),
-                );
+                answer = Some(replied);
             }
-            Some(EventKind::Disconnected { reason }) => ending.obstacle = Some(reason),
-            Some(EventKind::Unrestored { remaining }) => ending.unrestored = remaining,
-            Some(EventKind::TestFinished(test)) => ending.test = Some(test),
-            Some(EventKind::RunFinished { .. }) => engine.commands.send(Command::Shutdown),
+            Some(EventKind::PromptClosed { .. }) => answer = None,
+            Some(EventKind::Error { text }) => {
+                note(text.clone());
+                result.obstacle = Some(text);
+            }
+            Some(EventKind::Unrestored { remaining }) => result.unrestored = remaining,
+            Some(EventKind::TestFinished(test)) => result.test = Some(test),
             Some(_) => {}
         }
     }

@@ -108,3 +108,15 @@ fn a_plans_fingerprint_is_the_one_that_earlier_releases_stored() {
         ]
     );
 }
+
+/// It is made from the `Debug` text of a plan's parts, so renaming one of those can change it.
+#[test]
+fn the_fingerprint_stays_so_that_stored_campaigns_resume() {
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/campaign/db.json");
+    let options = PlanOptions { sim_mode: SimMode::Hitl, ..PlanOptions::default() };
+    let plan = plan_of(&[(&example, VehicleType::Quadcopter)], options).unwrap();
+    assert_eq!(
+        plan.fingerprint(),
+        "d85da26f37aedd3406e82a6680106663c63d602df2c1adc1240814f88367202b"
+    );
+}

@@ -12,7 +12,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::mpsc::UnboundedSender;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -26,7 +28,10 @@ use super::archive;
 use super::archive::tables::TEST_RESULT;
 use super::assess::Level;
 use super::flight::{CaseRun, Recording};
+use super::report;
 use super::{CampaignPlan, CaseResult, Flight, Round};
+use crate::host::debug_log::DebugLog;
+use crate::host::task;
 use crate::model::{BenchError, Exit, Outcome};
 use crate::plant::Vehicle;
 use crate::report::folders;
@@ -37,6 +42,15 @@ pub struct Campaign {
     pub plan: CampaignPlan,
     pub run: CampaignResults,
     record: CampaignLog,
+}
+
+/// A campaign that is under way.
+pub struct Flying {
+    /// They end before the results come.
+    pub events: UnboundedReceiver<CampaignEvent>,
+    /// Ends it in good order.
+    pub stop: CancellationToken,
+    pub results: BoxFuture<'static, CampaignResults>,
 }
 
 /// A run as far as it has got.
@@ -100,8 +114,35 @@ impl Campaign {
         Ok(Self { plan, run, record })
     }
 
-    /// Flies every round that has no result yet, `jobs` of them at a time.
-    pub async fn fly(
+    /// Flies every round that has no result yet, `jobs` of them at a time, and writes the reports.
+    pub fn start(self, target: Autopilot, jobs: NonZeroUsize) -> Flying {
+        let (sender, events) = mpsc::unbounded_channel();
+        let stop = CancellationToken::new();
+        let cancel = stop.clone();
+        let mut unflown = self.run.clone();
+        let log = DebugLog::default();
+        let flying = task::spawn(log.clone().collect(async move {
+            tracing::debug!("{:?}", self.run.header);
+            let mut run = self.fly(&Arc::new(target), jobs, sender, &cancel).await;
+            if let Err(error) = task::blocking(|| report::write(&run)) {
+                run.halted
+                    .get_or_insert((Exit::Error, format!("cannot write the reports: {error}")));
+            }
+            tracing::debug!("the campaign ends in {:?}: {:?}", run.exit(), run.halted);
+            run
+        }));
+        let results = async move {
+            let ended = flying.await;
+            task::blocking(|| log.save(&unflown.folder)).ok();
+            ended.unwrap_or_else(|panic| {
+                unflown.halted = Some((Exit::Error, format!("the campaign broke: {panic}")));
+                unflown
+            })
+        };
+        Flying { events, stop, results: results.boxed() }
+    }
+
+    async fn fly(
         mut self,
         target: &Arc<Autopilot>,
         jobs: NonZeroUsize,
@@ -119,6 +160,7 @@ impl Campaign {
         });
         let done: BTreeSet<_> = self.run.results.iter().map(|result| result.id.round).collect();
         let mut waiting = context.plan.rounds.iter().filter(|round| !done.contains(&round.number));
+        let log = DebugLog::current().unwrap_or_default();
         let mut flying = JoinSet::new();
         loop {
             while flying.len() < jobs.get()
@@ -126,11 +168,16 @@ impl Campaign {
                 && context.halted.get().is_none()
                 && let Some(round) = waiting.next()
             {
-                flying.spawn(context.clone().fly(round.clone(), target.clone()));
+                flying
+                    .spawn(log.clone().collect(context.clone().fly(round.clone(), target.clone())));
             }
             let Some(landed) = flying.join_next().await else { break };
             let results = landed.map_err(io::Error::other).flatten();
-            if let Err(error) = results.and_then(|results| self.keep(results, &context)) {
+            let kept = task::blocking(|| {
+                log.save(&context.folder).ok();
+                self.keep(results?, &context)
+            });
+            if let Err(error) = kept {
                 context.halt(Exit::Error, format!("cannot keep a round's results: {error}"));
             }
         }
@@ -173,6 +220,14 @@ impl RoundContext {
             Autopilot::Sitl(sitl) => sitl.fly(&round, &self).await,
             Autopilot::Hitl(hitl) => hitl.fly(&round, &self).await,
         };
+        for (flight, record) in round.flights.iter().zip(&flown) {
+            tracing::debug!(
+                "{}: {:?} after {:?}",
+                flight.name,
+                record.ending,
+                record.recording.timeline.last()
+            );
+        }
         let wall_seconds = started.elapsed().as_secs_f64();
         let conclude = move || {
             let flights = round.flights.iter().zip(flown);
@@ -252,13 +307,11 @@ impl CampaignResults {
     }
 
     pub fn exit(&self) -> Exit {
+        let cases = Exit::worst(self.results.iter().map(|result| result.outcome.into()));
         match self.halted {
+            Some((exit, _)) if cases != Exit::Failed => exit,
             None if !self.unflown.is_empty() => Exit::Interrupted,
-            _ if self.count(Outcome::Fail) > 0 => Exit::Failed,
-            Some((exit, _)) => exit,
-            None if self.count(Outcome::Error) > 0 => Exit::Error,
-            None if self.results.is_empty() => Exit::Skipped,
-            None => Exit::Passed,
+            _ => cases,
         }
     }
 }

@@ -5,7 +5,6 @@ use std::io::Write;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tokio::sync::mpsc;
 
 use super::*;
 use crate::campaign::hitl::Hitl;
@@ -76,8 +75,8 @@ impl TestCampaign {
 
     /// The run, and how many questions it asked.
     async fn fly(&self, resumed: Option<&Path>) -> (CampaignResults, usize) {
-        let cancel = CancellationToken::new();
-        let (event, mut received) = mpsc::unbounded_channel();
+        let Flying { events: mut received, stop: cancel, results } =
+            self.open(resumed).unwrap().start(self.target(), NonZeroUsize::MIN);
         let listening = async {
             let mut ended = 0;
             let mut asked = 0;
@@ -96,9 +95,7 @@ impl TestCampaign {
             }
             asked
         };
-        let campaign = self.open(resumed).unwrap();
-        let target = Arc::new(self.target());
-        tokio::join!(campaign.fly(&target, NonZeroUsize::MIN, event, &cancel), listening)
+        tokio::join!(results, listening)
     }
 
     fn finished(&self) -> usize {

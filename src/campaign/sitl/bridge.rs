@@ -194,5 +194,5 @@ fn arming(
 }
 
 fn gone() -> BenchError {
-    BenchError::Host("PX4 stopped".to_owned())
+    BenchError::host("PX4 stopped")
 }

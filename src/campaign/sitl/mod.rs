@@ -2,6 +2,8 @@
 
 mod bridge;
 mod process;
+#[cfg(all(test, unix))]
+mod tests;
 
 use std::path::Path;
 use std::time::Duration;
@@ -82,6 +84,7 @@ impl Sitl {
             let vehicle = &flight.vehicle;
             let port = ports.port().map_err(cannot)?;
             let launch = Launch { build, vehicle, instance: ports.instance, port, logs };
+            tracing::debug!("{}: starting PX4 as instance {instance}", flight.name);
             let mut process = Process::start(&launch).map_err(cannot)?;
             let deadline = Deadline::after(BOOT_LIMIT);
             let connected = tokio::select! {
@@ -96,11 +99,12 @@ impl Sitl {
                 }
             };
             let stall = || deadline.stall("PX4's start").reached(process.last_words());
-            let bridge = connected.ok_or_else(|| BenchError::host(stall()))?.map_err(cannot)?;
+            let bridge =
+                connected.ok_or_else(|| BenchError::host_from(stall()))?.map_err(cannot)?;
             return Ok((process, bridge));
         }
         let first = self.first_instance;
-        Err(BenchError::cannot("start PX4", format_args!("no instance from {first} up is free")))
+        Err(BenchError::cannot("start PX4", format!("no instance from {first} up is free")))
     }
 }
 
@@ -133,7 +137,7 @@ impl SitlVehicle {
     fn lose(&mut self, error: &BenchError) {
         self.bridge = None;
         let said = self.process.as_ref().map(Process::last_words).unwrap_or_default();
-        self.case_run.abort(BenchError::Host(format!("{error}; it last printed: {said}")));
+        self.case_run.abort(BenchError::host(format!("{error}; it last printed: {said}")));
     }
 
     async fn land(mut self) -> FlightRecord {

@@ -1,10 +1,10 @@
 //! `fmubench campaign`: fault campaigns in RflySim's protocol.
 
 mod assess;
-mod attend;
 mod check;
 mod convert;
 mod files;
+mod follow;
 mod run;
 
 use std::fmt::Display;

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::attend::follow;
 use super::files::ParseArgs;
+use super::follow::follow;
 use super::rate;
 use crate::campaign::assess::{Level, Scoring};
 use crate::campaign::hitl::Hitl;

@@ -87,7 +87,9 @@ async fn abuse(seed: u64) {
         .await;
 
     if defect.is_some() {
-        assert_ne!(ran.exit, Exit::Passed, "a broken board passed:\n{}", ran.text);
+        let was_cancelled =
+            matches!((disruption, ran.exit), (Disruption::Cancel, Exit::Interrupted));
+        assert!(ran.exit == Exit::Failed || was_cancelled, "{:?}:\n{}", ran.exit, ran.text);
     } else if matches!(disruption, Disruption::None | Disruption::Cancel) {
         assert!(!ran.text.contains("[FAIL]"), "a healthy board failed:\n{}", ran.text);
     }
@@ -105,6 +107,10 @@ async fn abuse(seed: u64) {
             .text;
     }
     fixture.assert_as_found(&found, &ran);
+    // A disruption keeps a board from passing by itself, so the defect has yet to be found.
+    if defect.is_some() && !matches!(disruption, Disruption::None) {
+        fixture.run(WHOLE_SUITE).await.assert(Exit::Failed, "[FAIL]");
+    }
 }
 
 async fn disrupt(disruption: Disruption, lag: Duration, board: VirtualBoard, commands: Commands) {
@@ -112,7 +118,7 @@ async fn disrupt(disruption: Disruption, lag: Duration, board: VirtualBoard, com
     match disruption {
         Disruption::None => {}
         Disruption::Reboot => board.reset(),
-        Disruption::Cancel => commands.send(Command::Shutdown),
+        Disruption::Cancel => drop(commands.send(Command::Shutdown)),
         Disruption::Replug => {
             board.unplug();
             tokio::time::sleep(lag * 3).await;

@@ -77,7 +77,7 @@ async fn the_shell_does_not_arm_unasked() {
     let engine = fixture.engine();
     let send = async |line, allowed| {
         let mode = ShellMode::Script { limit: Duration::from_secs(5), allowed };
-        engine.commands.shell(line, mode).await.unwrap().is_ok()
+        engine.commands.shell(line, mode).await.into_output().is_ok()
     };
     assert!(!send("param set COM_PREARM_MODE 2", None).await);
     assert!(send("param set COM_PREARM_MODE 2", Some(Risk::Outputs)).await);

@@ -1,4 +1,4 @@
-//! A virtual board on a desk, and runs against it.
+//! A virtual board, and runs against it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::board::StateDir;
 use crate::engine::dialers::Wiring;
-use crate::engine::{Command, Commands, Connection, Engine, Plan, RunKind, Setup};
+use crate::engine::{Command, Commands, Connection, Engine, OneJob, Plan, RunKind, Setup};
 use crate::harness::{Permissions, PlannedTest};
 use crate::jobs::preflight::Gate;
 use crate::link::GroundStation;
@@ -94,17 +94,12 @@ impl Fixture {
             test
         };
         Plan {
-            kind: RunKind::Suite(Gate::Any),
-            tests: tests.split(';').map(planned).collect(),
-            profile: None,
-            serial_pattern: None,
-            prescribed: Vec::new(),
-            serial: None,
             permissions: self.permissions,
-            report_dir: self.reports.path().to_owned(),
-            per_test_timeout: None,
-            stop_on_fail: false,
-            repeat_until_failure: false,
+            ..Plan::new(
+                RunKind::Suite(Gate::Any),
+                tests.split(';').map(planned).collect(),
+                self.reports.path().to_owned(),
+            )
         }
     }
 
@@ -158,26 +153,17 @@ impl Fixture {
         job: Command,
         mut on_event: impl FnMut(&EventKind, &Commands),
     ) -> Ran {
-        let mut engine = self.engine();
+        let mut job = OneJob::start(self.engine(), job);
         let mut lines = Lines::new(Layout::Suite);
         let mut ran = Ran { exit: Exit::Error, text: String::new(), events: Vec::new() };
-        engine.commands.send(job);
         let following = async {
-            while let Some(event) = engine.events.recv().await {
-                ran.text.extend(lines.of(&event.kind).into_iter().map(|line| line + "\n"));
-                on_event(&event.kind, &engine.commands);
-                match event.kind {
-                    EventKind::Asked { id, .. } => engine
-                        .commands
-                        .send(Command::Answer { id, typed: self.answer.map(str::to_owned) }),
-                    EventKind::RunFinished { exit } => {
-                        ran.exit = exit;
-                        engine.commands.send(Command::Shutdown);
-                    }
-                    _ => {}
-                }
-                ran.events.push(event.kind);
+            while let Some(event) = job.next_event().await {
+                ran.text.extend(lines.of(&event).into_iter().map(|line| line + "\n"));
+                on_event(&event, &job.engine.commands);
+                job.answer(self.answer.map(str::to_owned));
+                ran.events.push(event);
             }
+            ran.exit = job.exit();
         };
         let ended = within(Duration::from_hours(2), "the run", following).await;
         assert!(ended.is_ok(), "it hangs after:\n{}", ran.text);
@@ -230,6 +216,15 @@ impl Fixture {
 }
 
 impl Ran {
+    /// One of the files in the run's folder.
+    pub fn read(&self, name: &str) -> String {
+        let folder = self.events.iter().find_map(|event| match event {
+            EventKind::RunStarted(run) => Some(&run.folder),
+            _ => None,
+        });
+        std::fs::read_to_string(folder.unwrap().join(name)).unwrap()
+    }
+
     #[track_caller]
     pub fn assert(&self, exit: Exit, printed: &str) {
         assert!(

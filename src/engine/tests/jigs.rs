@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::fixture::Fixture;
 use crate::engine::Command;
-use crate::model::{EventKind, Exit};
+use crate::model::{EventKind, Exit, OperatorAction};
 
 #[tokio::test(start_paused = true)]
 async fn replugging_is_seen_without_a_key_being_pressed() {
@@ -17,7 +17,9 @@ async fn replugging_is_seen_without_a_key_being_pressed() {
 async fn a_board_that_merely_lost_power_is_not_passed() {
     let fixture = Fixture::with(&[]);
     let ran = fixture.drive(Command::Run(fixture.plan("usb_replug")), |event, _| match event {
-        EventKind::Instructed(step) if step.action == "UNPLUG" => fixture.board.power_off(),
+        EventKind::Instructed(step) if step.action == OperatorAction::Unplug => {
+            fixture.board.power_off()
+        }
         EventKind::Instructed(_) => {
             let board = fixture.board.clone();
             tokio::spawn(async move {

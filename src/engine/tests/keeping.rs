@@ -120,8 +120,8 @@ async fn a_restore_that_was_cut_off_knows_its_own_work_but_not_anothers() {
 async fn a_change_of_airframe_that_was_cut_off_is_told_from_a_later_change() {
     let jobs: [fn(&Fixture) -> Command; 3] = [
         |fixture| Command::Run(fixture.plan("flight_mission")),
-        |fixture| Command::Errand(Box::new(fixture.load("SYS_AUTOSTART,1100"))),
-        |fixture| Command::Errand(Box::new(fixture.load("SYS_AUTOSTART,0\nMC_YAW_P,3"))),
+        |fixture| Command::LoadParams(fixture.load("SYS_AUTOSTART,1100")),
+        |fixture| Command::LoadParams(fixture.load("SYS_AUTOSTART,0\nMC_YAW_P,3")),
     ];
     for job in jobs {
         let fixture = Fixture::with(&[]).with_user_data();
@@ -143,7 +143,7 @@ async fn an_undone_load_brings_back_an_unlisted_parameter() {
     fixture.board.set_param("SIH_VEHICLE_TYPE", 1);
     fixture.board.reset();
     let found = fixture.board.state();
-    cut_off(&fixture, Command::Errand(Box::new(fixture.load("SYS_AUTOSTART,1100"))), 1).await;
+    cut_off(&fixture, Command::LoadParams(fixture.load("SYS_AUTOSTART,1100")), 1).await;
     assert_eq!(fixture.board.state().params["SIH_VEHICLE_TYPE"], 0);
     fixture.assert_as_found(&found, &recover(&fixture, ASKING).await);
 }
@@ -173,7 +173,10 @@ async fn a_release_is_not_made_to_delete_old_logs_by_a_new_one_or_by_a_reboot() 
     let found = fixture.board.state();
     let ran = fixture.run("log_transfer log-duration=1; reboot_loop iterations=1").await;
     ran.assert(Exit::Passed, "2 passed");
-    assert_eq!(fixture.errand(fixture.load("SDLOG_DIRS_MAX,1")).await.exit, Exit::Setup);
+    assert_eq!(
+        fixture.job(Command::LoadParams(fixture.load("SDLOG_DIRS_MAX,1"))).await.exit,
+        Exit::Setup
+    );
     fixture.assert_as_found(&found, &ran);
 
     let fixture = Fixture { answer: Some("y"), ..with_room_for(2) };

@@ -2,6 +2,7 @@
 
 mod abuse;
 mod broken_boards;
+mod commands;
 mod consent;
 pub mod fixture;
 mod forwarding;
@@ -9,8 +10,10 @@ mod getting;
 mod healthy_boards;
 mod jigs;
 mod keeping;
+mod panics;
 mod parameters;
 mod profiles;
+mod records;
 mod restoring;
 mod shell;
 mod stock_boards;

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use super::fixture::{Fixture, Ran};
 use crate::engine::Command;
-use crate::harness::Job;
 use crate::jobs::params::{Diff, Extras, Load, ParamFile, Save};
 use crate::model::{EventKind, Exit};
 use crate::virtual_board::{Defect, Port};
@@ -12,8 +11,8 @@ use crate::virtual_board::{Defect, Port};
 const EVERYTHING: Extras = Extras { calibration: true, system_id: true };
 
 impl Fixture {
-    pub async fn errand(&self, job: impl Job + 'static) -> Ran {
-        self.drive(Command::Errand(Box::new(job)), |_, _| {}).await
+    pub async fn job(&self, job: Command) -> Ran {
+        self.drive(job, |_, _| {}).await
     }
 
     pub fn write(&self, name: &str, text: &str) -> PathBuf {
@@ -42,10 +41,10 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
         golden.board.set_param(name, bits);
     }
     let path = golden.write("golden.params", "");
-    golden.errand(Save(path.clone())).await.assert(Exit::Passed, "[PASS] save");
+    golden.job(Command::SaveParams(Save(path.clone()))).await.assert(Exit::Passed, "[PASS] save");
     let file = ParamFile::read(&path).unwrap();
     let own = fresh.board.state().params["CAL_ACC0_XOFF"];
-    let diff = |extras| fresh.errand(Diff { file: file.clone(), extras });
+    let diff = |extras| fresh.job(Command::DiffParams(Diff { file: file.clone(), extras }));
     diff(Extras::default())
         .await
         .assert_failed("SDLOG_UTC_OFFSET", "0 on the board, -60 in the file");
@@ -57,7 +56,7 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
         allow_outputs: false,
         allow_log_deletion: false,
     };
-    fresh.errand(load).await.assert(Exit::Passed, "3 changed");
+    fresh.job(Command::LoadParams(load)).await.assert(Exit::Passed, "3 changed");
     let mut expected = golden.board.state().saved_params;
     expected.insert("CAL_ACC0_XOFF".to_owned(), own);
     expected.remove("MAV_SYS_ID");
@@ -67,13 +66,13 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
     diff(EVERYTHING).await.assert_failed("diff", "2 of");
 
     fresh
-        .errand(Load {
+        .job(Command::LoadParams(Load {
             file: file.clone(),
             extras: EVERYTHING,
             skip_unknown: false,
             allow_outputs: false,
             allow_log_deletion: false,
-        })
+        }))
         .await;
     assert_eq!(fresh.board.state().params, golden.board.state().params);
 }
@@ -82,7 +81,7 @@ async fn a_fresh_board_takes_on_every_setting_but_keeps_its_calibration_and_addr
 async fn a_value_that_equals_the_old_airframes_default_survives_the_change() {
     let fixture = Fixture::with(&[]);
     let load = fixture.load("RTL_RETURN_ALT,30\nSYS_AUTOSTART,0\nFW_AIRSPD_MAX,25");
-    fixture.errand(load).await.assert(Exit::Passed, "3 read back");
+    fixture.job(Command::LoadParams(load)).await.assert(Exit::Passed, "3 read back");
     let state = fixture.board.state();
     assert_eq!(state.saved_params["RTL_RETURN_ALT"], 30f32.to_bits());
     assert_eq!((state.saved_params["FW_AIRSPD_MAX"], state.boots), (25f32.to_bits(), 3));
@@ -98,25 +97,29 @@ async fn a_file_with_one_bad_line_changes_nothing() {
         ("MC_ROLL_P,1e39", "p.params:2: MC_ROLL_P would be inf"),
         ("SYS_AUTOSTART,4002\nSYS_PARAM_VER,2", "would reset the parameters"),
     ] {
-        let ran = fixture.errand(fixture.load(&format!("MC_YAW_P,3\n{line}"))).await;
+        let ran =
+            fixture.job(Command::LoadParams(fixture.load(&format!("MC_YAW_P,3\n{line}")))).await;
         let says = |event: &_| matches!(event, EventKind::Disconnected { reason } if reason.contains(cause));
         assert!(ran.exit == Exit::Setup && ran.events.iter().any(says), "{:?}", ran.events);
         fixture.assert_as_found(&found, &ran);
     }
     let load = Load { skip_unknown: true, ..fixture.load("MC_YAW_P,3\nMC_ROL_P,1") };
-    fixture.errand(load).await.assert(Exit::Passed, "1 changed");
+    fixture.job(Command::LoadParams(load)).await.assert(Exit::Passed, "1 changed");
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_board_is_never_wiped_by_the_file_or_by_the_reboot() {
     let fixture = Fixture::with(&[]);
     let found = fixture.board.state();
-    let ran = fixture.errand(fixture.load("SYS_AUTOCONFIG,1")).await;
+    let ran = fixture.job(Command::LoadParams(fixture.load("SYS_AUTOCONFIG,1"))).await;
     ran.assert(Exit::Passed, "never loaded");
     fixture.assert_as_found(&found, &ran);
 
     fixture.board.set_param("SYS_AUTOCONFIG", 1);
-    assert_eq!(fixture.errand(fixture.load("MC_YAW_P,3")).await.exit, Exit::Setup);
+    assert_eq!(
+        fixture.job(Command::LoadParams(fixture.load("MC_YAW_P,3"))).await.exit,
+        Exit::Setup
+    );
     assert_eq!(fixture.board.state().boots, 2);
 }
 
@@ -124,7 +127,7 @@ async fn the_board_is_never_wiped_by_the_file_or_by_the_reboot() {
 async fn the_board_is_followed_to_its_new_system_id_on_a_radio_too() {
     let fixture = Fixture { ports: (Port::Radio, None), ..Fixture::with(&[]) };
     let load = Load { extras: EVERYTHING, ..fixture.load("MAV_SYS_ID,9") };
-    fixture.errand(load).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
+    fixture.job(Command::LoadParams(load)).await.assert(Exit::Passed, "MAV_SYS_ID: 1 -> 9");
 }
 
 #[tokio::test(start_paused = true)]
@@ -132,18 +135,25 @@ async fn an_armed_board_is_left_alone() {
     let fixture = Fixture::with(&[]);
     fixture.board.arm_by_rc();
     let found = fixture.board.state().params;
-    fixture.errand(fixture.load("MC_YAW_P,3")).await.assert_failed("disarmed", "is armed");
+    fixture
+        .job(Command::LoadParams(fixture.load("MC_YAW_P,3")))
+        .await
+        .assert_failed("disarmed", "is armed");
     assert_eq!(fixture.board.state().params, found);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_load_that_does_not_last_fails_and_is_undone() {
     let forgetful = Fixture::with(&[Defect::ParamsForgotten]);
-    forgetful.errand(forgetful.load("MC_YAW_P,3")).await.assert_failed("load", "MC_YAW_P is 2.8");
+    forgetful
+        .job(Command::LoadParams(forgetful.load("MC_YAW_P,3")))
+        .await
+        .assert_failed("load", "MC_YAW_P is 2.8");
 
     let fixture = Fixture::with(&[Defect::NoSih]);
     let found = fixture.board.state();
-    let ran = fixture.errand(fixture.load("MC_YAW_P,3\nSYS_AUTOSTART,1100")).await;
+    let ran =
+        fixture.job(Command::LoadParams(fixture.load("MC_YAW_P,3\nSYS_AUTOSTART,1100"))).await;
     ran.assert_failed("airframe", "SYS_AUTOSTART is 0");
     fixture.assert_as_found(&found, &ran);
 }
@@ -153,7 +163,7 @@ async fn an_interrupted_load_is_undone() {
     let fixture = Fixture::with(&[]);
     let found = fixture.board.state();
     let load = fixture.load("MC_YAW_P,3");
-    let ran = fixture.drive(Command::Errand(Box::new(load)), |event, commands| {
+    let ran = fixture.drive(Command::LoadParams(load), |event, commands| {
         if matches!(event, EventKind::LinkDown { .. }) {
             commands.send(Command::CancelRun);
         }
@@ -169,7 +179,9 @@ async fn a_load_names_each_output_that_it_makes_live_and_asks_whoever_is_there()
         [(None, Exit::Passed), (Some("n"), Exit::Setup), (Some("y"), Exit::Passed)]
     {
         let fixture = Fixture { answer, ..Fixture::with(&[]) };
-        let ran = fixture.errand(fixture.load("COM_PREARM_MODE,2\nPWM_MAIN_FUNC5,2")).await;
+        let ran = fixture
+            .job(Command::LoadParams(fixture.load("COM_PREARM_MODE,2\nPWM_MAIN_FUNC5,2")))
+            .await;
         ran.assert(exit, "WARNING: with this file, even while disarmed, PWM_MAIN output 5 follows");
         assert_eq!(fixture.board.state().params["PWM_MAIN_FUNC5"] == 2, exit == Exit::Passed);
     }

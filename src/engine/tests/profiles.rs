@@ -32,7 +32,7 @@ impl Fixture {
 async fn a_learned_profile_passes_another_good_board_and_names_what_a_bad_one_lacks() {
     let golden = Fixture::with(&[]);
     let path = golden.write("learned.ron", "");
-    golden.errand(Learn(path.clone())).await.assert(Exit::Passed, "5 sensors");
+    golden.job(Command::Learn(Learn(path.clone()))).await.assert(Exit::Passed, "5 sensors");
     let other = Fixture::new(Config { instance: 3, seed: 9, ..Config::default() });
     other.run_profile(&path).await.assert(Exit::Passed, "2 passed");
 
@@ -46,7 +46,7 @@ async fn a_learned_profile_passes_another_good_board_and_names_what_a_bad_one_la
 async fn nothing_is_learned_from_a_broken_board() {
     let fixture = Fixture::with(&[Defect::SensorFrozen]);
     let path = fixture.reports.path().join("learned.ron");
-    fixture.errand(Learn(path.clone())).await.assert_failed("gyro 2490378", "frozen");
+    fixture.job(Command::Learn(Learn(path.clone()))).await.assert_failed("gyro 2490378", "frozen");
     assert!(!path.exists());
 }
 

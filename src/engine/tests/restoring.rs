@@ -31,8 +31,9 @@ async fn a_run_that_is_stopped_at_any_step_restores_first() {
     ] {
         let fixture = Fixture::with(&[]).with_user_data();
         let found = fixture.board.state();
-        let ran =
-            fixture.run_and_after(test, step, |commands| commands.send(Command::Shutdown)).await;
+        let ran = fixture
+            .run_and_after(test, step, |commands| drop(commands.send(Command::Shutdown)))
+            .await;
         ran.assert(Exit::Interrupted, &format!("--> {test} CANCEL"));
         fixture.assert_as_found(&found, &ran);
     }
@@ -129,7 +130,7 @@ async fn a_log_that_the_user_had_running_is_running_again_after_reboots() {
     let fixture = Fixture::with(&[]);
     let mode = ShellMode::Script { limit: Duration::from_secs(5), allowed: None };
     let engine = fixture.engine();
-    engine.commands.shell("logger on", mode).await.unwrap().unwrap();
+    engine.commands.shell("logger on", mode).await.into_output().unwrap();
     drop(engine);
     tokio::time::sleep(Duration::from_secs(3)).await;
     fixture.run("reboot_loop iterations=1").await.assert(Exit::Passed, "the logger on");

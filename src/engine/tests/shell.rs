@@ -25,7 +25,7 @@ fn fixture(quirks: &[Quirk]) -> Fixture {
 
 async fn run(engine: &Engine, line: &str, seconds: u64) -> Result<Output, BenchError> {
     let mode = ShellMode::Script { limit: Duration::from_secs(seconds), allowed: None };
-    engine.commands.shell(line, mode).await.unwrap()
+    engine.commands.shell(line, mode).await.into_output()
 }
 
 async fn shut_down(mut engine: Engine) {

@@ -11,6 +11,7 @@ use std::str::FromStr;
 use std::{env, fs, thread};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 pub use server::Api;
 use server::{Asset, Release, Server, Token};
 use sha2::{Digest, Sha256};
@@ -30,7 +31,7 @@ const CHUNK_BYTES: u64 = 64 << 10;
 const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// `OWNER/NAME` on GitHub.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Repository(String);
 
 impl Default for Repository {

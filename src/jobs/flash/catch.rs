@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use crate::firmware::Bootloader;
 use crate::harness::Bench;
 use crate::link::{DialError, Link, Loan, Wire};
-use crate::model::{BenchError, Deadline, EventKind, Instruction};
+use crate::model::{BenchError, Deadline, EventKind, Instruction, OperatorAction};
 use crate::protocol::command::{self, RebootInto};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -108,7 +108,7 @@ pub fn ask_for_replug(bench: &Bench) -> Deadline {
         text: "The board does not respond. UNPLUG the USB cable and any other power, then REPLUG \
                into the same socket: its bootloader is caught as it starts."
             .to_owned(),
-        action: "REPLUG".to_owned(),
+        action: OperatorAction::Replug,
         cycle: (1, 1),
         seconds_allowed: limit.as_secs_f64(),
     }));

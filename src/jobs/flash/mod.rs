@@ -8,23 +8,48 @@ pub mod search;
 pub mod source;
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::PathBuf;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
 use self::source::LoadedImage;
 pub use self::source::{FirmwareSource, FlashOptions};
 use crate::board::ConnectError;
 use crate::harness::Bench;
+use crate::harness::{Access, Job, Stop};
 use crate::link::{DialError, Stage};
 use crate::model::{BenchError, Exit, Identity};
 
 /// Flashes a file, with no run around it.
-pub async fn flash(bench: &Bench, file: &Path, flash_options: &FlashOptions) -> Result<(), Exit> {
-    let loaded = LoadedImage::of_file(bench, file).await?;
-    install::install(bench, search::find(bench).await?, &loaded, flash_options).await?;
-    if bench.board.journal().is_ok_and(|journal| journal.is_some()) {
-        bench.warn("an earlier run left this board changed; `fmubench restore` puts it back");
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flash {
+    pub file: PathBuf,
+    #[serde(default)]
+    pub options: FlashOptions,
+}
+
+impl Job for Flash {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        self.run(bench).boxed()
     }
-    Ok(())
+
+    fn access(&self) -> Access {
+        Access::Bootloader
+    }
+}
+
+impl Flash {
+    async fn run(&self, bench: &Bench) -> Result<(), Stop> {
+        let loaded = LoadedImage::of_file(bench, &self.file).await?;
+        install::install(bench, search::find(bench).await?, &loaded, &self.options).await?;
+        if bench.board.journal().is_ok_and(|journal| journal.is_some()) {
+            bench.warn("an earlier run left this board changed; `fmubench restore` puts it back");
+        }
+        Ok(())
+    }
 }
 
 pub async fn connect(bench: &Bench) -> Result<Identity, Exit> {
@@ -48,7 +73,7 @@ fn fail_connect(bench: &Bench, error: &ConnectError) -> Exit {
     Exit::Setup
 }
 
-/// Reports a fault of the set-up, which fails no check.
+/// Reports an error of the set-up, which fails no check.
 fn setup_error(bench: &Bench, check: &str, cause: impl Display) -> Exit {
     bench.blame(check, &BenchError::host(format_args!("{check}: {cause}")));
     Exit::Setup

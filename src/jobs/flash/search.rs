@@ -100,7 +100,7 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
                     blocked.take_if(|(earlier, _)| *earlier != error);
                     let begin = || (error.clone(), patience_with(bench, &error));
                     if blocked.get_or_insert_with(begin).1.has_passed() {
-                        if error.is_hosts_fault() {
+                        if error.is_hosts_error() {
                             return Err(setup_error(bench, "connect", absence(link, &error)));
                         }
                         return Err(absence(link, &error)).or_exit(bench, "connect", Exit::Setup);

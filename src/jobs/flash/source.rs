@@ -4,6 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+use serde_with::{DurationSecondsWithFrac, serde_as};
+
 use super::search::BoardState;
 use super::{OrExit, setup_error};
 use crate::firmware::release::{Api, Releases, Repository};
@@ -13,7 +16,8 @@ use crate::model::{EventKind, Exit, PromptKind, within};
 
 const BUILD: &str = "firmware_build";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FirmwareSource {
     File(PathBuf),
     Build,
@@ -22,7 +26,9 @@ pub enum FirmwareSource {
 }
 
 /// Where firmware is to be had, and how long that may take.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[serde_as]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct FlashOptions {
     /// Inferred from the board if there is none.
     pub target: Option<BuildTarget>,
@@ -30,7 +36,9 @@ pub struct FlashOptions {
     pub px4_dir: PathBuf,
     pub repository: Repository,
     pub api: Api,
+    #[serde_as(as = "DurationSecondsWithFrac<f64>")]
     pub build_timeout: Duration,
+    #[serde_as(as = "DurationSecondsWithFrac<f64>")]
     pub flash_timeout: Duration,
 }
 
@@ -98,7 +106,10 @@ impl LoadedImage {
         report_capabilities(bench, &build, target).await;
         bench.note(format_args!("building: make {target} (in {})", checkout.root().display()));
         bench.doing(format_args!("building {target}"));
-        let making = build.make(|line| bench.emit(EventKind::Output { text: line.to_owned() }));
+        let making = build.make(|line| {
+            bench.show_life();
+            bench.emit(EventKind::Output { text: line.to_owned() });
+        });
         let made = within(limit, "the build (--build-timeout)", making).await;
         let path = match made.map_err(|stall| setup_error(bench, BUILD, stall))? {
             Err(error @ BuildError::NoMake(_)) => return Err(setup_error(bench, BUILD, error)),

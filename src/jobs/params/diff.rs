@@ -38,7 +38,7 @@ impl<'a> FileDiff<'a> {
             match diff.held.get(&entry.name) {
                 Some(&held) => {
                     let value = entry.value_like(held);
-                    let value = value.map_err(|cause| Stop::skip(file.mistake(entry, cause)))?;
+                    let value = value.map_err(|cause| Stop::skip(file.error(entry, cause)))?;
                     let values = if is_wanted { &mut diff.wanted } else { &mut diff.withheld };
                     values.insert(entry.name.clone(), value);
                 }

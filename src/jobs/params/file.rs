@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::model::Identity;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{FirmwareVersion, Identity};
 use crate::protocol::params::{MAX_NAME_BYTES, Params, Value};
 use crate::text::{self, Document, InputError};
 
@@ -15,7 +17,8 @@ const INT32: u8 = 6;
 const REAL32: u8 = 9;
 const REAL64: u8 = 10;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "PathBuf", into = "PathBuf")]
 pub struct ParamFile {
     document: Document,
     /// The autopilot's, in the file's order.
@@ -32,6 +35,20 @@ pub(super) struct Entry {
     number: String,
 }
 
+impl TryFrom<PathBuf> for ParamFile {
+    type Error = InputError;
+
+    fn try_from(path: PathBuf) -> Result<Self, InputError> {
+        Self::read(&path)
+    }
+}
+
+impl From<ParamFile> for PathBuf {
+    fn from(file: ParamFile) -> Self {
+        file.document.path().to_owned()
+    }
+}
+
 impl ParamFile {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         Self::parse(Document::read(path)?)
@@ -42,7 +59,7 @@ impl ParamFile {
         let mut foreign = 0;
         let mut first_seen = BTreeMap::<String, Entry>::new();
         for (line, text) in (1..).zip(document.lines()) {
-            let row = row(line, text).map_err(|cause| document.mistake_on(line, cause))?;
+            let row = row(line, text).map_err(|cause| document.error_on(line, cause))?;
             let Some((component, entry)) = row else { continue };
             if component != AUTOPILOT {
                 foreign += 1;
@@ -50,7 +67,7 @@ impl ParamFile {
                 if first.number.parse::<f64>() != entry.number.parse() {
                     let Entry { line: first_line, name, number } = first;
                     let cause = format_args!("{name} is already {number}, on line {first_line}");
-                    return Err(document.mistake_on(line, cause));
+                    return Err(document.error_on(line, cause));
                 }
             } else {
                 first_seen.insert(entry.name.clone(), entry.clone());
@@ -58,13 +75,13 @@ impl ParamFile {
             }
         }
         if entries.is_empty() {
-            return Err(document.mistake("it holds no parameter of the autopilot, component 1"));
+            return Err(document.error("it holds no parameter of the autopilot, component 1"));
         }
         Ok(Self { document, entries, foreign })
     }
 
-    pub(super) fn mistake(&self, entry: &Entry, cause: impl Display) -> InputError {
-        self.document.mistake_on(entry.line, cause)
+    pub(super) fn error(&self, entry: &Entry, cause: impl Display) -> InputError {
+        self.document.error_on(entry.line, cause)
     }
 }
 
@@ -178,7 +195,7 @@ pub fn render(params: &Params, system: u8, identity: &Identity) -> String {
     let head = format!(
         "# Onboard parameters for Vehicle {system}\n#\n# Stack: PX4 Pro\n# Version: {}\n\
          # Git Revision: {}\n#\n# Vehicle-Id Component-Id Name Value Type\n",
-        identity.version.as_deref().unwrap_or_default(),
+        identity.version.as_ref().map_or("", FirmwareVersion::as_str),
         identity.git_hash,
     );
     let rows = params.iter().map(|(name, value)| {

@@ -2,6 +2,7 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
 use super::diff::{Difference, FileDiff, differences, read_unlisted};
 use super::file::ParamFile;
@@ -20,13 +21,18 @@ const BOOTS: u32 = 3;
 /// As many names as one message lists.
 const MAX_NAMED: usize = 8;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Load {
     pub file: ParamFile,
+    #[serde(default)]
     pub extras: Extras,
+    #[serde(default)]
     pub skip_unknown: bool,
     /// Make outputs live without asking.
+    #[serde(default)]
     pub allow_outputs: bool,
+    #[serde(default)]
     pub allow_log_deletion: bool,
 }
 
@@ -39,7 +45,6 @@ impl Job for Load {
 impl Load {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let board = &bench.board;
-        board.refuse_if_armed().await.or_fail("disarmed")?;
         let FileDiff { held: mut before, wanted, .. } = self.check(bench).await?;
         self.announce_outputs(bench, &before, &wanted).await?;
         if !self.allow_log_deletion {
@@ -103,22 +108,22 @@ impl Load {
             let name = &entry.name;
             let nearest = nearest.unwrap_or_default();
             let cause = format_args!("the board has no {name}; the nearest is {nearest}");
-            self.file.mistake(entry, cause).to_string()
+            self.file.error(entry, cause).to_string()
         });
         let unknown: Vec<_> = unknown.collect();
         if !self.skip_unknown && !unknown.is_empty() {
             let remedy = "nothing was loaded; --skip-unknown loads the rest";
             return Err(Stop::skip(format_args!("{}\n{remedy}", unknown.join("\n"))));
         }
-        for mistake in unknown {
-            bench.warn(mistake);
+        for error in unknown {
+            bench.warn(error);
         }
         for Difference { name, wanted, .. } in differences(&diff.wanted, &diff.held) {
             if !wanted.as_f64().is_finite()
                 && let Some(entry) = self.file.entries.iter().find(|entry| entry.name == name)
             {
                 let cause = format_args!("{name} would be {wanted}, which is no finite number");
-                return Err(Stop::skip(self.file.mistake(entry, cause)));
+                return Err(Stop::skip(self.file.error(entry, cause)));
             }
         }
         for name in AIRFRAME.into_iter().chain(["SYS_AUTOCONFIG"]) {

@@ -11,18 +11,20 @@ use std::path::PathBuf;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
 use self::diff::FileDiff;
 pub use self::file::{ParamFile, render, value_like};
 pub use self::load::Load;
 pub use self::role::{Extras, is_never_loaded};
+use crate::harness::Access;
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::host::file::replace;
 use crate::model::BenchError;
 use crate::protocol::params::{self, Params};
 
 /// Writes every parameter that the board lists to a file.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Save(pub PathBuf);
 
 impl Job for Save {
@@ -39,12 +41,18 @@ impl Job for Save {
         }
         .boxed()
     }
+
+    fn access(&self) -> Access {
+        Access::Read
+    }
 }
 
 /// Fails a check for each value that [`Load`] would change, or could not set.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Diff {
     pub file: ParamFile,
+    #[serde(default)]
     pub extras: Extras,
 }
 
@@ -65,6 +73,10 @@ impl Job for Diff {
             bench.require("diff", count == 0, format_args!("{count} of {total} parameters differ"))
         }
         .boxed()
+    }
+
+    fn access(&self) -> Access {
+        Access::Read
     }
 }
 

@@ -1,5 +1,7 @@
 //! Which parameters belong in a file that is carried from one board to another.
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Setting,
@@ -15,7 +17,8 @@ pub(super) enum Role {
 }
 
 /// What is taken from a file besides its settings.
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
+#[derive(Clone, Copy, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Extras {
     /// Include the sensors' calibration, which is otherwise the board's own
     #[arg(long)]

@@ -7,7 +7,7 @@ use crate::protocol::params::Value;
 use crate::text::Document;
 
 fn parsed(text: &str) -> Result<ParamFile, String> {
-    ParamFile::parse(Document::new("f", text)).map_err(|mistake| mistake.to_string())
+    ParamFile::parse(Document::new("f", text)).map_err(|error| error.to_string())
 }
 
 fn reals(text: &str) -> Vec<String> {
@@ -50,8 +50,8 @@ fn a_mistake_names_its_line_and_cause() {
         ("1\t1", "is not a name"),
         ("a,2", "already 1, on line 1"),
     ] {
-        let mistake = parsed(&format!("A,1\r\n{line}\n")).unwrap_err();
-        assert!(mistake.starts_with("f:2: ") && mistake.contains(cause), "{mistake}");
+        let error = parsed(&format!("A,1\r\n{line}\n")).unwrap_err();
+        assert!(error.starts_with("f:2: ") && error.contains(cause), "{error}");
     }
     assert!(parsed("# empty\n").unwrap_err().contains("no parameter"));
 }
@@ -84,6 +84,6 @@ proptest! {
 
     #[test]
     fn any_text_is_read_or_refused_by_name(text in "[A_1.e,;#\"\t\r\n é-]{0,40}") {
-        prop_assert!(parsed(&text).err().is_none_or(|mistake| mistake.starts_with("f:")));
+        prop_assert!(parsed(&text).err().is_none_or(|error| error.starts_with("f:")));
     }
 }

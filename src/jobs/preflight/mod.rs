@@ -7,6 +7,8 @@ mod menu;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
 use super::flash::search::{self, Found};
 use super::flash::source::LoadedImage;
 use super::flash::{FirmwareSource, FlashOptions, OrExit, compared, connect, install};
@@ -19,7 +21,8 @@ const KEPT: &str = "kept firmware already on the board";
 const NO_CHOICE: &str = "say which firmware is being tested, as there is no terminal to ask on: \
     pass --firmware FILE, --build, --release TAG, --expect-hash PREFIX or --any-firmware";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Gate {
     /// The operator chooses.
     Ask(FlashOptions),

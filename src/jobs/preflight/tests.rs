@@ -14,7 +14,6 @@ use crate::board::StateDir;
 use crate::engine::dialers::Wiring;
 use crate::engine::{Command, Connection, Engine, Plan, RunKind, Setup};
 use crate::firmware::sample::{self, HASH};
-use crate::harness::Permissions;
 use crate::jobs::flash::search::BoardState;
 use crate::jobs::flash::source::infer_target;
 use crate::link::{Dial, DialError, Purpose, Wire, names_bootloader};
@@ -118,19 +117,11 @@ impl Fixture {
         wiring.first =
             Box::new(HostDialer { host, board, dialer: wiring.first, started: Instant::now() });
         let mut engine = Engine::wired(setup, wiring, StateDir::temporary().unwrap()).unwrap();
-        engine.commands.send(Command::Run(Plan {
-            kind: RunKind::Suite(gate),
-            tests: Vec::new(),
-            profile: None,
-            serial_pattern: None,
-            prescribed: Vec::new(),
-            serial: None,
-            permissions: Permissions::default(),
-            report_dir: self.folder.path().to_owned(),
-            per_test_timeout: None,
-            stop_on_fail: false,
-            repeat_until_failure: false,
-        }));
+        engine.commands.send(Command::Run(Plan::new(
+            RunKind::Suite(gate),
+            Vec::new(),
+            self.folder.path().to_owned(),
+        )));
         let mut ending = GateResult { exit: Exit::Error, printed: String::new(), firmware: None };
         let mut lines = Lines::new(Layout::Suite);
         let mut answers = self.answers.iter();

@@ -2,16 +2,28 @@
 
 mod discard;
 
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
+
 use self::discard::discard;
 use crate::board::Journal;
 use crate::board::restore::{self, Restored, Unrestored};
-use crate::harness::{Bench, OrFail};
-use crate::model::{EventKind, Exit};
+use crate::harness::{Access, Bench, Job, OrFail, Stop};
+use crate::host::task;
+use crate::model::{BenchError, EventKind, Exit, within};
 
+/// Every step has a deadline of its own. This is for them all, over a slow radio.
+const RESTORE_LIMIT: Duration = Duration::from_hours(1);
 const MAX_LISTED: usize = 12;
 
 /// What `fmubench restore` is to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum RestoreMode {
     /// Asks first if the board has changed since, unless `regardless`.
     Restore {
@@ -20,28 +32,28 @@ pub enum RestoreMode {
     Discard,
 }
 
-pub async fn recover(bench: &Bench, recovery: RestoreMode) -> Exit {
-    if let Err(error) = bench.board.connect(bench.connect_timeout).await {
-        bench.fail("connect", error);
-        return Exit::Setup;
+impl Job for RestoreMode {
+    fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
+        recover(bench, *self).boxed()
     }
-    let RestoreMode::Restore { regardless } = recovery else {
-        let Some(was_open) = bench.report(discard(bench).or_fail("journal")) else {
-            return Exit::Error;
-        };
-        if !was_open {
+
+    fn access(&self) -> Access {
+        Access::AsFound
+    }
+}
+
+async fn recover(bench: &Bench, mode: RestoreMode) -> Result<(), Stop> {
+    let RestoreMode::Restore { regardless } = mode else {
+        if !discard(bench).or_fail("journal")? {
             bench.note(NOTHING);
         }
-        return Exit::Passed;
+        return Ok(());
     };
-    match bench.report(bench.board.journal().or_fail("journal")) {
-        Some(Some(journal)) => finish(bench, &journal, !regardless, false).await,
-        Some(None) => {
-            bench.note(NOTHING);
-            Exit::Passed
-        }
-        None => Exit::Setup,
+    match bench.report(bench.board.journal().or_fail("journal")).ok_or(Exit::Setup)? {
+        Some(journal) => finish(bench, &journal, !regardless, false).await?,
+        None => bench.note(NOTHING),
     }
+    Ok(())
 }
 
 const NOTHING: &str = "this board has no open journal: there is nothing to restore";
@@ -59,7 +71,7 @@ pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
         bench.note("an earlier run left its journal open, but the board is as it was found");
         return Ok(());
     }
-    if bench.operator.is_present() && finish(bench, &journal, true, true).await == Exit::Passed {
+    if bench.operator.is_present() && finish(bench, &journal, true, true).await.is_ok() {
         return Ok(());
     }
     let remedy = "run `fmubench restore CONNECTION`, or add `--discard` to keep the board as it is";
@@ -70,10 +82,15 @@ pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
     Err(Exit::Setup)
 }
 
-async fn finish(bench: &Bench, journal: &Journal, ask_on_drift: bool, ask_anyway: bool) -> Exit {
+async fn finish(
+    bench: &Bench,
+    journal: &Journal,
+    ask_on_drift: bool,
+    ask_anyway: bool,
+) -> Result<(), Exit> {
     bench.doing("reading the board");
     let preview = restore::preview(&bench.board, journal).await.or_fail("restore");
-    let Some(preview) = bench.report(preview) else { return Exit::Unrestored };
+    let preview = bench.report(preview).ok_or(Exit::Unrestored)?;
     for change in &preview.changes {
         bench.note(format_args!("to restore: {change}"));
     }
@@ -91,19 +108,23 @@ async fn finish(bench: &Bench, journal: &Journal, ask_on_drift: bool, ask_anyway
         }
         if !bench.operator.agrees("Restore the board?", &body).await {
             bench.warn("nothing was restored; `fmubench restore --yes` goes ahead without asking");
-            return Exit::Unrestored;
+            return Err(Exit::Unrestored);
         }
     }
-    match put_back(bench, journal).await {
-        Ok(_) => Exit::Passed,
-        Err(_) => Exit::Unrestored,
-    }
+    put_back(bench, journal).await.map(drop).map_err(|_| Exit::Unrestored)
 }
 
 /// Restores, and says how it went.
 pub async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restored, Unrestored> {
     bench.doing("restoring the board");
-    let restored = restore::restore(&bench.board, journal).await;
+    let restoring = task::catch_panic("the restore", restore::restore(&bench.board, journal));
+    let restored = tokio::select! {
+        ended = within(RESTORE_LIMIT, "the restore", restoring) => {
+            let ended = ended.map_err(BenchError::from).flatten();
+            ended.unwrap_or_else(|error| Err(Unrestored::of(error, journal, None)))
+        }
+        never = show_life(bench) => match never {},
+    };
     match &restored {
         Ok(Restored { steps, .. }) if steps.is_empty() => {}
         Ok(Restored { steps, rebooted, mission_lost, .. }) => {
@@ -120,6 +141,14 @@ pub async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restored, Unre
         }
     }
     restored
+}
+
+/// The restore has a deadline of its own, so the job around it is not to be taken for hung.
+async fn show_life(bench: &Bench) -> Infallible {
+    loop {
+        sleep(Duration::from_mins(1)).await;
+        bench.show_life();
+    }
 }
 
 fn list(lines: &[String]) -> String {

@@ -70,7 +70,7 @@ pub enum DialError {
 
 impl DialError {
     /// The port is there, and this computer will not open it. No board can cause that.
-    pub fn is_hosts_fault(&self) -> bool {
+    pub fn is_hosts_error(&self) -> bool {
         matches!(self, Self::Busy | Self::Forbidden | Self::NotSerial(_))
     }
 

@@ -14,6 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::filter::{Decision, Filter};
 use super::endpoint::Mode;
 use super::{Address, Endpoint, Frame, Framed, Framer, Link, Transport, message_name};
+use crate::host::task;
 use crate::model::Events;
 
 const LARGEST_DATAGRAM: usize = 1 << 16;
@@ -64,9 +65,11 @@ impl GroundStation {
         socket.set_nonblocking(true)?;
         let socket = UdpSocket::from_std(socket)?;
         let link = link.clone();
-        let bridge = Bridge { socket, link, events, filter: Filter::default(), sequence: 0 };
+        let bridge =
+            Bridge { socket, link, events: events.clone(), filter: Filter::default(), sequence: 0 };
         let reservation = self.is_read_only.then(|| bridge.link.reserve());
-        Ok(AbortOnDropHandle::new(tokio::spawn(bridge.run().inspect(|()| drop(reservation)))))
+        let forwarding = bridge.run().inspect(|()| drop(reservation));
+        Ok(AbortOnDropHandle::new(task::spawn_watched("forwarding", events, forwarding)))
     }
 }
 

@@ -51,7 +51,7 @@ impl HostCommand {
         let is_path = program.contains(std::path::is_separator);
         let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
         command.args(arguments).current_dir(folder);
-        command.env("FMUBENCH_GUID", bench.board.identity().or_fail(name)?.guid);
+        command.env("FMUBENCH_GUID", bench.board.identity().or_fail(name)?.guid.as_str());
         let mut printed = String::new();
         let mut last = "no output".to_owned();
         let running = process::run(command, |line| {
@@ -69,7 +69,7 @@ impl HostCommand {
             ended.map_err(BenchError::host).and_then(|run| run.map_err(cannot)).or_fail(name)?;
         if !status.success() {
             let ending = format!("`{program}` ended with {status}: {last}");
-            let error = if self.blames_jig(status) { BenchError::Host } else { BenchError::Board };
+            let error = if self.blames_jig(status) { BenchError::host } else { BenchError::board };
             return Err(error(ending)).or_fail(name);
         }
         match power {
@@ -101,6 +101,6 @@ async fn await_power_on(bench: &Bench) -> Result<(), BenchError> {
     let before = bench.board.epoch();
     await_boot(bench, "switching on").await.map_err(|error| {
         let has_run_on = bench.board.epoch() == before && bench.board.is_present();
-        if has_run_on { BenchError::host(error) } else { error }
+        if has_run_on { BenchError::host_from(error) } else { error }
     })
 }

@@ -58,13 +58,10 @@ impl ProfileTest {
 
     pub fn needs(&self) -> Needs {
         let has = |is: fn(&Probe) -> bool| self.checks.iter().any(|check| is(&check.probe));
-        if has(|probe| matches!(probe, Probe::Host(_))) {
-            Needs::HostCommands
-        } else if has(|probe| matches!(probe, Probe::Ask(_))) {
-            Needs::Operator
-        } else {
-            Needs::Nothing
-        }
+        let mut needs = Needs::empty();
+        needs.set(Needs::HOST_COMMANDS, has(|probe| matches!(probe, Probe::Host(_))));
+        needs.set(Needs::OPERATOR, has(|probe| matches!(probe, Probe::Ask(_))));
+        needs
     }
 
     fn shell_lines(&self) -> impl Iterator<Item = &str> {
@@ -91,7 +88,7 @@ impl ProfileTest {
 
     /// Every check is made, whatever the others found: a later command may switch a relay back.
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
-        if self.needs() == Needs::HostCommands && !bench.permissions.host_commands {
+        if self.needs().contains(Needs::HOST_COMMANDS) && !bench.permissions.host_commands {
             return Err(Stop::skip("it runs host commands, which need --allow-host-commands"));
         }
         if let Some(how) = self.drives_outputs().filter(|_| !bench.permissions.outputs) {

@@ -89,7 +89,7 @@ impl ShellLine {
             return Err(Stop::fail(name, format_args!("`{line}` failed: {}", output.summary())));
         }
         if output.succeeded.is_none() || !(output.is_whole() || wanted.is_matched_by(&printed)) {
-            return Err(BenchError::Host(format!("the link lost output of `{line}`")))
+            return Err(BenchError::host(format!("the link lost output of `{line}`")))
                 .or_fail(name);
         }
         Ok(output)

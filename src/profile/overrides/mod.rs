@@ -15,14 +15,14 @@ pub fn of_queue(prescribed: &[PlannedTest], queue: &[PlannedTest]) -> Vec<Overri
     let mut unmatched: Vec<_> = queue.iter().filter(|test| !test.skipped).collect();
     let mut overrides = Vec::new();
     for wanted in prescribed {
-        let place = unmatched.iter().position(|test| test.kind.name == wanted.kind.name);
+        let place = unmatched.iter().position(|test| test.kind.name() == wanted.kind.name());
         match place.map(|place| unmatched.remove(place)) {
             Some(test) => {
                 overrides.extend(of_options(wanted, &test.arguments()));
                 overrides.extend(of_warn_only(wanted, test.warn_only.names()));
             }
             None => overrides.push(Override {
-                test: wanted.kind.name.to_owned(),
+                test: wanted.kind.name().to_owned(),
                 subject: None,
                 detail: "left out".to_owned(),
                 loosens: true,
@@ -49,7 +49,7 @@ pub fn of_options(wanted: &PlannedTest, arguments: &[String]) -> Vec<Override> {
             None => "unset".to_owned(),
         });
         Some(Override {
-            test: wanted.kind.name.to_owned(),
+            test: wanted.kind.name().to_owned(),
             subject: Some(name.to_owned()),
             detail: format!("{used} instead of {prescribed}"),
             loosens,
@@ -64,7 +64,7 @@ pub fn of_warn_only<'a>(
     names: impl Iterator<Item = &'a str>,
 ) -> impl Iterator<Item = Override> {
     names.filter(|name| wanted.warn_only.reason_for(name).is_none()).map(|name| Override {
-        test: wanted.kind.name.to_owned(),
+        test: wanted.kind.name().to_owned(),
         subject: Some(name.to_owned()),
         detail: "made a warning by `warn_only`".to_owned(),
         loosens: true,

@@ -120,7 +120,7 @@ impl<'a> Ftp<'a> {
         extra_time: Duration,
     ) -> Result<Result<Vec<u8>, Nak>, BenchError> {
         if path.len() >= DATA_BYTES {
-            return Err(BenchError::Host(format!(
+            return Err(BenchError::host(format!(
                 "{path} is longer than MAVFTP's {DATA_BYTES} bytes"
             )));
         }

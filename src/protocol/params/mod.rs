@@ -150,7 +150,7 @@ pub async fn write(link: &Link, name: &str, value: Value) -> Result<(), BenchErr
 
 fn check_name(name: &str) -> Result<(), BenchError> {
     if name.is_empty() || name.len() > MAX_NAME_BYTES {
-        return Err(BenchError::Host(format!(
+        return Err(BenchError::host(format!(
             "`{name}` is not 1 to {MAX_NAME_BYTES} characters long"
         )));
     }

@@ -3,12 +3,15 @@
 
 use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
+
 use self::Risk::{Arming, Outputs};
 use super::syntax::{self, Command};
 use crate::protocol::params::outputs;
 
 /// Consent to the second covers the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Risk {
     Outputs,
     /// Or anything else at all.

@@ -63,17 +63,17 @@ impl Shell {
     /// Runs a command at most once. `limit` is for the command itself: the time that its output
     /// spends on a slow link is added, up to as much again.
     pub async fn run(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
-        self.session.lock().await.run(line, Bound::Limit(limit)).await
+        self.run_within(line, Bound::Limit(limit)).await
     }
 
     /// As [`Self::run`], but it is stopped when `timeout` is up by the clock.
     pub async fn run_for(&self, line: &str, timeout: Duration) -> Result<Output, BenchError> {
-        self.session.lock().await.run(line, Bound::Timeout(timeout)).await
+        self.run_within(line, Bound::Timeout(timeout)).await
     }
 
     /// As [`Self::run`], but without the mirror.
     pub async fn run_unseen(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
-        self.session.lock().await.run(line, Bound::Unseen(limit)).await
+        self.run_within(line, Bound::Unseen(limit)).await
     }
 
     /// Runs a command for an operator, who ends it with `keys` rather than by a deadline.
@@ -82,7 +82,7 @@ impl Shell {
         line: &str,
         keys: &mut mpsc::UnboundedReceiver<u8>,
     ) -> Result<Output, BenchError> {
-        self.session.lock().await.run(line, Bound::Operator(keys)).await
+        self.run_within(line, Bound::Operator(keys)).await
     }
 
     /// Runs a command that may safely be repeated. Nothing resends lost output, so it is run
@@ -99,6 +99,21 @@ impl Shell {
         enough: impl Fn(&Output) -> bool,
     ) -> Result<Output, BenchError> {
         self.gather(line, limit, MAX_WANTED_CAPTURES, enough).await
+    }
+
+    async fn run_within(&self, line: &str, bound: Bound<'_>) -> Result<Output, BenchError> {
+        tracing::debug!("{}: nsh> {line}", self.link);
+        let output = self.session.lock().await.run(line, bound).await;
+        match &output {
+            Ok(output) => tracing::debug!(
+                succeeded = output.succeeded,
+                whole = output.is_whole(),
+                "`{line}` ended with: {}",
+                output.summary()
+            ),
+            Err(error) => tracing::debug!("`{line}` did not end: {error:?}"),
+        }
+        output
     }
 
     async fn gather(

@@ -119,7 +119,7 @@ impl Session {
 
     pub async fn run(&mut self, line: &str, mut bound: Bound<'_>) -> Result<Output, BenchError> {
         if line.len() > MAX_LINE_BYTES || !line.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-            return Err(BenchError::Host(format!(
+            return Err(BenchError::host(format!(
                 "nsh takes one line of at most {MAX_LINE_BYTES} printable ASCII characters"
             )));
         }
@@ -127,7 +127,7 @@ impl Session {
             let before = self.prompt().await?;
             self.unseen = matches!(bound, Bound::Unseen(_));
             if self.unseen && before.open_ifs > 0 {
-                return Err(BenchError::Host("the shell is inside an `if`".to_owned()));
+                return Err(BenchError::host("the shell is inside an `if`"));
             }
             if syntax::runs(line, "exit") {
                 return self.exit(line, before);
@@ -240,9 +240,7 @@ impl Session {
     /// (`src/modules/mavlink/mavlink_shell.cpp`). So it is closed instead.
     fn exit(&mut self, line: &str, prompt: Prompt) -> Result<Output, BenchError> {
         if line.contains(';') || prompt.open_ifs > 0 {
-            return Err(BenchError::Host(
-                "`exit` must be a line of its own, outside any `if`".into(),
-            ));
+            return Err(BenchError::host("`exit` must be a line of its own, outside any `if`"));
         }
         self.show(&format!("{line}\n"));
         self.hang_up();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::host::clock;
-use crate::model::{Exit, Measurement, Outcome};
+use crate::model::{Exit, Guid, Measurement, Outcome};
 use crate::report::caveats::Caveat;
 use crate::report::results::{Results, TestRecord};
 use crate::text;
@@ -14,8 +14,6 @@ use crate::text;
 const MOST_FAILURES: usize = 20;
 /// The gate fails these before it has touched the board.
 const NOT_THE_BOARDS: [&str; 2] = ["firmware_build", "firmware_download"];
-/// These list the firmware for `compare`. They are a thousand a board, and stay in its report.
-const LISTINGS: [&str; 4] = ["parameter ", "advertised ", "topic ", "work queue "];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,7 +47,7 @@ pub struct Attempt {
     /// RFC 3339, in UTC.
     pub started: String,
     pub serial: Option<String>,
-    pub guid: Option<String>,
+    pub guid: Option<Guid>,
     pub verdict: Verdict,
     /// Why it is not a pass.
     pub reason: String,
@@ -117,7 +115,7 @@ impl Attempt {
             if record.outcome == Some(Outcome::Skip) {
                 self.skipped.push(record.test.clone());
             }
-            let figures = record.measurements.items.iter().filter(|it| !is_listing(it));
+            let figures = record.measurements.items.iter().filter(|it| !it.kind.is_listing());
             let named = |it: &Measurement| Measurement { name: within(&it.name), ..it.clone() };
             self.measurements.extend(figures.map(named));
         }
@@ -152,9 +150,13 @@ impl Attempt {
         }
     }
 
+    pub(super) fn guid(&self) -> Option<&str> {
+        self.guid.as_ref().map(Guid::as_str)
+    }
+
     /// The serial number, or else the GUID.
     pub fn board(&self) -> String {
-        text::one_line(self.serial.as_ref().or(self.guid.as_ref()).map_or("unknown board", |it| it))
+        text::one_line(self.serial.as_deref().or(self.guid()).unwrap_or("unknown board"))
     }
 
     /// All that must be known beside the verdict, a line for each thing.
@@ -176,10 +178,6 @@ impl Attempt {
         ];
         remarks.into_iter().flatten().map(|remark| text::one_line(&remark)).collect()
     }
-}
-
-fn is_listing(Measurement { name, min, max, .. }: &Measurement) -> bool {
-    min.is_none() && max.is_none() && LISTINGS.iter().any(|start| name.starts_with(start))
 }
 
 impl Display for Attempt {

@@ -24,15 +24,13 @@ struct Boards<'a>(HashMap<&'a str, &'a str>);
 
 impl<'a> Boards<'a> {
     fn of(attempts: &'a [Attempt]) -> Self {
-        Self(
-            attempts.iter().filter_map(|it| it.serial.as_deref().zip(it.guid.as_deref())).collect(),
-        )
+        Self(attempts.iter().filter_map(|it| it.serial.as_deref().zip(it.guid())).collect())
     }
 
     fn behind(&self, attempt: &'a Attempt) -> &'a str {
         let by_serial =
             || attempt.serial.as_deref().map(|it| self.0.get(it).copied().unwrap_or(it));
-        attempt.guid.as_deref().or_else(by_serial).unwrap_or(&attempt.id)
+        attempt.guid().or_else(by_serial).unwrap_or(&attempt.id)
     }
 }
 
@@ -43,8 +41,9 @@ pub fn of_board(attempts: &[Attempt], name: &str) -> Vec<Attempt> {
     let is_named = |attempt: &&Attempt| {
         attempt
             .serial
-            .iter()
-            .chain(&attempt.guid)
+            .as_deref()
+            .into_iter()
+            .chain(attempt.guid())
             .any(|it| one_line(it).eq_ignore_ascii_case(&name))
     };
     let named: HashSet<_> = attempts.iter().filter(is_named).map(|it| boards.behind(it)).collect();

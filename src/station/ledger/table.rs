@@ -12,7 +12,7 @@ type Column = (&'static str, fn(&Attempt) -> Option<String>);
 const COLUMNS: &[Column] = &[
     ("started", |it| Some(it.started.clone())),
     ("serial", |it| it.serial.clone()),
-    ("guid", |it| it.guid.clone()),
+    ("guid", |it| it.guid().map(str::to_owned)),
     ("verdict", |it| Some(it.verdict.to_string())),
     ("reason", |it| Some(it.reason.clone())),
     ("profile", |it| Some(it.profile.clone())),

@@ -17,7 +17,7 @@ fn attempt(serial: &str, guid: &str, verdict: Verdict, failures: &[&str]) -> Att
     let some = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     Attempt {
         started: "2026-08-06T10:11:12Z".to_owned(),
-        guid: some(guid),
+        guid: some(guid).as_deref().map(Into::into),
         verdict,
         failures: failures.iter().map(|&failure| failure.to_owned()).collect(),
         ..Attempt::begin("left", "quick", some(serial))

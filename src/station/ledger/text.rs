@@ -67,7 +67,7 @@ fn failures<'a>(attempts: &[&'a Attempt], boards: &Boards<'a>) -> Vec<String> {
 pub fn history(attempts: &[Attempt]) -> Vec<String> {
     let describe = |attempt: &Attempt| {
         let facts = [
-            ("GUID", attempt.guid.clone()),
+            ("GUID", attempt.guid().map(str::to_owned)),
             ("Profile", Some(attempt.profile.clone())),
             ("Git hash", attempt.git_hash.clone()),
             ("Image SHA-256", attempt.image_sha256.clone()),

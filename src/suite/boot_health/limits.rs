@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use crate::board::nsh::{Memory, Top};
 use crate::harness::{Bench, options};
-use crate::model::Measurement;
+use crate::model::{Measurement, MeasurementKind};
 
 pub const MAX_NAMED: usize = 5;
 
@@ -112,6 +112,7 @@ impl Limits {
         }
         let measured = |(name, &left): (&&str, &u32)| {
             Measurement::new(format_args!("stack {name}"), left.into(), "B")
+                .of_kind(MeasurementKind::Stack)
                 .at_least(self.min_stack.into())
         };
         found.measurements.extend(spare.iter().map(measured));
@@ -136,7 +137,11 @@ impl Limits {
         if (self.min_idle..self.warn_idle).contains(&idle) {
             found.warnings.push(format!("the CPU is busy: {detail}"));
         }
-        found.measurements.push(Measurement::new("cpu idle", idle, "%").at_least(self.min_idle));
+        found.measurements.push(
+            Measurement::new("cpu idle", idle, "%")
+                .of_kind(MeasurementKind::CpuIdle)
+                .at_least(self.min_idle),
+        );
     }
 
     pub fn judge_memory(&self, memory: &Memory) -> Findings {
@@ -154,8 +159,10 @@ impl Limits {
         );
         found.measurements = vec![
             Measurement::new("ram free", free, "B")
+                .of_kind(MeasurementKind::RamFree)
                 .at_least((total * self.min_free_ram / 100.0).floor()),
-            Measurement::new("ram largest block", memory.largest as f64, "B"),
+            Measurement::new("ram largest block", memory.largest as f64, "B")
+                .of_kind(MeasurementKind::RamLargestBlock),
         ];
         found
     }

@@ -18,7 +18,7 @@ use self::captures::Captures;
 use self::limits::Limits;
 use crate::board::nsh::{BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Version, WorkQueues};
 use crate::harness::{Bench, OrFail, Stop, Test, capabilities, options};
-use crate::model::Measurement;
+use crate::model::{Measurement, MeasurementKind};
 use crate::protocol::ftp::Ftp;
 
 #[derive(Debug, clap::Args)]
@@ -124,11 +124,14 @@ impl BootHealth {
 
     fn judge_queues(&self, bench: &Bench, found: &WorkQueues) {
         for queue in &found.queues {
-            bench.measure(Measurement::new(
-                format_args!("work queue {}", queue.name),
-                queue.items.len() as f64,
-                "items",
-            ));
+            bench.measure(
+                Measurement::new(
+                    format_args!("work queue {}", queue.name),
+                    queue.items.len() as f64,
+                    "items",
+                )
+                .of_kind(MeasurementKind::WorkQueue),
+            );
         }
         if let Some(total) = found.total.filter(|&total| total > found.queues.len() + 1) {
             bench.fail(
@@ -155,7 +158,11 @@ impl BootHealth {
         bench.report(self.require_topics(bench, listed.as_ref()).await);
         if let Some(all) = captures.take("uorb top -1 -a", 15, Topics::parse).await? {
             for key in all.rates.keys() {
-                bench.measure(Measurement::new(format_args!("advertised {key}"), 1.0, ""));
+                bench.measure(
+                    Measurement::new(format_args!("advertised {key}"), 1.0, "")
+                        .of_kind(MeasurementKind::Advertised)
+                        .of_topic(key),
+                );
             }
         }
         Ok(listed)
@@ -166,7 +173,11 @@ impl BootHealth {
         let least = self.min_imu_rate;
         bench.check("uorb topics parsed", count > 0, format_args!("{count} topics"));
         for (key, &rate) in &listed.rates {
-            bench.measure(Measurement::new(format_args!("topic {key}"), rate.into(), "Hz"));
+            bench.measure(
+                Measurement::new(format_args!("topic {key}"), rate.into(), "Hz")
+                    .of_kind(MeasurementKind::TopicRate)
+                    .of_topic(key),
+            );
         }
         if let Some((key, rate)) = sensors::slowest_imu(listed) {
             let detail = format_args!("{key} is the slowest, at {rate} Hz (limit {least} Hz)");

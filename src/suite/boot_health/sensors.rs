@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::topics::{await_fresh, is_publishing};
 use crate::board::nsh::Topics;
 use crate::harness::{Bench, OrFail, Stop, capabilities};
-use crate::model::{Deadline, Measurement, Quirk};
+use crate::model::{Deadline, Measurement, MeasurementKind, Quirk};
 use crate::protocol::command;
 
 const ACCELEROMETER: Bit = Bit::MAV_SYS_STATUS_SENSOR_3D_ACCEL;
@@ -54,7 +54,10 @@ pub async fn judge(bench: &Bench, topics: Option<&Topics>) -> Result<(), Stop> {
                 capabilities::lack_of("listener"),
             );
         }
-        bench.measure(Measurement::new(format_args!("sensor {kind}"), gives_data.into(), ""));
+        bench.measure(
+            Measurement::new(format_args!("sensor {kind}"), gives_data.into(), "")
+                .of_kind(MeasurementKind::Sensor),
+        );
         if gives_data && !is_healthy && !(bit == ACCELEROMETER && is_accel_unreported) {
             bench.warn(format_args!(
                 "PX4 reports the {kind} as unhealthy; it may only want calibrating"

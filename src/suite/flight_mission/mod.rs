@@ -60,7 +60,7 @@ pub struct FlightMission {
 impl Test for FlightMission {
     const NAME: &str = "flight_mission";
     const ABOUT: &str = "Arm, in simulation, and fly a mission from takeoff to landing";
-    const NEEDS: Needs = Needs::Arming;
+    const NEEDS: Needs = Needs::ARMING;
     const REBOOTS: bool = true;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {

@@ -19,6 +19,7 @@ use crate::board::nsh::Listener;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, OrFail, Stop, Test, options};
 use crate::model::Measurement;
+use crate::model::MeasurementKind;
 use crate::protocol::{command, params};
 
 /// Enough for a median to pass over a knock on the desk.
@@ -96,7 +97,10 @@ impl HardwareInventory {
                 let verdict = readings.judge(&self.plausible);
                 let (Ok(detail) | Err(detail)) = &verdict;
                 let works = f64::from(bench.check(sensor, verdict.is_ok(), detail));
-                bench.measure(Measurement::new(format_args!("sensor {sensor}"), works, ""));
+                bench.measure(
+                    Measurement::new(format_args!("sensor {sensor}"), works, "")
+                        .of_kind(MeasurementKind::Sensor),
+                );
                 if let Some(figure) = readings.at_rest(&self.plausible) {
                     inventory.at_rest.push((kind, figure.value));
                     bench.measure(figure);

@@ -9,7 +9,7 @@ use clap::value_parser;
 use self::file_copy::FileCopy;
 use crate::board::nsh::{SdBench, SdStress};
 use crate::harness::{Bench, OrFail, Stop, Test, capabilities, options};
-use crate::model::Measurement;
+use crate::model::{Measurement, MeasurementKind};
 use crate::protocol::ftp::Ftp;
 
 /// `sd_stress` works in these, and fails if they exist (`src/systemcmds/sd_stress/sd_stress.cpp`).
@@ -101,16 +101,36 @@ impl StorageStress {
             bench.plot("sd write latency", f64::from(run), result.worst_ms.into());
         }
         let speed = |name, figure: Option<f64>, min| {
-            (name, figure.map(|kbs| Measurement::new(name, kbs, "KB/s").at_least(min)))
+            (
+                name,
+                figure.map(|kbs| {
+                    Measurement::new(name, kbs, "KB/s")
+                        .of_kind(MeasurementKind::CardSpeed)
+                        .at_least(min)
+                }),
+            )
         };
-        let delay = |name, figure: Option<u32>, max| {
-            (name, figure.map(|ms| Measurement::new(name, ms.into(), "ms").at_most(max)))
+        let delay = |name, kind, figure: Option<u32>, max| {
+            (
+                name,
+                figure.map(|ms| Measurement::new(name, ms.into(), "ms").of_kind(kind).at_most(max)),
+            )
         };
         for (name, measurement) in [
             speed("sd_bench write", found.write_kb_per_s, self.min_write_kbs),
             speed("sd_bench read", found.read_kb_per_s, self.min_read_kbs),
-            delay("sd_bench fsync", found.worst_fsync_ms(), self.max_fsync_ms),
-            delay("sd_bench latency", found.worst_write_ms(), self.max_write_ms),
+            delay(
+                "sd_bench fsync",
+                MeasurementKind::CardFsync,
+                found.worst_fsync_ms(),
+                self.max_fsync_ms,
+            ),
+            delay(
+                "sd_bench latency",
+                MeasurementKind::CardLatency,
+                found.worst_write_ms(),
+                self.max_write_ms,
+            ),
         ] {
             match measurement {
                 Some(measurement) => judge(bench, measurement),
@@ -158,7 +178,7 @@ impl StorageStress {
 }
 
 fn judge(bench: &Bench, measurement: Measurement) {
-    let Measurement { name, value, unit, min, max } = measurement.clone();
+    let Measurement { name, value, unit, min, max, .. } = measurement.clone();
     let is_close = min.is_some_and(|min| value < min * WARNING_FACTOR)
         || max.is_some_and(|max| value > max / WARNING_FACTOR);
     let detail = format!("{value:.0} {unit} (limit {} {unit})", min.or(max).unwrap_or_default());

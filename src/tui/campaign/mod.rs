@@ -5,38 +5,41 @@ mod state;
 mod tests;
 mod view;
 
-use std::pin::pin;
 use std::time::Duration;
 
 use crossterm::event::Event;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{MissedTickBehavior, interval};
-use tokio_util::sync::CancellationToken;
 
 pub use self::state::Console;
 use self::state::Request;
 use super::Screen;
-use crate::campaign::runner::{CampaignEvent, CampaignResults};
+use crate::campaign::runner::{CampaignResults, Flying};
+use crate::terminal::Interruption;
 
 const FRAME_PERIOD: Duration = Duration::from_millis(100);
 
-/// Shows `flying` until it has ended and the operator has seen enough. `None` if they left
-/// without waiting for it. `stop` cancels the run, whoever asks.
+/// Shows a campaign until it has ended and the operator has seen enough. `None` if they left
+/// without waiting for it.
 pub async fn show(
     screen: &mut Screen,
     mut console: Console,
-    mut events: UnboundedReceiver<CampaignEvent>,
-    flying: impl Future<Output = CampaignResults>,
-    stop: &CancellationToken,
+    Flying { mut events, stop, mut results }: Flying,
+    mut interruptions: UnboundedReceiver<Interruption>,
 ) -> Option<CampaignResults> {
-    let mut flying = pin!(flying);
     let mut run = None;
     let mut frames = interval(FRAME_PERIOD);
     frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
     while run.is_none() || !stop.is_cancelled() {
         tokio::select! {
-            ended = &mut flying, if run.is_none() => console.finish(run.insert(ended)),
-            Some(events) = events.recv() => console.receive(events),
+            ended = &mut results, if run.is_none() => console.finish(run.insert(ended)),
+            Some(event) = events.recv() => console.receive(event),
+            Some(interruption) = interruptions.recv() => {
+                if stop.is_cancelled() && interruption == Interruption::Key {
+                    break;
+                }
+                stop.cancel();
+            }
             _ = frames.tick() => {
                 console.is_stopping = stop.is_cancelled();
                 screen.draw(|frame| view::render(&console, frame));

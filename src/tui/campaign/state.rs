@@ -1,4 +1,4 @@
-//! What the campaign's console knows, and what keys and news do to it.
+//! What the campaign's console knows, and what keys and events do to it.
 
 use crossterm::event::KeyEvent;
 use tokio::sync::oneshot;

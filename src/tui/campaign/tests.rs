@@ -3,6 +3,7 @@ use tokio::sync::oneshot;
 use super::*;
 use crate::campaign::Flight;
 use crate::campaign::report::tests::flown;
+use crate::campaign::runner::CampaignEvent;
 use crate::campaign::runner::tests::TestCampaign;
 use crate::model::{BenchError, Prompt, PromptKind};
 use crate::tui::testing::{drawn, keys};

@@ -79,7 +79,7 @@ impl Card {
                 self.status =
                     (check.detail.clone(), if check.passed { theme::GOOD } else { theme::BAD });
             }
-            EventKind::RunFinished { exit } => {
+            EventKind::JobFinished { exit } => {
                 self.is_fetching = false;
                 if *exit == Exit::Interrupted {
                     self.status = ("Cancelled; nothing was saved.".to_owned(), theme::CAUTION);

@@ -3,20 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, OptionFuture, ready};
+use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
 
 use super::effect::{Effect, Message};
 use super::health::{Reading, Sampler};
 use super::shell::HistoryFile;
 use super::{App, queries, view};
-use crate::engine::{Engine, Plan, ShellMode};
+use crate::engine::{Engine, PendingReply, Plan, Reply, ShellMode};
 use crate::link::{Inbox, Link};
-use crate::model::{BenchError, Event, Exit};
-use crate::protocol::shell::Output;
+use crate::model::{Event, Exit};
 use crate::suite;
 use crate::tui::Screen;
 
@@ -44,19 +43,19 @@ struct Driver<'a> {
     /// Where transcripts go.
     save_dir: PathBuf,
     /// The operator's running line. Dropping this gives up on it.
-    line: Option<oneshot::Receiver<Result<Output, BenchError>>>,
-    queries: FuturesUnordered<BoxFuture<'static, Message>>,
+    line: Option<PendingReply>,
+    queries: FuturesUnordered<BoxFuture<'static, Option<Message>>>,
     watched: Option<Inbox>,
 }
 
 /// Shows the console until the operator quits, or `interrupted` ends, and the engine has let go
-/// of the board. Each event goes to `observe` first, which may amend it.
+/// of the board. Each event goes to `observe` first.
 pub async fn run(
     screen: &mut Screen,
     engine: Engine,
     Options { plan, link_names, state_dir }: Options,
     interrupted: impl Future,
-    mut observe: impl FnMut(&mut Event) -> Result<(), String>,
+    mut observe: impl FnMut(&Event),
 ) -> Exit {
     let history = state_dir.as_deref().map(HistoryFile::in_folder);
     let save_dir = plan.as_ref().map(|plan| plan.report_dir.clone()).unwrap_or_default();
@@ -86,11 +85,9 @@ pub async fn run(
             () = sleep_until(due) => Some(Message::Sampled(sampler.sample(driver.engine.progress.borrow().clone()))),
             message = driver.next() => message,
         };
-        let Some(mut message) = message else { return app.exit() };
-        if let Message::Event(event) = &mut message
-            && let Err(trouble) = observe(event)
-        {
-            app.update(Message::Troubled(trouble));
+        let Some(message) = message else { return app.exit() };
+        if let Message::Event(event) = &message {
+            observe(event);
         }
         let pause = match message {
             Message::Sampled(_) => None,
@@ -124,7 +121,7 @@ pub async fn run(
 }
 
 impl Driver<'_> {
-    /// `None` once the engine has ended. A command's output comes before the news of its end.
+    /// `None` once the engine has ended. A command's output comes before its reply.
     async fn next(&mut self) -> Option<Message> {
         tokio::select! {
             biased;
@@ -132,10 +129,9 @@ impl Driver<'_> {
             event = self.engine.events.recv() => event.map(Message::Event),
             Some(reply) = OptionFuture::from(self.line.as_mut()) => {
                 self.line = None;
-                let reply = reply.unwrap_or_else(|_| Err(BenchError::Host("the line was cut short".into())));
-                Some(Message::LineEnded(reply.err()))
+                Some(Message::LineEnded(reply.into_output().err()))
             }
-            Some(message) = self.queries.next() => Some(message),
+            Some(message) = next_answer(&mut self.queries) => Some(message),
             Some(received) = OptionFuture::from(self.watched.as_mut().map(Inbox::next)) => {
                 Some(Message::Read(Reading::of(&received.frame, self.engine.origin.elapsed().as_secs_f64())))
             }
@@ -146,11 +142,18 @@ impl Driver<'_> {
         let commands = self.engine.commands.clone();
         let links = &self.engine.links;
         match effect {
-            Effect::Engine(command) => commands.send(*command),
+            Effect::Engine(command) => self.ask(commands.send(*command).map(|reply| match reply {
+                Reply::Refused(reason) => Some(Message::Refused(reason)),
+                _ => None,
+            })),
             Effect::Send(line) => self.line = Some(commands.shell(&line, ShellMode::Operator)),
             Effect::Abandon => self.line = None,
             // A history that cannot be kept is no reason to stop work.
-            Effect::Remember(line) => drop(self.history.as_ref().map(|file| file.append(&line))),
+            Effect::Remember(line) => {
+                if let Some(file) = self.history.clone() {
+                    spawn_blocking(move || file.append(&line));
+                }
+            }
             Effect::Bell => self.screen.ring_bell(),
             Effect::Watch(id) => {
                 let carries = |link: &&Link, id| {
@@ -161,21 +164,35 @@ impl Driver<'_> {
                 });
             }
             Effect::Learn(vocabulary) => {
-                let learn = |link| queries::learn(vocabulary, commands, link).boxed();
+                let learn = |link| queries::learn(vocabulary, commands, link).map(Some).boxed();
                 self.queries.extend(links.first().cloned().map(learn));
             }
             Effect::List(folder) => {
-                let list = |link| queries::list(folder, link).boxed();
+                let list = |link| queries::list(folder, link).map(Some).boxed();
                 self.queries.extend(links.first().cloned().map(list));
             }
-            Effect::AskFreeMemory => self.queries.push(queries::free_memory(commands).boxed()),
+            Effect::AskFreeMemory => self.ask(queries::free_memory(commands).map(Some)),
             Effect::OpenEvidence(check, path) => {
-                self.queries.push(ready(queries::evidence(check, &path)).boxed());
+                self.ask(spawn_blocking(move || queries::evidence(check, &path)).map(Result::ok));
             }
             Effect::SaveTranscript(text) => {
-                self.queries.push(ready(queries::save_transcript(&self.save_dir, &text)).boxed());
+                let folder = self.save_dir.clone();
+                self.ask(
+                    spawn_blocking(move || queries::save_transcript(&folder, &text))
+                        .map(Result::ok),
+                );
             }
             Effect::Abort => {}
         }
     }
+
+    fn ask(&self, query: impl Future<Output = Option<Message>> + Send + 'static) {
+        self.queries.push(query.boxed());
+    }
+}
+
+async fn next_answer(
+    queries: &mut FuturesUnordered<BoxFuture<'static, Option<Message>>>,
+) -> Option<Message> {
+    queries.filter_map(std::future::ready).next().await
 }

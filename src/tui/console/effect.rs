@@ -29,8 +29,8 @@ pub enum Message {
     Evidence(Check, Result<String, String>),
     Listed(String, Result<Option<Vec<Entry>>, BenchError>),
     Saved(Result<PathBuf, BenchError>),
-    /// The reports cannot be written.
-    Troubled(String),
+    /// Why the engine would not take a command.
+    Refused(&'static str),
 }
 
 /// Something to be done. Most are answered by a message.

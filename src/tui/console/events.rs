@@ -22,9 +22,6 @@ impl App {
             EventKind::Shell { text } => self.shell.print(&text),
             EventKind::Identified(identity) => self.identified(identity),
             EventKind::Disconnected { reason } => {
-                if self.runs.is_running() {
-                    self.outbox.warn(&reason);
-                }
                 if self.trouble.replace(reason).is_none() && self.identity.is_some() {
                     self.shell.lose_board("the board does not answer");
                 }
@@ -37,14 +34,19 @@ impl App {
             }
             EventKind::RunStarted(run) => self.runs.folder = Some(run.folder),
             EventKind::FirmwareSettled(_) => self.runs.pass_gate(self.identity.as_ref()),
-            EventKind::RunFinished { exit } if self.runs.is_running() => self.finished(t, exit),
+            EventKind::Error { text } => self.error(&text),
+            EventKind::RunFinished { exit } | EventKind::JobFinished { exit }
+                if self.runs.is_running() =>
+            {
+                self.finished(t, exit)
+            }
             EventKind::Asked { id, prompt } if self.leaving.is_none() => {
                 let is_jumper = prompt.kind == PromptKind::Continue
                     && self
                         .queue
                         .running()
                         .and_then(|row| row.test.as_ref())
-                        .is_some_and(|test| test.kind.needs == Needs::Jumper);
+                        .is_some_and(|test| test.kind.needs.contains(Needs::JUMPER));
                 self.question =
                     Some((id, Dialog::new(prompt).under(is_jumper.then_some("JUMPER"))));
                 self.outbox.push(Effect::Bell);
@@ -104,9 +106,7 @@ impl App {
 
     fn finished(&mut self, t: f64, exit: Exit) {
         // A test that passes when it is run again does not speak for the others.
-        let is_overruled =
-            matches!(exit, Exit::Passed | Exit::Skipped) && self.queue.count(Outcome::Fail) > 0;
-        let exit = if is_overruled { Exit::Failed } else { exit };
+        let exit = if self.queue.count(Outcome::Fail) > 0 { exit.or(Exit::Failed) } else { exit };
         self.runs.finish(exit, t);
         self.shell.set_held(false);
         self.overlay.take_if(|overlay| matches!(overlay, Overlay::Quit(_)));
@@ -118,6 +118,12 @@ impl App {
             let (verdict, style) = runs::verdict(exit);
             self.outbox.notice = Some((format!("{verdict}. Reports: {}", folder.display()), style));
         }
+    }
+
+    fn error(&mut self, text: &str) {
+        let mut pager = Pager::new("Error", theme::BAD, Vec::new());
+        pager.append(text, theme::STRONG, self.screen);
+        self.overlay = Some(Overlay::Text(pager));
     }
 
     fn unrestored(&mut self, remaining: &[String]) {

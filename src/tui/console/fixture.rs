@@ -26,7 +26,7 @@ pub fn render(frame: &mut Frame, fixture: &Fixture, now: f64) {
     let Instruction { text, action, cycle: (cycle, cycles), seconds_allowed } =
         &fixture.instruction;
     let (word, style) =
-        if fixture.is_done { ("WAIT", theme::ACCENT) } else { (action.as_str(), theme::CAUTION) };
+        if fixture.is_done { ("WAIT", theme::ACCENT) } else { (action.word(), theme::CAUTION) };
     let title = format!("Cycle {cycle} of {cycles}");
     let screen = frame.area();
     let popup = Popup {

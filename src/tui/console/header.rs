@@ -47,7 +47,8 @@ fn identity(app: &App) -> Vec<(u8, Span<'static>)> {
                 .map(|arch| (5, Span::styled(first_word(arch), theme::STRONG))),
         );
     }
-    let version = identity.version.as_deref().map(|version| version.trim_start_matches("Release "));
+    let version =
+        identity.version.as_ref().map(|version| version.as_str().trim_start_matches("Release "));
     parts.extend(version.map(|version| {
         (2, Span::raw(format!("v{}", first_word(version).trim_start_matches('v'))))
     }));
@@ -63,7 +64,10 @@ fn identity(app: &App) -> Vec<(u8, Span<'static>)> {
     parts.extend(
         uptime.map(|uptime| (3, Span::raw(format!("up {}", format::clock(uptime.as_secs_f64()))))),
     );
-    parts.push((0, Span::styled(format!("GUID {}", text::one_line(&identity.guid)), theme::FAINT)));
+    parts.push((
+        0,
+        Span::styled(format!("GUID {}", text::one_line(identity.guid.as_str())), theme::FAINT),
+    ));
     parts
 }
 

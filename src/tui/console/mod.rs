@@ -87,7 +87,8 @@ impl App {
         link_names: Vec<String>,
         history: History,
     ) -> Self {
-        let can_run = |kind: &&TestKind| link_names.len() > 1 || kind.needs != Needs::SecondLink;
+        let can_run =
+            |kind: &&TestKind| link_names.len() > 1 || !kind.needs.contains(Needs::SECOND_LINK);
         let queue = plan
             .as_ref()
             .map(|plan| Queue::new(&plan.tests, registry.iter().copied().filter(can_run)));
@@ -136,7 +137,10 @@ impl App {
             }
             Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
             Message::Saved(Err(error)) => self.outbox.warn(error),
-            Message::Troubled(trouble) => self.outbox.warn(trouble),
+            Message::Refused(reason) if self.leaving.is_none() => {
+                self.outbox.warn(format_args!("Not done: {reason}."))
+            }
+            Message::Refused(_) => {}
         }
     }
 

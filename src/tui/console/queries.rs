@@ -1,4 +1,4 @@
-//! Work that the console has done for it. Each errand ends in a message.
+//! Work that the console has done for it. Each query ends in a message.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -65,5 +65,5 @@ pub fn save_transcript(folder: &Path, transcript: &str) -> Message {
 
 async fn ask(commands: &Commands, line: &str) -> Result<String, BenchError> {
     let reply = commands.shell(line, ShellMode::Unseen { limit: QUESTION_LIMIT }).await;
-    Ok(reply.map_err(|_| BenchError::Host("a run has taken the shell".to_owned()))??.raw)
+    Ok(reply.into_output()?.raw)
 }

@@ -68,7 +68,7 @@ impl Runs {
     }
 
     pub fn profile(&self) -> Option<&str> {
-        self.plan.as_ref()?.profile.as_deref()
+        self.plan.as_ref()?.profile_name()
     }
 
     /// A board that has passed the gate is neither flashed nor asked about again: its hash is
@@ -84,7 +84,6 @@ impl Runs {
         let mut plan = Plan { tests, repeat_until_failure: repeats, ..self.plan.clone()? };
         if !is_whole {
             plan.profile = None;
-            plan.prescribed.clear();
         }
         let settled = self
             .settled

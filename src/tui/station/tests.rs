@@ -3,7 +3,7 @@ use std::collections::VecDeque;
 use super::panel::Panel;
 use super::view::Scene;
 use crate::engine::tests::fixture::Fixture;
-use crate::model::{Instruction, Progress};
+use crate::model::{Instruction, OperatorAction, Progress};
 use crate::station::ledger::{Attempt, Ledger, Verdict};
 use crate::station::{Station, StationPlan, Testing, Tile, View};
 use crate::tui::testing::{drawn, keys};
@@ -53,7 +53,7 @@ fn four_slots_show_their_verdicts_large_and_survive_any_size() {
 #[test]
 fn an_instruction_fills_its_tile() {
     let text = "Pull the USB cable.".to_owned();
-    let action = "UNPLUG".to_owned();
+    let action = OperatorAction::Unplug;
     let instruction = Some(Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 });
     let attempt = attempt("SN-1", Verdict::Unfinished, "");
     let testing = Testing { instruction, ..Testing::default() };

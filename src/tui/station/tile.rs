@@ -33,7 +33,7 @@ pub(super) fn render(frame: &mut Frame, area: Rect, tile: &Tile, is_asked: bool)
         View::Naming => say("its serial number comes next", theme::PLAIN),
         View::Testing(attempt, Testing { instruction: Some(instruction), .. }, _) => {
             let words = format!("{}: {}", attempt.board(), instruction.text);
-            [large(&instruction.action, theme::CAUTION), say(&words, theme::PLAIN)].concat()
+            [large(instruction.action.word(), theme::CAUTION), say(&words, theme::PLAIN)].concat()
         }
         View::Testing(attempt, testing, progress) => {
             [say(&attempt.board(), theme::STRONG), under_way(testing, progress, inside.width)]

@@ -29,7 +29,7 @@ pub(super) struct Scene<'a> {
 impl<'a> Scene<'a> {
     pub fn of(station: &'a Station, panel: &'a Panel) -> Self {
         Self {
-            profile: station.station_plan().plan.profile.as_deref().unwrap_or_default(),
+            profile: station.station_plan().plan.profile_name().unwrap_or_default(),
             boards: station.station_plan().boards,
             judged: station.judged(),
             tiles: station.tiles(),

@@ -30,7 +30,7 @@ pub struct Pump<'a> {
     link: &'a Link,
     inbox: Inbox,
     steps: Metronome,
-    /// Whether the sortie wants the board armed. Only the holder of the consent can act on it.
+    /// Whether the case wants the board armed. Only the holder of the consent can act on it.
     wants_armed: watch::Sender<bool>,
 }
 

@@ -12,6 +12,8 @@ use serialport::{ClearBuffer, SerialPort};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_serial::SerialStream;
 
+use crate::host::task;
+
 /// A sound port closes well within this, and so is free for whoever opens it next.
 const CLOSE_LIMIT: Duration = Duration::from_millis(200);
 
@@ -72,7 +74,7 @@ fn wait_at_most(limit: Duration, job: impl FnOnce() + Send + 'static) {
         done.send(()).ok();
     };
     if thread::Builder::new().spawn(run).is_ok() {
-        awaited.recv_timeout(limit).ok();
+        task::blocking(|| awaited.recv_timeout(limit).ok());
     }
 }
 

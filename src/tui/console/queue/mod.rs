@@ -38,7 +38,8 @@ pub enum Selection {
 impl Queue {
     /// After the planned tests come all others that can run, unselected.
     pub fn new(planned: &[PlannedTest], runnable: impl Iterator<Item = &'static TestKind>) -> Self {
-        let is_spare = |kind: &&TestKind| !planned.iter().any(|test| test.kind.name == kind.name);
+        let is_spare =
+            |kind: &&TestKind| !planned.iter().any(|test| test.kind.name() == kind.name());
         let spares = runnable.filter(is_spare).map(|kind| {
             let mut test = PlannedTest::new(kind);
             test.skipped = true;

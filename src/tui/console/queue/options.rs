@@ -117,7 +117,7 @@ impl OptionsForm {
             Some(_) => &[("Enter", "accept"), ("Esc", "cancel")],
             None => &[("↑↓", "choose"), ("Enter", "change"), ("Del", "default"), ("Esc", "done")],
         };
-        let title = format!("Options of {}", self.test.kind.name);
+        let title = format!("Options of {}", self.test.kind.name());
         let popup = Popup { title: &title, style: theme::ACCENT, hints, width: WIDTH };
         let area = popup.open(frame, self.options.len() + usize::from(HELP_HEIGHT) + 1);
         let heights = [Constraint::Fill(1), Constraint::Length(HELP_HEIGHT)];

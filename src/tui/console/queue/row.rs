@@ -52,7 +52,7 @@ impl Finding {
 
 impl Row {
     pub fn name(&self) -> &str {
-        self.test.as_ref().map_or(GATE, |test| test.kind.name)
+        self.test.as_ref().map_or(GATE, |test| test.kind.name())
     }
 
     pub fn is_selected(&self) -> bool {
@@ -89,9 +89,9 @@ impl Row {
             |sign, text: &str, style| Finding::Line { sign, text: text::one_line(text), style };
         let finding = match event {
             EventKind::Check(check) => Finding::Check(check.clone()),
-            EventKind::Measured(Measurement { name, value, unit, min: None, max: None }) => {
-                line('=', &format!("{name} {} {unit}", format::number(*value)), theme::FAINT)
-            }
+            EventKind::Measured(Measurement {
+                name, value, unit, min: None, max: None, ..
+            }) => line('=', &format!("{name} {} {unit}", format::number(*value)), theme::FAINT),
             EventKind::Note { text } | EventKind::Detected { text } => {
                 line('·', text, theme::FAINT)
             }

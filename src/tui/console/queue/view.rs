@@ -111,15 +111,16 @@ fn remark(row: &Row) -> Span<'static> {
     Span::styled(text::one_line(&remark), theme::FAINT)
 }
 
-pub(super) fn need(needs: Needs) -> &'static str {
-    match needs {
-        Needs::Nothing => "",
-        Needs::SecondLink => "uses both links",
-        Needs::Cable => "needs a hand on the cable",
-        Needs::Jumper => "needs a jumper",
-        Needs::Arming => "arms, in simulation",
-        Needs::Operator => "asks you",
-        Needs::HostCommands => "runs programs on this computer",
-        Needs::NoFailure => "runs only if nothing has failed",
-    }
+pub(super) fn need(needs: Needs) -> String {
+    let phrases = [
+        (Needs::SECOND_LINK, "uses both links"),
+        (Needs::CABLE, "needs a hand on the cable"),
+        (Needs::JUMPER, "needs a jumper"),
+        (Needs::ARMING, "arms, in simulation"),
+        (Needs::OPERATOR, "asks you"),
+        (Needs::HOST_COMMANDS, "runs programs on this computer"),
+        (Needs::NO_FAILURE, "runs only if nothing has failed"),
+    ];
+    let needed = phrases.into_iter().filter(|(need, _)| needs.contains(*need));
+    needed.map(|(_, phrase)| phrase).collect::<Vec<_>>().join("; ")
 }

@@ -14,13 +14,13 @@ use super::health::{LinkSample, Radio, Sample};
 use super::shell::History;
 use super::{App, view};
 use crate::engine::{Command, Plan, RunKind};
-use crate::harness::{Permissions, PlannedTest};
+use crate::harness::PlannedTest;
 use crate::jobs::flash::FlashOptions;
 use crate::jobs::preflight::Gate;
 use crate::link::{Rates, Stage};
 use crate::model::{
-    BoardId, Check, Event, EventKind, Identity, LinkId, Outcome, Progress, Prompt, PromptId,
-    PromptKind, TestResult,
+    BoardId, Check, Event, EventKind, FirmwareVersion, Identity, LinkId, Outcome, Progress, Prompt,
+    PromptId, PromptKind, TestResult,
 };
 use crate::suite;
 use crate::tui::testing::{drawn, keys};
@@ -35,28 +35,20 @@ struct TestConsole {
 
 fn identity() -> Identity {
     Identity {
-        guid: "000600000000333638373333510f003c0025".to_owned(),
+        guid: "000600000000333638373333510f003c0025".into(),
         git_hash: "bb59c637aa".to_owned(),
-        version: Some("1.18.0 40 (17956928)".to_owned()),
+        version: Some(FirmwareVersion::new("1.18.0 40 (17956928)")),
         hw_arch: Some("PX4_FMU_V6X".to_owned()),
         ..Identity::default()
     }
 }
 
 fn plan() -> Plan {
-    Plan {
-        kind: RunKind::Suite(Gate::Ask(FlashOptions::default())),
-        tests: PLANNED.map(|name| PlannedTest::new(suite::find(name).unwrap())).into(),
-        profile: None,
-        serial_pattern: None,
-        prescribed: Vec::new(),
-        serial: None,
-        permissions: Permissions::default(),
-        report_dir: "reports".into(),
-        per_test_timeout: None,
-        stop_on_fail: false,
-        repeat_until_failure: false,
-    }
+    Plan::new(
+        RunKind::Suite(Gate::Ask(FlashOptions::default())),
+        PLANNED.map(|name| PlannedTest::new(suite::find(name).unwrap())).into(),
+        "reports".into(),
+    )
 }
 
 fn link(bytes_per_s: f64, loss: f64, round_trip_ms: u64) -> LinkSample {

@@ -1,12 +1,13 @@
 //! What the queue's keys ask of the engine.
 
 use super::*;
-use crate::model::{Exit, Firmware, GATE, Instruction};
+use crate::model::{Exit, Firmware, GATE, Instruction, OperatorAction};
+use crate::profile::Profile;
 
 /// Names, in brackets for a test that is to be skipped.
 fn names(tests: &[PlannedTest]) -> String {
     let name = |test: &PlannedTest| {
-        if test.skipped { format!("({})", test.kind.name) } else { test.kind.name.to_owned() }
+        if test.skipped { format!("({})", test.kind.name()) } else { test.kind.name().to_owned() }
     };
     tests.iter().map(name).collect::<Vec<_>>().join(" ")
 }
@@ -70,14 +71,15 @@ fn changes_during_a_run_replace_only_what_has_not_started() {
 
 #[test]
 fn the_failures_run_again_and_the_other_results_stay() {
-    let mut console = TestConsole::of(Some(Plan { profile: Some("release".into()), ..plan() }));
+    let mut console =
+        TestConsole::of(Some(Plan { profile: Profile::load("release".as_ref()).ok(), ..plan() }));
     console.types("r").passes(GATE).passes("boot_health");
     console
         .starts("log_transfer")
         .ends("log_transfer", Outcome::Fail, "crc")
         .finishes(Exit::Failed);
     let again = console.runs("f");
-    assert_eq!((names(&again.tests).as_str(), again.profile), ("log_transfer", None));
+    assert_eq!((names(&again.tests).as_str(), again.profile_name()), ("log_transfer", None));
     console.passes(GATE).passes("log_transfer").finishes(Exit::Passed);
     assert!(console.shows().contains("2 passed  0 failed"));
     assert_eq!(console.types("q").app.exit(), Exit::Passed);
@@ -162,7 +164,7 @@ fn a_test_that_passes_alone_does_not_hide_anothers_failure() {
 #[test]
 fn the_gate_stops_asking_for_a_replug_once_the_board_is_found_and_warns_of_quitting() {
     let text = "Pull the cable".to_owned();
-    let action = "REPLUG".to_owned();
+    let action = OperatorAction::Replug;
     let replug = Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 };
     let mut console = TestConsole::new();
     console.types("r").starts(GATE).event(EventKind::Instructed(replug));

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 
 use super::*;
 use crate::link::DialError;
-use crate::model::{Exit, GATE, Instruction};
+use crate::model::{Exit, FirmwareVersion, GATE, Instruction, OperatorAction};
 use crate::protocol::ftp::Entry;
 use crate::tui::console::health::Reading;
 
@@ -43,20 +43,15 @@ fn failed() -> TestConsole {
 }
 
 fn instructed() -> TestConsole {
-    let instruction = |action: &str| {
-        let text = format!("{action} the USB cable now.");
-        EventKind::Instructed(Instruction {
-            text,
-            action: action.to_owned(),
-            cycle: (2, 3),
-            seconds_allowed: 30.0,
-        })
+    let instruction = |action: OperatorAction| {
+        let text = format!("{} the USB cable now.", action.word());
+        EventKind::Instructed(Instruction { text, action, cycle: (2, 3), seconds_allowed: 30.0 })
     };
     let mut console = mid_run();
     console
-        .event(instruction("UNPLUG"))
+        .event(instruction(OperatorAction::Unplug))
         .event(EventKind::Detected { text: "the port went away".into() });
-    console.event(instruction("REPLUG")).wait(10);
+    console.event(instruction(OperatorAction::Replug)).wait(10);
     console
 }
 
@@ -239,7 +234,7 @@ fn escape_codes_from_a_board_never_reach_the_terminal() {
     let text = || HOSTILE.to_owned();
     console.event(EventKind::Identified(Identity {
         hw_arch: Some(text()),
-        version: Some(text()),
+        version: Some(FirmwareVersion::new(&text())),
         ..identity()
     }));
     console.event(EventKind::StatusText { link: LinkId::Link1, severity: 2, text: text() });

@@ -90,7 +90,7 @@ fn a_paste_goes_line_by_line_through_a_reboot_and_stops_at_a_refusal() {
         console.line_ends(Some(BenchError::board("the board went away"))).sent(),
         ["commander arm"]
     );
-    assert!(console.line_ends(Some(BenchError::Host("no consent".into()))).sent().is_empty());
+    assert!(console.line_ends(Some(BenchError::host("no consent"))).sent().is_empty());
     assert_eq!(console.types("<Enter>").sent(), ["ver"]);
 }
 
