@@ -113,7 +113,8 @@ impl Board {
                     error @ (DialError::Busy | DialError::Missing | DialError::Network(_)),
                 ) => {
                     let is_long = deadline.elapsed().min(deadline.remaining()) >= ABSENCE;
-                    let is_worth_saying = *error == DialError::Busy || (is_long && status.openings == 0);
+                    let is_worth_saying =
+                        *error == DialError::Busy || (is_long && status.openings == 0);
                     if is_worth_saying && !std::mem::replace(&mut announced, true) {
                         self.events.note(format_args!("{link}: {error}"));
                     }

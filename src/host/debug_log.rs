@@ -83,7 +83,7 @@ fn without_middle(log: &str) -> String {
         let span = start..start + line.len();
         start = span.end;
         if span.end <= kept || span.start + kept >= log.len() {
-            Some(line)
+            (line != GAP).then_some(line)
         } else {
             span.contains(&kept).then_some(GAP)
         }

@@ -173,7 +173,8 @@ fn frame<M: MessageData>(message: &M) -> Frame {
 
 #[tokio::test]
 async fn once_px4_answers_the_plant_waits_for_it_at_every_step() {
-    let (run, steps) = FakePx4::new(1, false).fly("1", 1).await;
+    let px4 = FakePx4::new(1, false);
+    let (run, steps) = px4.fly("1", 1).await;
     assert_eq!(run.exit(), Exit::Passed, "{run:?}");
     assert!(run.folder.join(run.results[0].ulog.as_ref().unwrap()).is_file());
     let armed = Vec::from_iter(steps.iter().filter(|step| step.armed));

@@ -11,7 +11,7 @@ use crate::model::{Exit, PromptId};
 #[tokio::test(start_paused = true)]
 async fn a_run_that_a_script_wrote_is_flown_and_reads_back_the_same() {
     let fixture = Fixture::with(&[]);
-    let checks = r#"[Param(name: "id", param: "MAV_SYS_ID", equals: 1)]"#;
+    let checks = r#"[Param(name: "MAV_SYS_ID", equals: 1)]"#;
     let profile = format!(r#"(version: 1, tests: [(test: "ours", checks: {checks})])"#);
     let profile = fixture.write("p.ron", &profile);
     let written = json!({"run": {

@@ -99,7 +99,7 @@ async fn a_file_with_one_bad_line_changes_nothing() {
     ] {
         let ran =
             fixture.job(Command::LoadParams(fixture.load(&format!("MC_YAW_P,3\n{line}")))).await;
-        let says = |event: &_| matches!(event, EventKind::Disconnected { reason } if reason.contains(cause));
+        let says = |event: &_| matches!(event, EventKind::Error { text } if text.contains(cause));
         assert!(ran.exit == Exit::Setup && ran.events.iter().any(says), "{:?}", ran.events);
         fixture.assert_as_found(&found, &ran);
     }

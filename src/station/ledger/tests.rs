@@ -3,7 +3,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::model::{Exit, GATE, Measurement, Outcome};
+use crate::model::{Exit, GATE, Measurement, MeasurementKind, Outcome};
 use crate::report::samples::{record, run};
 
 fn ledger() -> (TempDir, Ledger) {
@@ -111,11 +111,16 @@ fn listings_of_the_firmware_stay_out_unless_they_have_limits() {
     let mut test = record("t", Some(Outcome::Pass), &[]);
     let mut attempt = Attempt::default();
     let figure = |name| Measurement::new(name, 1.0, "");
-    for it in [figure("boot time"), figure("parameter A"), figure("parameter B").at_most(2.0)] {
+    let parameter = |name| figure(name).of_kind(MeasurementKind::Parameter);
+    for it in [figure("boot time"), parameter("parameter A"), parameter("parameter B").at_most(2.0)]
+    {
         test.measurements.push(it);
     }
     attempt.note(&run("aa", vec![test]));
-    assert_eq!(attempt.measurements, [figure("t/boot time"), figure("t/parameter B").at_most(2.0)]);
+    assert_eq!(
+        attempt.measurements,
+        [figure("t/boot time"), parameter("t/parameter B").at_most(2.0)]
+    );
 }
 
 #[test]

@@ -216,7 +216,7 @@ fn a_file_is_copied_from_the_card_without_counting_as_a_run() {
     assert_snapshot!(console.doing("kB 31/62", 0.5).shows());
     console
         .checks("get", false, "the copy is corrupt")
-        .event(EventKind::RunFinished { exit: Exit::Failed });
+        .event(EventKind::JobFinished { exit: Exit::Failed });
     assert!(console.shows().contains("the copy is corrupt"));
     assert_eq!(console.types("<Esc>q").app.exit(), Exit::Passed);
 }
