@@ -115,7 +115,8 @@ impl Attempt {
             if record.outcome == Some(Outcome::Skip) {
                 self.skipped.push(record.test.clone());
             }
-            let figures = record.measurements.items.iter().filter(|it| !it.kind.is_listing());
+            let is_kept = |it: &&Measurement| !it.kind.is_listing() || it.min.or(it.max).is_some();
+            let figures = record.measurements.items.iter().filter(is_kept);
             let named = |it: &Measurement| Measurement { name: within(&it.name), ..it.clone() };
             self.measurements.extend(figures.map(named));
         }
