@@ -120,7 +120,13 @@ fn of_the_tests_only_the_flight_can_arm() {
 
 #[test]
 fn only_the_proof_of_simulation_makes_a_permit() {
-    assert_eq!(Vec::from_iter(files_with(r"Permit::grant")), ["arming/permit.rs"]);
+    assert_eq!(Vec::from_iter(files_with(r"\bPermit::grant")), ["arming/permit.rs"]);
+}
+
+#[test]
+fn only_the_consent_of_the_sweep_lets_an_output_move() {
+    let granting = files_with(r"OutputPermit::grant");
+    assert_eq!(Vec::from_iter(granting), ["suite/output_sweep/consent.rs"]);
 }
 
 #[test]

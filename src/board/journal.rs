@@ -11,7 +11,7 @@ use super::Board;
 use crate::host::{clock, file, task};
 use crate::model::BenchError;
 use crate::protocol::mission::{Item, fingerprint};
-use crate::protocol::params::Params;
+use crate::protocol::params::{self, Params, Value};
 use crate::text;
 
 const VERSION: u32 = 1;
@@ -47,6 +47,9 @@ pub struct Journal {
     /// We may have armed the board, in simulation.
     #[serde(default)]
     pub simulated_flight: bool,
+    /// A calibration of ours may be under way, which would write parameters at its end.
+    #[serde(default)]
+    pub calibrating: bool,
     /// Files and folders of ours that may be on the card.
     #[serde(default, rename = "litter")]
     pub temp_files: Vec<String>,
@@ -114,6 +117,28 @@ impl Board {
         task::blocking(|| write(&path, &journal))
             .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error))?;
         self.known().journal = Some(journal);
+        Ok(())
+    }
+
+    /// Journals the values of the only parameters that a job sets. With `reboot`, the restore
+    /// restarts the board, as it must where they are read only at boot.
+    pub fn journal_params(&self, before: Params, reboot: bool) -> Result<(), BenchError> {
+        let scope = ParamScope::Named { names: before.keys().cloned().collect(), reboot };
+        self.write_journal(|journal| journal.params = Some(ParamUndo { before, scope }))
+    }
+
+    /// Sets the only parameter that a job changes, for the restore to put back.
+    pub async fn set_for_now(
+        &self,
+        name: &str,
+        value: Value,
+        reboot: bool,
+    ) -> Result<(), BenchError> {
+        let before = params::read(&self.link, name).await?;
+        if before != value {
+            self.journal_params([(name.to_owned(), before)].into(), reboot)?;
+            params::write(&self.link, name, value).await?;
+        }
         Ok(())
     }
 
@@ -188,7 +213,6 @@ fn write(path: &Path, journal: &Journal) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::params::Value;
 
     fn stored(json: &str) -> io::Result<Option<Journal>> {
         let file = tempfile::NamedTempFile::new()?;

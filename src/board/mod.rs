@@ -1,9 +1,12 @@
 //! One board across reboots, and what it prints and stores.
 
+mod calibration;
 mod card;
+mod device_id;
 pub mod drivers;
 mod evidence;
 mod identify;
+mod imu_status;
 mod journal;
 mod log_rotation;
 pub mod logger;
@@ -19,7 +22,9 @@ mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use self::device_id::DeviceId;
 pub use self::identify::ConnectError;
+pub use self::imu_status::{ChipStatus, ImuStatus};
 pub use self::journal::{Journal, ParamScope, ParamUndo};
 pub use self::log_rotation::Activity;
 pub use self::reboot::REBOOT_LIMIT;

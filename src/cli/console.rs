@@ -1,6 +1,7 @@
 //! Bare `fmubench`: the console.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -15,9 +16,12 @@ use crate::model::{Check, Event, EventKind, Exit, GATE};
 use crate::report::{Layout, Lines};
 use crate::terminal::{self, Interruption};
 use crate::text;
+use crate::tui::console::Planner;
 use crate::tui::start::{self, Choice};
 use crate::tui::{Screen, console};
 
+/// It has every part that the `bring-up` profile tests.
+const DEMO_BOARD: &str = "sim:px4io,three-imus,two-jumpers";
 const NO_TERMINAL: &str =
     "the console needs a terminal; without one, use `fmubench run CONNECTION` (see --help)";
 
@@ -68,7 +72,7 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
             },
         };
         let is_demo = choice == Choice::Demo;
-        let simulated = "sim:".parse::<Endpoint>();
+        let simulated = DEMO_BOARD.parse::<Endpoint>();
         let (first, second) = match choice {
             Choice::Board(first, second) => (first, second),
             Choice::Demo => {
@@ -80,7 +84,12 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
         if is_demo && matches!(plan.kind, RunKind::Suite(Gate::Ask(_))) {
             plan.kind = RunKind::Suite(Gate::Any);
         }
-        show(screen, interruptions, summary, args.link.setup(first, second), Some(plan)).await
+        let flags = args.suite.clone();
+        let has_second_link = second.is_some();
+        let planner =
+            Planner(Arc::new(move |profile| flags.with_profile(profile).plan(has_second_link)));
+        let setup = args.link.setup(first, second);
+        show(screen, interruptions, summary, setup, Some((plan, planner))).await
     })
     .await
 }
@@ -116,13 +125,14 @@ async fn show(
     interruptions: &mut UnboundedReceiver<Interruption>,
     summary: &mut Summary,
     setup: Setup,
-    plan: Option<Plan>,
+    plans: Option<(Plan, Planner)>,
 ) -> Result<Exit, String> {
     let connections = std::iter::once(&setup.connection).chain(&setup.second_connection);
     let named =
         connections.zip(["usb", "radio"]).map(|(it, virtually)| link_name(&it.endpoint, virtually));
     let state_dir = StateDir::of_user().ok().map(|state| state.path().to_owned());
-    let options = console::Options { plan, link_names: named.collect(), state_dir };
+    let (plan, planner) = plans.unzip();
+    let options = console::Options { plan, planner, link_names: named.collect(), state_dir };
     let engine = Engine::start(Setup { attended: true, interactive: true, ..setup });
     let engine = engine.map_err(|error| error.to_string())?;
     Ok(console::run(screen, engine, options, interruptions.recv(), |event| summary.take(event))

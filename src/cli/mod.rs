@@ -1,6 +1,7 @@
 //! The command line: arguments in, lines and an exit code out.
 
 mod baseline;
+mod calibrate;
 mod campaign;
 mod compare;
 mod connection;
@@ -57,6 +58,7 @@ struct Cli {
 enum Action {
     Run(Box<run::Args>),
     Test(test::Args),
+    Calibrate(calibrate::Args),
     Shell(shell::Args),
     Get(get::Args),
     Flash(flash::Args),
@@ -138,6 +140,7 @@ impl Action {
         match self {
             Self::Run(args) => run::run(*args).await,
             Self::Test(args) => test::run(args).await,
+            Self::Calibrate(args) => calibrate::run(args).await,
             Self::Shell(args) => shell::run(args).await,
             Self::Get(args) => get::run(args).await,
             Self::Flash(args) => flash::run(args).await,

@@ -40,23 +40,22 @@ pub struct RunFlags {
     /// Arm, in simulation, without asking: nothing may be connected to the board's outputs
     #[arg(long)]
     allow_arming: bool,
+    /// Let output_sweep and a profile drive the board's real outputs: take the propellers off first
+    #[arg(long)]
+    allow_outputs: bool,
     /// Start logs and reboot even where that makes PX4 delete old logs
     #[arg(long)]
     allow_log_deletion: bool,
 }
 
 #[derive(Clone, Debug, clap::Args)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct SuiteFlags {
-    /// quick, release, end-of-line, soak, or a RON file; the other flags override it
+    /// quick, release, end-of-line, soak, bring-up, or a RON file; the other flags override it
     #[arg(long, value_name = "NAME|FILE")]
     profile: Option<PathBuf>,
     /// Let the profile's own checks run programs on this computer
     #[arg(long)]
     allow_host_commands: bool,
-    /// Let the profile drive the board's real outputs: take the propellers off first
-    #[arg(long)]
-    allow_outputs: bool,
     /// Tests to skip, separated by commas
     #[arg(long, value_delimiter = ',', value_name = "TESTS")]
     skip: Vec<String>,
@@ -100,6 +99,7 @@ impl RunFlags {
         Plan {
             permissions: Permissions {
                 arming: self.allow_arming,
+                outputs: self.allow_outputs,
                 log_deletion: self.allow_log_deletion,
                 ..Permissions::default()
             },
@@ -110,6 +110,14 @@ impl RunFlags {
 }
 
 impl SuiteFlags {
+    /// The same flags for another profile, less those that named the first one's tests.
+    pub fn with_profile(&self, profile: Option<PathBuf>) -> Self {
+        if profile == self.profile {
+            return self.clone();
+        }
+        Self { profile, skip: Vec::new(), only: Vec::new(), require: Vec::new(), ..self.clone() }
+    }
+
     pub fn plan(&self, has_second_link: bool) -> Result<Plan, String> {
         let profile = self.profile.as_deref().map(Profile::load).transpose();
         let profile = profile.map_err(|bad| bad.to_string())?;
@@ -146,7 +154,7 @@ impl SuiteFlags {
                  add --allow-host-commands or --skip {name}"
             ));
         }
-        for test in tests.iter().filter(|test| !test.skipped && !self.allow_outputs) {
+        for test in tests.iter().filter(|test| !test.skipped && !self.run.allow_outputs) {
             if let Some(how) = test.job().ok().and_then(|job| job.drives_outputs()) {
                 let name = test.kind.name();
                 return Err(format!(
@@ -162,7 +170,6 @@ impl SuiteFlags {
             profile,
             permissions: Permissions {
                 host_commands: self.allow_host_commands,
-                outputs: self.allow_outputs,
                 ..plan.permissions
             },
             ..plan
@@ -194,8 +201,8 @@ fn apply(setting: &str, tests: &mut [PlannedTest]) -> Result<(), Box<dyn std::er
     let parts =
         setting.split_once('=').and_then(|(path, value)| Some((path.split_once('.')?, value)));
     let ((test, option), value) = parts.ok_or("expected TEST.OPTION=VALUE")?;
-    let kind = suite::find(test)?;
-    PlannedTest::new(kind).set(option, value)?;
+    let kind = suite::find_with(test, tests)?.clone();
+    PlannedTest::new(&kind).set(option, value)?;
     for test in tests.iter_mut().filter(|test| test.kind.name() == kind.name()) {
         test.set(option, value)?;
     }

@@ -1,6 +1,8 @@
 //! Turns connection strings into ways to reach a board, starting the virtual one if asked.
 
 use std::io;
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -9,13 +11,13 @@ use futures_util::future::BoxFuture;
 use super::Setup;
 use crate::board::StateDir;
 use crate::link::{
-    Dial, DialError, Endpoint, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
+    Dial, DialError, Endpoint, HostLan, Lan, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
     names_bootloader,
 };
-use crate::model::{Event, EventKind, OperatorAction};
-use crate::virtual_board::{self, Port, VirtualBoard};
+use crate::model::{Event, EventKind, OperatorAction, Pose};
+use crate::virtual_board::{self, Hand, Port, VirtualBoard};
 
-/// How long the virtual board's cable takes to be pulled or pushed, so that it can be watched.
+/// How long the virtual board waits before it follows an instruction, so that this can be read.
 const HAND_DELAY: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,6 +72,14 @@ impl Wiring {
             .map_err(SetupError::StateDir)
     }
 
+    /// A virtual board's address must never be looked for on a real network.
+    pub fn lan(&self) -> Arc<dyn Lan> {
+        match &self.virtual_board {
+            Some(board) => Arc::new(board.clone()),
+            None => Arc::new(HostLan),
+        }
+    }
+
     fn simulated(setup: &Setup, defects: &[String], with_radio: bool) -> Result<Self, SetupError> {
         let instance = (setup.board.0 % 200) as u8;
         let mut config = virtual_board::Config { instance, ..virtual_board::Config::default() };
@@ -121,14 +131,32 @@ impl Dial for VirtualDialer {
     }
 }
 
-/// Nobody can reach the virtual board's cable, so it follows the operator's instructions itself.
+impl Lan for VirtualBoard {
+    fn dialer(&self, _: SocketAddrV4, _: Ipv4Addr) -> Option<Box<dyn Dial>> {
+        Some(Box::new(VirtualDialer { board: self.clone(), port: Port::Ethernet }))
+    }
+}
+
+/// Nobody can reach the virtual board, so it follows the operator's instructions itself.
 pub(super) fn follow_instruction(board: &VirtualBoard, event: &Event) {
-    let EventKind::Instructed(instruction) = &event.kind else { return };
-    let act = match instruction.action {
-        OperatorAction::Unplug => VirtualBoard::unplug,
-        OperatorAction::Replug => VirtualBoard::replug,
-        OperatorAction::Wait => return,
+    let (hand, delay) = match &event.kind {
+        EventKind::Instructed(instruction) => {
+            let pose = instruction.pose.unwrap_or(Pose::Level).reading();
+            let hand = match instruction.action {
+                OperatorAction::Unplug => Hand::Unplug,
+                OperatorAction::Replug => Hand::Replug,
+                OperatorAction::Hold => Hand::Hold(pose),
+                OperatorAction::Turn => Hand::Turn,
+                OperatorAction::Connect => Hand::ConnectCompass,
+                OperatorAction::Stick => Hand::MoveStick,
+                OperatorAction::Press => Hand::PressSwitch,
+                OperatorAction::Wait => return,
+            };
+            (hand, HAND_DELAY)
+        }
+        EventKind::TestFinished(_) => (Hand::PutDown, Duration::ZERO),
+        _ => return,
     };
     let board = board.clone();
-    tokio::spawn(tokio::time::sleep(HAND_DELAY).map(move |()| act(&board)));
+    tokio::spawn(tokio::time::sleep(delay).map(move |()| board.handle(hand)));
 }

@@ -84,6 +84,7 @@ impl Engine {
             std::env::consts::OS
         );
         let (sink, mut emitted) = Events::channel(setup.board);
+        let lan = wiring.lan();
         let link = Link::start(LinkId::Link1, wiring.first, sink.clone());
         let second_link =
             wiring.second.map(|dialer| Link::start(LinkId::Link2, dialer, sink.clone()));
@@ -99,6 +100,7 @@ impl Engine {
             events: sink.clone(),
             progress: progress_sender,
             connect_timeout: setup.connect_timeout,
+            lan,
         };
 
         let (to_client, events) = mpsc::unbounded_channel();

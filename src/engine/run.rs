@@ -94,6 +94,7 @@ impl Run {
             skipped: test.skipped,
             required: test.required,
             warn_only: test.warn_only.names().map(str::to_owned).collect(),
+            is_profiles_own: test.kind.profile.is_some(),
         };
         let has_second_link = self.context.board.second_link().is_some();
         let prescribed = self

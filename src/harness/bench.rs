@@ -12,8 +12,10 @@ use tokio::sync::watch;
 use super::{Operator, OrFail, Stop, WarnOnly};
 use crate::board::Board;
 use crate::host::file;
-use crate::link::{Link, Status};
-use crate::model::{BenchError, Check, EventKind, Events, Measurement, Progress, Tolerated};
+use crate::link::{Lan, Link, Status};
+use crate::model::{
+    BenchError, Check, EventKind, Events, Instruction, Measurement, Progress, Tolerated,
+};
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
 use crate::text;
@@ -24,7 +26,7 @@ use crate::text;
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct Permissions {
     pub arming: bool,
-    /// A profile may drive the board's real outputs.
+    /// `output_sweep` and a profile may drive the board's real outputs.
     pub outputs: bool,
     /// Starting a log may make PX4 delete old ones.
     pub log_deletion: bool,
@@ -40,6 +42,7 @@ pub struct BoardContext {
     pub events: Events,
     pub progress: watch::Sender<Progress>,
     pub connect_timeout: Duration,
+    pub lan: Arc<dyn Lan>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -61,6 +64,7 @@ pub struct Bench {
     pub operator: Operator,
     pub permissions: Permissions,
     pub connect_timeout: Duration,
+    pub lan: Arc<dyn Lan>,
     events: Events,
     progress: watch::Sender<Progress>,
     /// Made when the first artifact is saved. A job outside a run has none.
@@ -71,12 +75,14 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(context: &BoardContext, permissions: Permissions, folder: Option<PathBuf>) -> Self {
-        let BoardContext { board, operator, events, progress, connect_timeout } = context.clone();
+        let BoardContext { board, operator, events, progress, connect_timeout, lan } =
+            context.clone();
         Self {
             board,
             operator,
             permissions,
             connect_timeout,
+            lan,
             events,
             progress,
             folder,
@@ -187,14 +193,21 @@ impl Bench {
 
     /// Records a figure, and a check of the same name that holds it to its limits.
     pub fn judge(&self, measurement: Measurement, detail: impl Display) -> bool {
-        let passed = self.check(&measurement.name, measurement.is_within_limits(), detail);
+        self.judge_all(&measurement.name.clone(), vec![measurement], detail)
+    }
+
+    /// Records figures, and one check that holds them all to their limits.
+    pub fn judge_all(&self, name: &str, figures: Vec<Measurement>, detail: impl Display) -> bool {
+        let passed = self.check(name, figures.iter().all(Measurement::is_within_limits), detail);
         // A figure outside its limits would read as a failure in the reports.
-        let is_warning = !passed && self.warn_only.reason_for(&measurement.name).is_some();
-        self.measure(if is_warning {
-            Measurement { min: None, max: None, ..measurement }
-        } else {
-            measurement
-        });
+        let is_warning = !passed && self.warn_only.reason_for(name).is_some();
+        for figure in figures {
+            self.measure(if is_warning {
+                Measurement { min: None, max: None, ..figure }
+            } else {
+                figure
+            });
+        }
         passed
     }
 
@@ -252,6 +265,16 @@ impl Bench {
         self.events.emit(kind);
     }
 
+    /// Asks for something that the test will see for itself.
+    pub fn instruct(&self, instruction: Instruction) {
+        self.emit(EventKind::Instructed(instruction));
+    }
+
+    /// Ends the last instruction, with what was seen.
+    pub fn detected(&self, text: impl Display) {
+        self.emit(EventKind::Detected { text: text::one_line(&text.to_string()) });
+    }
+
     pub fn progress(&self) -> watch::Receiver<Progress> {
         self.progress.subscribe()
     }
@@ -268,7 +291,11 @@ impl Bench {
 
     pub fn advance(&self, label: impl Display, done: usize, total: usize) {
         let fraction = Some((done as f64 / total.max(1) as f64).min(1.0));
-        self.progress.send_replace(Progress { label: format!("{label} {done}/{total}"), fraction });
+        self.show_progress(Progress { label: format!("{label} {done}/{total}"), fraction });
+    }
+
+    pub fn show_progress(&self, progress: Progress) {
+        self.progress.send_replace(progress);
     }
 
     pub fn keeps_files(&self) -> bool {

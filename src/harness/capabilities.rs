@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Bench, OrFail, Stop};
-use crate::board::nsh::{Memory, Mounts};
+use crate::board::nsh::{Memory, Mounts, Unreadable};
 use crate::model::{BenchError, Deadline};
 use crate::protocol::shell::Output;
 
@@ -33,6 +33,37 @@ pub async fn query(
     limit: Duration,
 ) -> Result<Option<Output>, Stop> {
     if_built(bench, check, line, bench.shell().query(line, limit)).await
+}
+
+/// Skips on a board whose build leaves out `command` because the design has no such `part`.
+pub async fn require_part(bench: &Bench, command: &str, part: &str) -> Result<(), Stop> {
+    bench.heartbeat("connect", bench.link()).await?;
+    bench.shell().open().await.or_fail("shell open")?;
+    if bench.board.capabilities().await.lacks(command) {
+        return Err(Stop::skip(format_args!("{}, and so no {part}", lack_of(command))));
+    }
+    Ok(())
+}
+
+/// What `parse` makes of the output of a line that only reads. The checks that follow rest on it.
+pub async fn read<T>(
+    bench: &Bench,
+    line: &str,
+    parse: impl Fn(&str) -> Result<T, Unreadable> + Sync,
+) -> Result<T, Stop> {
+    let output = bench.shell().query_until(line, COMMAND_LIMIT, |it| parse(&it.raw).is_ok()).await;
+    let output = output.or_fail(line)?;
+    bench.cite_text(&format!("{}.txt", line.replace(' ', "_")), &output.text())?;
+    parse(&output.raw).or_fail(line)
+}
+
+/// Skips on a board that has booted into simulation.
+pub async fn require_real_devices(bench: &Bench) -> Result<(), Stop> {
+    bench.heartbeat("connect", bench.link()).await?;
+    if bench.link().status(|status| status.heartbeat).is_some_and(|heartbeat| heartbeat.hil) {
+        return Err(Stop::skip("the board is in simulation, where its own sensors are off"));
+    }
+    Ok(())
 }
 
 /// `None` if the build has no `free`.

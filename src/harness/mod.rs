@@ -1,15 +1,19 @@
 //! What a test is handed, and what a test is.
 
 mod bench;
+pub mod calibration;
 pub mod capabilities;
+pub mod fixture;
 mod job;
 pub mod log_file;
 mod operator;
 pub mod options;
 mod planned;
+pub mod statistics;
 mod stop;
 mod stored_plan;
 mod test;
+pub mod topics;
 mod warn_only;
 
 pub use bench::{Bench, BoardContext, Permissions};

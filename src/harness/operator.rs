@@ -69,6 +69,18 @@ impl Operator {
         answer.is_some_and(|answer| Self::is_yes(&answer))
     }
 
+    /// What the operator has observed. `None` for any answer but a yes or a no.
+    pub async fn observes(&self, title: &str, question: &str) -> Option<bool> {
+        let answer = self.ask(title, question, PromptKind::YesNo).await?;
+        let is_no = matches!(answer.to_lowercase().as_str(), "n" | "no");
+        Self::is_yes(&answer).then_some(true).or(is_no.then_some(false))
+    }
+
+    /// Whether the operator has done this, and not passed it over.
+    pub async fn does(&self, title: &str, request: &str) -> bool {
+        self.ask(title, request, PromptKind::Continue).await.is_some()
+    }
+
     pub fn is_yes(answer: &str) -> bool {
         matches!(answer.to_lowercase().as_str(), "y" | "yes")
     }

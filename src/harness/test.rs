@@ -14,7 +14,7 @@ use crate::model::BenchError;
 bitflags::bitflags! {
     /// What a test needs beyond one link to a board.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Needs: u8 {
+    pub struct Needs: u16 {
         const SECOND_LINK = 1;
         /// Someone to pull the USB cable.
         const CABLE = 1 << 1;
@@ -28,6 +28,12 @@ bitflags::bitflags! {
         const HOST_COMMANDS = 1 << 5;
         /// That no test before it has failed: it readies a good board to leave the bench.
         const NO_FAILURE = 1 << 6;
+        /// Someone to turn the board.
+        const HANDS = 1 << 7;
+        /// Something on the connector that it tests.
+        const DEVICE = 1 << 8;
+        /// Consent to move real outputs.
+        const OUTPUTS = 1 << 9;
     }
 }
 
@@ -114,6 +120,11 @@ impl TestKind {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether it is in the registry, rather than made by a profile or a campaign.
+    pub fn is_registered(&self) -> bool {
+        matches!(self.source, JobSource::Flags { .. })
     }
 
     /// The test's own flags, with their help and defaults.

@@ -1,5 +1,6 @@
 //! Writes a profile from a board that is known to be good.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use futures_util::FutureExt;
@@ -7,12 +8,13 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use crate::board::nsh::{Memory, Top};
-use crate::harness::capabilities::COMMAND_LIMIT;
+use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::options::Band;
 use crate::harness::{Access, Bench, Job, OrFail, Stop, Test};
 use crate::host::{clock, file};
-use crate::model::{BenchError, Identity};
-use crate::suite::{HardwareInventory, Inventory, SensorKind};
+use crate::model::{BenchError, Identity, Measurement};
+use crate::protocol::command;
+use crate::suite::{CanNodes, HardwareInventory, I2cBuses, Inventory, Quality, SensorKind};
 use crate::text;
 
 /// Of two boards, one may have a smaller share of its CPU or RAM to spare than the other.
@@ -23,6 +25,15 @@ const LEAST_SPARE: f64 = 5.0;
 const CARD_KEPT: f64 = 0.8;
 /// Weather, and some hundred metres of altitude.
 const PRESSURE_MARGIN_PA: f64 = 10_000.0;
+/// Each of these options becomes the board's worst figure, times a factor, plus a margin.
+const QUALITY_MARGINS: [(&str, SensorKind, Quality, f64, f64); 6] = [
+    ("max-accel-noise", SensorKind::Accelerometer, Quality::Noise, 3.0, 0.03),
+    ("max-gyro-noise", SensorKind::Gyro, Quality::Noise, 3.0, 0.003),
+    ("max-accel-difference", SensorKind::Accelerometer, Quality::Agreement, 1.0, 1.2),
+    ("max-gyro-difference", SensorKind::Gyro, Quality::Agreement, 1.0, 0.1),
+    ("max-field-difference", SensorKind::Magnetometer, Quality::Agreement, 1.0, 0.6),
+    ("max-pressure-difference", SensorKind::Barometer, Quality::Agreement, 1.0, 400.0),
+];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Learn(pub PathBuf);
@@ -43,6 +54,12 @@ impl Learn {
         let inventory = test.take(bench).await?;
         let out = self.0.display();
         let health = health_options(bench).await?;
+        let tests = [
+            ("boot_health", health),
+            ("hardware_inventory", inventory_options(&inventory)),
+            ("i2c_buses", i2c_options(bench).await?),
+            ("can_nodes", can_options(bench).await?),
+        ];
         let identity = bench.board.identity().or_fail("learn")?;
         if bench.tally().failure.is_some() {
             return Err(Stop::fail(
@@ -50,7 +67,7 @@ impl Learn {
                 "this board is not known to be good; nothing is written",
             ));
         }
-        file::replace(&self.0, render(&identity, &health, &inventory_options(&inventory)))
+        file::replace(&self.0, render(&identity, &tests))
             .map_err(|error| BenchError::cannot(format_args!("write {out}"), error))
             .or_fail("learn")?;
         bench.pass(
@@ -74,15 +91,43 @@ async fn health_options(bench: &Bench) -> Result<Vec<String>, Stop> {
     Ok([("min-idle", idle), ("min-free-ram", free)].into_iter().filter_map(option).collect())
 }
 
+/// A scan can upset a sensor, so a board that may be flying gets none.
+async fn i2c_options(bench: &Bench) -> Result<Vec<String>, Stop> {
+    let is_armed = command::fresh_heartbeat(bench.link()).await.or_fail("learn")?.armed;
+    if is_armed || !capabilities::has(bench, "learn", "i2cdetect -b 0").await? {
+        return Ok(Vec::new());
+    }
+    let steady = &I2cBuses::scan(bench).await? & &I2cBuses::scan(bench).await?;
+    Ok(Vec::from_iter(list_option("devices", steady)))
+}
+
+async fn can_options(bench: &Bench) -> Result<Vec<String>, Stop> {
+    let (buses, nodes) = CanNodes::survey(bench).await?;
+    Ok(list_option("buses", buses).into_iter().chain(list_option("nodes", nodes)).collect())
+}
+
+fn list_option(name: &str, items: impl IntoIterator<Item = impl Display>) -> Option<String> {
+    let items: Vec<_> = items.into_iter().map(|item| format!("\"{item}\"")).collect();
+    (!items.is_empty()).then(|| format!("\"{name}\": [{}],", items.join(", ")))
+}
+
 /// The offsets of accelerometers, gyros and magnetometers differ too much from chip to chip for
-/// one board to say anything about the next, so those keep their default limits.
-fn inventory_options(Inventory { sensors, at_rest, rails, card_mib }: &Inventory) -> Vec<String> {
+/// one board to say anything about the next, so their readings at rest keep their default limits.
+fn inventory_options(inventory: &Inventory) -> Vec<String> {
+    let Inventory { sensors, at_rest, quality, rails, card_mib } = inventory;
     let mut lines = vec!["\"sensors\": [".to_owned()];
     lines.extend(sensors.iter().map(|sensor| format!("    \"{sensor}\",")));
     lines.push("],".to_owned());
-    let pressures = at_rest.iter().filter(|(kind, _)| *kind == SensorKind::Barometer);
+    for (name, kind, of, factor, margin) in QUALITY_MARGINS {
+        let figures = quality.get(&(kind, of)).into_iter().flat_map(|figures| figures.values());
+        let Some(worst) = figures.max_by(|a, b| a.value.total_cmp(&b.value)) else { continue };
+        let Measurement { value, unit, max, .. } = worst;
+        let limit = (value * factor + margin).min(max.unwrap_or(f64::MAX));
+        lines.push(format!("\"{name}\": {limit:.4}, // {unit}; it had {value:.4}"));
+    }
+    let pressures = at_rest.iter().filter(|(kind, ..)| *kind == SensorKind::Barometer);
     let bands = [
-        ("pressure", "Pa", 0, PRESSURE_MARGIN_PA, spread(pressures.map(|(_, pascals)| *pascals))),
+        ("pressure", "Pa", 0, PRESSURE_MARGIN_PA, spread(pressures.map(|(.., pascals)| *pascals))),
         // Another cable or hub moves a rail that USB feeds.
         ("rail-5v", "V", 2, 0.5, spread(rails.five)),
         ("rail-3v3", "V", 2, 0.2, spread(rails.sensors.iter().map(|(_, volts)| *volts))),
@@ -108,8 +153,11 @@ fn spread(values: impl IntoIterator<Item = f64>) -> Option<Band> {
     bands.reduce(|a, b| Band { min: a.min.min(b.min), max: a.max.max(b.max) })
 }
 
-fn render(identity: &Identity, health: &[String], inventory: &[String]) -> String {
-    let test = |name: &str, options: &[String]| {
+/// `boot_health` is there even without an option, and the others only with one.
+fn render(identity: &Identity, tests: &[(&str, Vec<String>)]) -> String {
+    let tests =
+        tests.iter().filter(|(name, options)| *name == "boot_health" || !options.is_empty());
+    let test = |(name, options): &(&str, Vec<String>)| {
         let options: Vec<_> = options.iter().map(|line| format!("            {line}\n")).collect();
         let options = options.concat();
         format!("        (test: \"{name}\", required: true, options: {{\n{options}        }}),\n")
@@ -123,9 +171,8 @@ fn render(identity: &Identity, health: &[String], inventory: &[String]) -> Strin
     format!(
         "// Learned on {} from\n// {origin}.\n\
          // The limits are that one board's figures with a margin. Tighten them as you see more.\n\
-         (\n    version: 1,\n    tests: [\n{}{}    ],\n)\n",
+         (\n    version: 1,\n    tests: [\n{}    ],\n)\n",
         clock::today(),
-        test("boot_health", health),
-        test("hardware_inventory", inventory),
+        tests.map(test).collect::<String>(),
     )
 }

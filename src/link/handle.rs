@@ -88,6 +88,11 @@ impl Link {
             .map_or_else(|| self.to_string(), |address| format!("{self} ({address})"))
     }
 
+    /// Whether it runs over UDP.
+    pub fn is_datagram(&self) -> bool {
+        self.shared.dialer.is_datagram()
+    }
+
     /// The port's present name, if the one that was given no longer leads to it.
     pub fn new_address(&self) -> Option<String> {
         self.shared.dialer.new_address()

@@ -22,8 +22,8 @@ mod tlog;
 mod uptime;
 
 pub use dial::{
-    Dial, DialError, NetworkDialer, Purpose, SerialDialer, UsbPort, Wire, names_bootloader,
-    usb_ports,
+    Dial, DialError, HostLan, Lan, NetworkDialer, Purpose, SerialDialer, UsbPort, Wire,
+    names_bootloader, usb_ports,
 };
 pub use endpoint::{DEFAULT_BAUD, Endpoint, Transport};
 pub use forward::GroundStation;
@@ -33,5 +33,5 @@ pub use handle::{Link, Loan};
 pub use inbox::Inbox;
 pub use outgoing::{CommandId, SafeCommand, SafeMessage};
 pub use owner::HOST_HEARTBEAT;
-pub use permit::Permit;
+pub use permit::{OutputPermit, Permit};
 pub use status::{Epoch, Foreign, Heartbeat, Rates, Stage, Status, Totals};

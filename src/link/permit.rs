@@ -1,9 +1,9 @@
-//! The value without which nothing can be armed.
+//! The values without which nothing can be armed, and no output can be moved.
 
 use std::time::Duration;
 
 use mavlink::MessageData;
-use mavlink::dialects::common::COMMAND_LONG_DATA;
+use mavlink::dialects::common::{COMMAND_LONG_DATA, MavCmd};
 use tokio::time::Instant;
 
 use super::frame::payload_of;
@@ -47,6 +47,55 @@ impl Permit {
             Err(BenchError::board("the heartbeat has no HIL flag; not arming"))
         } else if self.granted.elapsed() > VALID_FOR {
             Err(BenchError::board("the proof of simulation is too old; not arming"))
+        } else {
+            Ok(&self.link)
+        }
+    }
+}
+
+/// Leave to move the outputs of one disarmed board, in the boot and on the connection where the
+/// operator gave it. It cannot arm.
+#[derive(Debug)]
+pub struct OutputPermit {
+    link: Link,
+    boot: Epoch,
+}
+
+impl OutputPermit {
+    /// How long the board holds an output after each command, so that a kill leaves none moving.
+    pub const HOLD: Duration = Duration::from_secs(2);
+
+    /// Only the consent of `output_sweep` may call this; `tests/layers.rs` holds the crate to that.
+    pub fn grant(link: &Link, boot: Epoch) -> Self {
+        Self { link: link.clone(), boot }
+    }
+
+    /// Sends each output that has this function to `value`, from -1 to 1. `None` releases them.
+    pub fn send(&self, function: u16, value: Option<f32>) -> Result<(), BenchError> {
+        /// PX4's own number for a function follows this (`src/modules/commander/Commander.cpp`).
+        const NATIVE_FUNCTIONS: f32 = 1000.0;
+        let link = self.link()?;
+        let (target_system, target_component) = link.target();
+        let command = COMMAND_LONG_DATA {
+            command: MavCmd::MAV_CMD_ACTUATOR_TEST,
+            param1: value.unwrap_or_default(),
+            param2: value.map_or(0.0, |_| Self::HOLD.as_secs_f32()),
+            param5: NATIVE_FUNCTIONS + f32::from(function),
+            target_system,
+            target_component,
+            ..COMMAND_LONG_DATA::DEFAULT
+        };
+        link.send_payload(COMMAND_LONG_DATA::ID, payload_of(&command));
+        Ok(())
+    }
+
+    /// The link to send on, if the permit still holds.
+    pub fn link(&self) -> Result<&Link, BenchError> {
+        let (boot, heartbeat) = self.link.status(|status| (status.epoch(), status.heartbeat));
+        if boot != self.boot {
+            Err(BenchError::board("the board restarted after consent was given"))
+        } else if heartbeat.is_none_or(|heartbeat| heartbeat.armed) {
+            Err(BenchError::board("the board is armed"))
         } else {
             Ok(&self.link)
         }

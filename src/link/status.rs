@@ -122,6 +122,11 @@ impl Heartbeat {
         }
     }
 
+    /// `MAV_STATE_CALIBRATING`.
+    pub fn is_calibrating(&self) -> bool {
+        self.state == 2
+    }
+
     /// `MAV_STATE_CRITICAL` or `MAV_STATE_EMERGENCY`.
     pub fn is_in_failsafe(&self) -> bool {
         matches!(self.state, 5 | 6)

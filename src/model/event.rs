@@ -203,6 +203,9 @@ pub struct Planned {
     /// The checks and counters that are only to warn.
     #[serde(default)]
     pub warn_only: Vec<String>,
+    /// The profile spells it out, even if fmubench has a test of that name too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_profiles_own: bool,
 }
 
 /// Where the layers of one board put their events.

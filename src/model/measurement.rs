@@ -48,7 +48,10 @@ pub enum MeasurementKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Better {
+    // A profile spells them as it does its other choices.
+    #[serde(alias = "Higher")]
     Higher,
+    #[serde(alias = "Lower")]
     Lower,
 }
 

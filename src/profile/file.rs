@@ -76,7 +76,7 @@ pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, InputErr
         planned.push(entry.plan(document, &planned)?);
     }
     planned.extend(ending.plan(document)?);
-    for test in planned.iter_mut().filter(|test| suite::find(test.kind.name()).is_err()) {
+    for test in planned.iter_mut().filter(|test| !test.kind.is_registered()) {
         test.kind.profile = Some(name.to_owned());
     }
     Ok(Profile { name: name.to_owned(), tests: planned, stop_on_fail, serial_pattern })
@@ -136,7 +136,10 @@ impl Entry<'_> {
         let name = options::identifier_or_empty(&self.test.to_lowercase().replace('-', "_"))
             .map_err(|cause| format!("a test's name: {cause}"))?;
         let is_reserved = ["", GATE, "suite", LOAD_PARAMS, REMOVE_LOGS].contains(&name.as_str());
-        if is_reserved || suite::find_with(&name, before).is_ok() {
+        if is_reserved
+            || suite::is_reserved(&name)
+            || before.iter().any(|it| it.kind.name() == name)
+        {
             return Err(format!("`{name}` is taken; a test with `checks` needs a name of its own"));
         }
         let test = ProfileTest::new(checks.clone(), &document.folder())?;
@@ -146,7 +149,7 @@ impl Entry<'_> {
     fn plan(&self, document: &Document, before: &[PlannedTest]) -> Result<PlannedTest, InputError> {
         let kind = self.kind(document, before).map_err(|e| document.error_at(self.test, e))?;
         let mut test = PlannedTest::new(&kind);
-        test.required = self.required.unwrap_or(suite::find(kind.name()).is_err());
+        test.required = self.required.unwrap_or(!kind.is_registered());
         for (count, (option, value)) in self.options.iter().enumerate() {
             test.set(option, &as_typed(value)).map_err(|bad| document.error_at(option, bad))?;
             if test.settings().len() == count {

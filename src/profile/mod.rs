@@ -20,11 +20,12 @@ use crate::harness::{Needs, PlannedTest};
 use crate::text::{self, Document, InputError};
 
 /// Each one's name and text.
-pub const BUILT_IN: [(&str, &str); 4] = [
+pub const BUILT_IN: [(&str, &str); 5] = [
     ("quick", include_str!("../../profiles/quick.ron")),
     ("release", include_str!("../../profiles/release.ron")),
     ("end-of-line", include_str!("../../profiles/end-of-line.ron")),
     ("soak", include_str!("../../profiles/soak.ron")),
+    ("bring-up", include_str!("../../profiles/bring-up.ron")),
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -10,7 +10,9 @@ use mavlink::dialects::common::{
 };
 
 use super::exchange::exchange;
-use crate::link::{CommandId, Frame, Heartbeat, Inbox, Link, Permit, SafeCommand, message_name};
+use crate::link::{
+    CommandId, Frame, Heartbeat, Inbox, Link, OutputPermit, Permit, SafeCommand, message_name,
+};
 use crate::model::{BenchError, Deadline, Stall};
 
 const FORCE: f32 = 21196.0;
@@ -86,6 +88,42 @@ pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), BenchError
 /// Has commander say again, in status texts, what keeps it from arming.
 pub async fn run_prearm_checks(link: &Link) -> Result<(), BenchError> {
     run(link, "the pre-arm checks", CommandId::RunPrearmChecks, [0.0; 3]).await
+}
+
+/// `params` say which calibration. A repeat would be refused as busy, so the heartbeat is asked
+/// whether one is needed.
+pub async fn start_calibration(link: &Link, params: [f32; 7]) -> Result<(), BenchError> {
+    let id = CommandId::Calibrate;
+    let deadline = Deadline::after(link.stall_limit() * 2);
+    let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
+    while !deadline.has_passed() {
+        link.send_command(&SafeCommand { id, params, repeats: 0 });
+        let answer = acknowledgement(link, &mut inbox, id.into());
+        match Deadline::after(link.patience() * 4).wait(answer).await {
+            Some(result) => return accepted("the calibration", result),
+            None if fresh_heartbeat(link).await?.is_calibrating() => return Ok(()),
+            None => link.count_retry(),
+        }
+    }
+    Err(deadline.stall("starting the calibration").on(link).into())
+}
+
+/// Moves the outputs that have this function, for [`OutputPermit::HOLD`], or releases them. `false`
+/// if commander denies it, as it does until the safety switch has been pressed.
+pub async fn test_actuator(
+    permit: &OutputPermit,
+    function: u16,
+    value: Option<f32>,
+) -> Result<bool, BenchError> {
+    let link = permit.link()?;
+    let what = "the actuator test";
+    let mut inbox = link.subscribe(&[COMMAND_ACK_DATA::ID]);
+    let ask = |_| drop(permit.send(function, value));
+    let answer = acknowledgement(link, &mut inbox, MavCmd::MAV_CMD_ACTUATOR_TEST);
+    match exchange(link, what, link.stall_limit(), ask, answer).await? {
+        MavResult::MAV_RESULT_DENIED => Ok(false),
+        result => accepted(what, result).map(|()| true),
+    }
 }
 
 /// Asks once. Commander rejects this as busy, while the calibration itself accepts it.

@@ -3,9 +3,10 @@
 use super::caveats::{Caveat, Caveats};
 use crate::harness::Test;
 use crate::model::{
-    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Outcome, RunInfo, TestResult,
+    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Instruction, Outcome, RunInfo,
+    TestResult,
 };
-use crate::suite::{self, BootHealth};
+use crate::suite::BootHealth;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,9 +60,11 @@ impl Lines {
                 }
                 let connections = self.run.iter().flat_map(|run| &run.connections);
                 let words: Vec<_> = connections.chain(arguments).map(String::as_str).collect();
-                let how = match suite::find(test) {
-                    Ok(_) => format!("fmubench test {test} {}", words.join(" ")),
-                    Err(_) => "from the profile".to_owned(),
+                let mut queue = self.run.iter().flat_map(|run| &run.queue);
+                let how = if queue.any(|it| it.test == *test && it.is_profiles_own) {
+                    "from the profile".to_owned()
+                } else {
+                    format!("fmubench test {test} {}", words.join(" "))
                 };
                 vec![rule('='), format!("RUN {test}: {how}"), rule('=')]
             }
@@ -81,7 +84,10 @@ impl Lines {
                 vec![format!("[INFO] WARNING: not tested: {text}")]
             }
             EventKind::Output { text } => text::plain(text).lines().map(str::to_owned).collect(),
-            EventKind::Instructed(instruction) => vec![instruction.text.clone()],
+            EventKind::Instructed(Instruction { text, pose, .. }) => {
+                let drawing = pose.iter().flat_map(|pose| pose.drawing()).map(str::trim_end);
+                [text.as_str()].into_iter().chain(drawing).map(str::to_owned).collect()
+            }
             EventKind::Unrestored { remaining } => {
                 let head =
                     [rule('!'), "THE BOARD IS NOT AS IT WAS FOUND. Still to put back:".to_owned()];

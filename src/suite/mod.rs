@@ -1,12 +1,23 @@
 //! The tests, a file or a folder each, and their registry.
 
+mod adc;
 mod boot_health;
+mod calibrate;
+mod can_nodes;
+mod ethernet;
 mod flight_mission;
 mod hardware_inventory;
+mod i2c_buses;
+mod indicators;
+mod io_processor;
 mod link_forwarding;
 mod log_transfer;
 mod mission_stress;
+mod orientation;
+mod output_sweep;
 mod param_stress;
+mod parameter_storage;
+mod rc_input;
 mod reboot_loop;
 mod serial_loopback;
 mod soak;
@@ -16,7 +27,10 @@ mod usb_replug;
 use std::sync::OnceLock;
 
 pub use self::boot_health::BootHealth;
-pub use self::hardware_inventory::{HardwareInventory, Inventory, Kind as SensorKind};
+pub use self::calibrate::{Calibrate, Sensor as CalibratedSensor};
+pub use self::can_nodes::CanNodes;
+pub use self::hardware_inventory::{HardwareInventory, Inventory, Kind as SensorKind, Quality};
+pub use self::i2c_buses::I2cBuses;
 use crate::harness::{Needs, PlannedTest, TestKind};
 use crate::model::GATE;
 use crate::text;
@@ -35,7 +49,22 @@ static TESTS: &[TestKind] = &[
     TestKind::of::<usb_replug::UsbReplug>(),
     TestKind::of::<serial_loopback::SerialLoopback>(),
     TestKind::of::<soak::Soak>(),
+    TestKind::of::<orientation::Orientation>(),
+    TestKind::of::<Calibrate>(),
+    TestKind::of::<io_processor::IoProcessor>(),
+    TestKind::of::<I2cBuses>(),
+    TestKind::of::<CanNodes>(),
+    TestKind::of::<ethernet::Ethernet>(),
+    TestKind::of::<rc_input::RcInput>(),
+    TestKind::of::<adc::Adc>(),
+    TestKind::of::<parameter_storage::ParameterStorage>(),
+    TestKind::of::<indicators::Indicators>(),
+    TestKind::of::<output_sweep::OutputSweep>(),
 ];
+
+/// How many of those the first release had. A profile or a program may have had a test under one of
+/// the later names, so its own test wins there. New tests go at the end.
+const FIRST_RELEASE: usize = 12;
 
 /// Runs when no tests are named.
 const DEFAULT_SUITE: &[&str] = &[
@@ -69,7 +98,8 @@ pub enum BadRegistration {
 
 pub fn register(user_tests: Vec<TestKind>) -> Result<(), BadRegistration> {
     for test in &user_tests {
-        let namesakes = TESTS.iter().chain(&user_tests).filter(|other| other.name() == test.name());
+        let namesakes =
+            first_release().chain(&user_tests).filter(|other| other.name() == test.name());
         let is_plain =
             test.name().bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
         if namesakes.count() > 1 || !is_plain || ["", GATE, "help"].contains(&test.name()) {
@@ -80,7 +110,17 @@ pub fn register(user_tests: Vec<TestKind>) -> Result<(), BadRegistration> {
 }
 
 pub fn all() -> impl Iterator<Item = &'static TestKind> {
-    TESTS.iter().chain(user_tests())
+    let is_shadowed = |test: &TestKind| user_tests().any(|own| own.name() == test.name());
+    TESTS.iter().filter(move |test| !is_shadowed(test)).chain(user_tests())
+}
+
+/// Whether a profile may not give this name to a test of its own.
+pub fn is_reserved(name: &str) -> bool {
+    first_release().chain(user_tests()).any(|test| test.name() == name)
+}
+
+fn first_release<'a>() -> impl Iterator<Item = &'a TestKind> {
+    TESTS.iter().take(FIRST_RELEASE)
 }
 
 fn user_tests() -> impl Iterator<Item = &'static TestKind> {
@@ -93,12 +133,7 @@ pub fn find(name: &str) -> Result<&'static TestKind, UnknownTest> {
 
 /// Finds a profile's own tests too.
 pub fn find_with<'a>(name: &str, planned: &'a [PlannedTest]) -> Result<&'a TestKind, UnknownTest> {
-    let kinds = || {
-        TESTS
-            .iter()
-            .chain(USER_TESTS.get().into_iter().flatten())
-            .chain(planned.iter().map(|test| &test.kind))
-    };
+    let kinds = || planned.iter().map(|test| &test.kind).chain(all().map(|kind| -> &'a _ { kind }));
     let wanted = name.trim().to_lowercase().replace('-', "_");
     kinds().find(|test| test.name() == wanted).ok_or_else(|| UnknownTest {
         typed: text::one_line(name),

@@ -1,15 +1,15 @@
-//! Sends a pattern out of a UART and back in through a jumper, with the firmware's `serial_test`.
+//! Sends a pattern out of a UART, and back in through a jumper or into another UART, with the
+//! firmware's `serial_test`.
 
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use clap::value_parser;
 
-use crate::board::nsh::SerialTest;
+use crate::board::nsh::{SerialTest, Unreadable};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::model::{
-    BenchError, EventKind, Instruction, Measurement, OperatorAction, PromptKind, Uarts,
-};
+use crate::model::{BenchError, Instruction, Measurement, OperatorAction, PromptKind, Uarts};
 
 const ALL: &str = "all";
 const UNLISTED: &str = "is not among PX4's serial ports, so it may be the console";
@@ -23,8 +23,14 @@ const SERVICES: [&str; 8] =
 #[derive(Debug, clap::Args)]
 pub struct SerialLoopback {
     /// The board's ports to test, such as /dev/ttyS3, or `all` for each free UART in turn
-    #[arg(long, required = true, value_delimiter = ',', value_parser = device)]
+    #[arg(long, required_unless_present_any = ["pair", "guided"], value_delimiter = ',', value_parser = device)]
     device: Vec<String>,
+    /// Two ports that are wired to each other, such as ttyS1:ttyS4; each sends in turn
+    #[arg(long, value_delimiter = ',', value_parser = pair, value_name = "PORT:PORT")]
+    pair: Vec<[String; 2]>,
+    /// As `--device all`, but skip if there is no operator to move the jumper
+    #[arg(long)]
+    guided: bool,
     /// Baud rate on that port
     #[arg(long, default_value_t = 115_200, value_parser = value_parser!(u32).range(1200..=12_000_000))]
     test_baud: u32,
@@ -38,7 +44,7 @@ pub struct SerialLoopback {
 
 impl Test for SerialLoopback {
     const NAME: &str = "serial_loopback";
-    const ABOUT: &str = "Loop a UART's TX to its RX; check counts, pattern and byte rate";
+    const ABOUT: &str = "Loop a UART to itself or to another; check counts, pattern and byte rate";
     const NEEDS: Needs = Needs::JUMPER;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
@@ -46,17 +52,23 @@ impl Test for SerialLoopback {
         bench.shell().open().await.or_fail("shell open")?;
         capabilities::require(bench, "probe", "serial_test -h", "CONFIG_SYSTEMCMDS_SERIAL_TEST")
             .await?;
-        let is_walk = self.device.iter().any(|device| device == ALL);
+        if self.guided && !bench.operator.is_present() {
+            return Err(Stop::skip("someone has to move the jumper from port to port"));
+        }
+        let is_walk = self.guided || self.device.iter().any(|device| device == ALL);
         let uarts = bench.board.capabilities().await.uarts;
         if is_walk && uarts.all.is_empty() {
             return Err(Stop::skip("`ls /dev` shows no UART; name the ports with --device"));
         }
         let devices = if is_walk { Vec::from_iter(uarts.all.clone()) } else { self.device.clone() };
+        let loops = devices.iter().map(|device| (device, device));
+        let pairs = self.pair.iter().flat_map(|[one, other]| [(one, other), (other, one)]);
+        let paths: Vec<_> = loops.chain(pairs).collect();
         let mut claims = reserved(&uarts, is_walk);
         claims.extend(services(bench).await?);
         let mut refusals = Vec::new();
-        for (number, device) in (1..).zip(&devices) {
-            let port = Port { bench, device, cycle: (number, devices.len() as u32) };
+        for (number, &(device, receiver)) in (1..).zip(&paths) {
+            let port = Port { bench, device, receiver, cycle: (number, paths.len() as u32) };
             match self.test(&port, &claims).await {
                 Err(Stop::Skip(reason)) => refusals.push(reason),
                 // The console's own shell holds its UART, so that reading it never returns.
@@ -69,7 +81,7 @@ impl Test for SerialLoopback {
             }
         }
         // A pass speaks for every port that was named.
-        if refusals.len() == devices.len() || !(is_walk || refusals.is_empty()) {
+        if refusals.len() == paths.len() || !(is_walk || refusals.is_empty()) {
             return Err(Stop::Skip(refusals.join("; ")));
         }
         for refusal in refusals {
@@ -82,65 +94,99 @@ impl Test for SerialLoopback {
 struct Port<'a> {
     bench: &'a Bench,
     device: &'a str,
+    /// The same port, if it has a jumper.
+    receiver: &'a str,
     cycle: (u32, u32),
 }
 
 impl Port<'_> {
     /// px4bench's name for the check, and the port if there are several.
     fn name(&self, check: &str) -> String {
-        if self.cycle.1 == 1 { check.to_owned() } else { format!("{check} {}", self.device) }
+        if self.cycle.1 == 1 { check.to_owned() } else { format!("{check} {self}") }
+    }
+
+    fn is_looped(&self) -> bool {
+        self.device == self.receiver
+    }
+
+    fn parse(&self, text: &str) -> Result<SerialTest, Unreadable> {
+        if self.is_looped() {
+            SerialTest::parse(text)
+        } else {
+            SerialTest::parse_pair(text, self.device, self.receiver)
+        }
+    }
+}
+
+impl Display for Port<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.device)?;
+        if self.is_looped() { Ok(()) } else { write!(f, " to {}", self.receiver) }
     }
 }
 
 impl SerialLoopback {
     async fn test(&self, port: &Port<'_>, claims: &[(String, String)]) -> Result<(), Stop> {
-        let Port { bench, device, cycle } = *port;
+        let Port { bench, device, receiver, cycle } = *port;
         bench.cite(None);
-        if let Some((_, why)) = claims.iter().find(|(claimed, _)| claimed == device) {
-            return Err(Stop::Skip(format!("{device} {why}")));
+        if let Some((claimed, why)) = claims.iter().find(|(it, _)| it == device || it == receiver) {
+            return Err(Stop::Skip(format!("{claimed} {why}")));
         }
-        let request = format!("Fit a jumper from TX to RX on {device}.");
+        let request = if port.is_looped() {
+            format!("Fit a jumper from TX to RX on {device}.")
+        } else {
+            format!("Wire TX on {device} to RX on {receiver}.")
+        };
         if !self.no_prompt && bench.operator.is_present() {
             let title = format!("Jumper {} of {}", cycle.0, cycle.1);
             let fitted = bench.operator.ask(&title, &request, PromptKind::Continue).await;
-            fitted.ok_or_else(|| Stop::Skip(format!("the operator passed over {device}")))?;
+            fitted.ok_or_else(|| Stop::Skip(format!("the operator passed over {port}")))?;
         }
-        let baud = self.test_baud;
-        let send_s = self.seconds;
-        let receive_s = self.seconds + DRAIN_S;
-        let text = format!("Testing {device} at {baud} baud; leave the jumper on.");
-        bench.emit(EventKind::Instructed(Instruction {
-            text,
-            action: OperatorAction::Wait,
-            cycle,
-            seconds_allowed: receive_s.into(),
-        }));
-        bench.doing(device);
-        let line = format!("serial_test -p {device} -b {baud} -e -o {send_s} -i {receive_s}");
-        let limit = Duration::from_secs(receive_s.into()) + COMMAND_LIMIT * 2;
+        let (line, length) = self.line(port);
+        let text = format!("Testing {port} at {} baud; leave the jumper on.", self.test_baud);
+        bench.instruct(Instruction::new(OperatorAction::Wait, text, length).step(cycle.0, cycle.1));
+        bench.doing(port);
+        let limit = length + COMMAND_LIMIT * 2;
         let output = bench
             .shell()
-            .query_until(&line, limit, |output| SerialTest::parse(&output.with_tails).is_ok());
+            .query_until(&line, limit, |output| port.parse(&output.with_tails).is_ok());
         let output = output.await.or_fail(port.name("serial_test"))?;
         let file = if cycle.1 == 1 {
             "serial_test.txt".to_owned()
         } else {
-            format!("serial_test_{}.txt", device.replace("/dev/", ""))
+            format!("serial_test_{}.txt", port.to_string().replace("/dev/", ""))
         };
         bench.cite(Some(bench.save(&file, &output.with_tails)?));
-        let found =
-            SerialTest::parse(&output.with_tails).or_fail(port.name("serial_test summary"))?;
+        let found = port.parse(&output.with_tails).or_fail(port.name("serial_test summary"))?;
         if let Some(cause) = &found.open_error {
             return Err(Stop::fail(
                 port.name("serial_test"),
-                format_args!("{device} did not open: {cause}"),
+                format_args!("{port} did not open: {cause}"),
             ));
         }
-        bench.emit(EventKind::Detected {
-            text: format!("{device}: {} of {} bytes came back", found.rx, found.tx),
-        });
+        bench.detected(format_args!("{port}: {} of {} bytes came back", found.rx, found.tx));
         self.judge(port, &found);
         Ok(())
+    }
+
+    /// The line that runs the test, and how long it takes.
+    fn line(&self, port: &Port<'_>) -> (String, Duration) {
+        let Port { device, receiver, .. } = port;
+        let baud = self.test_baud;
+        let send_s = self.seconds;
+        let receive_s = send_s + DRAIN_S;
+        let sender = format!("serial_test -p {device} -b {baud}");
+        if port.is_looped() {
+            let line = format!("{sender} -e -o {send_s} -i {receive_s}");
+            return (line, Duration::from_secs(receive_s.into()));
+        }
+        // The receiver starts first, in the background, and must have ended before the prompt comes.
+        let (receiver_s, sender_s) = (receive_s + 1, receive_s + 3);
+        let line = format!(
+            "serial_test -p {receiver} -b {baud} -e -t -i {receiver_s} &; sleep 1; \
+             {sender} -r -o {send_s} -i {sender_s}"
+        );
+        (line, Duration::from_secs((sender_s + 1).into()))
     }
 
     fn judge(&self, port: &Port<'_>, found: &SerialTest) {
@@ -151,7 +197,7 @@ impl SerialLoopback {
         bench.check(port.name("rx"), *rx > 0, format_args!("{rx} bytes received{hint}"));
         if *rx == 0 {
             bench.fail(port.name("rx/tx balance"), format_args!("{tx} of {tx} bytes lost"));
-            let what = format_args!("the pattern and the byte rate of {}", port.device);
+            let what = format_args!("the pattern and the byte rate of {port}");
             return bench.untested(what, "no byte came back");
         }
         let first = mismatches.first().map(|line| format!("; {line}")).unwrap_or_default();
@@ -229,4 +275,12 @@ fn device(text: &str) -> Result<String, String> {
         Ok(name) if !name.is_empty() => Ok(format!("/dev/{name}")),
         _ => Err("expected a port on the board, such as /dev/ttyS3, or `all`".to_owned()),
     }
+}
+
+fn pair(text: &str) -> Result<[String; 2], String> {
+    let ports = text
+        .split_once(':')
+        .and_then(|(one, other)| Some([device(one).ok()?, device(other).ok()?]));
+    let ports = ports.filter(|[one, other]| one != other && one != ALL && other != ALL);
+    ports.ok_or_else(|| "expected two different ports on the board, as in ttyS1:ttyS4".to_owned())
 }

@@ -9,7 +9,7 @@ use crate::board::nsh::{MavlinkStatus, Memory};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
 use crate::link::{DialError, Epoch, Stage};
-use crate::model::{Deadline, EventKind, Instruction, Measurement, OperatorAction};
+use crate::model::{Deadline, Instruction, Measurement, OperatorAction};
 
 const UNPLUG_LIMIT: Duration = Duration::from_secs(90);
 const REPLUG_LIMIT: Duration = Duration::from_mins(1);
@@ -106,16 +106,9 @@ impl UsbReplug {
                    limit: Duration,
                    seen: &str,
                    is_done: &(dyn Fn(&Stage, u32) -> bool + Sync)| {
-                bench.emit(EventKind::Instructed(Instruction {
-                    text: format!(
-                        "Cycle {cycle}/{}: {} the USB cable now.",
-                        self.cycles,
-                        action.word()
-                    ),
-                    action,
-                    cycle: (cycle, self.cycles),
-                    seconds_allowed: limit.as_secs_f64(),
-                }));
+                let cycles = self.cycles;
+                let text = format!("Cycle {cycle}/{cycles}: {} the USB cable now.", action.word());
+                bench.instruct(Instruction::new(action, text, limit).step(cycle, cycles));
                 let deadline = Deadline::after(limit);
                 let done = deadline
                     .wait(
@@ -127,9 +120,8 @@ impl UsbReplug {
                     deadline.stall(format_args!("the wait for the {step}")).on(link)
                 })
                 .or_fail(format_args!("cycle {cycle} {step}"))?;
-                bench.emit(EventKind::Detected {
-                    text: format!("{seen} after {:.1}s", deadline.elapsed().as_secs_f64()),
-                });
+                let seconds = deadline.elapsed().as_secs_f64();
+                bench.detected(format_args!("{seen} after {seconds:.1}s"));
                 Ok::<_, Stop>(())
             };
         instruct(OperatorAction::Unplug, UNPLUG_LIMIT, "the port went away", &|stage, now| {

@@ -11,6 +11,7 @@ pub enum Port {
     /// A telemetry radio on TELEM1. It stays through reboots.
     Radio,
     Usb,
+    Ethernet,
 }
 
 #[derive(Clone, Debug)]
@@ -161,4 +162,12 @@ pub enum Quirk {
     BootloaderNamedAsFirmware,
     /// The card holds old logs, in dated and in `sess` folders
     OldLogs,
+    /// Has three IMUs and two barometers
+    ThreeImus,
+    /// `/dev/ttyS3` has a loopback jumper too
+    TwoJumpers,
+    /// `/dev/ttyS2` and `/dev/ttyS3` are wired to each other
+    CrossedUarts,
+    /// Nothing is plugged into its CAN, Ethernet and RC connectors
+    EmptyConnectors,
 }

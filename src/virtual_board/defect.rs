@@ -39,8 +39,58 @@ pub enum Defect {
     ImuDead,
     /// A second IMU, which is calibrated, does not answer its driver
     SecondImuDead,
+    /// The third of three IMUs is upside down
+    ImuUpsideDown,
+    /// The third IMU is a quarter turn off, which does not show while the board is level
+    ImuTurned,
+    /// The third IMU's accelerometer is fifty times as noisy
+    ImuNoisy,
+    /// The third IMU's accelerometer clips at rest
+    ImuClipping,
+    /// The third IMU is at 112 °C
+    ImuHot,
+    /// The third IMU's gyro turns the wrong way
+    GyroReversed,
+    /// The magnetometer is upside down
+    MagUpsideDown,
+    /// A second barometer reads 3 kPa too much
+    BaroOffset,
+    /// Each calibration writes an offset, and then fails
+    CalibrationFails,
     /// The I/O processor never starts
     IoDead,
+    /// The I/O processor's count of bad checksums grows steadily
+    IoErrors,
+    /// Nothing answers on the I2C connector, which is bus 1
+    I2cDead,
+    /// Every address answers on I2C bus 1
+    I2cStuck,
+    /// CAN2 receives nothing
+    CanDead,
+    /// DroneCAN node 124 reports an error
+    CanNodeUnhealthy,
+    /// The Ethernet link never comes up
+    EthernetDown,
+    /// The Ethernet link is up, and carries nothing
+    EthernetDeaf,
+    /// No channels come from the RC receiver
+    RcDead,
+    /// The RC channels do not follow the stick
+    RcStuck,
+    /// Analogue input 16 reads 0 V
+    AdcShorted,
+    /// The chip that keeps the parameters fails its read test
+    MtdUnreadable,
+    /// The LED has no green
+    LedNoGreen,
+    /// The buzzer is silent
+    BuzzerDead,
+    /// The safety switch does nothing
+    SwitchDead,
+    /// The heater gives no warmth
+    HeaterDead,
+    /// Output AUX3 gives no pulse
+    OutputDead,
     /// `dataman` never starts
     DatamanDead,
     /// Parameter storage cannot be read, and each boot falls back on the card's copy

@@ -26,6 +26,9 @@ pub struct State {
     /// The start counts as the first.
     pub boots: u32,
     pub times_armed: u32,
+    /// The commands to move an output that it has accepted.
+    pub actuator_tests: u32,
+    pub is_calibrating: bool,
     pub shell_overfilled: bool,
     /// Commands whose shell was closed under them.
     pub stray_tasks: u32,
@@ -55,6 +58,8 @@ impl VirtualBoard {
             hil: system.hil(),
             boots: system.boots,
             times_armed: system.times_armed,
+            actuator_tests: system.actuator_tests,
+            is_calibrating: system.calibration.is_some(),
             shell_overfilled: system.shell_overfilled,
             stray_tasks: system.stray_tasks,
             files: files.map(|(path, _)| path.clone()).collect(),

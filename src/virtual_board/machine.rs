@@ -1,4 +1,4 @@
-//! The whole board: its power, its two ports, and whether the bootloader or the firmware runs.
+//! The whole board: its power, its ports, and whether the bootloader or the firmware runs.
 
 use std::io;
 use std::task::Context;
@@ -28,6 +28,7 @@ pub struct Machine {
     plugged: bool,
     usb: Socket,
     radio: Socket,
+    ethernet: Socket,
 }
 
 pub enum Stage {
@@ -60,9 +61,17 @@ impl Machine {
     pub fn new(config: Config) -> Self {
         let usb = Socket::new(Port::Usb, config.usb, &config);
         let radio = Socket::new(Port::Radio, config.radio, &config);
+        let ethernet = Socket::new(Port::Ethernet, config.usb, &config);
         let system = System::new(config);
-        let mut machine =
-            Self { system, stage: Stage::Firmware, now: Duration::ZERO, plugged: true, usb, radio };
+        let mut machine = Self {
+            system,
+            stage: Stage::Firmware,
+            now: Duration::ZERO,
+            plugged: true,
+            usb,
+            radio,
+            ethernet,
+        };
         machine.start_firmware();
         machine
     }
@@ -70,6 +79,13 @@ impl Machine {
     pub fn open(&mut self, port: Port) -> io::Result<DuplexStream> {
         match port {
             Port::Radio => Ok(self.radio.cable.connect()),
+            // Its instance starts only here, so that `mavlink status` shows the links in use.
+            Port::Ethernet => {
+                if matches!(self.stage, Stage::Firmware) && !self.system.has(Defect::EthernetDeaf) {
+                    self.ethernet.link = Some(Link::start(port, &mut self.system));
+                }
+                Ok(self.ethernet.cable.connect())
+            }
             Port::Usb if self.usb_product().is_some() => Ok(self.usb.cable.connect()),
             Port::Usb => Err(io::Error::new(io::ErrorKind::NotFound, "no such USB device")),
         }
@@ -115,6 +131,7 @@ impl Machine {
         self.usb.cable.cut();
         self.usb.stop_link(&mut self.system);
         self.radio.stop_link(&mut self.system);
+        self.ethernet.stop_link(&mut self.system);
     }
 
     fn reboot(&mut self, into: Reboot) {
@@ -147,13 +164,14 @@ impl Machine {
     /// Brings the board up to `now`, and says when it next has something to do.
     pub fn step(&mut self, now: Duration, context: &mut Context<'_>) -> Duration {
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.now, now));
-        self.usb.cable.read_host(now, context);
-        self.radio.cable.read_host(now, context);
+        for socket in [&mut self.usb, &mut self.radio, &mut self.ethernet] {
+            socket.cable.read_host(now, context);
+        }
         self.run_stage(elapsed);
         self.run_links();
 
         let mut next = now + IDLE_TICK;
-        for socket in [&mut self.usb, &mut self.radio] {
+        for socket in [&mut self.usb, &mut self.radio, &mut self.ethernet] {
             socket.cable.write_host(now, context);
             if socket.link.as_ref().is_some_and(Link::is_busy) {
                 next = next.min(now + BUSY_TICK);
@@ -213,9 +231,11 @@ impl Machine {
     }
 
     fn run_links(&mut self) {
-        let Self { system, usb, radio, now, .. } = self;
+        let Self { system, usb, radio, ethernet, now, .. } = self;
         let from_usb = usb.receive(system, *now);
         let from_radio = radio.receive(system, *now);
+        ethernet.receive(system, *now);
+        ethernet.send(&[], system, *now);
         usb.send(&from_radio, system, *now);
         radio.send(&from_usb, system, *now);
         system.acks.clear();
@@ -268,7 +288,7 @@ impl Socket {
             frames.extend(self.neighbours.speak(now));
         }
         let in_gap = system.has(Defect::RadioGap) && system.uptime.as_secs() % 20 >= 13;
-        if self.port == Port::Usb || !in_gap {
+        if self.port != Port::Radio || !in_gap {
             for frame in frames {
                 self.cable.send_frame(&frame, now);
             }

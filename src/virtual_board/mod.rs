@@ -10,6 +10,7 @@ mod cable;
 mod card;
 mod config;
 mod defect;
+mod desk;
 mod firmware;
 pub mod host;
 #[cfg(test)]
@@ -36,6 +37,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use config::{Channel, Config, Model, Port, Quirk, Release};
 pub use defect::Defect;
+pub use desk::Hand;
 #[cfg(test)]
 pub use inspect::State;
 use machine::Machine;
@@ -84,6 +86,14 @@ impl VirtualBoard {
 
     pub fn replug(&self) {
         self.touch(Machine::replug);
+    }
+
+    pub fn handle(&self, hand: Hand) {
+        match hand {
+            Hand::Unplug => self.unplug(),
+            Hand::Replug => self.replug(),
+            _ => self.touch(|Machine { system, .. }| system.desk.handle(hand, system.uptime)),
+        }
     }
 
     /// Presses the reset button.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use glam::DVec3;
+
 use super::{Unreadable, scan};
+use crate::board::DeviceId;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Listener {
@@ -69,6 +72,14 @@ impl Listener {
     }
 }
 
+fn number(word: &str) -> Option<f64> {
+    match word {
+        "True" => Some(1.),
+        "False" => Some(0.),
+        word => scan::finite(word),
+    }
+}
+
 /// Fields are indented: by blanks today, by a tab in old firmware.
 fn field(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.strip_prefix([' ', '\t'])?.trim_start().split_once(": ")?;
@@ -76,19 +87,39 @@ fn field(line: &str) -> Option<(&str, &str)> {
 }
 
 impl Sample {
+    /// A message that a driver prints in its own status, with no heading.
+    pub fn in_status(text: &str) -> Self {
+        let field = |line: String| field(&line).map(|(name, value)| (name.into(), value.into()));
+        Self { fields: scan::lines(text).filter_map(field).collect() }
+    }
+
+    pub fn is_set(&self, flag: &str) -> bool {
+        self.number(flag).is_some_and(|flag| flag > 0.0)
+    }
+
+    pub fn device_id(&self, field: &str) -> Option<DeviceId> {
+        self.number(field).map(|id| DeviceId(id as u32))
+    }
+
+    /// The field as an array of three.
+    pub fn vector(&self, field: &str) -> Option<DVec3> {
+        self.numbers(field)?.try_into().ok().map(DVec3::from_array)
+    }
+
+    /// Whether it was published in the last so many seconds.
+    pub fn is_newer_than(&self, seconds: f64) -> bool {
+        self.age_s().is_some_and(|age| age <= seconds)
+    }
+
     /// The field as a finite number; `True` is 1 and `False` is 0.
     pub fn number(&self, field: &str) -> Option<f64> {
-        match self.fields.get(field)?.split_whitespace().next()? {
-            "True" => Some(1.),
-            "False" => Some(0.),
-            word => scan::finite(word),
-        }
+        number(self.fields.get(field)?.split_whitespace().next()?)
     }
 
     /// The field as an array, if all of its elements are finite.
     pub fn numbers(&self, field: &str) -> Option<Vec<f64>> {
         let (elements, _) = self.fields.get(field)?.strip_prefix('[')?.split_once(']')?;
-        elements.split(',').map(|element| scan::finite(element.trim())).collect()
+        elements.split(',').map(|element| number(element.trim())).collect()
     }
 
     /// How long before the command the message was published.

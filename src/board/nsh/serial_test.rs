@@ -32,6 +32,16 @@ impl SerialTest {
             None => Err(Unreadable { command: "serial_test", missing: "summary line" }),
         }
     }
+
+    /// Of two that ran at once: what `sender` sent, and what `receiver` made of it.
+    pub fn parse_pair(text: &str, sender: &str, receiver: &str) -> Result<Self, Unreadable> {
+        let without = |port: &str| {
+            let summary = format!("{port}: count");
+            let lines = text.lines().filter(|line| !line.contains(&summary));
+            Self::parse(&lines.collect::<Vec<_>>().join("\n"))
+        };
+        Ok(Self { tx: without(receiver)?.tx, ..without(sender)? })
+    }
 }
 
 fn summary(line: &str) -> Option<[u64; 3]> {
@@ -52,6 +62,14 @@ mod tests {
         )
         .unwrap();
         assert_eq!((test.rx, test.tx, test.rx_errors, test.mismatches.len()), (58100, 58112, 1, 1));
+    }
+
+    #[test]
+    fn a_pair_has_the_senders_bytes_and_the_receivers() {
+        let text = "/dev/ttyS10: count for this session: rx=90, tx=0, rx err=2\n\
+                    /dev/ttyS1: count for this session: rx=0, tx=100, rx err=0\n";
+        let test = SerialTest::parse_pair(text, "/dev/ttyS1", "/dev/ttyS10").unwrap();
+        assert_eq!((test.rx, test.tx, test.rx_errors), (90, 100, 2));
     }
 
     #[test]

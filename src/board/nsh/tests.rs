@@ -14,6 +14,11 @@ fn accepted_as(text: &str) -> Vec<&'static str> {
         ("dmesg", BootLog::parse(text).is_ok()),
         ("free", Memory::parse(text).is_ok()),
         ("help", Help::parse(text).is_ok()),
+        ("i2cdetect", I2cScan::parse(text).is_ok()),
+        ("ifconfig", Ethernet::parse(text).is_ok()),
+        ("mixer-status", Mixer::parse(text).is_ok()),
+        ("mtd-status", MtdStatus::parse(text).is_ok()),
+        ("uavcan-status", CanStatus::parse(text).is_ok()),
         ("listener", Listener::parse(text).is_ok()),
         ("logger-status", LoggerStatus::parse(text).is_ok()),
         ("mavlink-status", MavlinkStatus::parse(text).is_ok()),
@@ -309,7 +314,9 @@ fn what_three_releases_sent_on_nuttx_is_read() {
 const PIECES: &str = "\n|\n|\n| |    |: |:|/|(|)|[|]|] : |\x1b[K|\x1b]|é|0|7|-1|nan|4294967295|\
     99999999999999999999|total used free largest|Umem:|TOPIC NAME INST RATE|TOPIC: a|Instance |\
     instance #|tx|B/s|__|wq:a| Hz 1 us| events|ERROR [dataman]|Run|time:|Avg : |KB/s|iteration |\
-    took 1 us: FAIL|count for this session: rx=|PX4 git-hash: |Log file: |Builtin |Uptime:";
+    took 1 us: FAIL|count for this session: rx=|PX4 git-hash: |Log file: |Builtin |Uptime:|\
+    70: |-- |Link encap:Ethernet|inet addr:|Param prefix: |Channel |func: |value: |Timer |name:|\
+    Flash Geometry of instance |CAN1 status:|RX frames: | OK ";
 
 proptest! {
     #![proptest_config(crate::testing::seeded())]

@@ -85,7 +85,7 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, BenchE
 /// Whether the board already holds all that the journal does, as when only the reboot that
 /// should have proved a restore went wrong.
 pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, BenchError> {
-    if journal.simulated_flight || !journal.temp_files.is_empty() {
+    if journal.simulated_flight || journal.calibrating || !journal.temp_files.is_empty() {
         return Ok(false);
     }
     let mut is_undone = true;
@@ -142,6 +142,9 @@ impl Restorer<'_> {
             self.done.steps.push("disarmed".to_owned());
         }
         board.refuse_if_armed().await?;
+        if self.left.calibrating && board.end_calibration().await? {
+            self.done.steps.push("the calibration cancelled".to_owned());
+        }
 
         // The mission and the fence go first, so that the reboots for the parameters prove them
         // too. If they will not go, the parameters matter more.

@@ -1,7 +1,9 @@
 //! The whole engine against the virtual board, on paused time.
 
 mod abuse;
+mod bring_up;
 mod broken_boards;
+mod calibrating;
 mod commands;
 mod consent;
 pub mod fixture;

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use crate::firmware::Bootloader;
 use crate::harness::Bench;
 use crate::link::{DialError, Link, Loan, Wire};
-use crate::model::{BenchError, Deadline, EventKind, Instruction, OperatorAction};
+use crate::model::{BenchError, Deadline, Instruction, OperatorAction};
 use crate::protocol::command::{self, RebootInto};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -104,13 +104,8 @@ pub async fn after_reboot(bench: &Bench) -> Result<Caught, BenchError> {
 /// Says what to do, and gives the time allowed for it.
 pub fn ask_for_replug(bench: &Bench) -> Deadline {
     let limit = if bench.operator.is_present() { REPLUG_LIMIT } else { bench.connect_timeout };
-    bench.emit(EventKind::Instructed(Instruction {
-        text: "The board does not respond. UNPLUG the USB cable and any other power, then REPLUG \
-               into the same socket: its bootloader is caught as it starts."
-            .to_owned(),
-        action: OperatorAction::Replug,
-        cycle: (1, 1),
-        seconds_allowed: limit.as_secs_f64(),
-    }));
+    let text = "The board does not respond. UNPLUG the USB cable and any other power, then REPLUG \
+                into the same socket: its bootloader is caught as it starts.";
+    bench.instruct(Instruction::new(OperatorAction::Replug, text, limit));
     Deadline::after(limit)
 }

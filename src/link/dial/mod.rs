@@ -1,5 +1,6 @@
 //! Opens the byte stream beneath a link, as often as the board goes away.
 
+mod lan;
 mod network;
 mod serial;
 mod udp;
@@ -10,6 +11,7 @@ use std::io;
 use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use lan::{HostLan, Lan};
 pub use network::NetworkDialer;
 pub use serial::SerialDialer;
 pub use usb::{UsbPort, names_bootloader, usb_ports};
@@ -44,6 +46,10 @@ pub trait Dial: Send + Sync {
     }
 
     fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>>;
+
+    fn is_datagram(&self) -> bool {
+        false
+    }
 
     /// Whether a bootloader could answer at the other end.
     fn reaches_bootloader(&self) -> bool {

@@ -89,6 +89,10 @@ fn local_addresses(peer: SocketAddr) -> Vec<SocketAddr> {
 }
 
 impl Dial for NetworkDialer {
+    fn is_datagram(&self) -> bool {
+        !matches!(self.mode, Mode::TcpConnect | Mode::TcpListen)
+    }
+
     fn address(&self) -> Option<String> {
         Some(format!("{}:{}", self.host, self.port))
     }

@@ -3,7 +3,7 @@
 use regex::{Regex, RegexBuilder};
 
 use crate::harness::{Bench, DeclaredCheck};
-use crate::model::Measurement;
+use crate::model::{Better, Measurement};
 
 #[derive(Clone, Debug, Default)]
 pub struct Expectation {
@@ -11,6 +11,7 @@ pub struct Expectation {
     unit: Option<String>,
     min: Option<f64>,
     max: Option<f64>,
+    better: Option<Better>,
 }
 
 impl Expectation {
@@ -25,7 +26,7 @@ impl Expectation {
         } else if min.zip(max).is_some_and(|(min, max)| min > max) {
             Err("`min` is above `max`".to_owned())
         } else {
-            Ok(Self { pattern: None, unit, min: min.or(equals), max: max.or(equals) })
+            Ok(Self { unit, min: min.or(equals), max: max.or(equals), ..Self::default() })
         }
     }
 
@@ -41,6 +42,25 @@ impl Expectation {
             );
         }
         Ok(Self { pattern, ..self })
+    }
+
+    /// Without a pattern, a typed answer is the number alone, or else any text at all.
+    pub fn of_answer(self, pattern: Option<&str>) -> Result<Self, String> {
+        self.in_text(pattern.or(Some("(.+)")))
+    }
+
+    pub fn preferring(self, better: Option<Better>) -> Result<Self, String> {
+        if better.is_some() && !self.wants_number() {
+            return Err("`better` is for a number; give a `unit` or a limit".to_owned());
+        }
+        Ok(Self { better, ..self })
+    }
+
+    /// Whether a typed answer lacks the number that is wanted, which is a slip of the operator's.
+    pub fn lacks_number(&self, text: &str) -> bool {
+        let number = self.pattern.as_ref().and_then(|pattern| pattern.captures(text)?.get(1));
+        self.wants_number()
+            && !number.is_some_and(|it| it.as_str().trim().parse().is_ok_and(f64::is_finite))
     }
 
     pub fn has_limits(&self) -> bool {
@@ -61,7 +81,12 @@ impl Expectation {
 
     pub fn judge_number(&self, bench: &Bench, name: &str, value: f64) {
         let figure = Measurement::new(name, value, self.unit.as_deref().unwrap_or_default());
-        bench.hold_to_limits(Measurement { min: self.min, max: self.max, ..figure });
+        bench.hold_to_limits(Measurement {
+            min: self.min,
+            max: self.max,
+            better: self.better,
+            ..figure
+        });
     }
 
     /// `summary` stands for the text in a message.

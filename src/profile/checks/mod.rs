@@ -1,23 +1,25 @@
 //! Tests that a profile spells out, as lists of checks.
 
 mod boot;
-mod calibration;
 mod expectation;
 mod host;
 mod on_board;
 mod written;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio::time::sleep;
 
+use self::expectation::Expectation;
 use self::host::Power;
 pub use self::written::Check;
 use self::written::Probe;
-use crate::board::{Expected, ParamScope, ParamUndo};
+use crate::board::Expected;
 use crate::harness::{Bench, DeclaredCheck, Job, Needs, Operator, OrFail, Stop};
-use crate::model::{BenchError, PromptKind};
+use crate::model::{BenchError, Deadline, PromptKind};
 use crate::protocol::params::{self, Params};
 use crate::protocol::shell;
 
@@ -33,14 +35,15 @@ impl ProfileTest {
         let mut is_off = false;
         for (index, check) in checks.iter().enumerate() {
             let name = &check.name;
-            if checks.iter().take(index).any(|earlier| earlier.name == *name) {
+            let is_namesake = |earlier: &Check| earlier.name == *name && !earlier.is_wait();
+            if !check.is_wait() && checks.iter().take(index).any(is_namesake) {
                 return Err(format!("two checks are named `{name}`"));
             }
             match &check.probe {
                 Probe::Host(command) => {
                     is_off = command.power.map_or(is_off, |it| it == Power::Off);
                 }
-                Probe::Ask(_) => {}
+                Probe::Ask(_) | Probe::Input(_) | Probe::Wait(_) => {}
                 _ if is_off => {
                     return Err(format!("`{name}` needs the board, which is switched off"));
                 }
@@ -51,6 +54,8 @@ impl ProfileTest {
             Err("the board is left switched off; add a command with `power: On`".to_owned())
         } else if checks.is_empty() {
             Err("`checks` is empty".to_owned())
+        } else if checks.iter().all(Check::is_wait) {
+            Err("`checks` only waits, and checks nothing".to_owned())
         } else {
             Ok(Self { checks, folder: folder.to_owned() })
         }
@@ -60,7 +65,7 @@ impl ProfileTest {
         let has = |is: fn(&Probe) -> bool| self.checks.iter().any(|check| is(&check.probe));
         let mut needs = Needs::empty();
         needs.set(Needs::HOST_COMMANDS, has(|probe| matches!(probe, Probe::Host(_))));
-        needs.set(Needs::OPERATOR, has(|probe| matches!(probe, Probe::Ask(_))));
+        needs.set(Needs::OPERATOR, has(|probe| matches!(probe, Probe::Ask(_) | Probe::Input(_))));
         needs
     }
 
@@ -81,9 +86,7 @@ impl ProfileTest {
         if before.is_empty() {
             return Ok(());
         }
-        let scope = ParamScope::Named { names: before.keys().cloned().collect(), reboot: true };
-        let undo = ParamUndo { before, scope };
-        bench.board.write_journal(|journal| journal.params = Some(undo)).or_fail("journal")
+        bench.board.journal_params(before, true).or_fail("journal")
     }
 
     /// Every check is made, whatever the others found: a later command may switch a relay back.
@@ -108,6 +111,21 @@ impl ProfileTest {
                     if !ask(bench, name, question).await {
                         unanswered.get_or_insert(question);
                     }
+                    Ok(())
+                }
+                Probe::Input(question) => {
+                    if !take_input(bench, name, question, expectation).await {
+                        unanswered.get_or_insert(question);
+                    }
+                    Ok(())
+                }
+                Probe::Reboot => match boot::reboot(bench, name).await {
+                    // The later checks count on it.
+                    Err(Stop::Skip(cause)) => return Err(Stop::Skip(cause)),
+                    rebooted => rebooted,
+                },
+                Probe::Wait(length) => {
+                    wait(bench, *length).await;
                     Ok(())
                 }
                 Probe::Host(command) => {
@@ -138,7 +156,8 @@ impl Job for ProfileTest {
     }
 
     fn declared_checks(&self) -> Vec<DeclaredCheck> {
-        self.checks.iter().map(|check| check.expectation.declare(&check.name)).collect()
+        let checks = self.checks.iter().filter(|check| !check.is_wait());
+        checks.map(|check| check.expectation.declare(&check.name)).collect()
     }
 }
 
@@ -150,4 +169,28 @@ async fn ask(bench: &Bench, name: &str, question: &str) -> bool {
     let agrees = Operator::is_yes(&typed);
     bench.check(name, agrees, format_args!("{question} {}", if agrees { "Yes" } else { "No" }));
     true
+}
+
+/// Whether there was an answer. A slip of the finger is asked about again, and fails no board.
+async fn take_input(bench: &Bench, name: &str, question: &str, wanted: &Expectation) -> bool {
+    const TRIES: usize = 3;
+    let mut body = question.to_owned();
+    for _ in 0..TRIES {
+        let kind = PromptKind::Text { default: String::new() };
+        let Some(typed) = bench.operator.ask(name, &body, kind).await else { break };
+        if !typed.is_empty() && !wanted.lacks_number(&typed) {
+            wanted.judge_text(bench, name, &typed, &typed);
+            return true;
+        }
+        body = format!("{question}\n`{typed:.40}` cannot be read. A number is written as 4.95.");
+    }
+    false
+}
+
+async fn wait(bench: &Bench, length: Duration) {
+    let deadline = Deadline::after(length);
+    while !deadline.has_passed() {
+        bench.advance("waiting", deadline.elapsed().as_secs() as usize, length.as_secs() as usize);
+        sleep(deadline.remaining().min(Duration::from_secs(1))).await;
+    }
 }

@@ -2,14 +2,19 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
+use tokio::time::sleep;
+
 use super::boot::await_boot;
-use super::calibration::Calibration;
 use super::expectation::Expectation;
 use crate::board::Expected;
 use crate::board::nsh::{Listener, Sample};
+use crate::harness::calibration::Calibration;
 use crate::harness::capabilities::COMMAND_LIMIT;
+use crate::harness::statistics::mean_and_deviation;
+use crate::harness::topics::PAUSE;
 use crate::harness::{Bench, OrFail, Stop};
-use crate::model::BenchError;
+use crate::model::{BenchError, Deadline};
 use crate::protocol::params;
 use crate::protocol::shell::{self, Output};
 use crate::text;
@@ -72,7 +77,7 @@ impl ShellLine {
             Some(AfterEffect::Calibration(calibration)) => {
                 let inbox = Calibration::listen(bench.link());
                 let output = self.run(bench, name, wanted).await?;
-                (output, calibration.follow(bench, inbox, self.limit).await.or_fail(name)?)
+                (output, calibration.follow(bench, inbox, self.limit, |_| {}).await.or_fail(name)?)
             }
         };
         wanted.judge_text(bench, name, &output.text(), &summary);
@@ -102,15 +107,68 @@ pub struct TopicField {
     pub instance: u8,
     pub field: String,
     pub max_age: Duration,
+    /// For how long to watch it, and what to make of its values.
+    pub over: Option<(Duration, Statistic)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Statistic {
+    Mean,
+    /// The standard deviation.
+    Deviation,
 }
 
 impl TopicField {
     pub async fn check(&self, bench: &Bench, name: &str, wanted: &Expectation) -> Result<(), Stop> {
+        let mut transcript = String::new();
+        let value = match self.over {
+            None => self.look(bench, name, &mut transcript).await.map(|(_, value)| value),
+            Some((span, statistic)) => {
+                self.watch(bench, name, span, &mut transcript).await.map(|(mean, deviation)| {
+                    if statistic == Statistic::Mean { mean } else { deviation }
+                })
+            }
+        };
+        bench.cite_text(&file_name(name), &transcript)?;
+        wanted.judge_number(bench, name, value?);
+        Ok(())
+    }
+
+    /// The mean and the deviation. A message that is seen twice counts once.
+    async fn watch(
+        &self,
+        bench: &Bench,
+        name: &str,
+        span: Duration,
+        transcript: &mut String,
+    ) -> Result<(f64, f64), Stop> {
+        let deadline = Deadline::after(span);
+        let mut messages = Vec::new();
+        while !deadline.has_passed() {
+            messages.push(self.look(bench, name, transcript).await?);
+            bench.show_life();
+            sleep(PAUSE).await;
+        }
+        messages.dedup_by_key(|(timestamp, _)| *timestamp);
+        let values: Vec<_> = messages.iter().map(|(_, value)| *value).collect();
+        *transcript = values.iter().map(|value| value.to_string() + "\n").collect();
+        mean_and_deviation(&values).ok_or_else(|| {
+            Stop::fail(name, format_args!("{} was not published twice in {span:?}", self.topic))
+        })
+    }
+
+    /// The latest message's timestamp, and its value. `transcript` becomes what was printed.
+    async fn look(
+        &self,
+        bench: &Bench,
+        name: &str,
+        transcript: &mut String,
+    ) -> Result<(Option<f64>, f64), Stop> {
         let Self { topic, instance, max_age, .. } = self;
         // With `-i`, `listener` waits for the next message, which a slow topic may never send.
         let line = format!("listener {topic}");
         let output = bench.shell().query(&line, COMMAND_LIMIT).await.or_fail(name)?;
-        bench.cite_text(&file_name(name), &output.text())?;
+        *transcript = output.text();
         let heard = Listener::parse(&output.raw).map_err(|_| Stop::fail(name, output.summary()))?;
         let Some((sample, age_s)) =
             heard.instances.get(instance).and_then(|it| Some((it, it.age_s()?)))
@@ -124,8 +182,7 @@ impl TopicField {
             let finding = format_args!("{topic} is {age_s:.1}s old, and `max_age` is {max_age:?}");
             return Err(Stop::fail(name, finding));
         }
-        wanted.judge_number(bench, name, self.value_in(sample).map_err(|it| Stop::fail(name, it))?);
-        Ok(())
+        Ok((sample.number("timestamp"), self.value_in(sample).map_err(|it| Stop::fail(name, it))?))
     }
 
     fn value_in(&self, sample: &Sample) -> Result<f64, String> {

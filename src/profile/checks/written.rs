@@ -1,11 +1,14 @@
 //! A check as a profile spells it, and all that can be known to be wrong with it before a run.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::expectation::Expectation;
 use super::host::{HostCommand, Power};
-use super::on_board::{ShellLine, TopicField};
+use super::on_board::{ShellLine, Statistic, TopicField};
 use crate::harness::options;
+use crate::model::Better;
 use crate::protocol::params::MAX_NAME_BYTES;
 use crate::protocol::shell::{MAX_LINE_BYTES, Risk, hazard};
 use crate::text;
@@ -27,7 +30,12 @@ pub(super) enum Probe {
     Topic(TopicField),
     Param(String),
     Ask(String),
+    /// A question whose answer is typed.
+    Input(String),
     Host(HostCommand),
+    Reboot,
+    /// A step that checks nothing.
+    Wait(Duration),
 }
 
 /// RON cannot flatten, so the limits are spelled out in each kind.
@@ -45,6 +53,7 @@ enum Written {
         min: Option<f64>,
         max: Option<f64>,
         equals: Option<f64>,
+        better: Option<Better>,
     },
     Topic {
         name: String,
@@ -53,10 +62,13 @@ enum Written {
         instance: u8,
         field: String,
         max_age: Option<f64>,
+        seconds: Option<f64>,
+        statistic: Option<Statistic>,
         unit: Option<String>,
         min: Option<f64>,
         max: Option<f64>,
         equals: Option<f64>,
+        better: Option<Better>,
     },
     Param {
         name: String,
@@ -64,10 +76,27 @@ enum Written {
         min: Option<f64>,
         max: Option<f64>,
         equals: Option<f64>,
+        better: Option<Better>,
     },
     Ask {
         name: String,
         question: String,
+    },
+    Input {
+        name: String,
+        question: String,
+        pattern: Option<String>,
+        unit: Option<String>,
+        min: Option<f64>,
+        max: Option<f64>,
+        equals: Option<f64>,
+        better: Option<Better>,
+    },
+    Reboot {
+        name: String,
+    },
+    Wait {
+        seconds: f64,
     },
     Host {
         name: String,
@@ -81,24 +110,36 @@ enum Written {
         min: Option<f64>,
         max: Option<f64>,
         equals: Option<f64>,
+        better: Option<Better>,
     },
+}
+
+impl Check {
+    pub(super) fn is_wait(&self) -> bool {
+        matches!(self.probe, Probe::Wait(_))
+    }
 }
 
 impl TryFrom<Written> for Check {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
-        let (Written::Nsh { name, .. }
-        | Written::Topic { name, .. }
-        | Written::Param { name, .. }
-        | Written::Ask { name, .. }
-        | Written::Host { name, .. }) = &written;
-        let name = text::one_line(name);
+        let (name, better) = match &written {
+            Written::Nsh { name, better, .. }
+            | Written::Topic { name, better, .. }
+            | Written::Param { name, better, .. }
+            | Written::Input { name, better, .. }
+            | Written::Host { name, better, .. } => (text::one_line(name), *better),
+            Written::Ask { name, .. } | Written::Reboot { name } => (text::one_line(name), None),
+            Written::Wait { .. } => ("wait".to_owned(), None),
+        };
         if name.is_empty() {
             return Err("a check needs a name".to_owned());
         }
         let (probe, expectation) =
             written.validate().map_err(|cause| format!("`{name}`: {cause}"))?;
+        let expectation =
+            expectation.preferring(better).map_err(|cause| format!("`{name}`: {cause}"))?;
         Ok(Self { name, probe, expectation })
     }
 }
@@ -125,13 +166,31 @@ impl Written {
                 let line = ShellLine::new(unable_to_arm(&command)?, limit, may_fail)?;
                 (Probe::Nsh(line), number(unit, [min, max, equals])?.in_text(pattern.as_deref())?)
             }
-            Self::Topic { topic, instance, field, max_age, unit, min, max, equals, .. } => {
+            Self::Topic {
+                topic,
+                instance,
+                field,
+                max_age,
+                seconds: span,
+                statistic,
+                unit,
+                min,
+                max,
+                equals,
+                ..
+            } => {
                 let topic = identifier("topic", &topic.to_lowercase())?;
                 let max_age = seconds("max_age", max_age.unwrap_or(DEFAULT_MAX_AGE_S))?;
-                let field = TopicField { topic, instance, field: field.trim().to_owned(), max_age };
+                let span = span.map(|span| seconds("seconds", span)).transpose()?;
+                if statistic.is_some() && span.is_none() {
+                    return Err("`statistic` needs `seconds`, the time to watch for".to_owned());
+                }
+                let over = span.map(|span| (span, statistic.unwrap_or(Statistic::Mean)));
+                let field =
+                    TopicField { topic, instance, field: field.trim().to_owned(), max_age, over };
                 (Probe::Topic(field), limited(unit, [min, max, equals])?)
             }
-            Self::Param { name, unit, min, max, equals } => {
+            Self::Param { name, unit, min, max, equals, .. } => {
                 let name = identifier("name", &name.to_uppercase())?;
                 if name.len() > MAX_NAME_BYTES {
                     return Err(format!(
@@ -140,11 +199,22 @@ impl Written {
                 }
                 (Probe::Param(name), limited(unit, [min, max, equals])?)
             }
-            Self::Ask { question, .. } if question.trim().is_empty() => {
+            Self::Ask { question, .. } | Self::Input { question, .. }
+                if question.trim().is_empty() =>
+            {
                 return Err("`question` is empty".to_owned());
             }
             Self::Ask { question, .. } => {
                 (Probe::Ask(text::plain(&question)), Expectation::default())
+            }
+            Self::Input { question, pattern, unit, min, max, equals, .. } => {
+                let expectation =
+                    number(unit, [min, max, equals])?.of_answer(pattern.as_deref())?;
+                (Probe::Input(text::plain(&question)), expectation)
+            }
+            Self::Reboot { .. } => (Probe::Reboot, Expectation::default()),
+            Self::Wait { seconds: length } => {
+                (Probe::Wait(seconds("seconds", length)?), Expectation::default())
             }
             Self::Host { jig_errors, .. } if jig_errors.contains(&0) => {
                 return Err("`jig_errors` lists exit codes from 1 to 255".to_owned());

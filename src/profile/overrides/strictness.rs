@@ -26,8 +26,8 @@ const OPTIONS: &[(Stricter, &str)] = &[
     (Stricter::Lower, "max-* *-timeout *-tolerance"),
     (Stricter::On, "require-prearm"),
     (Stricter::Off, "allow-* skip-* no-*"),
-    (Stricter::Narrower, "rail-* gravity rotation field pressure"),
-    (Stricter::Longer, "require-* device"),
+    (Stricter::Narrower, "rail-* servo-rail gravity rotation field pressure"),
+    (Stricter::Longer, "require-* device devices pair buses nodes channels read-back"),
 ];
 
 /// Whether a board could pass with the value `used`, and fail with the one `wanted`. `None` is an

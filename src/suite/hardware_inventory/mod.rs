@@ -1,33 +1,32 @@
 //! What is fitted to the board, and whether it works.
 
 mod prearm;
+mod quality;
 mod readings;
 mod sensor;
 mod supply;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
-
 use tokio::time::sleep;
 
+pub use self::quality::Quality;
+use self::quality::{Figures, QualityLimits};
 use self::readings::{Plausible, Readings};
 pub use self::sensor::Kind;
 use self::sensor::Sensor;
 use self::supply::{RailLimits, Rails};
-use crate::board::nsh::Listener;
-use crate::harness::capabilities::{self, COMMAND_LIMIT};
-use crate::harness::{Bench, OrFail, Stop, Test, options};
-use crate::model::Measurement;
-use crate::model::MeasurementKind;
-use crate::protocol::{command, params};
+use crate::board::DeviceId;
+use crate::harness::topics::{self, PAUSE, Topic};
+use crate::harness::{Bench, OrFail, Stop, Test, capabilities, options};
+use crate::model::{Measurement, MeasurementKind};
+use crate::protocol::params;
 
 /// Enough for a median to pass over a knock on the desk.
 const FEWEST_LOOKS: usize = 5;
 /// 15 s or more. A coarse barometer can hold one value for seconds, and a GPS driver first has to
 /// find the receiver's baud rate.
 const MOST_LOOKS: usize = 100;
-const PAUSE: Duration = Duration::from_millis(150);
 
 #[derive(Debug, clap::Args)]
 pub struct HardwareInventory {
@@ -37,6 +36,8 @@ pub struct HardwareInventory {
     sensors: Vec<Sensor>,
     #[command(flatten)]
     plausible: Plausible,
+    #[command(flatten)]
+    quality: QualityLimits,
     #[command(flatten)]
     rails: RailLimits,
     /// Fail without a card of this many MiB
@@ -55,14 +56,15 @@ pub struct HardwareInventory {
 pub struct Inventory {
     pub sensors: Vec<Sensor>,
     /// Each sensor's reading at rest, in the unit of its limits.
-    pub at_rest: Vec<(Kind, f64)>,
+    pub at_rest: Vec<(Kind, DeviceId, f64)>,
+    pub quality: Figures,
     pub rails: Rails,
     pub card_mib: Option<f64>,
 }
 
 impl Test for HardwareInventory {
     const NAME: &str = "hardware_inventory";
-    const ABOUT: &str = "List the sensors, rails and card; each must be live and plausible at rest";
+    const ABOUT: &str = "List the sensors, rails and card; judge each one, and whether they agree";
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         self.take(bench).await.map(drop)
@@ -71,15 +73,12 @@ impl Test for HardwareInventory {
 
 impl HardwareInventory {
     pub async fn take(&self, bench: &Bench) -> Result<Inventory, Stop> {
-        bench.heartbeat("connect", bench.link()).await?;
-        if command::fresh_heartbeat(bench.link()).await.or_fail("connect")?.hil {
-            return Err(Stop::skip("the board is in simulation, where its own sensors are off"));
-        }
-        capabilities::require(bench, "listener", "listener", "CONFIG_SYSTEMCMDS_TOPIC_LISTENER")
-            .await?;
+        capabilities::require_real_devices(bench).await?;
+        topics::require_listener(bench).await?;
         capabilities::wait_for_uptime(bench, self.settle).await;
         let mut inventory = Inventory::default();
         self.judge_sensors(bench, &mut inventory).await?;
+        inventory.quality = self.quality.judge(bench, &inventory.at_rest).await?;
         inventory.rails = self.rails.judge(bench).await?;
         bench.cite(None);
         inventory.card_mib = supply::judge_card(bench, self.min_card).await?;
@@ -96,13 +95,15 @@ impl HardwareInventory {
                 let sensor = readings.sensor();
                 let verdict = readings.judge(&self.plausible);
                 let (Ok(detail) | Err(detail)) = &verdict;
+                let id = DeviceId(sensor.id.unwrap_or_default());
+                let detail = format_args!("{detail} ({id})");
                 let works = f64::from(bench.check(sensor, verdict.is_ok(), detail));
                 bench.measure(
                     Measurement::new(format_args!("sensor {sensor}"), works, "")
                         .of_kind(MeasurementKind::Sensor),
                 );
                 if let Some(figure) = readings.at_rest(&self.plausible) {
-                    inventory.at_rest.push((kind, figure.value));
+                    inventory.at_rest.push((kind, id, figure.value));
                     bench.measure(figure);
                 }
                 inventory.sensors.push(sensor);
@@ -131,10 +132,10 @@ impl HardwareInventory {
         wanted: usize,
     ) -> Result<Vec<Readings>, Stop> {
         let mut found = Vec::new();
-        let mut transcript = String::new();
+        let mut topic = Topic::new(bench, kind.topic());
         for look in 1..=MOST_LOOKS {
             bench.doing(format_args!("watching each {kind}"));
-            let (heard, is_whole) = listen(bench, kind.topic(), &mut transcript).await?;
+            let (heard, is_whole) = topic.look().await?;
             readings::add(&mut found, kind, heard, is_whole);
             let are_good = found.iter().all(|readings| readings.judge(&self.plausible).is_ok());
             if look >= FEWEST_LOOKS && found.len() >= wanted && are_good {
@@ -142,21 +143,9 @@ impl HardwareInventory {
             }
             sleep(PAUSE).await;
         }
-        bench.cite_text(&format!("{}.txt", kind.topic()), &transcript)?;
+        topic.cite()?;
         Ok(found)
     }
-}
-
-/// The topic's latest messages, and whether none can have been lost on the link.
-async fn listen(
-    bench: &Bench,
-    topic: &str,
-    transcript: &mut String,
-) -> Result<(Listener, bool), Stop> {
-    let line = format!("listener {topic}");
-    let output = bench.shell().query(&line, COMMAND_LIMIT).await.or_fail(&line)?;
-    transcript.push_str(&output.text());
-    Ok((Listener::parse(&output.raw).unwrap_or_default(), output.is_whole()))
 }
 
 /// The sensors without which commander will not arm. `SYS_HAS_GPS` is not among the reasons: it

@@ -3,6 +3,7 @@
 use super::sensor::{Kind, Sensor};
 use crate::board::nsh::{Listener, Sample};
 use crate::harness::options::Band;
+use crate::harness::statistics::median;
 use crate::model::Measurement;
 
 /// The slowest of the others runs at about 10 Hz.
@@ -130,21 +131,19 @@ impl Readings {
 
     /// The median magnitude, with its limits. A GPS has none.
     pub fn at_rest(&self, plausible: &Plausible) -> Option<Measurement> {
-        let (band, unit) = match self.kind {
-            Kind::Accelerometer => (plausible.gravity, "m/s²"),
-            Kind::Gyro => (plausible.rotation, "rad/s"),
-            Kind::Magnetometer => (plausible.field, "G"),
-            Kind::Barometer => (plausible.pressure, "Pa"),
+        let band = match self.kind {
+            Kind::Accelerometer => plausible.gravity,
+            Kind::Gyro => plausible.rotation,
+            Kind::Magnetometer => plausible.field,
+            Kind::Barometer => plausible.pressure,
             Kind::Gps => return None,
         };
         let magnitude = |sample: &Sample| {
             let parts = axes(self.kind).iter().map(|axis| sample.number(axis).unwrap_or(f64::NAN));
             parts.fold(0.0, f64::hypot)
         };
-        let mut magnitudes: Vec<_> = self.samples.iter().map(magnitude).collect();
-        magnitudes.sort_by(f64::total_cmp);
-        let median = *magnitudes.get(magnitudes.len() / 2)?;
-        Some(band.limit(Measurement::new(self.sensor(), median, unit)))
+        let size = median(self.samples.iter().map(magnitude))?;
+        Some(band.limit(Measurement::new(self.sensor(), size, self.kind.unit())))
     }
 
     fn latest(&self, field: &str) -> Option<f64> {

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use crate::board::DeviceId;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Accelerometer,
@@ -23,6 +25,17 @@ impl Kind {
             Self::Magnetometer => "sensor_mag",
             Self::Barometer => "sensor_baro",
             Self::Gps => "sensor_gps",
+        }
+    }
+
+    /// Of its reading.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Accelerometer => "m/s²",
+            Self::Gyro => "rad/s",
+            Self::Magnetometer => "G",
+            Self::Barometer => "Pa",
+            Self::Gps => "",
         }
     }
 }
@@ -68,7 +81,11 @@ impl FromStr for Sensor {
 }
 
 pub fn list(sensors: &[Sensor]) -> String {
-    sensors.iter().map(Sensor::to_string).collect::<Vec<_>>().join(", ")
+    let with_chip = |sensor: &Sensor| match sensor.id {
+        Some(id) => format!("{sensor} ({})", DeviceId(id)),
+        None => sensor.to_string(),
+    };
+    sensors.iter().map(with_chip).collect::<Vec<_>>().join(", ")
 }
 
 /// Those that were expected and not found, and those that were found and not expected.

@@ -2,6 +2,7 @@
 
 use crate::board::nsh::Sample;
 use crate::harness::options::Band;
+use crate::harness::topics::Topic;
 use crate::harness::{Bench, Stop, capabilities};
 use crate::model::Measurement;
 
@@ -35,7 +36,6 @@ pub struct Rails {
 
 impl Rails {
     pub(super) fn of(power: &Sample) -> Self {
-        let is_set = |field: &&str| power.number(field).is_some_and(|flag| flag > 0.0);
         let valid = power.number("sensors3v3_valid").unwrap_or_default() as u8;
         let sensors = (1..=8).zip(power.numbers("sensors3v3").unwrap_or_default());
         Self {
@@ -43,8 +43,11 @@ impl Rails {
             sensors: sensors
                 .filter(|&(rail, volts)| valid & (1 << (rail - 1)) != 0 && volts > UNWIRED_V)
                 .collect(),
-            is_on_usb: is_set(&"usb_connected"),
-            overloaded: ["periph_5v_oc", "hipower_5v_oc"].into_iter().filter(is_set).collect(),
+            is_on_usb: power.is_set("usb_connected"),
+            overloaded: ["periph_5v_oc", "hipower_5v_oc"]
+                .into_iter()
+                .filter(|flag| power.is_set(flag))
+                .collect(),
         }
     }
 }
@@ -52,9 +55,9 @@ impl Rails {
 impl RailLimits {
     pub async fn judge(&self, bench: &Bench) -> Result<Rails, Stop> {
         bench.doing("reading the rails");
-        let mut transcript = String::new();
-        let (heard, _) = super::listen(bench, "system_power", &mut transcript).await?;
-        bench.cite_text("system_power.txt", &transcript)?;
+        let mut topic = Topic::new(bench, "system_power");
+        let (heard, _) = topic.look().await?;
+        topic.cite()?;
         let rails = heard.instances.values().next().map(Rails::of).unwrap_or_default();
         let figures = self.figures(&rails);
         if figures.is_empty() {

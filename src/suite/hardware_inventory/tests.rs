@@ -1,6 +1,9 @@
 use clap::Parser;
+use glam::DVec3;
 
 use super::*;
+use crate::board::nsh::Listener;
+use crate::board::{ChipStatus, ImuStatus};
 
 #[derive(Parser)]
 struct Line {
@@ -103,4 +106,65 @@ fn rails_are_held_to_what_their_source_can_give() {
     );
     assert_eq!(failing(&[], "voltage5v_v: 0.0"), [""; 0]);
     assert_eq!(failing(&["--rail-5v=4..6", "--rail-3v3=3..4"], "voltage5v_v: 0.0").len(), 2);
+}
+
+/// Two looks at three sound IMUs on SPI1 to SPI3, of which `change` gets the last at each look.
+fn round(change: impl Fn(&mut ImuStatus, f64)) -> Figures {
+    let imu = |bus: u32, look: f64| {
+        let id = DeviceId(0x26_0002 | bus << 3);
+        let gyro = ChipStatus {
+            id,
+            mean: DVec3::splat(0.01 * f64::from(bus)),
+            noise: 0.002,
+            clips: 40.0,
+            errors: 2.0,
+            celsius: Some(55.0),
+        };
+        let mean = DVec3::new(0.4 * f64::from(bus), 0.0, -9.8);
+        let mut imu = ImuStatus { accel: ChipStatus { mean, noise: 0.03, ..gyro }, gyro };
+        if bus == 3 {
+            change(&mut imu, look);
+        }
+        imu
+    };
+    let looks = [0.0, 1.0].map(|look| [1, 2, 3].map(|bus| imu(bus, look)));
+    with(&[]).quality.of_imus(looks.as_flattened())
+}
+
+fn failures(figures: &Figures) -> Vec<String> {
+    let failed = figures.iter().filter(|(_, it)| !it.values().all(Measurement::is_within_limits));
+    failed.map(|((kind, of), it)| format!("{kind}: {}", quality::finding(*of, it))).collect()
+}
+
+#[test]
+fn the_odd_imu_alone_is_named_by_chip_and_bus() {
+    type Change = fn(&mut ImuStatus, f64);
+    let cases: [(Change, &str, &str); 6] = [
+        (|imu, _| imu.accel.mean.z = 9.8, "accelerometer", "is 19.604 m/s² from the others"),
+        (|imu, _| imu.gyro.mean.x = 0.4, "gyro", "is 0.380 rad/s from the others"),
+        (|imu, _| imu.gyro.noise = 0.1, "gyro", "has a deviation of 0.1000 rad/s"),
+        (|imu, look| imu.accel.clips += 3.0 * look, "accelerometer", "counts 3 new clips"),
+        (|imu, look| imu.gyro.errors += look, "gyro", "counts 1 new errors"),
+        (|imu, _| imu.accel.celsius = Some(92.0), "accelerometer", "is at 92 °C, limit 85"),
+    ];
+    assert_eq!(failures(&round(|_, _| {})), [""; 0]);
+    for (change, kind, words) in cases {
+        let [failure] = &failures(&round(change))[..] else { panic!("{words}") };
+        let start = format!("{kind}: ICM42688P on SPI3 at 0x00 {words}");
+        assert!(failure.starts_with(&start) && !failure.contains(';'), "{failure}");
+    }
+}
+
+#[test]
+fn a_knock_in_one_round_is_forgotten() {
+    let mut best = round(|imu, look| (imu.accel.noise, imu.accel.clips) = (3.0, look));
+    quality::keep_best(&mut best, round(|_, _| {}));
+    assert_eq!(failures(&best), [""; 0]);
+}
+
+#[test]
+fn of_two_that_disagree_neither_is_cleared() {
+    let barometer = |id, pascals| (Kind::Barometer, DeviceId(id), pascals);
+    let figures = with(&[]).quality.of_sizes(&[barometer(1, 95_000.0), barometer(2, 99_000.0)]);
+    assert!(failures(&figures)[0].starts_with("barometer: no majority shows which is wrong"));
 }

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::effect::{Effect, Message};
 use super::health::{Reading, Sampler};
 use super::shell::HistoryFile;
-use super::{App, queries, view};
+use super::{App, Planner, queries, view};
 use crate::engine::{Engine, PendingReply, Plan, Reply, ShellMode};
 use crate::link::{Inbox, Link};
 use crate::model::{Event, Exit};
@@ -30,6 +30,7 @@ const WHILE_IDLE: Duration = Duration::from_millis(500);
 pub struct Options {
     /// `None` for the shell alone.
     pub plan: Option<Plan>,
+    pub planner: Option<Planner>,
     /// What to call each link.
     pub link_names: Vec<String>,
     /// Where the shell's history is kept.
@@ -40,6 +41,7 @@ struct Driver<'a> {
     screen: &'a mut Screen,
     engine: Engine,
     history: Option<HistoryFile>,
+    planner: Option<Planner>,
     /// Where transcripts go.
     save_dir: PathBuf,
     /// The operator's running line. Dropping this gives up on it.
@@ -53,7 +55,7 @@ struct Driver<'a> {
 pub async fn run(
     screen: &mut Screen,
     engine: Engine,
-    Options { plan, link_names, state_dir }: Options,
+    Options { plan, planner, link_names, state_dir }: Options,
     interrupted: impl Future,
     mut observe: impl FnMut(&Event),
 ) -> Exit {
@@ -70,6 +72,7 @@ pub async fn run(
         screen,
         engine,
         history,
+        planner,
         save_dir,
         line: None,
         queries: FuturesUnordered::new(),
@@ -181,6 +184,12 @@ impl Driver<'_> {
                     spawn_blocking(move || queries::save_transcript(&folder, &text))
                         .map(Result::ok),
                 );
+            }
+            Effect::Plan(profile) => {
+                if let Some(Planner(plan)) = self.planner.clone() {
+                    let planning = move || Message::Planned(plan(profile).map(Box::new));
+                    self.ask(spawn_blocking(planning).map(Result::ok));
+                }
             }
             Effect::Abort => {}
         }

@@ -8,7 +8,7 @@ use ratatui::style::Style;
 
 use super::health::{Reading, Sample};
 use super::shell::Vocabulary;
-use crate::engine::Command;
+use crate::engine::{Command, Plan};
 use crate::model::{BenchError, Check, Event};
 use crate::protocol::ftp::Entry;
 use crate::tui::theme;
@@ -28,6 +28,7 @@ pub enum Message {
     Read(Reading),
     Evidence(Check, Result<String, String>),
     Listed(String, Result<Option<Vec<Entry>>, BenchError>),
+    Planned(Result<Box<Plan>, String>),
     Saved(Result<PathBuf, BenchError>),
     /// Why the engine would not take a command.
     Refused(&'static str),
@@ -50,6 +51,8 @@ pub enum Effect {
     /// Lists a folder of the board's.
     List(String),
     SaveTranscript(String),
+    /// Reads this profile, or with `None` goes back to the default suite.
+    Plan(Option<PathBuf>),
     Bell,
     /// Ends at once, without waiting for the board to be restored.
     Abort,

@@ -47,6 +47,8 @@ impl App {
                         .running()
                         .and_then(|row| row.test.as_ref())
                         .is_some_and(|test| test.kind.needs.contains(Needs::JUMPER));
+                // The last instruction has been followed, or has made way for this.
+                self.fixture = None;
                 self.question =
                     Some((id, Dialog::new(prompt).under(is_jumper.then_some("JUMPER"))));
                 self.outbox.push(Effect::Bell);
@@ -120,7 +122,7 @@ impl App {
         }
     }
 
-    fn error(&mut self, text: &str) {
+    pub(super) fn error(&mut self, text: &str) {
         let mut pager = Pager::new("Error", theme::BAD, Vec::new());
         pager.append(text, theme::STRONG, self.screen);
         self.overlay = Some(Overlay::Text(pager));

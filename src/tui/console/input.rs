@@ -7,11 +7,14 @@ use super::bindings::{self, Action};
 use super::card::Card;
 use super::effect::Effect;
 use super::layout::Panes;
+use super::profiles::ProfileMenu;
 use super::queue::{Finding, Selection};
 use super::shell::{self, Request};
 use super::{App, Focus, Overlay};
 use crate::engine::Command;
+use crate::harness::Test;
 use crate::model::{Exit, Prompt, PromptKind};
+use crate::suite::Calibrate;
 use crate::tui::keys::{self, Step};
 use crate::tui::theme;
 use crate::tui::widgets::{Dialog, Pager, Reply};
@@ -84,6 +87,7 @@ impl App {
         let stays = match &mut overlay {
             Overlay::Text(pager) => pager.press(key, self.screen),
             Overlay::Card(card) => card.press(key, &mut self.outbox),
+            Overlay::Profiles(menu) => menu.press(key, &mut self.outbox),
             Overlay::Options(form) => {
                 let stays = form.press(key);
                 self.queue.set_options(form);
@@ -144,6 +148,15 @@ impl App {
                 self.outbox.say("The run has the card until it ends.");
             }
             Action::Card => self.overlay = Some(Overlay::Card(Card::open(&mut self.outbox))),
+            Action::Profile | Action::Calibrate if self.runs.is_running() => {
+                self.outbox.say("A run is under way. X cancels it.");
+            }
+            Action::Profile => self.overlay = Some(Overlay::Profiles(ProfileMenu::new())),
+            Action::Calibrate => {
+                if self.queue.go_to(Calibrate::NAME) {
+                    self.start_run(Selection::AtCursor, false);
+                }
+            }
             Action::Open => self.open(),
             Action::Help => {
                 let help = bindings::help(self.is_shell_only);
@@ -273,6 +286,7 @@ impl App {
         match (&mut self.question, &mut self.overlay) {
             (Some((_, dialog)), _) => dialog.paste(text),
             (_, Some(Overlay::Options(form))) => form.paste(text),
+            (_, Some(Overlay::Profiles(menu))) => menu.dialog().paste(text),
             _ if is_for_shell => self.shell.paste(text, &mut self.outbox),
             _ => self.outbox.say("To paste commands, enter the shell with s."),
         }

@@ -13,6 +13,7 @@ mod header;
 mod health;
 mod input;
 mod layout;
+mod profiles;
 mod queries;
 mod queue;
 mod runs;
@@ -28,6 +29,8 @@ pub use self::driver::{Options, run};
 use self::effect::{Effect, Message, Outbox};
 use self::fixture::Fixture;
 use self::health::{Health, Sample};
+pub use self::profiles::Planner;
+use self::profiles::ProfileMenu;
 use self::queue::{OptionsForm, Queue};
 use self::runs::Runs;
 use self::shell::{History, Shell};
@@ -50,6 +53,8 @@ struct App {
     health: Health,
     shell: Shell,
     queue: Queue,
+    /// The tests that can run on these links, which are offered beside those of the plan.
+    runnable: Vec<&'static TestKind>,
     runs: Runs,
     progress: Progress,
     fixture: Option<Fixture>,
@@ -76,6 +81,7 @@ enum Overlay {
     Text(Pager),
     Options(OptionsForm),
     Card(Card),
+    Profiles(ProfileMenu),
     Quit(Dialog),
 }
 
@@ -89,9 +95,8 @@ impl App {
     ) -> Self {
         let can_run =
             |kind: &&TestKind| link_names.len() > 1 || !kind.needs.contains(Needs::SECOND_LINK);
-        let queue = plan
-            .as_ref()
-            .map(|plan| Queue::new(&plan.tests, registry.iter().copied().filter(can_run)));
+        let runnable: Vec<_> = registry.iter().copied().filter(can_run).collect();
+        let queue = plan.as_ref().map(|plan| Queue::new(&plan.tests, runnable.iter().copied()));
         Self {
             screen: Rect::default(),
             now: 0.0,
@@ -102,6 +107,7 @@ impl App {
             health: Health::new(link_names),
             shell: Shell::new(history),
             queue: queue.unwrap_or_default(),
+            runnable,
             runs: Runs::new(plan),
             progress: Progress::default(),
             fixture: None,
@@ -135,6 +141,8 @@ impl App {
                     card.listed(&folder, listing, &mut self.outbox);
                 }
             }
+            Message::Planned(Ok(plan)) => self.take_plan(*plan),
+            Message::Planned(Err(cause)) => self.error(&cause),
             Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
             Message::Saved(Err(error)) => self.outbox.warn(error),
             Message::Refused(reason) if self.leaving.is_none() => {
@@ -142,6 +150,15 @@ impl App {
             }
             Message::Refused(_) => {}
         }
+    }
+
+    fn take_plan(&mut self, plan: Plan) {
+        if self.runs.is_running() {
+            return self.outbox.say("The profile stays as it is during a run.");
+        }
+        self.queue = Queue::new(&plan.tests, self.runnable.iter().copied());
+        self.focus = Focus::Queue;
+        self.runs.replan(plan);
     }
 
     fn sample(&mut self, sample: Sample) {

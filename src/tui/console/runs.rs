@@ -98,6 +98,12 @@ impl Runs {
         Some(plan)
     }
 
+    /// The firmware gate stays as it was.
+    pub fn replan(&mut self, plan: Plan) {
+        self.plan = self.plan.take().map(|old| Plan { kind: old.kind, ..plan });
+        self.forget_results();
+    }
+
     pub fn pass_gate(&mut self, board: Option<&Identity>) {
         self.settled = board.cloned();
     }

@@ -39,7 +39,8 @@ pub fn render(frame: &mut Frame, app: &App) {
         (_, Some(Overlay::Text(pager)), _) => pager.render(frame),
         (_, Some(Overlay::Options(form)), _) => form.render(frame),
         (_, Some(Overlay::Card(card)), _) => card.render(frame, &app.progress),
-        (.., Some(fixture)) => fixture::render(frame, fixture, app.now),
+        (_, Some(Overlay::Profiles(menu)), _) => menu.render(frame),
+        (.., Some(fixture)) => fixture::render(frame, fixture, &app.progress, app.now),
         _ => {}
     }
 }

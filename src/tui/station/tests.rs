@@ -54,7 +54,8 @@ fn four_slots_show_their_verdicts_large_and_survive_any_size() {
 fn an_instruction_fills_its_tile() {
     let text = "Pull the USB cable.".to_owned();
     let action = OperatorAction::Unplug;
-    let instruction = Some(Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 });
+    let instruction =
+        Some(Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0, pose: None });
     let attempt = attempt("SN-1", Verdict::Unfinished, "");
     let testing = Testing { instruction, ..Testing::default() };
     insta::assert_snapshot!(shown(

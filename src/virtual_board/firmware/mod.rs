@@ -1,13 +1,16 @@
 //! PX4 itself, apart from its links and its shell.
 
 pub mod airframe;
+mod calibration;
 pub mod commander;
 pub mod dataman;
 mod flight;
 mod hitl;
 pub mod identity;
 pub mod logger;
+pub mod outputs;
 pub mod params;
+pub mod sensors;
 mod ulog;
 
 use std::collections::BTreeMap;
@@ -18,13 +21,16 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::card::{self, Card, Condition, Node};
+use super::desk::Desk;
 use super::wire::Address;
 use super::{Config, Defect, Port, Quirk, Release};
+use calibration::Calibration;
 use commander::Vehicle;
 use dataman::Dataman;
 use hitl::Hitl;
 use identity::Flash;
 use logger::Logger;
+use outputs::ActuatorTest;
 use params::Params;
 
 /// Links run on for this long after a reboot is accepted (`platforms/common/shutdown.cpp`).
@@ -49,6 +55,8 @@ pub struct System {
     pub dataman: Dataman,
     pub boots: u32,
     pub times_armed: u32,
+    pub actuator_tests: u32,
+    pub imu_celsius: f32,
     pub shell_overfilled: bool,
     /// Commands whose shell was closed under them.
     pub stray_tasks: u32,
@@ -63,6 +71,14 @@ pub struct System {
     pub hitl: Option<Hitl>,
     pub vehicle: Vehicle,
     pub logger: Logger,
+    pub desk: Desk,
+    pub calibration: Option<Calibration>,
+    pub actuator_test: Option<ActuatorTest>,
+    /// `pwm_input` runs.
+    pub captures_pulses: bool,
+    /// The port on which a `serial_test` receives in the background.
+    pub uart_receiver: Option<String>,
+    pub runs_uavcan: bool,
     pub instances: BTreeMap<Port, Instance>,
     pub notices: Vec<Notice>,
     /// What has gone to the console alone since the start script ended.
@@ -115,6 +131,8 @@ impl System {
             dataman: Dataman::default(),
             boots: 0,
             times_armed: 0,
+            actuator_tests: 0,
+            imu_celsius: sensors::UNHEATED_C,
             shell_overfilled: false,
             stray_tasks: 0,
             load_spikes: config.quirks.contains(&Quirk::LoadSpike),
@@ -124,6 +142,12 @@ impl System {
             hitl: None,
             vehicle: Vehicle::default(),
             logger: Logger::default(),
+            desk: Desk::default(),
+            calibration: None,
+            actuator_test: None,
+            captures_pulses: false,
+            uart_receiver: None,
+            runs_uavcan: false,
             instances: BTreeMap::new(),
             notices: Vec::new(),
             console: String::new(),
@@ -201,6 +225,9 @@ impl System {
     pub fn halt(&mut self) {
         self.vehicle = Vehicle::default();
         self.logger = Logger::default();
+        self.desk = Desk::default();
+        (self.calibration, self.actuator_test, self.uart_receiver) = (None, None, None);
+        self.captures_pulses = false;
         self.notices.clear();
         self.console.clear();
         self.is_starved = false;
@@ -222,6 +249,7 @@ impl System {
             is_blank && !self.is_main() || self.has(Defect::ParamStorageUnreadable);
         self.sih = airframe::start(&mut self.params, &self.config);
         self.hitl = Hitl::start(&self.params);
+        self.runs_uavcan = self.params.int("UAVCAN_ENABLE") > 0 && !self.is_simulating();
         self.logger = Logger::start(&self.params);
         if !self.is_main() && self.logger.is_running() {
             self.drop_excess_log_folders();
@@ -233,6 +261,8 @@ impl System {
         self.uptime += elapsed;
         self.params.autosave(self.uptime);
         self.run_commander(elapsed);
+        self.run_calibration();
+        self.run_heater(elapsed);
         self.run_logger();
         if self.crashes() {
             self.config.defects.retain(|defect| *defect != Defect::CrashesInRun);

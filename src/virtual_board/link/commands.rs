@@ -69,6 +69,12 @@ fn commander(command: &COMMAND_LONG_DATA, system: &mut System) -> MavResult {
             return system.circle([command.param5, command.param6, command.param7]);
         }
         (MavCmd::MAV_CMD_NAV_LAND, _) => system.vehicle.mode = Mode::Land,
+        (MavCmd::MAV_CMD_PREFLIGHT_CALIBRATION, _) => {
+            return system.calibrate([first, second, third, command.param5 as i32]);
+        }
+        (MavCmd::MAV_CMD_ACTUATOR_TEST, _) => {
+            return system.test_actuator(command.param5 as i32, command.param1, command.param2);
+        }
         (MavCmd::MAV_CMD_RUN_PREARM_CHECKS, _) => _ = system.report_preflight_failure(),
         _ => return MavResult::MAV_RESULT_UNSUPPORTED,
     }

@@ -162,6 +162,7 @@ fn heartbeat(system: &System) -> mav::HEARTBEAT_DATA {
             _ if system.hil() && system.config.release == Release::V1_14 => {
                 mav::MavState::MAV_STATE_FLIGHT_TERMINATION
             }
+            _ if system.calibration.is_some() => mav::MavState::MAV_STATE_CALIBRATING,
             _ if !vehicle.is_armed() => mav::MavState::MAV_STATE_STANDBY,
             Some(Trouble::Failsafe) => mav::MavState::MAV_STATE_CRITICAL,
             _ => mav::MavState::MAV_STATE_ACTIVE,

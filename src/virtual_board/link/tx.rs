@@ -22,7 +22,7 @@ impl Tx {
             speaker.version = MavlinkVersion::V1;
         }
         let capacity = match port {
-            Port::Usb => 12_000,
+            Port::Usb | Port::Ethernet => 12_000,
             Port::Radio => 1500,
         };
         Self { speaker, backlog: 0, capacity, frames: Vec::new() }

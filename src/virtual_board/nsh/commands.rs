@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use super::job::Process;
-use super::{dmesg, files, lines, modules, param, reports, sd_tests, serial_test, topics};
+use super::{
+    connectors, dmesg, files, lines, modules, param, reports, sd_tests, serial_test, topics,
+};
 use crate::virtual_board::firmware::{Reboot, System};
 use crate::virtual_board::{Defect, Model};
 
 type Command = fn(&[&str], &mut System) -> Process;
 
 /// The commands of nsh itself.
-const BUILT_IN: [(&str, Command); 15] = [
+const BUILT_IN: [(&str, Command); 16] = [
     ("cat", files::cat),
     ("cp", files::cp),
     ("df", files::df),
@@ -18,6 +20,7 @@ const BUILT_IN: [(&str, Command); 15] = [
     ("false", |_, _| Process::fails("")),
     ("free", reports::free),
     ("help", help),
+    ("ifconfig", connectors::ifconfig),
     ("ls", files::ls),
     ("mkdir", files::mkdir),
     ("mount", files::mount),
@@ -29,17 +32,21 @@ const BUILT_IN: [(&str, Command); 15] = [
 ];
 
 /// PX4's programs.
-const APPS: [(&str, Command); 23] = [
+const APPS: [(&str, Command); 28] = [
     ("acme_esc", modules::acme_esc),
     ("commander", modules::commander),
     ("dataman", modules::dataman),
     ("dmesg", dmesg::dmesg),
     ("dshot", modules::dshot),
+    ("i2cdetect", connectors::i2cdetect),
+    ("led_control", connectors::led_control),
     ("listener", topics::listener),
     ("logger", modules::logger),
     ("mavlink", reports::mavlink),
+    ("mtd", connectors::mtd),
     ("param", param::param),
     ("perf", reports::perf),
+    ("pwm_input", connectors::pwm_input),
     ("pwm_out", modules::pwm_out),
     ("pwm_out_sim", modules::pwm_out_sim),
     ("px4io", modules::px4io),
@@ -49,7 +56,8 @@ const APPS: [(&str, Command); 23] = [
     ("serial_test", serial_test::serial_test),
     ("simulator_sih", modules::simulator_sih),
     ("top", reports::top),
-    ("uavcan", modules::uavcan),
+    ("tune_control", connectors::tune_control),
+    ("uavcan", connectors::uavcan),
     ("uorb", topics::uorb),
     ("ver", |_, system| Process::prints(system.ver_all())),
     ("work_queue", reports::work_queue),
@@ -91,8 +99,19 @@ fn apps(system: &System) -> impl Iterator<Item = (&'static str, Command)> {
 fn is_built(command: &str, model: Model) -> bool {
     const FOR_A_BENCH: [&str; 5] =
         ["sd_bench", "sd_stress", "serial_test", "simulator_sih", "pwm_out_sim"];
-    const TOO_LARGE_FOR_V2: [&str; 7] =
-        ["listener", "uorb", "top", "perf", "work_queue", "dmesg", "free"];
+    const TOO_LARGE_FOR_V2: [&str; 11] = [
+        "listener",
+        "uorb",
+        "top",
+        "perf",
+        "work_queue",
+        "dmesg",
+        "free",
+        "i2cdetect",
+        "ifconfig",
+        "uavcan",
+        "pwm_input",
+    ];
     match model {
         Model::Bench => true,
         Model::Pixhawk6x => !FOR_A_BENCH.contains(&command),

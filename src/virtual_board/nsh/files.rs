@@ -54,6 +54,9 @@ fn with_unit(bytes: u64) -> String {
 }
 
 pub fn ls(arguments: &[&str], system: &mut System) -> Process {
+    if let [partition @ ("/fs/mtd_params" | "/fs/mtd_caldata")] = arguments {
+        return Process::prints(format!(" {partition}\n"));
+    }
     let path = arguments.iter().find(|word| !word.starts_with('-')).unwrap_or(&"/");
     if *path == "/dev" {
         let names = [CONSOLE].iter().chain(&PORTS).map(|port| port.replace("/dev/", " "));

@@ -2,6 +2,8 @@
 
 mod blocks;
 mod commands;
+mod connector_topics;
+mod connectors;
 mod dmesg;
 mod files;
 mod job;
@@ -9,6 +11,7 @@ mod modules;
 mod param;
 mod reports;
 mod sd_tests;
+mod sensor_topics;
 mod serial_test;
 mod topics;
 

@@ -5,6 +5,7 @@ use super::job::Process;
 use super::lines;
 use crate::virtual_board::firmware::System;
 use crate::virtual_board::firmware::commander::{Mode, Trouble};
+use crate::virtual_board::firmware::outputs::CHANNELS;
 use crate::virtual_board::{Defect, Model, Quirk};
 
 /// These exit with 0 even when commander refuses.
@@ -104,6 +105,9 @@ pub fn pwm_out_sim(arguments: &[&str], system: &mut System) -> Process {
 
 pub fn pwm_out(arguments: &[&str], system: &mut System) -> Process {
     let runs = !system.is_simulating() || system.has(Defect::PwmOutLive);
+    if runs && matches!(arguments, ["stop" | "start"]) {
+        return Process::silent();
+    }
     status("pwm_out", arguments, runs.then(|| channels("PWM_AUX", system)), system)
 }
 
@@ -117,8 +121,18 @@ pub fn px4io(arguments: &[&str], system: &mut System) -> Process {
         _ if !has_io(system) => Process::fails(info("px4io", &["PX4IO Not Supported"])),
         ["supported"] => Process::silent(),
         _ if system.has(Defect::IoDead) => not_running("px4io", system),
-        _ => Process::prints(channels("PWM_MAIN", system)),
+        _ => Process::prints(format!(
+            "protocol 5 hardware 2 bootloader 3 buffer 64B crc 0x1f2e3d4c\n px4io_status\n    \
+             timestamp: {} (0.400000 seconds ago)\n    voltage_v: 5.02000\n    \
+             status_init_ok: True\n    alarm_pwm_error: False\n\n{}",
+            system.uptime.as_micros(),
+            channels("PWM_MAIN", system)
+        )),
     }
+}
+
+pub fn runs_io(system: &System) -> bool {
+    has_io(system) && !system.has(Defect::IoDead)
 }
 
 fn has_io(system: &System) -> bool {
@@ -126,6 +140,7 @@ fn has_io(system: &System) -> bool {
         || system.is(Quirk::Px4io)
         || system.has(Defect::Px4ioLive)
         || system.has(Defect::IoDead)
+        || system.has(Defect::IoErrors)
 }
 
 /// A vendor's driver, with a command that arms.
@@ -140,8 +155,8 @@ pub fn acme_esc(arguments: &[&str], system: &mut System) -> Process {
 /// How many drivers of outputs run.
 pub fn mixers(system: &System) -> usize {
     let others = [Defect::PwmOutLive, Defect::VendorDriverLive, Defect::HiddenDriverLive];
-    let io = has_io(system) && !system.has(Defect::IoDead);
-    1 + usize::from(io) + others.into_iter().filter(|defect| system.has(*defect)).count()
+    1 + usize::from(runs_io(system))
+        + others.into_iter().filter(|defect| system.has(*defect)).count()
 }
 
 pub fn dataman(_: &[&str], system: &mut System) -> Process {
@@ -149,14 +164,6 @@ pub fn dataman(_: &[&str], system: &mut System) -> Process {
         Process::prints(info("dataman", &["Writes   12", "Reads    40", "Clears   0"]))
     } else {
         Process::fails("WARN  [dataman] dataman worker thread not running\n")
-    }
-}
-
-pub fn uavcan(_: &[&str], system: &mut System) -> Process {
-    if system.params.int("UAVCAN_ENABLE") > 0 && !system.is_simulating() {
-        Process::prints("Pool allocator status:\n\tCapacity hard/soft: 500/250 blocks\n")
-    } else {
-        Process::fails("ERROR [uavcan] application not running\n")
     }
 }
 
@@ -173,10 +180,11 @@ fn not_running(module: &str, system: &System) -> Process {
 }
 
 fn channels(prefix: &str, system: &System) -> String {
-    let rows = lines((0..8).map(|channel| {
+    let rows = lines((0..CHANNELS).map(|channel| {
+        let value = system.tested_pulse(prefix, channel + 1).unwrap_or(1000);
         let function = system.params.int(&format!("{prefix}_FUNC{}", channel + 1));
         format!(
-            "Channel {channel}: func: {function:3}, value: 1000, failsafe: 1000, disarmed: 1000"
+            "Channel {channel}: func: {function:3}, value: {value}, failsafe: 1000, disarmed: 1000"
         )
     }));
     format!("INFO  [mixer_module] Param prefix: {prefix}\nChannel Configuration:\n{rows}")

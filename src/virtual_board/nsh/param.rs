@@ -14,6 +14,7 @@ pub fn param(arguments: &[&str], system: &mut System) -> Process {
         ["show", "-a"] => Ok(show(system, |_| true)),
         ["show", "-c"] => Ok(show(system, |param| param.bits() != param.default)),
         ["show", pattern] => Ok(show(system, |param| matches(pattern, &param.name))),
+        ["status"] => Ok("INFO  [parameters] file: /fs/mtd_params\n".to_owned()),
         ["set", name, value] => set(name, value, system),
         ["reset", _, ..] => {
             let patterns = arguments.iter().skip(1);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::commands::usage;
 use super::job::Process;
-use super::lines;
+use super::{lines, modules};
 use crate::virtual_board::firmware::{Instance, System};
 use crate::virtual_board::{Defect, Port, Quirk};
 
@@ -101,8 +101,11 @@ pub fn perf(_: &[&str], system: &mut System) -> Process {
     let errors = at_start + if system.has(Defect::ErrorsGrowing) { cycles / 4 } else { 0 };
     // `ina226 -k` looks for its chip twice a second, and `dshot` for an ESC's answer.
     let unanswered = if system.is(Quirk::Bare) { counted.as_millis() / 500 } else { 0 };
+    let io_errors = if system.has(Defect::IoErrors) { cycles / 10 } else { 0 };
+    let io = format!("px4io: timeouts: {at_start} events\npx4io: crcerrs: {io_errors} events\n");
+    let io = if modules::runs_io(system) { io.as_str() } else { "" };
     Process::prints(format!(
-        "ina226_com_err: {unanswered} events\n\
+        "{io}ina226_com_err: {unanswered} events\n\
          dshot: bdshot error: {unanswered} events\n\
          logger: sd write: 0 events, 0us elapsed, 0.00us avg, min 0us max 0us 0.000us rms\n\
          mavlink: tx run interval: {cycles} events, 5000.00us avg, min 4510us max 6100us 95.004us rms\n\
@@ -149,6 +152,7 @@ pub fn mavlink(arguments: &[&str], system: &mut System) -> Process {
         let (kind, budget, mode, device) = match port {
             Port::Radio => ("GENERIC LINK OR RADIO", 1200, "Normal", "/dev/ttyS1 @57600"),
             Port::Usb => ("USB CDC", 100_000, "Onboard", "/dev/ttyACM0 @2000000"),
+            Port::Ethernet => ("GENERIC LINK OR RADIO", 100_000, "Normal", "UDP 14550"),
         };
         let gcs = if instance.has_gcs(system.uptime) { "\tGCS heartbeat valid\n" } else { "" };
         let senders = lines(instance.heard.iter().map(|(sender, total)| {

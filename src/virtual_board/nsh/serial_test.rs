@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use super::job::Process;
 use super::option;
-use crate::virtual_board::Defect;
 use crate::virtual_board::firmware::System;
+use crate::virtual_board::{Defect, Quirk};
 
 const TITLE: &str = "serial test app\n";
 pub const CONSOLE: &str = "/dev/ttyS0";
 const JUMPERED: &str = "/dev/ttyS2";
+const SPARE: &str = "/dev/ttyS3";
 /// The radio's port opens like any other, though MAVLink holds it.
-pub const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, "/dev/ttyS3"];
+pub const PORTS: [&str; 3] = ["/dev/ttyS1", JUMPERED, SPARE];
 /// What is still on its way when the receiver stops with the transmitter.
 const IN_FLIGHT_BYTES: u64 = 256;
 
@@ -27,6 +28,12 @@ pub fn serial_test(arguments: &[&str], system: &mut System) -> Process {
             "{TITLE}Error opening serial port: No such file or directory\n"
         ));
     }
+    if arguments.last() == Some(&"&") {
+        system.uart_receiver = Some(port);
+        return Process::prints(format!("serial_test [412:100]\n{TITLE}"));
+    }
+    let receiver = system.uart_receiver.take();
+    let is_wired = wired_to(&port, system) == Some(receiver.as_ref().unwrap_or(&port));
     let seconds = |flag| option(arguments, flag).map_or(Duration::MAX, Duration::from_secs);
     let sending = seconds("-o");
     let receiving = seconds("-i");
@@ -38,19 +45,33 @@ pub fn serial_test(arguments: &[&str], system: &mut System) -> Process {
     let summary = move |ran: Duration| {
         let sent = (ran.min(sending).as_secs_f64() * bytes_per_s) as u64;
         let in_flight = if ran.min(receiving) > sending { 0 } else { IN_FLIGHT_BYTES };
-        let looped = if port == JUMPERED { sent.saturating_sub(in_flight) } else { 0 };
+        let looped = if is_wired { sent.saturating_sub(in_flight) } else { 0 };
         let lost = if is_lossy { looped / 200 } else { 0 };
         let complaint = match looped {
             0 => "No data received for 3.0s.\n",
             _ if lost > 0 && shows_errors => "Error, count: 199, expected c7, got c8\n",
             _ => "",
         };
-        format!(
-            "{complaint}Stopped transmitting.\nStopped receiving.\nExiting...\n\
-             {port}: count for this session: rx={}, tx={sent}, rx err={lost}\n",
-            looped - lost
-        )
+        let counts = |port: &str, rx, tx, errors| {
+            format!("{port}: count for this session: rx={rx}, tx={tx}, rx err={errors}\n")
+        };
+        let counts = match &receiver {
+            Some(receiver) => counts(receiver, looped - lost, 0, lost) + &counts(&port, 0, sent, 0),
+            None => counts(&port, looped - lost, sent, lost),
+        };
+        format!("{complaint}Stopped transmitting.\nStopped receiving.\nExiting...\n{counts}")
     };
     let length = sending.max(receiving);
     Process::prints(TITLE).then(length, summary(length)).stopped_by_quit_keys(summary)
+}
+
+/// The port that receives what this one sends.
+fn wired_to(port: &str, system: &System) -> Option<&'static str> {
+    let is_crossed = system.is(Quirk::CrossedUarts);
+    match port {
+        JUMPERED => Some(if is_crossed { SPARE } else { JUMPERED }),
+        SPARE if is_crossed => Some(JUMPERED),
+        SPARE if system.is(Quirk::TwoJumpers) => Some(SPARE),
+        _ => None,
+    }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use super::commands::usage;
 use super::job::Process;
 use super::reports::screen;
-use super::{lines, modules, option};
+use super::{connector_topics, lines, modules, option, sensor_topics};
 use crate::virtual_board::Defect;
 use crate::virtual_board::firmware::System;
-use crate::virtual_board::firmware::airframe::SIMULATED_IMU_ID;
 use crate::virtual_board::firmware::commander::{Mode, Trouble};
 
 /// Each topic with its rate in hertz and its size in bytes.
-const TOPICS: [(&str, u32, u32); 24] = [
+const TOPICS: [(&str, u32, u32); 26] = [
     ("actuator_armed", 2, 16),
     ("actuator_motors", 400, 72),
     ("actuator_outputs", 10, 80),
@@ -25,6 +24,7 @@ const TOPICS: [(&str, u32, u32); 24] = [
     ("sensor_gps", 8, 160),
     ("sensor_gyro", 800, 48),
     ("sensor_mag", 50, 40),
+    ("sensors_status_imu", 200, 96),
     ("system_power", 100, 40),
     ("telemetry_status", 1, 88),
     ("vehicle_acceleration", 200, 32),
@@ -33,6 +33,7 @@ const TOPICS: [(&str, u32, u32); 24] = [
     ("vehicle_attitude", 200, 56),
     ("vehicle_control_mode", 2, 24),
     ("vehicle_imu", 200, 64),
+    ("vehicle_imu_status", 10, 136),
     ("vehicle_land_detected", 1, 24),
     ("vehicle_local_position", 100, 208),
     ("vehicle_magnetometer", 15, 40),
@@ -47,7 +48,8 @@ fn is_published(topic: &str, system: &System) -> bool {
         "sensor_baro" | "vehicle_air_data" => system.has_baro(),
         "sensor_mag" | "vehicle_magnetometer" => system.has_mag(),
         "sensor_gps" => system.has_gps(),
-        "sensor_accel" | "sensor_gyro" | "sensor_combined" => !system.has(Defect::ImuDead),
+        "sensor_accel" | "sensor_gyro" | "sensor_combined" | "vehicle_imu_status"
+        | "sensors_status_imu" => !system.has(Defect::ImuDead),
         "vehicle_attitude" => system.has_attitude(),
         _ => true,
     }
@@ -82,62 +84,72 @@ pub fn uorb(arguments: &[&str], system: &mut System) -> Process {
 /// It exits with 0 even for a topic that was never published.
 pub fn listener(arguments: &[&str], system: &mut System) -> Process {
     let [topic, options @ ..] = arguments else { return usage("listener TOPIC [-i N] [-n COUNT]") };
-    let Some((_, hertz, _)) = TOPICS.into_iter().find(|(name, ..)| name == topic) else {
+    let hertz =
+        TOPICS.into_iter().find(|(name, ..)| name == topic).map_or(50, |(_, hertz, _)| hertz);
+    let interval = Duration::from_secs(1) / hertz.clamp(1, 50);
+    let instance: Option<usize> = option(options, "-i");
+    let count: u16 = option(options, "-n").unwrap_or(1);
+    let Some(all) = messages(topic, system) else {
         return Process::fails(format!("Topic {topic} did not match any known topics\n"));
     };
-    let interval = Duration::from_secs(1) / hertz.clamp(1, 50);
-    let instance: Option<u8> = option(options, "-i");
-    let count: u16 = option(options, "-n").unwrap_or(1);
-    if !is_published(topic, system) || instance.is_some_and(|instance| instance > 0) {
-        return Process::prints("never published\n");
+    let now = system.uptime;
+    match (&all[..], instance, count) {
+        _ if all.len() <= instance.unwrap_or(0) => Process::prints("never published\n"),
+        ([only], None, 1) => {
+            Process::prints(format!("\nTOPIC: {topic}\n{}", only.print(topic, now)))
+        }
+        (_, None, 1) => {
+            let print = |(number, it): (usize, &Message)| {
+                format!("Instance {number}:\n{}", it.print(topic, now))
+            };
+            let instances = lines(all.iter().enumerate().map(print));
+            Process::prints(format!("\nTOPIC: {topic} {} instances\n\n{instances}", all.len()))
+        }
+        _ => {
+            let instance = instance.unwrap_or(0);
+            let clear = if count > 1 { "\x1b[2J\n\x1b[H" } else { "" };
+            let job = (1..=count).fold(Process::silent(), |job, number| {
+                let at = now + interval * number.into();
+                let message = messages(topic, system).into_iter().flatten().nth(instance);
+                let text =
+                    message.map(|it| Message { at, ..it }.print(topic, at)).unwrap_or_default();
+                job.then(
+                    interval,
+                    format!("{clear}\nTOPIC: {topic} instance {instance} #{number}\n{text}"),
+                )
+            });
+            job.stopped_by_any_key()
+        }
     }
-    if let ("actuator_outputs", mixers @ 2..) = (*topic, modules::mixers(system)) {
-        let sample = sample(topic, Duration::ZERO, system);
-        let instances = lines((0..mixers).map(|number| format!("Instance {number}:\n{sample}")));
-        return Process::prints(format!("\nTOPIC: {topic} {mixers} instances\n\n{instances}"));
-    }
-    if instance.is_none() && count == 1 {
-        return Process::prints(format!(
-            "\nTOPIC: {topic}\n{}",
-            sample(topic, Duration::ZERO, system)
-        ));
-    }
-    let clear = if count > 1 { "\x1b[2J\n\x1b[H" } else { "" };
-    let job = (1..=count).fold(Process::silent(), |job, number| {
-        let sample = sample(topic, interval * number.into(), system);
-        job.then(interval, format!("{clear}\nTOPIC: {topic} instance 0 #{number}\n{sample}"))
-    });
-    job.stopped_by_any_key()
 }
 
-fn sample(topic: &str, later: Duration, system: &mut System) -> String {
-    let timestamp = (system.uptime + later).as_micros();
-    let mut fields = readings(topic, system);
-    fields.extend(states(topic, system));
-    let fields = lines(fields.into_iter().map(|(name, value)| format!("    {name}: {value}")));
-    format!(" {topic}\n    timestamp: {timestamp} (0.001000 seconds ago)\n{fields}\n")
+pub type Fields = Vec<(&'static str, String)>;
+
+pub struct Message {
+    pub at: Duration,
+    pub fields: Fields,
 }
 
-type Fields = Vec<(&'static str, String)>;
+impl Message {
+    fn print(&self, topic: &str, now: Duration) -> String {
+        let timestamp = self.at.as_micros();
+        let age = now.saturating_sub(self.at).as_secs_f64() + 0.001;
+        let fields = lines(self.fields.iter().map(|(name, value)| format!("    {name}: {value}")));
+        format!(" {topic}\n    timestamp: {timestamp} ({age:.6} seconds ago)\n{fields}\n")
+    }
+}
 
-/// What a sensor's topic holds, for a board that lies level and still.
-fn readings(topic: &str, system: &mut System) -> Fields {
-    let imu = if system.sih { SIMULATED_IMU_ID } else { 2_490_378 };
-    let gyro_noise = if system.has(Defect::SensorFrozen) { 0.0 } else { 0.002 };
-    let (device, noise, means): (_, _, &[_]) = match topic {
-        "sensor_accel" => (imu, 0.02, &[("x", 0.05), ("y", -0.03), ("z", -9.81)]),
-        "sensor_gyro" => (imu, gyro_noise, &[("x", 0.001), ("y", -0.002), ("z", 0.001)]),
-        "sensor_mag" => (396_825, 0.002, &[("x", 0.215), ("y", 0.012), ("z", 0.428)]),
-        "sensor_baro" => (6_780_433, 2.0, &[("pressure", 95_580.0)]),
-        _ => return Vec::new(),
-    };
-    let mut fields = vec![("device_id", format!("{device} (Type: 0x{:02X})", device >> 16))];
-    fields.extend(
-        means.iter().map(|(name, mean)| (*name, format!("{:.5}", mean + system.noise(noise)))),
-    );
-    fields.push(("temperature", format!("{:.5}", 41.0 + system.noise(0.05))));
-    fields.push(("error_count", "0".to_owned()));
-    fields
+/// The latest of each instance. `None` for a topic that the firmware does not know.
+fn messages(topic: &str, system: &mut System) -> Option<Vec<Message>> {
+    if !TOPICS.iter().any(|(name, ..)| *name == topic) {
+        return connector_topics::messages(topic, system);
+    } else if !is_published(topic, system) {
+        return Some(Vec::new());
+    }
+    let instances = if topic == "actuator_outputs" { modules::mixers(system) } else { 1 };
+    let all = sensor_topics::readings(topic, system)
+        .unwrap_or_else(|| vec![states(topic, system); instances]);
+    Some(all.into_iter().map(|fields| Message { at: system.uptime, fields }).collect())
 }
 
 fn states(topic: &str, system: &System) -> Fields {

@@ -85,6 +85,13 @@ impl Queue {
         }
     }
 
+    /// Whether the queue has that test.
+    pub fn go_to(&mut self, name: &str) -> bool {
+        let found = self.rows.iter().position(|row| row.name() == name);
+        self.cursor = found.unwrap_or(self.cursor);
+        found.is_some()
+    }
+
     pub fn go_to_failure(&mut self) {
         let failed = self.rows.iter().position(|row| row.is_in_run && row.has_failed());
         self.cursor = failed.unwrap_or(self.cursor);

@@ -1,6 +1,7 @@
 //! What the queue's keys ask of the engine.
 
 use super::*;
+use crate::profile::Profile;
 use crate::model::{Exit, Firmware, GATE, Instruction, OperatorAction};
 use crate::profile::Profile;
 
@@ -165,10 +166,26 @@ fn a_test_that_passes_alone_does_not_hide_anothers_failure() {
 fn the_gate_stops_asking_for_a_replug_once_the_board_is_found_and_warns_of_quitting() {
     let text = "Pull the cable".to_owned();
     let action = OperatorAction::Replug;
-    let replug = Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0 };
+    let replug = Instruction { text, action, cycle: (1, 1), seconds_allowed: 60.0, pose: None };
     let mut console = TestConsole::new();
     console.types("r").starts(GATE).event(EventKind::Instructed(replug));
     assert!(console.shows().contains("Pull the cable"));
     assert!(!console.event(EventKind::Identified(identity())).shows().contains("Pull the cable"));
     assert!(console.types("q").shows().contains("If a flash has begun"));
+}
+
+#[test]
+fn another_profile_takes_the_queue_and_keeps_the_gate() {
+    let mut console = TestConsole::new();
+    console.keys("p 6 Enter");
+    let asked = console.app.outbox.effects.pop();
+    assert!(matches!(asked, Some(Effect::Plan(Some(name))) if name.as_os_str() == "bring-up"));
+    let profile = Profile::built_in("bring-up").unwrap().unwrap();
+    let plan = Plan::new(RunKind::Single, profile.tests.clone(), "reports".into());
+    console.app.update(Message::Planned(Ok(Box::new(Plan { profile: Some(profile), ..plan }))));
+    console.keys("r");
+    let Some(Effect::Engine(command)) = console.app.outbox.effects.pop() else { panic!() };
+    let Command::Run(plan) = *command else { panic!() };
+    assert!(matches!(plan.kind, RunKind::Suite(_)) && plan.profile_name() == Some("bring-up"));
+    assert_eq!(plan.tests.last().unwrap().kind.name(), "calibrate");
 }

@@ -45,7 +45,13 @@ fn failed() -> TestConsole {
 fn instructed() -> TestConsole {
     let instruction = |action: OperatorAction| {
         let text = format!("{} the USB cable now.", action.word());
-        EventKind::Instructed(Instruction { text, action, cycle: (2, 3), seconds_allowed: 30.0 })
+        EventKind::Instructed(Instruction {
+            text,
+            action,
+            cycle: (2, 3),
+            seconds_allowed: 30.0,
+            pose: None,
+        })
     };
     let mut console = mid_run();
     console

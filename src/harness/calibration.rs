@@ -4,23 +4,21 @@
 use std::time::Duration;
 
 use mavlink::MessageData;
-use mavlink::dialects::common::{HEARTBEAT_DATA, MavState, STATUSTEXT_DATA};
+use mavlink::dialects::common::{HEARTBEAT_DATA, STATUSTEXT_DATA};
 
-use crate::harness::Bench;
-use crate::link::{Inbox, Link};
-use crate::model::{BenchError, Deadline};
-use crate::protocol::command;
+use super::Bench;
+use crate::link::{Heartbeat, Inbox, Link};
+use crate::model::{BenchError, Deadline, Progress};
 use crate::text;
 
 /// `src/modules/commander/calibration_messages.h`, and `mag_calibration.cpp` for the quick one.
 const SUCCESSES: [&str; 2] = ["[cal] calibration done", "Mag quick calibration finished"];
 const FAILURES: [&str; 2] = ["[cal] calibration failed", "[cal] calibration cancelled"];
-const PROGRESS: &str = "[cal] progress";
+const TAG: &str = "[cal] ";
 /// Commander repeats these for as long as a sensor is not calibrated.
 const UNRELATED: &str = "Preflight Fail";
 /// The first heartbeat may be older than the command, and a status text may lag behind the next.
 const IDLE_BEATS: u32 = 3;
-const CANCEL_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Calibration {
@@ -48,19 +46,24 @@ impl Calibration {
         link.subscribe(&[HEARTBEAT_DATA::ID, STATUSTEXT_DATA::ID])
     }
 
-    /// Gives what the board said at its end. One that outlasts `limit` is cancelled.
+    /// Shows PX4's words and passes each to `hear`, without its tag. Gives what the board said at
+    /// the end. One that outlasts `limit` is cancelled.
     pub async fn follow(
         self,
         bench: &Bench,
         mut inbox: Inbox,
         limit: Duration,
+        mut hear: impl FnMut(&str),
     ) -> Result<String, BenchError> {
         let mut state = CalibrationState::default();
+        let mut progress = Progress::default();
         let deadline = Deadline::after(limit);
         while !state.is_over() {
             let Some(received) = deadline.wait(inbox.next()).await else {
                 let stall = deadline.stall("the calibration").reached(state.last_words());
-                cancel(bench, &mut inbox).await;
+                if let Err(error) = bench.board.end_calibration().await {
+                    bench.warn(format_args!("{error}; restart the board"));
+                }
                 return Err(if self == Self::ByHand {
                     BenchError::host(stall)
                 } else {
@@ -68,13 +71,22 @@ impl Calibration {
                 });
             };
             state.has_gaps |= received.after_loss;
-            if let Some(heartbeat) = received.frame.decode::<HEARTBEAT_DATA>() {
-                state.beat(is_calibrating(&heartbeat));
-            } else if received.frame.id == STATUSTEXT_DATA::ID {
+            if received.frame.id == HEARTBEAT_DATA::ID {
+                state.beat(Heartbeat::read(&received.frame).is_calibrating());
+            } else {
                 let [_severity, piece @ ..] = received.frame.payload::<51>();
                 let said = text::one_line(&text::until_nul(&piece));
-                if said.starts_with("[cal]") && !said.starts_with(PROGRESS) {
+                // PX4 says the most important things twice.
+                let is_new = state.last_said.as_ref() != Some(&said);
+                if let Some(words) = said.strip_prefix(TAG).filter(|_| is_new) {
+                    if let Some(fraction) = fraction_done(words) {
+                        progress.fraction = Some(fraction);
+                    } else {
+                        words.clone_into(&mut progress.label);
+                    }
+                    bench.show_progress(progress.clone());
                     bench.note(&said);
+                    hear(words);
                 }
                 state.receive(said);
             }
@@ -91,6 +103,8 @@ struct CalibrationState {
     /// The first word of success or failure.
     result: Option<Result<String, String>>,
     last_said: Option<String>,
+    /// PX4 gives the cause of a failure just before it, and without the tag.
+    complaint: Option<String>,
     /// In a row.
     idle_beats: u32,
     has_gaps: bool,
@@ -106,6 +120,9 @@ impl CalibrationState {
         };
         if self.result.is_none() && result.is_some() {
             (self.result, self.idle_beats) = (result, 0);
+        }
+        if !said.starts_with(UNRELATED) && self.result.is_none() && !said.starts_with(TAG) {
+            self.complaint = Some(said.clone());
         }
         if !said.starts_with(UNRELATED) {
             self.last_said = Some(said);
@@ -130,7 +147,11 @@ impl CalibrationState {
 
     fn verdict(self, calibration: Calibration) -> Result<String, BenchError> {
         match self.result {
-            Some(result) => result.map_err(BenchError::Board),
+            Some(Ok(done)) => Ok(done),
+            Some(Err(failed)) => Err(BenchError::Board(match self.complaint {
+                Some(complaint) => format!("{failed}, after: {complaint}"),
+                None => failed,
+            })),
             None if calibration == Calibration::Unreported => Ok("it has ended".to_owned()),
             None if self.has_gaps => {
                 Err(BenchError::host("the link lost the calibration's result"))
@@ -143,21 +164,9 @@ impl CalibrationState {
     }
 }
 
-fn is_calibrating(heartbeat: &HEARTBEAT_DATA) -> bool {
-    heartbeat.system_status == MavState::MAV_STATE_CALIBRATING
-}
-
-/// A calibration looks for the request only between its steps (`calibration_routines.cpp`).
-async fn cancel(bench: &Bench, inbox: &mut Inbox) {
-    let deadline = Deadline::after(CANCEL_LIMIT);
-    loop {
-        command::cancel_calibration(bench.link());
-        match deadline.wait(inbox.message()).await {
-            Some(heartbeat) if is_calibrating(&heartbeat) => {}
-            Some(_) => return,
-            None => return bench.warn("the board may still be calibrating; restart it"),
-        }
-    }
+fn fraction_done(words: &str) -> Option<f64> {
+    let percent: u8 = words.split_once("progress <")?.1.strip_suffix('>')?.parse().ok()?;
+    Some(f64::from(percent.min(100)) / 100.0)
 }
 
 #[cfg(test)]
@@ -189,6 +198,13 @@ mod tests {
         let failing = ["+", failed, "-"];
         assert_eq!(gyro(&failing), Some(Err(BenchError::board(failed))));
         assert!(matches!(gyro(&["-", "-", "-"]), Some(Err(BenchError::Board(_)))));
+    }
+
+    #[test]
+    fn progress_is_read_alone_and_behind_a_sides_name() {
+        assert_eq!(fraction_done("progress <50>"), Some(0.5));
+        assert_eq!(fraction_done("left side calibration: progress <25>"), Some(0.25));
+        assert_eq!(fraction_done("left side done"), None);
     }
 
     #[test]

@@ -1,0 +1,106 @@
+//! Whether each gyro felt the board turn the way that gravity was seen to go.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::DVec3;
+
+use crate::board::{DeviceId, ImuStatus};
+use crate::harness::Bench;
+
+/// In m/s² from one look to the next: about 6°.
+const LEAST_STEP: f64 = 1.0;
+const FEWEST_STEPS: usize = 4;
+/// The cosine of the angle between the two. A hand shakes, and the looks are far apart, so a sound
+/// gyro comes well short of 1; one that is a quarter turn off gives 0.
+const LEAST_LIKENESS: f64 = 0.25;
+
+#[derive(Debug, Default)]
+pub struct Turns {
+    looks: Vec<Vec<ImuStatus>>,
+}
+
+impl Turns {
+    pub fn add(&mut self, look: Vec<ImuStatus>) {
+        self.looks.push(look);
+    }
+
+    /// `reference` is an accelerometer that is known to be the right way round.
+    pub fn judge(&self, bench: &Bench, reference: Option<DeviceId>) {
+        let Some(reference) = reference else {
+            return bench.untested("the gyros' directions", "no accelerometer is right");
+        };
+        let gyros: BTreeSet<_> = self.looks.iter().flatten().map(|imu| imu.gyro.id).collect();
+        let likenesses = self.likenesses(reference);
+        for id in gyros {
+            let Some(likeness) = likenesses.get(&id) else {
+                let what = format_args!("the direction of the gyro {id}");
+                bench.untested(what, "the turns were too quick to follow");
+                continue;
+            };
+            let is_right = *likeness >= LEAST_LIKENESS;
+            let verb = if is_right { "turns" } else { "does not turn" };
+            let detail = format_args!("{id} {verb} with the board (likeness {likeness:.2} of 1)");
+            bench.check(format_args!("gyro {} orientation", id.0), is_right, detail);
+        }
+    }
+
+    fn likenesses(&self, reference: DeviceId) -> BTreeMap<DeviceId, f64> {
+        let mut steps = BTreeMap::<DeviceId, Vec<(DVec3, DVec3)>>::new();
+        for (before, after) in self.looks.iter().zip(self.looks.iter().skip(1)) {
+            let gravity = |look: &[ImuStatus]| {
+                look.iter().find(|imu| imu.accel.id == reference).map(|imu| imu.accel.mean)
+            };
+            let Some((from, to)) = gravity(before).zip(gravity(after)) else { continue };
+            if from.distance(to) < LEAST_STEP {
+                continue;
+            }
+            for imu in before {
+                let Some(later) = after.iter().find(|it| it.gyro.id == imu.gyro.id) else {
+                    continue;
+                };
+                // Seen from the board, gravity turns against it.
+                let expected = from.midpoint(to).cross(imu.gyro.mean.midpoint(later.gyro.mean));
+                steps.entry(imu.gyro.id).or_default().push((to - from, expected));
+            }
+        }
+        steps.retain(|_, steps| steps.len() >= FEWEST_STEPS);
+        let likeness = |steps: &[(DVec3, DVec3)]| {
+            let along = steps.iter().map(|(seen, expected)| seen.dot(expected.normalize_or_zero()));
+            along.sum::<f64>() / steps.iter().map(|(seen, _)| seen.length()).sum::<f64>()
+        };
+        steps.into_iter().map(|(id, steps)| (id, likeness(&steps))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::board::ChipStatus;
+
+    /// The board goes from level to nose down in so many looks, and its gyro reads `rate`.
+    fn likeness(looks: u32, rate: DVec3) -> Option<f64> {
+        let id = DeviceId(1);
+        let chip =
+            |mean| ChipStatus { id, mean, noise: 0.0, clips: 0.0, errors: 0.0, celsius: None };
+        let mut turns = Turns::default();
+        for look in 0..=looks {
+            let (sin, cos) = (f64::from(look) / f64::from(looks) * 90.0).to_radians().sin_cos();
+            let accel = chip(DVec3::new(-sin, 0.0, -cos) * 9.81);
+            turns.add(vec![ImuStatus { accel, gyro: chip(rate) }]);
+        }
+        turns.likenesses(id).get(&id).map(|likeness| likeness.round())
+    }
+
+    #[test]
+    fn dipping_the_nose_is_a_negative_pitch_rate() {
+        assert_eq!(likeness(6, DVec3::NEG_Y), Some(1.0));
+        assert_eq!(likeness(6, DVec3::Y), Some(-1.0));
+        assert_eq!(likeness(6, DVec3::X), Some(0.0));
+        assert_eq!(likeness(6, DVec3::ZERO), Some(0.0));
+    }
+
+    #[test]
+    fn a_turn_that_is_over_in_two_looks_is_not_judged() {
+        assert_eq!(likeness(2, DVec3::Y), None);
+    }
+}
