@@ -1,7 +1,6 @@
 //! What the queue's keys ask of the engine.
 
 use super::*;
-use crate::profile::Profile;
 use crate::model::{Exit, Firmware, GATE, Instruction, OperatorAction};
 use crate::profile::Profile;
 
@@ -177,15 +176,12 @@ fn the_gate_stops_asking_for_a_replug_once_the_board_is_found_and_warns_of_quitt
 #[test]
 fn another_profile_takes_the_queue_and_keeps_the_gate() {
     let mut console = TestConsole::new();
-    console.keys("p 6 Enter");
-    let asked = console.app.outbox.effects.pop();
+    let asked = console.types("p6<Enter>").effects().pop();
     assert!(matches!(asked, Some(Effect::Plan(Some(name))) if name.as_os_str() == "bring-up"));
     let profile = Profile::built_in("bring-up").unwrap().unwrap();
     let plan = Plan::new(RunKind::Single, profile.tests.clone(), "reports".into());
     console.app.update(Message::Planned(Ok(Box::new(Plan { profile: Some(profile), ..plan }))));
-    console.keys("r");
-    let Some(Effect::Engine(command)) = console.app.outbox.effects.pop() else { panic!() };
-    let Command::Run(plan) = *command else { panic!() };
+    let plan = console.runs("r");
     assert!(matches!(plan.kind, RunKind::Suite(_)) && plan.profile_name() == Some("bring-up"));
     assert_eq!(plan.tests.last().unwrap().kind.name(), "calibrate");
 }

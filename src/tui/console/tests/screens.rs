@@ -266,3 +266,12 @@ fn no_screen_is_too_small_to_be_drawn() {
         }
     }
 }
+
+#[test]
+fn a_pose_is_drawn_with_what_the_board_says() {
+    let text = "Hold the board nose down, and keep it still.";
+    let hold = Instruction::new(OperatorAction::Hold, text, std::time::Duration::from_secs(90));
+    let mut console = mid_run();
+    console.event(EventKind::Instructed(hold.step(2, 6).in_pose(crate::model::Pose::NoseDown)));
+    insta::assert_snapshot!(console.doing("down side done", 0.17).shows());
+}
