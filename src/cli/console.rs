@@ -21,7 +21,7 @@ use crate::tui::start::{self, Choice};
 use crate::tui::{Screen, console};
 
 /// It has every part that the `bring-up` profile tests.
-const DEMO_BOARD: &str = "sim:px4io,three-imus,two-jumpers";
+const DEMO_BOARD: &str = "sim:px4io,three-imus,two-jumpers,set-up";
 const NO_TERMINAL: &str =
     "the console needs a terminal; without one, use `fmubench run CONNECTION` (see --help)";
 

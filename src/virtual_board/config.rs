@@ -166,6 +166,8 @@ pub enum Quirk {
     ThreeImus,
     /// `/dev/ttyS3` has a loopback jumper too
     TwoJumpers,
+    /// Its compass is calibrated, and its Ethernet port carries MAVLink
+    SetUp,
     /// `/dev/ttyS2` and `/dev/ttyS3` are wired to each other
     CrossedUarts,
     /// Nothing is plugged into its CAN, Ethernet and RC connectors

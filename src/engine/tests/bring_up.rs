@@ -24,7 +24,8 @@ async fn run_profile(fixture: &Fixture, profile: &Path) -> Ran {
 
 #[tokio::test(start_paused = true)]
 async fn with_an_operator_each_part_passes_and_the_board_is_as_it_was() {
-    let mut fixture = attended("y", board(&[Quirk::Px4io, Quirk::ThreeImus, Quirk::TwoJumpers]));
+    let quirks = [Quirk::Px4io, Quirk::ThreeImus, Quirk::TwoJumpers, Quirk::SetUp];
+    let mut fixture = attended("y", board(&quirks));
     fixture.permissions.outputs = true;
     let found = fixture.board.state();
     let ran = run_profile(&fixture, Path::new("bring-up")).await;
@@ -182,5 +183,7 @@ async fn a_typed_number_is_judged_and_a_slip_is_not_held_against_the_board() {
     let check = r#"Input(name: "meter", question: "Volts?", unit: "V", min: 4.9, max: 5.3)"#;
     run_checks(&attended("5.05", board(&[])), check).await.assert(Exit::Passed, "meter: 5.05 V");
     run_checks(&attended("4.2", board(&[])), check).await.assert_failed("meter", "4.2 V");
-    run_checks(&attended("5,05", board(&[])), check).await.assert(Exit::Skipped, "nobody answered");
+    // It is asked again until the time is up. A profile's own test may not skip.
+    let ran = run_checks(&attended("5,05", board(&[])), check).await;
+    ran.assert_failed("required", "nobody answered");
 }

@@ -34,7 +34,7 @@ async fn a_learned_profile_passes_another_good_board_and_names_what_a_bad_one_la
     let path = golden.write("learned.ron", "");
     golden.job(Command::Learn(Learn(path.clone()))).await.assert(Exit::Passed, "5 sensors");
     let other = Fixture::new(Config { instance: 3, seed: 9, ..Config::default() });
-    other.run_profile(&path).await.assert(Exit::Passed, "2 passed");
+    other.run_profile(&path).await.assert(Exit::Passed, "4 passed");
 
     other.board.set_param("SYS_HAS_MAG", 0);
     other.run("hardware_inventory").await.assert(Exit::Passed, "[PASS] sensors");
@@ -56,7 +56,8 @@ async fn another_chip_in_a_sensors_place_is_named() {
     let mut plan = fixture.plan("hardware_inventory");
     plan.tests[0].set("sensors", "accelerometer,gyro 5,magnetometer,barometer,gps").unwrap();
     let ran = fixture.drive(Command::Run(plan), |_, _| {}).await;
-    ran.assert_failed("sensors", "missing: gyro 5; not expected: gyro 2490378");
+    ran.assert_failed("sensors", "missing: gyro 5 ");
+    ran.assert_failed("sensors", "not expected: gyro 2490378 (ICM42688P on SPI1 at 0x00)");
 }
 
 #[tokio::test(start_paused = true)]

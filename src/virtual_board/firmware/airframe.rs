@@ -19,10 +19,10 @@ const SIH_DEFAULTS: &str = "CBRK_SUPPLY_CHK=894281 CA_ROTOR0_PX=1.0 CA_ROTOR0_PY
 /// A calibrated quadcopter. Its `CBRK_SUPPLY_CHK` equals the SIH default, so a save there loses it.
 const OWNERS_SETTINGS: &str = "SYS_AUTOSTART=4001 BAT1_N_CELLS=4 CBRK_SUPPLY_CHK=894281 \
     CAL_ACC0_ID=2490378 CAL_ACC0_XOFF=0.0213 CAL_GYRO0_ID=2490378 CAL_MAG0_ID=396825 \
-    CAL_MAG0_XOFF=0.012 \
     MC_ROLLRATE_P=0.135 PWM_AUX_FUNC1=101 PWM_AUX_FUNC2=102 PWM_AUX_FUNC3=103 PWM_AUX_FUNC4=104";
 const OTHER_VEHICLE: &str = "SENS_BOARD_ROT=8 CA_ROTOR_COUNT=6 CBRK_USB_CHK=0 CBRK_IO_SAFETY=0 \
     EKF2_GPS_CTRL=0 MAV_TYPE=0 SIH_MASS=9.0";
+const SET_UP: &str = "CAL_MAG0_XOFF=0.012 MAV_2_CONFIG=1000";
 const OTHER_ORIGIN: &str = "SIH_LOC_LAT0=-33.4489 SIH_LOC_LON0=-70.6693 SIH_LOC_H0=570.0";
 const ONLY_ON_MAIN: [&str; 2] = ["SDLOG_MAX_SIZE", "SDLOG_ROTATE"];
 const KEPT_BY_AUTOCONFIG: [&str; 4] = ["SYS_AUTOSTART", "CAL_", "COM_FLIGHT_UUID", "LND_FLIGHT_T_"];
@@ -31,7 +31,10 @@ const KEPT_BY_AUTOCONFIG: [&str; 4] = ["SYS_AUTOSTART", "CAL_", "COM_FLIGHT_UUID
 pub fn as_delivered(config: &Config) -> Values {
     let vehicle = if config.quirks.contains(&Quirk::OtherVehicle) { OTHER_VEHICLE } else { "" };
     let owners = if config.quirks.contains(&Quirk::Bare) { "" } else { OWNERS_SETTINGS };
-    parse(owners).chain(parse(vehicle)).map(|param| (param.name, param.default)).collect()
+    let is_set_up =
+        config.quirks.contains(&Quirk::SetUp) || config.defects.contains(&Defect::EthernetDeaf);
+    let settings = [owners, vehicle, if is_set_up { SET_UP } else { "" }];
+    settings.into_iter().flat_map(parse).map(|param| (param.name, param.default)).collect()
 }
 
 /// Loads the parameters and the airframe that they choose. Says whether the simulator starts.

@@ -206,7 +206,7 @@ fn a_board_that_is_not_restored_says_what_is_left() {
 
 #[test]
 fn help() {
-    assert_snapshot!(TestConsole::new().types("?").shows_at(80, 54));
+    assert_snapshot!(TestConsole::new().types("?").shows_at(80, 56));
 }
 
 #[test]
