@@ -76,8 +76,9 @@ impl CaseSource {
         let name = file.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         match parsing.frame {
             VehicleType::Quadcopter if name.replace(['-', '_'], "").contains("fixedwing") => {
-                warnings
-                    .push("the file's name says fixed-wing; for that, add --frame fixedwing".into())
+                warnings.push(
+                    "the file's name says fixed-wing; for that, add --frame fixedwing".into(),
+                );
             }
             VehicleType::Fixedwing if name.contains("quad") => {
                 warnings.push("the file's name says quadcopter, but --frame says fixedwing".into());

@@ -28,15 +28,15 @@ pub async fn run(setup: Setup, job: Command, layout: Layout) -> Exit {
 pub async fn run_with(setup: Setup, job: Command, printer: impl Printer) -> Exit {
     // What a ground station sent between the verdict and our exit would be in no report.
     let setup = Setup { forward: setup.forward.map(GroundStation::read_only), ..setup };
-    let mut printed = match Engine::start(setup) {
+    let mut work = match Engine::start(setup) {
         Ok(engine) => PrintedJob { job: OneJob::start(engine, job), printer },
         Err(error) => return terminal::setup_error(error),
     };
-    if plain::drive(&mut printed).await == Ending::Abandoned {
+    if plain::drive(&mut work).await == Ending::Abandoned {
         terminal::complain(format_args!("\n{}", plain::RESTORE_BY_HAND));
         return Exit::Interrupted;
     }
-    printed.job.exit()
+    work.job.exit()
 }
 
 struct PrintedJob<P> {

@@ -17,7 +17,7 @@ use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
 use crate::model::{Deadline, Exit, Prompt};
 use crate::station::ledger::{FILE_NAME, Ledger, Verdict};
-use crate::station::{Hub, Listed, Serial, SerialList, Station, StationPlan};
+use crate::station::{Hub, Listed, Serial, SerialList, Station, StationSettings};
 use crate::terminal::{self, input};
 use crate::tui::{self, Screen};
 
@@ -56,7 +56,8 @@ pub async fn run(args: Args) -> Exit {
     if Screen::is_available() {
         match Screen::open() {
             Ok(mut screen) => {
-                tui::station::run(&mut screen, &mut station, terminal::interruptions().recv()).await
+                tui::station::run(&mut screen, &mut station, terminal::interruptions().recv())
+                    .await;
             }
             Err(error) => {
                 return terminal::setup_error(format_args!("cannot use the terminal: {error}"));
@@ -64,7 +65,7 @@ pub async fn run(args: Args) -> Exit {
         }
         terminal::print(station.judged().iter().map(|it| format!("{}: {it}", it.slot)));
     } else {
-        let serials = SerialList::new(station.station_plan().plan.serial_pattern().cloned());
+        let serials = SerialList::new(station.settings().plan.serial_pattern().cloned());
         let list = List { serials, patience, deadline: None, is_dry: false };
         let list = (!terminal::is_attended()).then_some(list);
         terminal::print(["Waiting for boards; Ctrl-C ends the line"]);
@@ -97,11 +98,11 @@ fn open(args: Args) -> Result<(Station, PathBuf), Box<dyn std::error::Error>> {
         serial.iter().try_for_each(|serial| pattern.admit(&serial.to_string()))?;
     }
     let path = ledger.unwrap_or_else(|| plan.report_dir.join(FILE_NAME));
-    let station_plan =
-        StationPlan { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
+    let settings =
+        StationSettings { plan, serials: serial.into(), boards: boards.map(NonZeroUsize::get) };
     let setup = move |endpoint| link.setup(endpoint, None);
     let hub = connections.is_empty().then(|| Hub::watch(setup.clone()));
-    let mut station = Station::open(station_plan, Ledger::at(&path), hub)?;
+    let mut station = Station::open(settings, Ledger::at(&path), hub)?;
     for endpoint in connections {
         station.add_slot(&endpoint.to_string(), setup(endpoint))?;
     }

@@ -36,7 +36,9 @@ pub async fn drive(work: &mut impl Work) -> Ending {
     loop {
         if work.question() != shown.as_ref() {
             shown = work.question().cloned();
-            shown.iter().for_each(|prompt| terminal::print_open(text::plain(&question(prompt))));
+            if let Some(prompt) = &shown {
+                terminal::print_open(text::plain(&question(prompt)));
+            }
         }
         tokio::select! {
             biased;

@@ -46,7 +46,7 @@ impl Run {
                 return Exit::Setup;
             }
         };
-        let exit = match self.admit(&folder).await {
+        let exit = match Box::pin(self.admit(&folder)).await {
             Ok(firmware) => {
                 let capabilities = self.context.board.capabilities().await;
                 self.context.events.emit(EventKind::Probed(capabilities));
@@ -134,7 +134,7 @@ impl Run {
             bench.emit(EventKind::TestStarted { test: GATE.to_owned(), arguments: Vec::new() });
         }
         let supervisor = Supervisor::new(name, bench.clone(), cancel);
-        let admitted = supervisor.prepare(self.open_gate(&bench, folder)).await;
+        let admitted = Box::pin(supervisor.prepare(self.open_gate(&bench, folder))).await;
         let tally = bench.tally();
         let (outcome, reason) = match (&admitted, tally.failure, tally.error) {
             (Ok(_), ..) => (Outcome::Pass, String::new()),

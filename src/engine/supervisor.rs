@@ -118,7 +118,9 @@ impl Supervisor {
             Access::Bootloader => &[Expected::Arming, Expected::Absence],
         };
         let cut = self.guard(expected, work).await.err();
-        cut.iter().for_each(|cut| self.report(cut));
+        if let Some(cut) = &cut {
+            self.report(cut);
+        }
 
         let audit = Audit { bench: &self.bench, watch_card: self.watch_card };
         match &cut {
@@ -149,7 +151,7 @@ impl Supervisor {
         work: impl Future<Output = Result<T, Stop>>,
     ) -> Result<T, Cut> {
         let board = &self.bench.board;
-        let _expected = Vec::from_iter(expected.iter().map(|what| board.expect(*what)));
+        let _expected: Vec<_> = expected.iter().map(|what| board.expect(*what)).collect();
         tokio::select! {
             biased;
             () = self.cancel.cancelled() => Err(Cut::Cancelled),

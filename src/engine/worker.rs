@@ -154,14 +154,15 @@ impl Worker {
         let BoardContext { board, events, .. } = self.context.clone();
         let reservation = board.link().reserve();
         self.job = Some(task::spawn(async move {
-            let _reservation = reservation;
             let ended = task::catch_panic("the engine", async {
                 dismissal.await;
                 // A job that needs the shell will say what is holding it.
                 board.shell().wait_until_idle().await.ok();
                 job.await
             });
-            ended.await.unwrap_or_else(|bug| {
+            let ended = ended.await;
+            drop(reservation);
+            ended.unwrap_or_else(|bug| {
                 events.error(bug);
                 let is_changed = board.journal().is_ok_and(|journal| journal.is_some());
                 if is_changed { Exit::Unrestored } else { Exit::Error }

@@ -213,7 +213,7 @@ impl Owner {
             Request::Probe => self.probe(),
             Request::Record(file) => self.tlog.switch_to(file),
             Request::Recent(reply) => {
-                drop(reply.send(self.monitor.recent.iter().cloned().collect()))
+                drop(reply.send(self.monitor.recent.iter().cloned().collect()));
             }
             Request::Lend { closed, returned } => return Err(End::Lent { closed, returned }),
         }

@@ -45,7 +45,7 @@ const ROLL_CALL: Duration = Duration::from_secs(2);
 
 /// What is to be done with every board.
 #[derive(Debug)]
-pub struct StationPlan {
+pub struct StationSettings {
     pub plan: Plan,
     /// Used up before any is asked for.
     pub serials: VecDeque<Serial>,
@@ -55,7 +55,7 @@ pub struct StationPlan {
 
 #[derive(Debug)]
 pub struct Station {
-    station_plan: StationPlan,
+    settings: StationSettings,
     records: Records,
     slots: Vec<Slot>,
     hub: Option<Hub>,
@@ -72,14 +72,14 @@ pub struct Station {
 impl Station {
     /// With a `hub`, each USB socket becomes a slot when a board is first plugged into it.
     pub fn open(
-        station_plan: StationPlan,
+        settings: StationSettings,
         ledger: Ledger,
         hub: Option<Hub>,
     ) -> Result<Self, LedgerError> {
         let mut looks = interval(LOOK_PERIOD);
         looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
-            station_plan,
+            settings,
             records: Records::open(ledger)?,
             slots: Vec::new(),
             hub,
@@ -129,7 +129,7 @@ impl Station {
         let is_wound_down = self.is_winding_down && !self.slots.iter().any(Slot::is_testing);
         if is_spent
             || is_wound_down
-            || self.station_plan.boards.is_some_and(|most| self.judged().len() >= most)
+            || self.settings.boards.is_some_and(|most| self.judged().len() >= most)
         {
             self.close();
         }
@@ -163,13 +163,13 @@ impl Station {
             let taken = self.judged().len() + self.slots.iter().filter(|it| it.is_busy()).count();
             let has_room = !self.is_closing
                 && !self.is_winding_down
-                && self.station_plan.boards.is_none_or(|most| taken < most);
+                && self.settings.boards.is_none_or(|most| taken < most);
             let Some(slot) = self.slots.get_mut(index) else { continue };
             if let Some(obstacle) = slot.new_obstacle() {
                 self.records.say(&slot.name, format_args!("waiting: {obstacle}"));
             }
             match slot.look(has_room) {
-                Some(Change::Arrived) => match self.station_plan.serials.pop_front() {
+                Some(Change::Arrived) => match self.settings.serials.pop_front() {
                     Some(serial) => self.begin_as_listed(index, &serial),
                     None => self.questions.ask_for_serial(index, &slot.name),
                 },
@@ -192,7 +192,7 @@ impl Station {
 
     fn begin(&mut self, index: usize, serial: Option<Serial>) {
         if let Some(slot) = self.slots.get_mut(index) {
-            slot.begin(serial, &self.station_plan.plan, &mut self.records);
+            slot.begin(serial, &self.settings.plan, &mut self.records);
         }
     }
 
@@ -238,7 +238,7 @@ impl Station {
     /// A scanner that is held over a label reads it again.
     fn free_serial(&self, typed: &str) -> Result<Serial, String> {
         let serial: Serial = typed.parse()?;
-        if let Some(pattern) = self.station_plan.plan.serial_pattern() {
+        if let Some(pattern) = self.settings.plan.serial_pattern() {
             pattern.admit(&serial.to_string())?;
         }
         match self.slots.iter().find(|slot| slot.holds(&serial)) {
@@ -261,8 +261,8 @@ impl Station {
         &self.records.judged
     }
 
-    pub fn station_plan(&self) -> &StationPlan {
-        &self.station_plan
+    pub fn settings(&self) -> &StationSettings {
+        &self.settings
     }
 
     pub fn is_closing(&self) -> bool {
@@ -283,7 +283,7 @@ impl Station {
                 Exit::Setup
             };
         }
-        let is_short = self.station_plan.boards.is_some_and(|most| self.judged().len() < most);
+        let is_short = self.settings.boards.is_some_and(|most| self.judged().len() < most);
         self.records.exit(self.was_stopped || is_short)
     }
 }

@@ -39,9 +39,9 @@ impl TestStation {
         let fixtures = (0..).zip(boards).map(fixture).collect::<Vec<_>>();
         let folder = TempDir::new().unwrap();
         let serials = serials.split_whitespace().map(|it| it.parse().unwrap()).collect();
-        let station_plan = StationPlan { plan: fixtures[0].plan(tests), serials, boards: most };
+        let settings = StationSettings { plan: fixtures[0].plan(tests), serials, boards: most };
         let ledger = Ledger::at(folder.path().join("ledger"));
-        let mut station = Station::open(station_plan, ledger.clone(), None).unwrap();
+        let mut station = Station::open(settings, ledger.clone(), None).unwrap();
         for fixture in &fixtures {
             station.wire("usb", Socket::Serial, fixture.engine());
         }
@@ -214,7 +214,7 @@ async fn a_board_with_ardupilot_is_seen_without_a_port_of_its_own_and_is_flashed
     let mut station = TestStation::new(&[&[Defect::RunsArdupilot]], SHORT, "A", Some(1));
     let file = station.fixtures[0].reports.path().join("firmware.px4");
     std::fs::write(&file, sample::file().to_string()).unwrap();
-    station.station.station_plan.plan.kind =
+    station.station.settings.plan.kind =
         RunKind::Suite(Gate::Flash(FirmwareSource::File(file), FlashOptions::default()));
     station.station.slots.clear();
     station.station.wire("sim:", Socket::Virtual, station.fixtures[0].engine());
@@ -233,7 +233,7 @@ async fn an_attempt_at_less_than_its_profile_is_partial_and_a_stricter_one_is_no
         let tests = station.fixtures[0].plan(profile).tests;
         let profile =
             Profile { name: "ours".to_owned(), tests, stop_on_fail: false, serial_pattern: None };
-        station.station.station_plan.plan.profile = Some(profile);
+        station.station.settings.plan.profile = Some(profile);
         station.finish().await;
         assert_eq!(station.verdicts(), verdict);
         assert_eq!(station.station.judged()[0].overrides, [overridden]);

@@ -67,7 +67,7 @@ impl Test for Adc {
         for Channel { name, id, volts: band } in &self.channels {
             match volts.get(id) {
                 Some(volts) => {
-                    bench.hold_to_limits(band.limit(Measurement::new(name, *volts, "V")))
+                    bench.hold_to_limits(band.limit(Measurement::new(name, *volts, "V")));
                 }
                 None => bench.fail(name, format_args!("adc_report has no fresh channel {id}")),
             }

@@ -7,7 +7,7 @@ use clap::value_parser;
 use tokio::time::sleep;
 
 use crate::board::REBOOT_LIMIT;
-use crate::board::nsh::CanStatus;
+use crate::board::nsh::{CanNode, CanStatus};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, log_file, options};
 use crate::model::{Deadline, Measurement};
@@ -54,7 +54,8 @@ impl Test for CanNodes {
         }
         let all = read(bench).await?.received;
         let mut tested = BTreeSet::new();
-        for &bus in &BTreeSet::from_iter(self.buses.iter().chain(all.keys())) {
+        let buses: BTreeSet<_> = self.buses.iter().chain(all.keys()).collect();
+        for bus in buses {
             let request = format!("Plug a DroneCAN node and a terminator into CAN{bus}.");
             if self.buses.contains(bus) || !is_named && bench.operator.does("CAN", &request).await {
                 self.judge_bus(bench, *bus).await?;
@@ -107,10 +108,11 @@ impl CanNodes {
     async fn judge_nodes(&self, bench: &Bench) -> Result<(), Stop> {
         bench.doing("waiting for the nodes");
         let is_healthy =
-            |status: &CanStatus, id| status.nodes.get(id).is_some_and(|it| it.is_healthy());
+            |status: &CanStatus, id| status.nodes.get(id).is_some_and(CanNode::is_healthy);
         let all_healthy = |status: &CanStatus| self.nodes.iter().all(|id| is_healthy(status, id));
         let (status, waited) = self.wait(bench, all_healthy).await?;
-        for id in BTreeSet::from_iter(self.nodes.iter().chain(status.nodes.keys())) {
+        let ids: BTreeSet<_> = self.nodes.iter().chain(status.nodes.keys()).collect();
+        for id in ids {
             let state = match status.nodes.get(id) {
                 Some(node) => format!("its health is {}, and its mode {}", node.health, node.mode),
                 None => format!("not online after {:.0}s", waited.as_secs_f64()),

@@ -84,7 +84,7 @@ impl IoProcessor {
                 bench.measure(figure);
             }
             (None, Some(_)) => {
-                bench.fail("servo rail", format_args!("`{STATUS}` does not show it"))
+                bench.fail("servo rail", format_args!("`{STATUS}` does not show it"));
             }
             (None, None) => {}
         }
@@ -101,7 +101,8 @@ async fn judge_counters(bench: &Bench) -> Result<(), Stop> {
         };
         let counters = Perf::parse(&output.raw).unwrap_or_default().counters.into_iter();
         let ours = counters.filter(|it| it.name.starts_with("px4io") && it.counts_errors());
-        for (name, events) in BTreeMap::from_iter(ours.map(|it| (it.name, it.events))) {
+        let counts: BTreeMap<_, _> = ours.map(|it| (it.name, it.events)).collect();
+        for (name, events) in counts {
             looks.entry(name).or_default().push(events);
         }
         sleep(INTERVAL).await;

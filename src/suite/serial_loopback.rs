@@ -181,12 +181,13 @@ impl SerialLoopback {
             return (line, Duration::from_secs(receive_s.into()));
         }
         // The receiver starts first, in the background, and must have ended before the prompt comes.
-        let (receiver_s, sender_s) = (receive_s + 1, receive_s + 3);
+        let listen_s = receive_s + 1;
+        let linger_s = listen_s + 2;
         let line = format!(
-            "serial_test -p {receiver} -b {baud} -e -t -i {receiver_s} &; sleep 1; \
-             {sender} -r -o {send_s} -i {sender_s}"
+            "serial_test -p {receiver} -b {baud} -e -t -i {listen_s} &; sleep 1; \
+             {sender} -r -o {send_s} -i {linger_s}"
         );
-        (line, Duration::from_secs((sender_s + 1).into()))
+        (line, Duration::from_secs((linger_s + 1).into()))
     }
 
     fn judge(&self, port: &Port<'_>, found: &SerialTest) {

@@ -46,7 +46,7 @@ pub use sd_bench::SdBench;
 pub use sd_stress::SdStress;
 pub use serial_test::SerialTest;
 pub use top::Top;
-pub use uavcan::CanStatus;
+pub use uavcan::{CanNode, CanStatus};
 pub use uorb::Topics;
 pub use ver::Version;
 pub use work_queue::WorkQueues;

@@ -66,9 +66,9 @@ mod tests {
 
     #[test]
     fn a_pair_has_the_senders_bytes_and_the_receivers() {
-        let text = "/dev/ttyS10: count for this session: rx=90, tx=0, rx err=2\n\
+        let output = "/dev/ttyS10: count for this session: rx=90, tx=0, rx err=2\n\
                     /dev/ttyS1: count for this session: rx=0, tx=100, rx err=0\n";
-        let test = SerialTest::parse_pair(text, "/dev/ttyS1", "/dev/ttyS10").unwrap();
+        let test = SerialTest::parse_pair(output, "/dev/ttyS1", "/dev/ttyS10").unwrap();
         assert_eq!((test.rx, test.tx, test.rx_errors), (90, 100, 2));
     }
 

@@ -40,7 +40,7 @@ fn accepted_as(text: &str) -> Vec<&'static str> {
 fn captures(command: &str) -> Vec<String> {
     let entries = corpus::folder("nsh").join(command).read_dir().unwrap();
     let texts =
-        Vec::from_iter(entries.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()));
+        entries.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect::<Vec<_>>();
     assert!(!texts.is_empty(), "there is no capture of {command}");
     texts
 }
@@ -292,7 +292,7 @@ fn summary_of(line: &str, text: &str) -> Option<Result<String, Unreadable>> {
 fn what_three_releases_sent_on_nuttx_is_read() {
     let mut programs = BTreeSet::new();
     let known = include_str!("known_captures.txt").lines().filter_map(|row| row.split_once(": "));
-    let mut known = BTreeMap::from_iter(known);
+    let mut known: BTreeMap<_, _> = known.collect();
     for (path, capture) in corpus::live_captures() {
         let Some((line, text)) = capture.split_once('\n') else { continue };
         let Some(summary) = summary_of(line, text) else { continue };
@@ -301,7 +301,7 @@ fn what_three_releases_sent_on_nuttx_is_read() {
         // A capture that is not listed has only to be read.
         match known.remove(&*name) {
             Some(expected) => {
-                assert_eq!(summary.unwrap_or_else(|it| it.to_string()), expected, "{name}")
+                assert_eq!(summary.unwrap_or_else(|it| it.to_string()), expected, "{name}");
             }
             None => assert!(summary.is_ok(), "{name}: {summary:?}"),
         }

@@ -27,7 +27,7 @@ impl CanStatus {
             match scan::words(&line)[..] {
                 [name, "status:"] => bus = name.strip_prefix("CAN").and_then(|it| it.parse().ok()),
                 ["RX", "frames:", count] => {
-                    status.received.extend(bus.take().zip(count.parse().ok()))
+                    status.received.extend(bus.take().zip(count.parse().ok()));
                 }
                 [id, health @ ("OK" | "WARN" | "ERR" | "CRIT"), mode] => {
                     let node = CanNode { health: health.to_owned(), mode: mode.to_owned() };

@@ -177,7 +177,7 @@ async fn once_px4_answers_the_plant_waits_for_it_at_every_step() {
     let (run, steps) = px4.fly("1", 1).await;
     assert_eq!(run.exit(), Exit::Passed, "{run:?}");
     assert!(run.folder.join(run.results[0].ulog.as_ref().unwrap()).is_file());
-    let armed = Vec::from_iter(steps.iter().filter(|step| step.armed));
+    let armed: Vec<_> = steps.iter().filter(|step| step.armed).collect();
     assert!(armed.len() as u64 >= STEPS_PER_SECOND);
     assert!(armed.iter().all(|step| !step.was_overtaken));
     assert!(armed.windows(2).all(|pair| pair[1].usec - pair[0].usec == STEP_USEC));
@@ -201,7 +201,7 @@ async fn two_jobs_fly_two_rounds_at_once() {
 async fn the_vehicles_of_a_round_share_one_clock() {
     let (run, steps) = FakePx4::new(2, false).fly("1,2;", 1).await;
     assert_eq!((run.exit(), run.count(Outcome::Pass)), (Exit::Passed, 2), "{run:?}");
-    let armed = Vec::from_iter(steps.iter().filter(|step| step.armed));
+    let armed: Vec<_> = steps.iter().filter(|step| step.armed).collect();
     let count = |fake| armed.iter().filter(|step| step.fake == fake).count();
     assert!(count(0) as u64 >= STEPS_PER_SECOND && count(0) == count(1));
     assert!(armed.windows(2).all(|pair| pair[0].usec <= pair[1].usec));

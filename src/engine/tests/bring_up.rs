@@ -43,7 +43,7 @@ async fn with_an_operator_each_part_passes_and_the_board_is_as_it_was() {
 async fn unattended_and_with_nothing_plugged_in_no_board_fails() {
     for model in [Model::Bench, Model::Pixhawk6x, Model::FmuV2] {
         let quirks = vec![Quirk::EmptyConnectors, Quirk::Bare];
-        let fixture = Fixture::new(Config { model, quirks, ..Config::default() });
+        let fixture = Fixture::new(Config { quirks, model, ..Config::default() });
         let ran = run_profile(&fixture, Path::new("bring-up")).await;
         for test in
             ["orientation", "can_nodes", "ethernet", "rc_input", "output_sweep", "calibrate"]

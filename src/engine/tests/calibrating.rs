@@ -24,7 +24,7 @@ async fn each_calibration_saves_its_own_values_and_no_others() {
         ran.assert(Exit::Passed, "[PASS] calibration: [cal] calibration done");
         let mut after = fixture.board.state().saved_params;
         after.retain(|name, bits| before.get(name) != Some(bits));
-        assert_eq!(Vec::from_iter(after.keys()), [param]);
+        assert_eq!(after.keys().collect::<Vec<_>>(), [param]);
         assert!(!fixture.has_journal());
     }
 }

@@ -18,7 +18,7 @@ async fn a_board_that_merely_lost_power_is_not_passed() {
     let fixture = Fixture::with(&[]);
     let ran = fixture.drive(Command::Run(fixture.plan("usb_replug")), |event, _| match event {
         EventKind::Instructed(step) if step.action == OperatorAction::Unplug => {
-            fixture.board.power_off()
+            fixture.board.power_off();
         }
         EventKind::Instructed(_) => {
             let board = fixture.board.clone();

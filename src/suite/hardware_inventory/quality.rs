@@ -88,7 +88,7 @@ impl QualityLimits {
             let samples = topic.gather(LOOKS_PER_ROUND, ImuStatus::MAX_AGE_S).await?;
             keep_best(
                 &mut best,
-                self.of_imus(&Vec::from_iter(samples.iter().filter_map(ImuStatus::of))),
+                self.of_imus(&samples.iter().filter_map(ImuStatus::of).collect::<Vec<_>>()),
             );
             if best.values().flat_map(BTreeMap::values).all(Measurement::is_within_limits) {
                 break;
@@ -134,14 +134,15 @@ impl QualityLimits {
                         rating,
                     ),
                 ] {
-                    value
-                        .into_iter()
-                        .for_each(|it| add(&mut figures, (kind, quality), id, it, max));
+                    if let Some(value) = value {
+                        add(&mut figures, (kind, quality), id, value, max);
+                    }
                 }
             }
             let on_board = chips.iter().filter(|(id, _)| !id.is_on_can());
             let means = on_board.filter_map(|(id, looks)| {
-                Some((*id, median_vector(&Vec::from_iter(looks.iter().map(|it| it.mean)))?))
+                let means: Vec<_> = looks.iter().map(|it| it.mean).collect();
+                Some((*id, median_vector(&means)?))
             });
             compare(&mut figures, kind, means, max_difference, |a, b| a.distance(*b));
         }

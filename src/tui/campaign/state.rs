@@ -114,7 +114,7 @@ impl Console {
                 case.result = Some(*result);
             }),
             CampaignEvent::Asked(prompt, reply) => {
-                self.question = Some((Dialog::new(prompt), reply))
+                self.question = Some((Dialog::new(prompt), reply));
             }
             CampaignEvent::Warning(warning) => self.warning = Some(warning),
         }

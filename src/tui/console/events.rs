@@ -22,7 +22,8 @@ impl App {
             EventKind::Shell { text } => self.shell.print(&text),
             EventKind::Identified(identity) => self.identified(identity),
             EventKind::Disconnected { reason } => {
-                if self.trouble.replace(reason).is_none() && self.identity.is_some() {
+                let was_reachable = self.trouble.replace(reason).is_none();
+                if was_reachable && self.identity.is_some() {
                     self.shell.lose_board("the board does not answer");
                 }
             }
@@ -38,7 +39,7 @@ impl App {
             EventKind::RunFinished { exit } | EventKind::JobFinished { exit }
                 if self.runs.is_running() =>
             {
-                self.finished(t, exit)
+                self.finished(t, exit);
             }
             EventKind::Asked { id, prompt } if self.leaving.is_none() => {
                 let is_jumper = prompt.kind == PromptKind::Continue

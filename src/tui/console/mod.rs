@@ -146,7 +146,7 @@ impl App {
             Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
             Message::Saved(Err(error)) => self.outbox.warn(error),
             Message::Refused(reason) if self.leaving.is_none() => {
-                self.outbox.warn(format_args!("Not done: {reason}."))
+                self.outbox.warn(format_args!("Not done: {reason}."));
             }
             Message::Refused(_) => {}
         }

@@ -47,7 +47,7 @@ pub async fn run(screen: &mut Screen, station: &mut Station, interrupted: impl F
     let mut rung = 0;
     // A line of virtual boards ends by itself, and its verdicts are still there to be read.
     let mut is_open = true;
-    let mut lingers = station.station_plan().boards.is_none();
+    let mut lingers = station.settings().boards.is_none();
     while is_open || lingers {
         let mut stops = false;
         tokio::select! {

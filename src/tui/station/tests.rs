@@ -5,7 +5,7 @@ use super::view::Scene;
 use crate::engine::tests::fixture::Fixture;
 use crate::model::{Instruction, OperatorAction, Progress};
 use crate::station::ledger::{Attempt, Ledger, Verdict};
-use crate::station::{Station, StationPlan, Testing, Tile, View};
+use crate::station::{Station, StationSettings, Testing, Tile, View};
 use crate::tui::testing::{drawn, keys};
 
 fn attempt(serial: &str, verdict: Verdict, reason: &str) -> Attempt {
@@ -69,11 +69,13 @@ fn an_instruction_fills_its_tile() {
 #[tokio::test(start_paused = true)]
 async fn a_scanner_names_one_board_however_it_ends_its_line() {
     let fixture = Fixture::with(&[]);
-    let station_plan =
-        StationPlan { plan: fixture.plan("boot_health"), serials: VecDeque::new(), boards: None };
+    let settings = StationSettings {
+        plan: fixture.plan("boot_health"),
+        serials: VecDeque::new(),
+        boards: None,
+    };
     let mut station =
-        Station::open(station_plan, Ledger::at(fixture.reports.path().join("ledger")), None)
-            .unwrap();
+        Station::open(settings, Ledger::at(fixture.reports.path().join("ledger")), None).unwrap();
     for _ in 0..2 {
         station.add_slot("sim:", fixture.setup()).unwrap();
     }

@@ -29,8 +29,8 @@ pub(super) struct Scene<'a> {
 impl<'a> Scene<'a> {
     pub fn of(station: &'a Station, panel: &'a Panel) -> Self {
         Self {
-            profile: station.station_plan().plan.profile_name().unwrap_or_default(),
-            boards: station.station_plan().boards,
+            profile: station.settings().plan.profile_name().unwrap_or_default(),
+            boards: station.settings().boards,
             judged: station.judged(),
             tiles: station.tiles(),
             panel,

@@ -31,10 +31,12 @@ const KEPT_BY_AUTOCONFIG: [&str; 4] = ["SYS_AUTOSTART", "CAL_", "COM_FLIGHT_UUID
 pub fn as_delivered(config: &Config) -> Values {
     let vehicle = if config.quirks.contains(&Quirk::OtherVehicle) { OTHER_VEHICLE } else { "" };
     let owners = if config.quirks.contains(&Quirk::Bare) { "" } else { OWNERS_SETTINGS };
-    let is_set_up =
-        config.quirks.contains(&Quirk::SetUp) || config.defects.contains(&Defect::EthernetDeaf);
-    let settings = [owners, vehicle, if is_set_up { SET_UP } else { "" }];
-    settings.into_iter().flat_map(parse).map(|param| (param.name, param.default)).collect()
+    let set_up = if config.quirks.contains(&Quirk::SetUp) { SET_UP } else { "" };
+    [owners, vehicle, set_up]
+        .into_iter()
+        .flat_map(parse)
+        .map(|param| (param.name, param.default))
+        .collect()
 }
 
 /// Loads the parameters and the airframe that they choose. Says whether the simulator starts.

@@ -122,6 +122,10 @@ impl System {
             config.release = config.release.min(Release::V1_16);
         }
         let defects = std::mem::take(&mut config.defects);
+        // These would not show on a board that is not set up.
+        if defects.iter().any(|it| matches!(it, Defect::MagUpsideDown | Defect::EthernetDeaf)) {
+            config.quirks.push(Quirk::SetUp);
+        }
         let uptime = config.uptime;
         let mut system = Self {
             guid: identity::guid(config.instance),

@@ -39,7 +39,8 @@ pub fn uavcan(_: &[&str], system: &mut System) -> Process {
         return Process::fails("ERROR [uavcan] application not running\n");
     }
     let is_heard = |bus: &u8| {
-        !system.is(Quirk::EmptyConnectors) && !(*bus == 2 && system.has(Defect::CanDead))
+        let is_dead = *bus == 2 && system.has(Defect::CanDead);
+        !is_dead && !system.is(Quirk::EmptyConnectors)
     };
     let buses = lines([1, 2].map(|bus| {
         let frames = if is_heard(&bus) { system.uptime.as_millis() / 10 } else { 0 };

@@ -105,7 +105,7 @@ fn remark(row: &Row) -> Span<'static> {
                 checks => format!("{checks} checks"),
             }
         }
-        (_, Some(test)) => [need(test.kind.needs).to_owned(), test.arguments().join(" ")].join(" "),
+        (_, Some(test)) => [need(test.kind.needs).clone(), test.arguments().join(" ")].join(" "),
         (_, None) => "which firmware is tested".to_owned(),
     };
     Span::styled(text::one_line(&remark), theme::FAINT)
