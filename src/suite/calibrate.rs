@@ -106,11 +106,7 @@ impl Test for Calibrate {
         bench.board.save_params().await.or_fail("save")?;
         let keep = bench.board.write_journal(|it| (it.params, it.calibrating) = (None, false));
         keep.or_fail("journal")?;
-        for (name, value) in after.iter().filter(|(name, is)| before.get(*name) != Some(is)) {
-            let old = before.get(name).map_or("unset".to_owned(), Value::to_string);
-            bench.note(format_args!("{name}: {old} -> {value}"));
-            bench.measure(Measurement::new(name, value.as_f64(), ""));
-        }
+        note_changes(bench, &before, &after);
         let kept = if self.factory { "saved, also in factory storage" } else { "saved" };
         bench.pass(CHECK, format_args!("{done}; {kept}"));
         Ok(())
@@ -158,6 +154,20 @@ impl Calibrate {
             }
             ended => ended.or_fail(CHECK),
         }
+    }
+}
+
+fn note_changes(bench: &Bench, before: &Params, after: &Params) {
+    let mut has_new_offset = false;
+    for (name, value) in after.iter().filter(|(name, is)| before.get(*name) != Some(is)) {
+        let old = before.get(name).map_or("unset".to_owned(), Value::to_string);
+        bench.note(format_args!("{name}: {old} -> {value}"));
+        bench.measure(Measurement::new(name, value.as_f64(), ""));
+        has_new_offset |= name.ends_with("OFF");
+    }
+    // For a gyro, that is within 0.01 rad/s (`src/lib/sensor_calibration/Gyroscope.cpp`).
+    if !has_new_offset {
+        bench.note("PX4 kept the stored offsets, as it does when the new ones are close to them");
     }
 }
 

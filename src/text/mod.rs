@@ -7,7 +7,7 @@ mod saved;
 pub use self::document::{Document, RonFormat};
 pub(crate) use self::error::bail;
 pub use self::error::{InputError, Locate, Message, Source, excerpt};
-pub use self::saved::{Lines, NOT_TEXT, is_garbled, read, read_lossy};
+pub use self::saved::{Lines, NOT_TEXT, is_garbled, open, read, read_lossy};
 
 /// `text` without escape codes, controls or invisible characters, apart from line feeds and tabs.
 pub fn plain(text: &str) -> String {

@@ -1,7 +1,7 @@
 //! Turns what people save or pipe in into text: UTF-8, or whatever a byte order mark says.
 
 use std::fs::File;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::Path;
 
 use encoding_rs::{Decoder, UTF_8};
@@ -37,9 +37,18 @@ pub fn read_lossy(path: &Path, max_bytes: u64) -> io::Result<String> {
     decode_file(path, max_bytes).map(|(text, _)| text)
 }
 
+/// Opens a file that the user named. A board's port, named by a slip, would be read for ever.
+pub fn open(path: &Path) -> io::Result<File> {
+    let file = File::open(path)?;
+    if file.is_terminal() {
+        return Err(io::Error::other("it is a serial port or a terminal, not a file"));
+    }
+    Ok(file)
+}
+
 fn decode_file(path: &Path, max_bytes: u64) -> io::Result<(String, bool)> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > max_bytes {
         return Err(io::Error::other(format!("it is larger than the limit of {max_bytes} bytes")));
     }
@@ -120,6 +129,15 @@ mod tests {
             assert_eq!(read(file.path(), 10).unwrap(), "ab");
         }
         assert!(read(file.path(), 3).unwrap_err().to_string().contains("limit of 3 bytes"));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_port_in_place_of_a_file_is_refused_at_once() {
+        use serialport::SerialPort;
+        let (_board, port) = serialport::TTYPort::pair().unwrap();
+        let error = read(port.name().unwrap().as_ref(), 10).unwrap_err();
+        assert!(error.to_string().contains("serial port"), "{error}");
     }
 
     #[test]

@@ -10,7 +10,6 @@ mod tests;
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -86,7 +85,7 @@ impl CaseFile {
 
     fn read_unplaced(path: &Path) -> Result<Self, InputError> {
         let mut start = Vec::new();
-        File::open(path)
+        text::open(path)
             .and_then(|file| file.take(16).read_to_end(&mut start))
             .at("cannot read it")?;
         let file = if start == b"SQLite format 3\0" {

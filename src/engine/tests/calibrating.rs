@@ -30,6 +30,13 @@ async fn each_calibration_saves_its_own_values_and_no_others() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn offsets_that_px4_keeps_are_said_to_be_kept() {
+    let fixture = Fixture::with(&[]);
+    assert!(!fixture.run("calibrate sensor=gyro").await.text.contains("kept the stored"));
+    fixture.run("calibrate sensor=gyro").await.assert(Exit::Passed, "kept the stored offsets");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failed_calibration_leaves_the_old_values() {
     let fixture = Fixture::with(&[Defect::CalibrationFails]);
     let found = fixture.board.state();

@@ -102,7 +102,11 @@ impl System {
 
     fn end_calibration(&mut self, Calibration { name, param, .. }: &Calibration) {
         let offset = 0.01 + self.noise(0.005);
-        self.params.set(param, offset.to_bits());
+        // A calibrated gyro keeps an offset that is close (`src/lib/sensor_calibration/Gyroscope.cpp`).
+        let stored = self.params.float(param);
+        if *name != "gyro" || stored == 0.0 || (offset - stored).abs() > 0.01 {
+            self.params.set(param, offset.to_bits());
+        }
         if self.has(Defect::CalibrationFails) {
             self.warn("commander", format!("[cal] calibration failed: {name}"));
         } else {
