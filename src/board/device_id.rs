@@ -16,6 +16,10 @@ impl DeviceId {
         CHIPS.get(&device_type).copied()
     }
 
+    pub fn is_simulated(self) -> bool {
+        self.chip() == Some("simulator")
+    }
+
     /// A sensor on a CAN bus is in a box of its own, which can lie any way up.
     pub fn is_on_can(self) -> bool {
         self.0 & 0b111 == 3

@@ -51,6 +51,8 @@ pub enum Quirk {
     AccelerometerNeverPresent,
     /// `src/lib/parameters/parameters.cpp`
     BlankStorageIsAnError,
+    /// `src/modules/simulation/simulator_sih/sih.cpp`
+    NoisySimulator,
 }
 
 impl Capabilities {
@@ -99,6 +101,7 @@ impl Quirk {
             (Self::TerminationInSimulation, (1, 15)),
             (Self::AccelerometerNeverPresent, (1, 16)),
             (Self::BlankStorageIsAnError, (1, 18)),
+            (Self::NoisySimulator, (1, 18)),
         ];
         let has = |mended| release.is_none_or(|it| (it.major, it.minor) < mended);
         mended_in.into_iter().filter_map(|(quirk, mended)| has(mended).then_some(quirk)).collect()
@@ -117,6 +120,7 @@ impl Display for Quirk {
             Self::TerminationInSimulation => "reports flight termination while in simulation",
             Self::AccelerometerNeverPresent => "never reports its accelerometer as present",
             Self::BlankStorageIsAnError => "reports blank parameter storage as a failed import",
+            Self::NoisySimulator => "simulates an IMU that shakes even at rest",
         })
     }
 }
@@ -131,9 +135,9 @@ mod tests {
             let release = crate::model::FirmwareVersion::new(version).release();
             (release.map(|release| release.to_string()), Quirk::all_of(release).len())
         };
-        assert_eq!(read("Release 1.14.3 (17695743)"), (Some("v1.14.3".into()), 3));
-        assert_eq!(read("1.15.4"), (Some("v1.15.4".into()), 2));
+        assert_eq!(read("Release 1.14.3 (17695743)"), (Some("v1.14.3".into()), 4));
+        assert_eq!(read("1.15.4"), (Some("v1.15.4".into()), 3));
         assert_eq!(read("1.18.0 40 (17956928)"), (Some("v1.18.0".into()), 0));
-        assert_eq!(read("Release 0.0.0 (255)"), (None, 3));
+        assert_eq!(read("Release 0.0.0 (255)"), (None, 4));
     }
 }

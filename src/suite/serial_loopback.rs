@@ -181,11 +181,12 @@ impl SerialLoopback {
             return (line, Duration::from_secs(receive_s.into()));
         }
         // The receiver starts first, in the background, and must have ended before the prompt comes.
+        // So the sender listens too, which keeps it running (`src/systemcmds/serial_test/serial_test.c`).
         let listen_s = receive_s + 1;
         let linger_s = listen_s + 2;
         let line = format!(
             "serial_test -p {receiver} -b {baud} -e -t -i {listen_s} &; sleep 1; \
-             {sender} -r -o {send_s} -i {linger_s}"
+             {sender} -o {send_s} -i {linger_s}"
         );
         (line, Duration::from_secs((linger_s + 1).into()))
     }

@@ -8,7 +8,7 @@ use crate::board::{ChipStatus, DeviceId, ImuStatus};
 use crate::harness::statistics::{distances_to_majority, median, median_vector};
 use crate::harness::topics::Topic;
 use crate::harness::{Bench, Stop, options};
-use crate::model::{Better, Measurement};
+use crate::model::{Better, Measurement, Quirk};
 
 const LOOKS_PER_ROUND: usize = 10;
 /// A finding stands only if each round has it, so that a knock on the desk fails nothing.
@@ -83,13 +83,16 @@ impl QualityLimits {
     ) -> Result<Figures, Stop> {
         bench.doing("measuring each IMU at rest");
         let mut topic = Topic::new(bench, ImuStatus::TOPIC);
+        let has_noisy_simulator =
+            bench.board.capabilities().await.quirks.contains(&Quirk::NoisySimulator);
         let mut best = Figures::new();
         for _ in 0..MOST_ROUNDS {
             let samples = topic.gather(LOOKS_PER_ROUND, ImuStatus::MAX_AGE_S).await?;
-            keep_best(
-                &mut best,
-                self.of_imus(&samples.iter().filter_map(ImuStatus::of).collect::<Vec<_>>()),
-            );
+            let round: Vec<_> = samples.iter().filter_map(ImuStatus::of).collect();
+            keep_best(&mut best, self.of_imus(&round));
+            if has_noisy_simulator {
+                drop_simulated_noise(&mut best);
+            }
             if best.values().flat_map(BTreeMap::values).all(Measurement::is_within_limits) {
                 break;
             }
@@ -98,7 +101,12 @@ impl QualityLimits {
         report(bench, &best);
         for (kind, id, _) in at_rest {
             let is_imu = matches!(kind, Kind::Accelerometer | Kind::Gyro);
-            if is_imu && !best.get(&(*kind, Quality::Noise)).is_some_and(|it| it.contains_key(id)) {
+            if is_imu && has_noisy_simulator && id.is_simulated() {
+                let cause = format_args!("this release {}", Quirk::NoisySimulator);
+                bench.untested(format_args!("the noise of the {kind} {id}"), cause);
+            } else if is_imu
+                && !best.get(&(*kind, Quality::Noise)).is_some_and(|it| it.contains_key(id))
+            {
                 let cause = format_args!("{} does not show it", ImuStatus::TOPIC);
                 bench.untested(format_args!("the quality of the {kind} {id}"), cause);
             }
@@ -196,6 +204,13 @@ fn compare<T>(
             add(figures, (kind, Quality::Agreement), id, distance, max);
         }
     }
+}
+
+pub(super) fn drop_simulated_noise(figures: &mut Figures) {
+    figures.retain(|(_, quality), of_chips| {
+        of_chips.retain(|id, _| *quality != Quality::Noise || !id.is_simulated());
+        !of_chips.is_empty()
+    });
 }
 
 pub(super) fn keep_best(best: &mut Figures, round: Figures) {

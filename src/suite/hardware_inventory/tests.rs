@@ -156,6 +156,19 @@ fn the_odd_imu_alone_is_named_by_chip_and_bus() {
 }
 
 #[test]
+fn an_old_simulators_noise_is_excused_and_a_real_chips_is_not() {
+    for (id, left) in [(1_310_988, 0), (0x26_001A, 1)] {
+        let mut figures = round(|imu, _| {
+            imu.accel.id = DeviceId(id);
+            imu.accel.noise = 1.7;
+        });
+        assert_eq!(failures(&figures).len(), 1);
+        quality::drop_simulated_noise(&mut figures);
+        assert_eq!(failures(&figures).len(), left);
+    }
+}
+
+#[test]
 fn a_knock_in_one_round_is_forgotten() {
     let mut best = round(|imu, look| (imu.accel.noise, imu.accel.clips) = (3.0, look));
     quality::keep_best(&mut best, round(|_, _| {}));

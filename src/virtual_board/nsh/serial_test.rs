@@ -32,7 +32,8 @@ pub fn serial_test(arguments: &[&str], system: &mut System) -> Process {
         system.uart_receiver = Some(port);
         return Process::prints(format!("serial_test [412:100]\n{TITLE}"));
     }
-    let receiver = system.uart_receiver.take();
+    // A sender that does not listen ends first, and the receiver's counts come too late.
+    let receiver = system.uart_receiver.take().filter(|_| !arguments.contains(&"-r"));
     let is_wired = wired_to(&port, system) == Some(receiver.as_ref().unwrap_or(&port));
     let seconds = |flag| option(arguments, flag).map_or(Duration::MAX, Duration::from_secs);
     let sending = seconds("-o");
