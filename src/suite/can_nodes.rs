@@ -11,13 +11,14 @@ use crate::board::nsh::{CanNode, CanStatus};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, log_file, options};
 use crate::model::{Deadline, Measurement};
-use crate::protocol::params::Value;
+use crate::protocol::params::{self, Value};
 
 const STATUS: &str = "uavcan status";
-/// With this, PX4 gives nodes their ids, but sends nothing to ESCs.
+/// With this, PX4 gives nodes their ids.
 const SENSORS_ONLY: Value = Value::Int(2);
 /// Where it then keeps those ids, and firmware for the nodes (`src/drivers/uavcan/uavcan_module.hpp`).
 const SERVER_FOLDERS: [&str; 2] = ["uavcan.db", "ufw"];
+const MOST_OUTPUTS: u8 = 20;
 /// A node sends its status at least once a second.
 const INTERVAL: Duration = Duration::from_secs(2);
 
@@ -152,9 +153,31 @@ async fn is_running(bench: &Bench) -> Result<bool, Stop> {
     Ok(!output.raw.contains("not running"))
 }
 
+/// A running driver sends to servos in any mode, and up to v1.15 to ESCs too
+/// (`src/drivers/uavcan/uavcan_main.cpp`).
+async fn assigned_output(bench: &Bench) -> Result<Option<String>, Stop> {
+    for kind in ["EC", "SV"] {
+        for name in (1..=MOST_OUTPUTS).map(|number| format!("UAVCAN_{kind}_FUNC{number}")) {
+            match params::read_if_present(bench.link(), &name).await.or_fail("driver")? {
+                Some(Value::Int(0)) => {}
+                Some(_) => return Ok(Some(name)),
+                None => break,
+            }
+        }
+    }
+    Ok(None)
+}
+
 async fn switch_on(bench: &Bench) -> Result<(), Stop> {
     const CHECK: &str = "driver";
     let board = &bench.board;
+    if !bench.permissions.outputs
+        && let Some(name) = assigned_output(bench).await?
+    {
+        return Err(Stop::skip(format_args!(
+            "DroneCAN is off, and with {name} set it would drive an output; pass --allow-outputs"
+        )));
+    }
     log_file::spare_from_boots(bench, 2).await?;
     bench.doing("switching DroneCAN on");
     if capabilities::has_card(bench).await? {

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep};
+
 use crate::board::nsh::Sample;
-use crate::harness::topics::{self, Topic};
+use crate::harness::topics::{self, PAUSE, Topic};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, fixture, options};
 use crate::model::{Deadline, Instruction, Measurement, OperatorAction};
 use crate::protocol::params::Value;
@@ -13,6 +15,9 @@ use crate::protocol::params::Value;
 const STICKS_IGNORED: Value = Value::Int(4);
 /// A ground station's joystick, which passes through no connector (`msg/InputRc.msg`).
 const SOURCE_MAVLINK: u8 = 6;
+/// In µs. A stick that is back this near to where it was, for this long, has been let go.
+const BACK_WITHIN: f64 = 100.0;
+const BACK_FOR: Duration = Duration::from_secs(2);
 
 #[derive(Debug, clap::Args)]
 pub struct RcInput {
@@ -44,7 +49,7 @@ impl Test for RcInput {
             let ignored = bench.board.set_for_now("COM_RC_IN_MODE", STICKS_IGNORED, false).await;
             ignored.or_fail("sticks ignored")?;
         }
-        let request = "Plug in a receiver, and switch its transmitter on. It cannot arm the board.";
+        let request = "Plug in a receiver, and switch its transmitter on.";
         let has_receiver = fixture::is_promised(bench, self.no_prompt, "RC input", request).await?;
         bench.doing("waiting for channels");
         let deadline =
@@ -65,7 +70,11 @@ impl Test for RcInput {
             bench.untested("whether the channels follow a stick", "nobody is here to move one");
             return Ok(());
         }
-        self.follow_stick(bench, topic, &first).await
+        self.follow_stick(bench, &mut topic, &first).await?;
+        if !self.no_prompt {
+            self.await_release(bench, &mut topic, &first).await?;
+        }
+        Ok(())
     }
 }
 
@@ -73,10 +82,10 @@ impl RcInput {
     async fn follow_stick(
         &self,
         bench: &Bench,
-        mut topic: Topic<'_>,
+        topic: &mut Topic<'_>,
         first: &[f64],
     ) -> Result<(), Stop> {
-        let text = "Move one stick slowly from end to end.";
+        let text = "Move the roll stick slowly from end to end.";
         bench.instruct(Instruction::new(OperatorAction::Stick, text, self.signal_timeout));
         let deadline = Deadline::after(self.signal_timeout);
         let mut ranges: Vec<_> = first.iter().map(|&value| (value, value)).collect();
@@ -99,6 +108,34 @@ impl RcInput {
         );
         bench.judge(Measurement::new("stick", travel, "µs").at_least(self.min_travel), &detail);
         bench.detected(detail);
+        Ok(())
+    }
+
+    /// The sticks count again when the test has ended, and one that is held in a corner would then
+    /// arm (`src/modules/manual_control/ManualControl.cpp`).
+    async fn await_release(
+        &self,
+        bench: &Bench,
+        topic: &mut Topic<'_>,
+        first: &[f64],
+    ) -> Result<(), Stop> {
+        let text = "Put the stick back where it was, or switch the transmitter off.";
+        bench.instruct(Instruction::new(OperatorAction::Wait, text, self.signal_timeout));
+        let is_away = |now: Vec<f64>| {
+            now.iter().zip(first).any(|(now, first)| (now - first).abs() > BACK_WITHIN)
+        };
+        let deadline = Deadline::after(self.signal_timeout);
+        let mut back_since = Instant::now();
+        while back_since.elapsed() < BACK_FOR {
+            if topic.fresh(1.0).await?.iter().filter_map(channels).any(is_away) {
+                back_since = Instant::now();
+            }
+            if deadline.has_passed() {
+                bench.warn("a stick is still away, and from now on the transmitter can arm");
+                break;
+            }
+            sleep(PAUSE).await;
+        }
         Ok(())
     }
 }

@@ -81,6 +81,10 @@ pub enum Defect {
     AdcShorted,
     /// The chip that keeps the parameters fails its read test
     MtdUnreadable,
+    /// The chip that keeps the parameters does not answer at boot
+    MtdDead,
+    /// The third IMU's gyro feels no turn about its z axis
+    GyroAxisDead,
     /// The LED has no green
     LedNoGreen,
     /// The buzzer is silent

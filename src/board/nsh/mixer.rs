@@ -11,8 +11,8 @@ pub struct Mixer {
     pub prefix: String,
     /// By their numbers, from 0.
     pub channels: BTreeMap<u8, Channel>,
-    /// The channels whose timers make PWM and not, say, DShot. `None` for a driver without timers.
-    pwm_channels: Option<BTreeSet<u8>>,
+    /// The channels whose timers make PWM and not, say, DShot. Only `pwm_out` lists its timers.
+    pub pwm_channels: BTreeSet<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ impl Mixer {
             } else if line.starts_with("Timer ") {
                 let listed = line.split_once("channels:").map_or("", |(_, listed)| listed);
                 let listed = listed.split_whitespace().filter_map(|word| word.parse::<u8>().ok());
-                mixer.pwm_channels.get_or_insert_default().extend(listed);
+                mixer.pwm_channels.extend(listed);
             } else {
                 mixer.channels.extend(channel(&line));
             }
@@ -40,10 +40,6 @@ impl Mixer {
             return Err(Unreadable { command: "status", missing: "list of channels" });
         }
         Ok(mixer)
-    }
-
-    pub fn makes_pwm(&self, channel: u8) -> bool {
-        self.pwm_channels.as_ref().is_none_or(|channels| channels.contains(&channel))
     }
 }
 
@@ -69,6 +65,6 @@ mod tests {
         assert_eq!(mixer.prefix, "PWM_AUX");
         assert_eq!(mixer.channels[&0], Channel { function: 101, value: 900 });
         assert_eq!(mixer.channels[&1], Channel { function: 301, value: 1200 });
-        assert!(!mixer.makes_pwm(0) && mixer.makes_pwm(1));
+        assert_eq!(mixer.pwm_channels, [1, 2, 3].into());
     }
 }

@@ -84,6 +84,26 @@ async fn dronecan_is_switched_on_for_the_test_alone() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn dronecan_stays_off_where_it_would_drive_a_servo_without_consent() {
+    let mut fixture = board(&[]);
+    fixture.board.set_param("UAVCAN_ENABLE", 0);
+    fixture.board.set_param("UAVCAN_SV_FUNC1", 201);
+    fixture.board.reset();
+    fixture.run("can_nodes buses=1").await.assert(Exit::Skipped, "with UAVCAN_SV_FUNC1 set");
+    fixture.permissions.outputs = true;
+    fixture.run("can_nodes buses=1").await.assert(Exit::Passed, "[PASS] driver");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_sticks_count_again_only_when_they_have_been_let_go() {
+    let fixture = attended("y", board(&[]));
+    let ran = fixture.run("rc_input").await;
+    ran.assert(Exit::Passed, "Put the stick back");
+    assert!(!ran.text.contains("still away"), "{}", ran.text);
+    fixture.run("rc_input signal-timeout=1.9").await.assert(Exit::Passed, "a stick is still away");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_pair_of_ports_is_tested_both_ways() {
     let test = "serial_loopback pair=ttyS2:ttyS3";
     let ran = board(&[Quirk::CrossedUarts]).run(test).await;

@@ -40,6 +40,7 @@ fails! {
     an_imu_that_px4_distrusts: SensorFrozen, "hardware_inventory" => "imu health", "the gyro ICM42688P";
     barometers_that_disagree: BaroOffset, "hardware_inventory" => "barometer agreement", "BMP388 on I2C2 at 0x76";
     a_reversed_gyro: GyroReversed, "orientation no-prompt=true" => "gyro 2818074 orientation", "does not turn";
+    a_gyro_that_follows_one_turn_of_two: GyroAxisDead, "orientation no-prompt=true" => "gyro 2818074 orientation", "to left side down";
     an_imu_a_quarter_turn_off: ImuTurned, "orientation no-prompt=true" => "accelerometer 2818074 orientation", "left side down when it is nose down";
     a_compass_upside_down: MagUpsideDown, "orientation no-prompt=true" => "magnetometer 396825 orientation", "check its rotation";
     an_io_processor_that_never_starts: IoDead, "io_processor" => "running", "should have one";
@@ -56,6 +57,7 @@ fails! {
     channels_that_stand_still: RcStuck, "rc_input no-prompt=true" => "stick", "by 0 µs";
     a_shorted_input: AdcShorted, "adc channels=battery=16:0.9..1.1" => "battery", "0 V";
     storage_that_cannot_be_read: MtdUnreadable, "parameter_storage" => "read 0", "Failed to read";
+    storage_that_did_not_start: MtdDead, "parameter_storage" => "chips", "class 1";
     a_cold_heater: HeaterDead, "indicators parts=heater" => "heater", "added 0.0 °C";
     an_old_crash_report: FaultFile, "boot_health" => "fault files", "fault_";
     a_boot_log_of_card_errors: CardDead, "boot_health" => "boot log", "";

@@ -34,6 +34,9 @@ pub async fn test(bench: &Bench, min_warming: f64) -> Result<(), Stop> {
     let (Some(name), Some(before)) = (name, celsius(&mut topic).await?) else {
         return Err(Stop::skip("none runs; SENS_EN_THERMAL starts it on a board that has one"));
     };
+    if topic.fresh(2.0).await?.len() > 1 {
+        bench.untested("each heater but the first", "the test knows only one");
+    }
     let stopped = || Stop::fail(CHECK, "it has stopped reporting");
 
     bench.doing("letting the IMU cool");

@@ -10,7 +10,7 @@ use glam::DVec3;
 use tokio::time::{Instant, sleep};
 
 use self::compass::Compass;
-use self::turns::Turns;
+use self::turns::Turn;
 use crate::board::{DeviceId, ImuStatus};
 use crate::harness::topics::{self, PAUSE, Topic};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, capabilities, fixture, options};
@@ -58,14 +58,16 @@ impl Test for Orientation {
             ));
         }
         let subject = if rotation.is_some() { "vehicle" } else { "board" };
-        let mut watch =
-            Watch { topic: Topic::new(bench, ImuStatus::TOPIC), turns: Turns::default() };
+        let mut watch = Watch { topic: Topic::new(bench, ImuStatus::TOPIC), turns: Vec::new() };
         let mut compass = Compass::default();
         let mut held = Vec::new();
         for (number, pose) in (1..).zip(POSES) {
             let text = format!("Hold the {subject} {pose}, and keep it still.");
             let instruction = Instruction::new(OperatorAction::Hold, text, self.pose_timeout);
             let instruction = instruction.step(number, POSES.len() as u32).in_pose(pose);
+            if !held.is_empty() {
+                watch.turns.push(Turn::to(pose));
+            }
             let readings = self.await_pose(bench, &mut watch, instruction, pose).await;
             watch.topic.cite()?;
             held.push((pose, readings?));
@@ -73,7 +75,7 @@ impl Test for Orientation {
             bench.detected(pose);
         }
         let sound = judge_accelerometers(bench, &held);
-        watch.turns.judge(bench, sound);
+        turns::judge(bench, &watch.turns, sound);
         bench.cite(None);
         compass.judge(bench).await
     }
@@ -81,7 +83,7 @@ impl Test for Orientation {
 
 struct Watch<'a> {
     topic: Topic<'a>,
-    turns: Turns,
+    turns: Vec<Turn>,
 }
 
 impl Watch<'_> {
@@ -90,7 +92,9 @@ impl Watch<'_> {
         let imus = samples.iter().filter_map(ImuStatus::of);
         let imus: Vec<_> = imus.filter(|imu| !imu.accel.id.is_on_can()).collect();
         let readings = imus.iter().map(|imu| (imu.accel.id, imu.accel.mean)).collect();
-        self.turns.add(imus);
+        if let Some(turn) = self.turns.last_mut() {
+            turn.add(imus);
+        }
         Ok(readings)
     }
 }

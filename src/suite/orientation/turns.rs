@@ -6,6 +6,7 @@ use glam::DVec3;
 
 use crate::board::{DeviceId, ImuStatus};
 use crate::harness::Bench;
+use crate::model::Pose;
 
 /// In m/s² from one look to the next: about 6°.
 const LEAST_STEP: f64 = 1.0;
@@ -14,34 +15,45 @@ const FEWEST_STEPS: usize = 4;
 /// gyro comes well short of 1; one that is a quarter turn off gives 0.
 const LEAST_LIKENESS: f64 = 0.25;
 
-#[derive(Debug, Default)]
-pub struct Turns {
+/// The way from one pose to the next. Each is judged alone, since a gyro that is a quarter turn off
+/// is still right about one axis.
+#[derive(Debug)]
+pub struct Turn {
+    to: Pose,
     looks: Vec<Vec<ImuStatus>>,
 }
 
-impl Turns {
-    pub fn add(&mut self, look: Vec<ImuStatus>) {
-        self.looks.push(look);
+/// `reference` is an accelerometer that is known to be the right way round.
+pub fn judge(bench: &Bench, turns: &[Turn], reference: Option<DeviceId>) {
+    let Some(reference) = reference else {
+        return bench.untested("the gyros' directions", "no accelerometer is right");
+    };
+    let seen = turns.iter().flat_map(|turn| &turn.looks).flatten();
+    let gyros: BTreeSet<_> = seen.map(|imu| imu.gyro.id).collect();
+    let turns: Vec<_> = turns.iter().map(|turn| (turn.to, turn.likenesses(reference))).collect();
+    for id in gyros {
+        for (to, _) in turns.iter().filter(|(_, likenesses)| !likenesses.contains_key(&id)) {
+            let what = format_args!("the gyro {id} in the turn to {to}");
+            bench.untested(what, "that was too quick to follow");
+        }
+        let followed = turns.iter().filter_map(|(to, all)| Some((to, *all.get(&id)?)));
+        let Some((to, likeness)) = followed.min_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
+        let is_right = likeness >= LEAST_LIKENESS;
+        let verb = if is_right { "turns" } else { "does not turn" };
+        let detail = format_args!(
+            "{id} {verb} with the board (likeness {likeness:.2} of 1 on the way to {to})"
+        );
+        bench.check(format_args!("gyro {} orientation", id.0), is_right, detail);
+    }
+}
+
+impl Turn {
+    pub fn to(to: Pose) -> Self {
+        Self { to, looks: Vec::new() }
     }
 
-    /// `reference` is an accelerometer that is known to be the right way round.
-    pub fn judge(&self, bench: &Bench, reference: Option<DeviceId>) {
-        let Some(reference) = reference else {
-            return bench.untested("the gyros' directions", "no accelerometer is right");
-        };
-        let gyros: BTreeSet<_> = self.looks.iter().flatten().map(|imu| imu.gyro.id).collect();
-        let likenesses = self.likenesses(reference);
-        for id in gyros {
-            let Some(likeness) = likenesses.get(&id) else {
-                let what = format_args!("the direction of the gyro {id}");
-                bench.untested(what, "the turns were too quick to follow");
-                continue;
-            };
-            let is_right = *likeness >= LEAST_LIKENESS;
-            let verb = if is_right { "turns" } else { "does not turn" };
-            let detail = format_args!("{id} {verb} with the board (likeness {likeness:.2} of 1)");
-            bench.check(format_args!("gyro {} orientation", id.0), is_right, detail);
-        }
+    pub fn add(&mut self, look: Vec<ImuStatus>) {
+        self.looks.push(look);
     }
 
     fn likenesses(&self, reference: DeviceId) -> BTreeMap<DeviceId, f64> {
@@ -82,13 +94,13 @@ mod tests {
         let id = DeviceId(1);
         let chip =
             |mean| ChipStatus { id, mean, noise: 0.0, clips: 0.0, errors: 0.0, celsius: None };
-        let mut turns = Turns::default();
+        let mut turn = Turn::to(Pose::NoseDown);
         for look in 0..=looks {
             let (sin, cos) = (f64::from(look) / f64::from(looks) * 90.0).to_radians().sin_cos();
             let accel = chip(DVec3::new(-sin, 0.0, -cos) * 9.81);
-            turns.add(vec![ImuStatus { accel, gyro: chip(rate) }]);
+            turn.add(vec![ImuStatus { accel, gyro: chip(rate) }]);
         }
-        turns.likenesses(id).get(&id).map(|likeness| likeness.round())
+        turn.likenesses(id).get(&id).map(|likeness| likeness.round())
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::time::sleep;
+
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::topics::Topic;
 use crate::harness::{Bench, OrFail, Stop};
@@ -12,6 +14,8 @@ const CHECK: &str = "capture";
 const TOLERANCE: f64 = 20.0;
 /// Well within the time for which the board holds an output.
 const PULSE_LIMIT: Duration = Duration::from_secs(1);
+/// `pwm_out` sets its timers up in its first cycle.
+const START_TIME: Duration = Duration::from_secs(1);
 
 pub async fn require(bench: &Bench) -> Result<(), Stop> {
     let has = bench.board.capabilities().await;
@@ -29,10 +33,12 @@ pub async fn require(bench: &Bench) -> Result<(), Stop> {
 pub async fn start(bench: &Bench) -> Result<(), Stop> {
     for line in ["pwm_out stop", "pwm_input start", "pwm_out start"] {
         let output = bench.shell().run(line, COMMAND_LIMIT).await.or_fail(CHECK)?;
-        if output.succeeded == Some(false) {
+        // `pwm_input` exits with 0 even when DShot has its timer.
+        if output.succeeded == Some(false) || output.raw.contains("alloc failed") {
             return Err(Stop::skip(format_args!("`{line}` failed: {}", output.summary())));
         }
     }
+    sleep(START_TIME).await;
     Ok(())
 }
 

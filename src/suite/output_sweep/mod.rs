@@ -81,6 +81,10 @@ impl Test for OutputSweep {
             capture::start(bench).await?;
         }
         for pin in &jumpered {
+            if !pin.is_still_pwm(bench).await? {
+                bench.untested(format_args!("output {pin}"), "the capture pin has taken its timer");
+                continue;
+            }
             let request = format!("Fit a jumper from {pin} to the capture pin.");
             fixture::is_promised(bench, self.no_questions, "Jumper", &request).await?;
             sweep.test(pin, Witness::CapturePin).await?;

@@ -8,7 +8,8 @@ use crate::harness::{Bench, OrFail, Stop};
 
 /// In simulation PX4 holds real outputs still, and only this driver follows a test.
 const SIMULATED: &str = "pwm_out_sim";
-const DRIVERS: [&str; 3] = ["px4io", "pwm_out", SIMULATED];
+const ON_TIMERS: &str = "pwm_out";
+const DRIVERS: [&str; 3] = ["px4io", ON_TIMERS, SIMULATED];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {
@@ -31,12 +32,10 @@ impl Pin {
         let is_simulating = bench.link().status(|it| it.heartbeat).is_some_and(|it| it.hil);
         let mut pins = Vec::new();
         for driver in DRIVERS.into_iter().filter(|driver| !is_simulating || *driver == SIMULATED) {
-            let line = format!("{driver} status");
-            let output = capabilities::query(bench, "outputs", &line, COMMAND_LIMIT).await?;
-            let Some(mixer) = output.and_then(|it| Mixer::parse(&it.raw).ok()) else { continue };
+            let Some(mixer) = status(bench, driver).await? else { continue };
             for &channel in mixer.channels.keys() {
                 let pin = Self { driver, prefix: mixer.prefix.clone(), channel };
-                if mixer.makes_pwm(channel) {
+                if pin.is_pwm_in(&mixer) {
                     pins.push(pin);
                 } else {
                     bench.untested(format_args!("output {pin}"), "its timer is not set to PWM");
@@ -44,6 +43,16 @@ impl Pin {
             }
         }
         Ok(pins)
+    }
+
+    /// The capture pin takes its whole timer, and so some outputs with it.
+    pub async fn is_still_pwm(&self, bench: &Bench) -> Result<bool, Stop> {
+        Ok(status(bench, self.driver).await?.is_some_and(|mixer| self.is_pwm_in(&mixer)))
+    }
+
+    /// With every timer on DShot, none is listed (`src/drivers/pwm_out/PWMOut.cpp`).
+    fn is_pwm_in(&self, mixer: &Mixer) -> bool {
+        self.driver != ON_TIMERS || mixer.pwm_channels.contains(&self.channel)
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -69,5 +78,23 @@ impl Pin {
 
     fn number(&self) -> u16 {
         u16::from(self.channel) + 1
+    }
+}
+
+async fn status(bench: &Bench, driver: &str) -> Result<Option<Mixer>, Stop> {
+    let line = format!("{driver} status");
+    let output = capabilities::query(bench, "outputs", &line, COMMAND_LIMIT).await?;
+    Ok(output.and_then(|it| Mixer::parse(&it.raw).ok()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_timer_no_output_of_the_processors_own_makes_pwm() {
+        let pin = |driver| Pin { driver, prefix: "PWM_MAIN".to_owned(), channel: 0 };
+        assert!(!pin(ON_TIMERS).is_pwm_in(&Mixer::default()));
+        assert!(pin("px4io").is_pwm_in(&Mixer::default()));
     }
 }

@@ -29,7 +29,11 @@ pub fn render(frame: &mut Frame, fixture: &Fixture, progress: &Progress, now: f6
         &fixture.instruction;
     let (word, style) =
         if fixture.is_done { ("WAIT", theme::ACCENT) } else { (action.word(), theme::CAUTION) };
-    let title = format!("{} {cycle} of {cycles}", if pose.is_some() { "Pose" } else { "Cycle" });
+    let title = match pose {
+        _ if *cycles == 1 => "At the board".to_owned(),
+        Some(_) => format!("Pose {cycle} of {cycles}"),
+        None => format!("Cycle {cycle} of {cycles}"),
+    };
     let screen = frame.area();
     let popup = Popup {
         title: &title,

@@ -10,13 +10,14 @@ use crate::virtual_board::{Defect, Quirk};
 
 const IMU_IDS: [i32; 3] = [2_490_378, 2_490_386, 2_818_074];
 /// These are defects of the last of three IMUs, and so bring the other two with them.
-const THIRD_IMU_DEFECTS: [Defect; 6] = [
+const THIRD_IMU_DEFECTS: [Defect; 7] = [
     Defect::ImuUpsideDown,
     Defect::ImuTurned,
     Defect::ImuNoisy,
     Defect::ImuClipping,
     Defect::ImuHot,
     Defect::GyroReversed,
+    Defect::GyroAxisDead,
 ];
 pub const UNHEATED_C: f32 = 41.0;
 
@@ -56,6 +57,7 @@ impl System {
         };
         let offset = f64::from(1 + 3 * number);
         let rate = self.desk.rate(self.uptime) * if has(Defect::GyroReversed) { -1.0 } else { 1.0 };
+        let rate = if has(Defect::GyroAxisDead) { rate.with_z(0.0) } else { rate };
         Imu {
             id,
             accel: mounted(self.desk.gravity(self.uptime)) + DVec3::new(0.05, -0.03, 0.0) * offset,

@@ -28,7 +28,8 @@ fn input_rc(system: &System) -> Option<Fields> {
     }
     let since = system.desk.stick_moved_at.filter(|_| !system.has(Defect::RcStuck));
     let seconds = since.map_or(0.0, |at| system.uptime.saturating_sub(at).as_secs_f64());
-    let roll = 1500.0 + 450.0 * (2.0 * seconds).sin();
+    // The hand goes to each end once, and lets go.
+    let roll = 1500.0 + 450.0 * (2.0 * seconds).min(std::f64::consts::TAU).sin();
     Some(vec![
         ("values", format!("[{roll:.0}, 1500, 1000, 1500, 1000, 1000, 2000, 1500, 0, 0]")),
         ("channel_count", "8".to_owned()),

@@ -73,6 +73,9 @@ pub fn mtd(arguments: &[&str], system: &mut System) -> Process {
         )
     };
     match arguments {
+        ["status"] if system.has(Defect::MtdDead) => {
+            Process::prints(lines([chip((1, "mtd_caldata"))]))
+        }
         ["status"] => Process::prints(lines([(0, "mtd_params"), (1, "mtd_caldata")].map(chip))),
         ["readtest", "-i", "0"] | ["readtest"] if system.has(Defect::MtdUnreadable) => {
             Process::fails("ERROR [mtd] Failed to read partition - got 4096/32768 bytes\n")

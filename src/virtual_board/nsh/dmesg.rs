@@ -47,8 +47,12 @@ fn start_script(system: &System) -> String {
         !system.runs_dataman(),
         "WARN  [dataman] Could not open data manager file /fs/microsd/dataman\n",
     );
+    let mtd = only_if(
+        system.has(Defect::MtdDead),
+        "ERROR [PX4_MTD] mtd failure: -5 bus 2 address 0 class 1\n",
+    );
     format!(
-        "{}ERROR [bsondump] open '/fs/mtd_caldata' failed (2)\n\
+        "{mtd}{}ERROR [bsondump] open '/fs/mtd_caldata' failed (2)\n\
          INFO  [param] selected parameter default file /fs/mtd_params\n\
          INFO  [param] importing from '/fs/mtd_params'\n\
          {import}Loading airframe: /etc/init.d/airframes/{}\n\

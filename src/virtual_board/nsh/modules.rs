@@ -108,7 +108,8 @@ pub fn pwm_out(arguments: &[&str], system: &mut System) -> Process {
     if runs && matches!(arguments, ["stop" | "start"]) {
         return Process::silent();
     }
-    status("pwm_out", arguments, runs.then(|| channels("PWM_AUX", system)), system)
+    let timers = "Timer 0: rate: 400 channels: 0 1 2 3 \nTimer 1: rate: 400 channels: 4 5 6 7 \n";
+    status("pwm_out", arguments, runs.then(|| channels("PWM_AUX", system) + timers), system)
 }
 
 pub fn dshot(arguments: &[&str], system: &mut System) -> Process {
