@@ -100,7 +100,8 @@ async fn the_sticks_count_again_only_when_they_have_been_let_go() {
     let ran = fixture.run("rc_input").await;
     ran.assert(Exit::Passed, "Put the stick back");
     assert!(!ran.text.contains("still away"), "{}", ran.text);
-    fixture.run("rc_input signal-timeout=1.9").await.assert(Exit::Passed, "a stick is still away");
+    let ran = fixture.run("rc_input signal-timeout=1.9 min-travel=100").await;
+    ran.assert(Exit::Passed, "a stick is still away");
 }
 
 #[tokio::test(start_paused = true)]

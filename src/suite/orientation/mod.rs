@@ -93,7 +93,7 @@ impl Watch<'_> {
         let imus: Vec<_> = imus.filter(|imu| !imu.accel.id.is_on_can()).collect();
         let readings = imus.iter().map(|imu| (imu.accel.id, imu.accel.mean)).collect();
         if let Some(turn) = self.turns.last_mut() {
-            turn.add(imus);
+            turn.add(Instant::now(), imus);
         }
         Ok(readings)
     }

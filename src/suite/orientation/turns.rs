@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::DVec3;
+use tokio::time::Instant;
 
 use crate::board::{DeviceId, ImuStatus};
 use crate::harness::Bench;
@@ -11,8 +12,8 @@ use crate::model::Pose;
 /// In m/s² from one look to the next: about 6°.
 const LEAST_STEP: f64 = 1.0;
 const FEWEST_STEPS: usize = 4;
-/// The cosine of the angle between the two. A hand shakes, and the looks are far apart, so a sound
-/// gyro comes well short of 1; one that is a quarter turn off gives 0.
+/// The share of gravity's way that the gyro accounts for. A hand shakes, and the looks are far
+/// apart, so a sound gyro comes well short of 1; one that is dead or a quarter turn off gives 0.
 const LEAST_LIKENESS: f64 = 0.25;
 
 /// The way from one pose to the next. Each is judged alone, since a gyro that is a quarter turn off
@@ -20,7 +21,7 @@ const LEAST_LIKENESS: f64 = 0.25;
 #[derive(Debug)]
 pub struct Turn {
     to: Pose,
-    looks: Vec<Vec<ImuStatus>>,
+    looks: Vec<(Instant, Vec<ImuStatus>)>,
 }
 
 /// `reference` is an accelerometer that is known to be the right way round.
@@ -28,7 +29,7 @@ pub fn judge(bench: &Bench, turns: &[Turn], reference: Option<DeviceId>) {
     let Some(reference) = reference else {
         return bench.untested("the gyros' directions", "no accelerometer is right");
     };
-    let seen = turns.iter().flat_map(|turn| &turn.looks).flatten();
+    let seen = turns.iter().flat_map(|turn| &turn.looks).flat_map(|(_, look)| look);
     let gyros: BTreeSet<_> = seen.map(|imu| imu.gyro.id).collect();
     let turns: Vec<_> = turns.iter().map(|turn| (turn.to, turn.likenesses(reference))).collect();
     for id in gyros {
@@ -52,13 +53,13 @@ impl Turn {
         Self { to, looks: Vec::new() }
     }
 
-    pub fn add(&mut self, look: Vec<ImuStatus>) {
-        self.looks.push(look);
+    pub fn add(&mut self, at: Instant, look: Vec<ImuStatus>) {
+        self.looks.push((at, look));
     }
 
     fn likenesses(&self, reference: DeviceId) -> BTreeMap<DeviceId, f64> {
         let mut steps = BTreeMap::<DeviceId, Vec<(DVec3, DVec3)>>::new();
-        for (before, after) in self.looks.iter().zip(self.looks.iter().skip(1)) {
+        for ((start, before), (end, after)) in self.looks.iter().zip(self.looks.iter().skip(1)) {
             let gravity = |look: &[ImuStatus]| {
                 look.iter().find(|imu| imu.accel.id == reference).map(|imu| imu.accel.mean)
             };
@@ -71,13 +72,16 @@ impl Turn {
                     continue;
                 };
                 // Seen from the board, gravity turns against it.
-                let expected = from.midpoint(to).cross(imu.gyro.mean.midpoint(later.gyro.mean));
+                let rate = imu.gyro.mean.midpoint(later.gyro.mean);
+                let expected = from.midpoint(to).cross(rate) * (*end - *start).as_secs_f64();
                 steps.entry(imu.gyro.id).or_default().push((to - from, expected));
             }
         }
         steps.retain(|_, steps| steps.len() >= FEWEST_STEPS);
         let likeness = |steps: &[(DVec3, DVec3)]| {
-            let along = steps.iter().map(|(seen, expected)| seen.dot(expected.normalize_or_zero()));
+            let along = steps.iter().map(|(seen, expected)| {
+                seen.normalize().dot(expected.clamp_length_max(seen.length()))
+            });
             along.sum::<f64>() / steps.iter().map(|(seen, _)| seen.length()).sum::<f64>()
         };
         steps.into_iter().map(|(id, steps)| (id, likeness(&steps))).collect()
@@ -86,19 +90,25 @@ impl Turn {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::board::ChipStatus;
 
-    /// The board goes from level to nose down in so many looks, and its gyro reads `rate`.
+    /// The board goes from level to nose down at 1 rad/s in so many looks, and its gyro reads `rate`.
     fn likeness(looks: u32, rate: DVec3) -> Option<f64> {
         let id = DeviceId(1);
         let chip =
             |mean| ChipStatus { id, mean, noise: 0.0, clips: 0.0, errors: 0.0, celsius: None };
         let mut turn = Turn::to(Pose::NoseDown);
+        let start = Instant::now();
         for look in 0..=looks {
             let (sin, cos) = (f64::from(look) / f64::from(looks) * 90.0).to_radians().sin_cos();
             let accel = chip(DVec3::new(-sin, 0.0, -cos) * 9.81);
-            turn.add(vec![ImuStatus { accel, gyro: chip(rate) }]);
+            turn.add(
+                start + Duration::from_millis(1570) * look / looks,
+                vec![ImuStatus { accel, gyro: chip(rate) }],
+            );
         }
         turn.likenesses(id).get(&id).map(|likeness| likeness.round())
     }
@@ -109,6 +119,7 @@ mod tests {
         assert_eq!(likeness(6, DVec3::Y), Some(-1.0));
         assert_eq!(likeness(6, DVec3::X), Some(0.0));
         assert_eq!(likeness(6, DVec3::ZERO), Some(0.0));
+        assert_eq!(likeness(6, DVec3::NEG_Y * 0.02), Some(0.0));
     }
 
     #[test]
