@@ -56,7 +56,8 @@ impl Records {
             log_error: log_error_sender,
             events: events.clone(),
         };
-        task::spawn_watched("the writer of the reports", events, writer.serve(entries));
+        let writing = task::on_one_thread(writer.serve(entries));
+        task::spawn_watched("the writer of the reports", events, writing);
         Self { to_client, to_disk, log_error, is_in_run: false, has_error: false }
     }
 
@@ -112,15 +113,13 @@ impl Writer {
     async fn serve(mut self, mut entries: mpsc::UnboundedReceiver<Entry>) {
         let mut batch = Vec::new();
         while entries.recv_many(&mut batch, BATCH).await > 0 {
-            task::blocking(|| {
-                for entry in batch.drain(..) {
-                    match entry {
-                        Entry::Event(event) => self.write(&event),
-                        Entry::Last(event, reply) => drop(reply.send(self.finish(event))),
-                    }
+            for entry in batch.drain(..) {
+                match entry {
+                    Entry::Event(event) => self.write(&event),
+                    Entry::Last(event, reply) => drop(reply.send(self.finish(event))),
                 }
-                self.save_debug_log();
-            });
+            }
+            self.save_debug_log();
         }
     }
 

@@ -40,8 +40,15 @@ pub fn catch_panic<T>(
 /// Runs what waits for the disk or a driver, while the other tasks move to another thread. Unlike
 /// `spawn_blocking`, it cannot go on behind a task that has been stopped, and race the restore.
 pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
-    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
-        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
-        _ => work(),
-    }
+    if has_spare_threads() { tokio::task::block_in_place(work) } else { work() }
+}
+
+/// For a task that mostly waits for the disk. Each thread that renders a report keeps that much
+/// memory, so such a task stays on one.
+pub async fn on_one_thread<T>(work: impl Future<Output = T>) -> T {
+    if has_spare_threads() { blocking(|| Handle::current().block_on(work)) } else { work.await }
+}
+
+fn has_spare_threads() -> bool {
+    Handle::try_current().is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread)
 }
