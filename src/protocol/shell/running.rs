@@ -4,7 +4,7 @@
 //! Nothing is typed ahead, because some commands read their input: `serial_test` quits at a `c`
 //! (`src/systemcmds/serial_test/serial_test.c`). After the prompt comes a marker, and the command
 //! has ended when that is answered. The one exception is a nudge: an empty line, which brings a
-//! new prompt and keeps `$?`, for when a lost frame may have held the old one.
+//! new prompt and keeps `$?`, for when the old one may have been lost or buried.
 //!
 //! NuttX 10 echoes a key when nsh reads it (`apps/system/readline/readline_common.c`). NuttX 12
 //! leaves that to PX4, which echoes it on arrival or not at all. So an echo is taken out wherever
@@ -20,6 +20,8 @@ use super::{CTRL_C, Output};
 /// With the longest piece of a line, these many bytes of nudges fill the pipe.
 pub(super) const MAX_NUDGES: usize = 14;
 const MAX_KEYS: usize = 8;
+/// Another task's line can follow the prompt. `dmesg` prints a prompt too, but does not then pause.
+const BURIED_PROMPT_SILENCE: Duration = Duration::from_secs(1);
 
 /// A line on its way into the shell.
 #[derive(Debug)]
@@ -108,7 +110,12 @@ impl Running {
     pub fn nudge(&mut self, silence: Duration, limit: Duration, saw_loss: bool) -> Option<Vec<u8>> {
         let left = MAX_NUDGES.checked_sub(self.nudges).filter(|&left| left > 0)?;
         let misses_echo = self.typed.echoes != Some(false) && !self.has_begun();
-        if !(saw_loss || self.is_marked() || misses_echo) || silence < limit / (1 << left) {
+        // A prompt on the first line is the last command's.
+        let (_, printed) = self.transcript.as_str().split_once('\n').unwrap_or_default();
+        let is_buried = silence >= BURIED_PROMPT_SILENCE && printed.contains(self.dialect.prompt());
+        if !(saw_loss || self.is_marked() || misses_echo || is_buried)
+            || silence < limit / (1 << left)
+        {
             return None;
         }
         self.nudges += 1;
@@ -240,5 +247,25 @@ impl Running {
             self.typed_since += bytes.len();
             bytes
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_that_another_tasks_line_has_buried_is_asked_for_again() {
+        let typed = Typed { line: "logger status".to_owned(), last_piece: 14, echoes: Some(true) };
+        let marker = Marker::new(Dialect::Nsh, false, 1);
+        let mut running = Running::new(Transcript::default(), typed, Dialect::Nsh, marker);
+        let piece = |text: &str| Piece { text: text.to_owned(), after_loss: false };
+        let limit = Duration::from_secs(10);
+        assert_eq!(running.take(&piece("nsh> logger status\nNot logging\n")), None);
+        assert_eq!(running.nudge(limit / 2, limit, false), None);
+        assert_eq!(running.take(&piece("nsh> INFO  [logger] closed logfile\n")), None);
+        assert_eq!(running.nudge(limit / 100, limit, false), None);
+        assert_eq!(running.nudge(limit / 10, limit, false), Some(b"\n".to_vec()));
+        assert_eq!(running.take(&piece("\nnsh> ")), Some(b"echo @0010 $?\n".to_vec()));
     }
 }
