@@ -9,6 +9,7 @@ mod board;
 mod campaign;
 mod cli;
 mod compare;
+mod crash;
 mod doctor;
 mod engine;
 mod firmware;
@@ -29,6 +30,7 @@ mod terminal;
 mod testing;
 mod text;
 mod tui;
+mod ulog;
 mod virtual_board;
 
 pub use api::{Bench, Program, Stop, Test};

@@ -19,7 +19,7 @@ const STACK: &[&[&str]] = &[
     &["suite"],
     &["arming", "firmware"],
     &["harness"],
-    &["board"],
+    &["board", "ulog", "crash"],
     &["protocol"],
     &["link"],
     &["host"],

@@ -125,7 +125,8 @@ impl Board {
         });
         if deadline.wait(heard).await != Some(true) {
             let name = link.full_name();
-            let diagnosis = link.diagnosis();
+            let boot = self.diagnose_boot().map(|boot| format!("; {boot}")).unwrap_or_default();
+            let diagnosis = link.diagnosis() + &boot;
             let waited = deadline.elapsed().as_secs_f64();
             let cause = format!("no heartbeat on {name} in {waited:.0}s: {diagnosis}");
             return Err(match link.status(|status| status.stage.obstacle()) {

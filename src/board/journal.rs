@@ -1,6 +1,7 @@
 //! The undo journal: what a board held before a test changed it. It reaches the disk before the
 //! change reaches the board, so that it outlives a kill or a power cut.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -53,6 +54,19 @@ pub struct Journal {
     /// Files and folders of ours that may be on the card.
     #[serde(default, rename = "litter")]
     pub temp_files: Vec<String>,
+    /// The messages whose rates we have raised, by their ids.
+    #[serde(default)]
+    pub streams: BTreeMap<u32, StreamUndo>,
+    /// The logger may be sending us a log.
+    #[serde(default)]
+    pub log_stream: bool,
+}
+
+/// Intervals, as PX4 gives them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StreamUndo {
+    pub before_us: i32,
+    pub ours_us: i32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

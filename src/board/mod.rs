@@ -1,5 +1,6 @@
 //! One board across reboots, and what it prints and stores.
 
+mod boot_output;
 mod calibration;
 mod card;
 mod device_id;
@@ -10,16 +11,20 @@ mod imu_status;
 mod journal;
 mod log_rotation;
 pub mod logger;
+pub mod metadata;
 pub mod nsh;
 mod probe;
+mod px4_events;
 mod reboot;
 pub mod restore;
 mod state_dir;
 mod stored_params;
 mod uarts;
-pub mod ulog;
+
+mod streams;
 mod watch;
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::device_id::DeviceId;
@@ -27,11 +32,12 @@ pub use self::identify::ConnectError;
 pub use self::imu_status::{ChipStatus, ImuStatus};
 pub use self::journal::{Journal, ParamScope, ParamUndo};
 pub use self::log_rotation::Activity;
+use self::px4_events::Px4Events;
 pub use self::reboot::REBOOT_LIMIT;
 use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
 pub use self::watch::{Expected, IncidentKind, Unexpected};
-use crate::link::{Epoch, Link};
+use crate::link::{DebugUart, Epoch, Link};
 use crate::model::{BenchError, Capabilities, Events, Identity};
 use crate::protocol::shell::Shell;
 
@@ -44,6 +50,11 @@ pub struct Board {
     state_dir: StateDir,
     events: Events,
     known: Arc<Mutex<Known>>,
+    metadata: Arc<tokio::sync::Mutex<metadata::Cache>>,
+    px4_events: Px4Events,
+    debug_uart: Option<DebugUart>,
+    /// The firmware's, for naming the functions in a crash.
+    elf: Option<PathBuf>,
 }
 
 #[derive(Debug, Default)]
@@ -67,7 +78,28 @@ impl Board {
     /// Nothing is known of the board until [`Self::connect`].
     pub fn new(link: Link, second_link: Option<Link>, state_dir: StateDir, events: Events) -> Self {
         let shell = Shell::new(&link, Some(events.clone()));
-        Self { link, second_link, shell, state_dir, events, known: Arc::default() }
+        let px4_events = Px4Events::start(&link, events.clone());
+        Self {
+            link,
+            second_link,
+            shell,
+            state_dir,
+            events,
+            known: Arc::default(),
+            metadata: Arc::default(),
+            px4_events,
+            debug_uart: None,
+            elf: None,
+        }
+    }
+
+    #[must_use]
+    pub fn with_debugging(self, debug_uart: Option<DebugUart>, elf: Option<PathBuf>) -> Self {
+        Self { debug_uart, elf, ..self }
+    }
+
+    pub fn debug_uart(&self) -> Option<&DebugUart> {
+        self.debug_uart.as_ref()
     }
 
     pub fn link(&self) -> &Link {

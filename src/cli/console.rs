@@ -88,7 +88,10 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
         let has_second_link = second.is_some();
         let planner =
             Planner(Arc::new(move |profile| flags.with_profile(profile).plan(has_second_link)));
-        let setup = args.link.setup(first, second);
+        let mut setup = args.link.setup(first, second);
+        if is_demo {
+            setup.equipment.debug_uart = Some(setup.connection.clone());
+        }
         show(screen, interruptions, summary, setup, Some((plan, planner))).await
     })
     .await

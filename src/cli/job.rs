@@ -1,11 +1,15 @@
 //! Sees one job through an engine, and prints its events.
 
+use std::time::Duration;
+
 use super::plain::{self, Ending, Work};
 use crate::engine::{Command, Engine, OneJob, Setup};
 use crate::link::GroundStation;
-use crate::model::{EventKind, Exit, Progress, Prompt};
+use crate::model::{Check, Deadline, EventKind, Exit, Progress, Prompt};
 use crate::report::{Layout, Lines};
 use crate::terminal;
+
+const REDRAW: Duration = Duration::from_millis(200);
 
 /// How a subcommand prints its job.
 pub trait Printer {
@@ -80,5 +84,37 @@ impl<P: Printer> Work for PrintedJob<P> {
 
     fn stop(&mut self) {
         self.job.stop();
+    }
+}
+
+/// For a job whose result is its output.
+pub async fn run_quietly(setup: Setup, job: Command) -> Exit {
+    run_with(setup, job, ResultPrinter { next_redraw: Deadline::after(REDRAW) }).await
+}
+
+/// Only the result goes to standard output.
+struct ResultPrinter {
+    next_redraw: Deadline,
+}
+
+impl Printer for ResultPrinter {
+    fn event(&mut self, event: EventKind) {
+        terminal::status("");
+        match event {
+            EventKind::Output { text }
+            | EventKind::Check(Check { passed: true, detail: text, .. }) => {
+                terminal::print([text]);
+            }
+            EventKind::Check(failed) => terminal::error(failed.detail),
+            EventKind::Note { text } | EventKind::Warning { text } => terminal::complain(text),
+            _ => {}
+        }
+    }
+
+    fn progress(&mut self, Progress { label, fraction }: &Progress) {
+        if let Some(done) = fraction.filter(|_| self.next_redraw.has_passed()) {
+            self.next_redraw = Deadline::after(REDRAW);
+            terminal::status(&format!("{:3.0}%  {label}", done * 100.0));
+        }
     }
 }

@@ -89,6 +89,9 @@ pub async fn run(args: Args) -> Exit {
 
 fn open(args: Args) -> Result<(Station, PathBuf), Box<dyn std::error::Error>> {
     let Args { connections, boards, serial, ledger, suite, link, .. } = args;
+    if link.console.is_some() {
+        return Err("--console is for one board: use it with the console or `fmubench run`".into());
+    }
     if link.forward.is_some() {
         return Err("--forward is for one board: use it with the console or `fmubench run`".into());
     }

@@ -6,6 +6,7 @@ mod campaign;
 mod compare;
 mod connection;
 mod console;
+mod crash;
 mod doctor;
 mod flash;
 mod gate;
@@ -15,8 +16,11 @@ mod job;
 mod learn;
 mod ledger;
 mod line;
+mod log;
 mod params;
 mod plain;
+mod put;
+mod replay;
 mod restore;
 mod run;
 mod shell;
@@ -61,6 +65,10 @@ enum Action {
     Calibrate(calibrate::Args),
     Shell(shell::Args),
     Get(get::Args),
+    Put(put::Args),
+    Log(log::Args),
+    Crash(crash::Args),
+    Replay(replay::Args),
     Flash(flash::Args),
     Restore(restore::Args),
     Doctor(doctor::Args),
@@ -95,7 +103,7 @@ pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
 
 /// Prints the help, the version, or what is wrong with the arguments.
 fn explain(unparsed: &clap::Error) -> Exit {
-    // In `fmubench put PORT FILE`, clap takes `put` for a port and blames a later word.
+    // In `fmubench push PORT FILE`, clap takes `push` for a port and blames a later word.
     let first = std::env::args_os().nth(1).unwrap_or_default();
     let typo = console::mistyped_command(&first.to_string_lossy(), &Cli::command());
     if let Some(typo) = typo.filter(|_| unparsed.use_stderr()) {
@@ -143,6 +151,10 @@ impl Action {
             Self::Calibrate(args) => calibrate::run(args).await,
             Self::Shell(args) => shell::run(args).await,
             Self::Get(args) => get::run(args).await,
+            Self::Put(args) => put::run(args).await,
+            Self::Log(args) => log::run(&args),
+            Self::Crash(args) => crash::run(&args),
+            Self::Replay(args) => replay::run(args).await,
             Self::Flash(args) => flash::run(args).await,
             Self::Restore(args) => restore::run(args).await,
             Self::Learn(args) => learn::run(args).await,

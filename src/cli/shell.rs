@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 
-use super::connection::{CONNECTION_HELP, LinkFlags};
+use super::connection::{CONNECTION_HELP, ConsentFlags, LinkFlags};
 use super::console;
 use super::plain::{self, Work};
 use crate::engine::{Engine, OneJob, PendingReply, ShellMode};
 use crate::harness::options;
 use crate::link::Endpoint;
 use crate::model::{BenchError, EventKind, Exit, Prompt};
-use crate::protocol::shell::{Output, Risk, without_comment};
+use crate::protocol::shell::{Output, without_comment};
 use crate::terminal::{self, input};
 use crate::text;
 use crate::tui::Screen;
@@ -27,12 +27,8 @@ pub struct Args {
     /// Seconds allowed for each command
     #[arg(long, default_value = "60", value_parser = options::seconds, value_name = "SECONDS")]
     timeout: Duration,
-    /// Send commands that arm or drive outputs without asking
-    #[arg(long)]
-    allow_arming: bool,
-    /// Send commands that drive outputs, but cannot arm, without asking
-    #[arg(long)]
-    allow_outputs: bool,
+    #[command(flatten)]
+    consent: ConsentFlags,
     #[command(flatten)]
     link: LinkFlags,
 }
@@ -45,8 +41,7 @@ pub async fn run(args: Args) -> Exit {
         Ok(engine) => engine,
         Err(error) => return terminal::setup_error(error),
     };
-    let outputs = args.allow_outputs.then_some(Risk::Outputs);
-    let allowed = args.allow_arming.then_some(Risk::Arming).or(outputs);
+    let allowed = args.consent.allowed();
     let mut script = Script {
         job: OneJob::follow(engine),
         mode: ShellMode::Script { limit: args.timeout, allowed },

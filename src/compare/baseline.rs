@@ -109,7 +109,7 @@ fn check(name: &str, passed: bool, detail: impl Display) -> EventKind {
         name: text::one_line(name),
         passed,
         detail: text::one_line(&detail.to_string()),
-        evidence: None,
+        ..Check::default()
     })
 }
 

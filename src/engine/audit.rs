@@ -1,14 +1,11 @@
 //! Looks at the board after a job, for what the job itself could not see.
 
-use std::time::Duration;
-
 use tokio::time::sleep;
 
 use crate::board::restore::Restored;
 use crate::board::{IncidentKind, REBOOT_LIMIT};
-use crate::harness::{Bench, OrFail, Stop};
+use crate::harness::{Bench, OrFail, Stop, crash_report};
 use crate::protocol::command;
-use crate::protocol::ftp::Ftp;
 
 pub(super) struct Audit<'a> {
     pub bench: &'a Bench,
@@ -52,13 +49,10 @@ impl Audit<'_> {
     async fn fetch_fault_files(&self) -> Result<(), Stop> {
         let bench = self.bench;
         for path in bench.board.new_fault_files().await.or_fail("fault_files")? {
-            let copy = bench.artifact_path(&path)?;
-            bench.cite(Some(copy.clone()));
-            bench.fail("fault_files", format_args!("the board crashed, and left {path}"));
-            Ftp::new(bench.link())
-                .download(&path, &copy, Duration::ZERO, &|_, _| {})
-                .await
-                .or_fail("fault_files")?;
+            let judge = |crash: &str| {
+                bench.fail("fault_files", format_args!("the board crashed, and left {path}{crash}"))
+            };
+            crash_report::fetch(bench, "fault_files", &path, judge).await?;
         }
         Ok(())
     }

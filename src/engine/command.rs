@@ -12,17 +12,20 @@ use serde_with::{DurationSecondsWithFrac, TryFromInto, serde_as};
 use tokio::sync::{mpsc, oneshot};
 
 use super::Plan;
+use crate::board::metadata::{ParamTable, Served};
 use crate::harness::{PlannedTest, WarnOnly};
 use crate::jobs::flash::Flash;
 use crate::jobs::restore::RestoreMode;
-use crate::jobs::{Get, Learn, params};
+use crate::jobs::watch::Watched;
+use crate::jobs::{Get, Learn, Put, params};
 use crate::model::{BenchError, PromptId};
 use crate::profile::Profile;
+use crate::protocol::params::Params;
 use crate::protocol::shell::{Output, Risk};
 use crate::suite;
 use crate::text::Source;
 
-/// The first eight start a job, and are refused while another is under way. A job that is accepted
+/// Those up to `Watch` start a job, and are refused while another is under way. A job that is accepted
 /// ends in one event with an [exit code](crate::model::EventKind::exit).
 #[serde_as]
 #[derive(Debug, Serialize, Deserialize)]
@@ -31,11 +34,17 @@ pub enum Command {
     Run(Plan),
     Flash(Flash),
     Get(Get),
+    Put(Put),
     Learn(Learn),
+    GetParam(params::Get),
+    SetParam(params::Set),
+    FindParams(params::Find),
     SaveParams(params::Save),
     DiffParams(params::Diff),
     LoadParams(params::Load),
     Restore(RestoreMode),
+    /// Goes on until `CancelRun`. While it does, this changes what is watched.
+    Watch(Watched),
 
     /// Replaces the tests that the run has not yet started.
     Requeue(#[serde_as(as = "Vec<TryFromInto<TestRequest>>")] Vec<PlannedTest>),
@@ -54,6 +63,10 @@ pub enum Command {
         line: String,
         mode: ShellMode,
     },
+    /// Between jobs: every parameter, with what the board says of it. Dropping the reply gives up.
+    ListParams,
+    /// Between jobs: has commander report on arming, which comes as an event if it is news.
+    CheckArming,
     /// A key for the operator's running line.
     ShellKey(u8),
     /// Between jobs: forgets the board, so that another engine or program can claim it.
@@ -81,13 +94,20 @@ pub enum ShellMode {
     },
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub enum Reply {
     Accepted,
     /// With the reason.
     Refused(&'static str),
     /// To a shell line that was accepted, once it has ended.
     Shell(Result<Output, BenchError>),
+    Params(Result<ParamList, BenchError>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct ParamList {
+    pub values: Params,
+    pub table: Served<ParamTable>,
 }
 
 impl Reply {
@@ -96,7 +116,7 @@ impl Reply {
         match self {
             Self::Shell(output) => output,
             Self::Refused(reason) => Err(BenchError::host(reason)),
-            Self::Accepted => Ok(Output::default()),
+            Self::Accepted | Self::Params(_) => Ok(Output::default()),
         }
     }
 }

@@ -10,6 +10,7 @@ use futures_util::future::BoxFuture;
 
 use super::Setup;
 use crate::board::StateDir;
+use crate::crash::ElfError;
 use crate::link::{
     Dial, DialError, Endpoint, HostLan, Lan, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
     names_bootloader,
@@ -39,16 +40,41 @@ pub enum SetupError {
     StateDir(io::Error),
     #[error("cannot reach the address of --forward: {0}")]
     Forward(io::Error),
+    #[error("{0} is a link to the board; --console names the adapter on its debug UART")]
+    SameAsConsole(Endpoint),
+    #[error(transparent)]
+    Elf(#[from] ElfError),
 }
 
 pub struct Wiring {
     pub first: Box<dyn Dial>,
     pub second: Option<Box<dyn Dial>>,
+    pub debug_uart: Option<Box<dyn Dial>>,
     pub virtual_board: Option<VirtualBoard>,
 }
 
 impl Wiring {
     pub fn new(setup: &Setup) -> Result<Self, SetupError> {
+        let wiring = Self::of_links(setup)?;
+        let Some(uart) = &setup.equipment.debug_uart else { return Ok(wiring) };
+        let mut links = std::iter::once(&setup.connection).chain(&setup.second_connection);
+        match (dialer(uart), &wiring.virtual_board) {
+            (Err(_), Some(_)) => Ok(wiring.with_virtual_uart()),
+            (Ok(_), None) if links.any(|link| link.endpoint == uart.endpoint) => {
+                Err(SetupError::SameAsConsole(uart.endpoint.clone()))
+            }
+            (Ok(dialer), None) => Ok(Self { debug_uart: Some(dialer), ..wiring }),
+            _ => Err(SetupError::HalfVirtual),
+        }
+    }
+
+    #[must_use]
+    pub fn with_virtual_uart(self) -> Self {
+        let board = self.virtual_board.clone();
+        Self { debug_uart: board.map(|board| Box::new(VirtualUart(board)) as _), ..self }
+    }
+
+    fn of_links(setup: &Setup) -> Result<Self, SetupError> {
         let first = &setup.connection;
         let second = setup.second_connection.as_ref();
         match (dialer(first), second.map(dialer)) {
@@ -60,9 +86,12 @@ impl Wiring {
             _ if second.is_some_and(|second| second.endpoint == first.endpoint) => {
                 Err(SetupError::SameConnection(first.endpoint.clone()))
             }
-            (Ok(first), second) => {
-                Ok(Self { first, second: second.and_then(Result::ok), virtual_board: None })
-            }
+            (Ok(first), second) => Ok(Self {
+                first,
+                second: second.and_then(Result::ok),
+                debug_uart: None,
+                virtual_board: None,
+            }),
         }
     }
 
@@ -96,6 +125,7 @@ impl Wiring {
         Self {
             first: dialer(first),
             second: second.map(dialer),
+            debug_uart: None,
             virtual_board: Some(board.clone()),
         }
     }
@@ -128,6 +158,14 @@ impl Dial for VirtualDialer {
             _ => self.board.open(self.port).map_err(|_| DialError::Missing),
         };
         std::future::ready(opened.map(|stream| Box::new(stream) as _)).boxed()
+    }
+}
+
+struct VirtualUart(VirtualBoard);
+
+impl Dial for VirtualUart {
+    fn dial(&self, _: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
+        std::future::ready(Ok(Box::new(self.0.open_debug_uart()) as _)).boxed()
     }
 }
 

@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::worker::BUSY;
-use super::{Reply, ShellMode};
+use super::{ParamList, Reply, ShellMode};
 use crate::harness::Bench;
 use crate::host::task;
 use crate::jobs::restore;
 use crate::link::{Epoch, Stage, Status};
-use crate::model::{BenchError, EventKind, Events, Guid};
-use crate::protocol::shell::{CTRL_C, Output, hazard};
+use crate::model::{BenchError, EventKind, Events, Guid, Measurement, RAM_IN_USE};
+use crate::protocol::params;
+use crate::protocol::shell::{CTRL_C, Output};
 
 /// Short, so that the screen soon says what is in the way.
 const SEARCH_LIMIT: Duration = Duration::from_secs(4);
@@ -23,14 +25,17 @@ const SEARCH_PAUSE: Duration = Duration::from_millis(200);
 const STOP_LIMIT: Duration = Duration::from_secs(2);
 const GONE: Duration = Duration::from_secs(5);
 
-pub(super) struct ShellRequest {
-    pub line: String,
-    pub mode: ShellMode,
-    pub reply: oneshot::Sender<Reply>,
+/// What the board can be asked between jobs.
+pub(super) enum Question {
+    Line { line: String, mode: ShellMode },
+    Params,
+    Arming,
 }
 
+type Request = (Question, oneshot::Sender<Reply>);
+
 pub(super) struct IdleShell {
-    requests: mpsc::UnboundedSender<ShellRequest>,
+    requests: mpsc::UnboundedSender<Request>,
     keys: mpsc::UnboundedSender<u8>,
     dismissed: CancellationToken,
     task: JoinHandle<()>,
@@ -38,7 +43,7 @@ pub(super) struct IdleShell {
 
 struct IdleTask {
     bench: Bench,
-    requests: mpsc::UnboundedReceiver<ShellRequest>,
+    requests: mpsc::UnboundedReceiver<Request>,
     keys: mpsc::UnboundedReceiver<u8>,
     dismissed: CancellationToken,
     /// The board whose open journal has been brought up.
@@ -58,12 +63,16 @@ impl IdleShell {
             dismissed: dismissed.clone(),
             offered: None,
         };
-        let task = task::spawn_watched("the shell", events, idle.serve(interactive));
+        let decoding = dismissed
+            .clone()
+            .run_until_cancelled_owned(keep_events_readable(idle.bench.clone(), interactive));
+        let serving = futures_util::future::join(idle.serve(interactive), decoding);
+        let task = task::spawn_watched("the shell", events, serving.map(drop));
         Self { requests, keys, dismissed, task }
     }
 
-    pub fn request(&self, request: ShellRequest) {
-        self.requests.send(request).ok();
+    pub fn request(&self, question: Question, reply: oneshot::Sender<Reply>) {
+        self.requests.send((question, reply)).ok();
     }
 
     pub fn press(&self, key: u8) {
@@ -87,13 +96,14 @@ impl IdleTask {
             if interactive && found != Some(bench.link().status(Status::epoch)) {
                 found = dismissed.run_until_cancelled(self.find_board()).await;
                 self.offer_restore().await;
+                self.measure_without_shell().await;
                 continue;
             }
             tokio::select! {
                 biased;
                 () = dismissed.cancelled() => {}
                 () = lose_board(&bench, found), if interactive => found = None,
-                Some(ShellRequest { line, mode, mut reply }) = self.requests.recv() => {
+                Some((question, mut reply)) = self.requests.recv() => {
                     let stopping = async {
                         dismissed.cancelled().await;
                         sleep(STOP_LIMIT).await;
@@ -101,15 +111,15 @@ impl IdleTask {
                     tokio::select! {
                         biased;
                         () = reply.closed() => {}
-                        output = self.run(&line, mode, interactive) => drop(reply.send(Reply::Shell(output))),
+                        answer = self.answer(question, interactive) => drop(reply.send(answer)),
                         () = stopping => drop(reply.send(Reply::Refused("the line was cut short"))),
                     }
                 }
                 never = bench.shell().attend(), if interactive => match never {},
             }
         }
-        while let Ok(request) = self.requests.try_recv() {
-            request.reply.send(BUSY).ok();
+        while let Ok((_, reply)) = self.requests.try_recv() {
+            reply.send(BUSY).ok();
         }
     }
 
@@ -145,6 +155,37 @@ impl IdleTask {
         }
     }
 
+    /// A dismissal waits for this too, since it has to be undone.
+    async fn measure_without_shell(&self) {
+        let board = &self.bench.board;
+        let has_no_shell = board.identity().is_ok_and(|identity| identity.hw_arch.is_none());
+        if has_no_shell
+            && !self.dismissed.is_cancelled()
+            && let Ok(used) = board.ram_from_telemetry().await
+        {
+            self.bench.measure(Measurement::new(RAM_IN_USE, used, "%"));
+        }
+    }
+
+    async fn answer(&mut self, question: Question, is_connected: bool) -> Reply {
+        let board = &self.bench.board;
+        match question {
+            Question::Line { line, mode } => {
+                Reply::Shell(self.run(&line, mode, is_connected).await)
+            }
+            Question::Params => {
+                Reply::Params(match params::download(board.link(), &|_, _| {}).await {
+                    Ok(values) => Ok(ParamList { values, table: board.param_table().await }),
+                    Err(error) => Err(error),
+                })
+            }
+            Question::Arming => board.arming_report().await.map_or(
+                Reply::Refused("the board gave no report on arming that can be read"),
+                |_| Reply::Accepted,
+            ),
+        }
+    }
+
     async fn run(
         &mut self,
         line: &str,
@@ -164,18 +205,8 @@ impl IdleTask {
             // The line before may have been `reboot`.
             bench.board.confirm(bench.link(), bench.connect_timeout).await?;
         }
-        if let Some(effect) = hazard(line)
-            && !matches!(mode, ShellMode::Script { allowed, .. } if allowed >= Some(effect.risk))
-        {
-            let body = format!(
-                "`{line}` {effect}.\nThis is the real thing, not a simulation. Take the propellers off first."
-            );
-            if !bench.operator.types("arm", "Send this command?", &body).await {
-                return Err(BenchError::host(format!(
-                    "`{line}` {effect}, and was not sent without consent"
-                )));
-            }
-        }
+        let allowed = if let ShellMode::Script { allowed, .. } = mode { allowed } else { None };
+        bench.consent_to(line, allowed).await?;
         match mode {
             ShellMode::Script { limit, .. } => bench.shell().run_for(line, limit).await,
             ShellMode::Unseen { limit } => bench.shell().run_unseen(line, limit).await,
@@ -184,6 +215,21 @@ impl IdleTask {
                 bench.shell().run_attended(line, &mut self.keys).await
             }
         }
+    }
+}
+
+/// Has the words for the events of whichever firmware is there, while the operator goes on working.
+async fn keep_events_readable(bench: Bench, interactive: bool) {
+    let board = &bench.board;
+    let mut known = None;
+    if !interactive {
+        return;
+    }
+    loop {
+        let is_new = |_: &Status| board.identity().ok().filter(|it| known.as_ref() != Some(it));
+        known = Some(bench.link().until(is_new).await);
+        // The messages' view says why there is none.
+        board.event_table().await.ok();
     }
 }
 

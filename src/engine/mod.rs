@@ -14,12 +14,13 @@ mod supervisor;
 pub mod tests;
 mod worker;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
-pub use self::command::{Command, Commands, PendingReply, Reply, ShellMode};
+pub use self::command::{Command, Commands, ParamList, PendingReply, Reply, ShellMode};
 use self::dialers::Wiring;
 pub use self::dialers::{Connection, SetupError};
 pub use self::one_job::OneJob;
@@ -27,10 +28,11 @@ pub use self::plan::{Plan, RunKind};
 use self::records::Records;
 use self::worker::Worker;
 use crate::board::{Board, StateDir};
+use crate::crash::Elf;
 use crate::harness::{BoardContext, Operator};
 use crate::host::debug_log::DebugLog;
 use crate::host::task;
-use crate::link::{GroundStation, Link};
+use crate::link::{DebugUart, GroundStation, Link};
 use crate::model::{BoardId, Event, Events, LinkId, Progress};
 
 #[derive(Clone, Debug)]
@@ -45,6 +47,15 @@ pub struct Setup {
     pub attended: bool,
     /// Between runs, keep finding the board and keep its shell open for the operator.
     pub interactive: bool,
+    pub equipment: Equipment,
+}
+
+/// What the bench has for this board besides its links.
+#[derive(Clone, Debug, Default)]
+pub struct Equipment {
+    pub debug_uart: Option<Connection>,
+    /// The firmware's, for naming the functions in a crash.
+    pub elf: Option<PathBuf>,
 }
 
 /// The front end's side of a running engine.
@@ -62,6 +73,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn start(setup: Setup) -> Result<Self, SetupError> {
+        setup.equipment.elf.as_deref().map(Elf::open).transpose()?;
         let wiring = Wiring::new(&setup)?;
         let state_dir = wiring.state_dir()?;
         Self::wired(setup, wiring, state_dir)
@@ -90,7 +102,9 @@ impl Engine {
             wiring.second.map(|dialer| Link::start(LinkId::Link2, dialer, sink.clone()));
         let sharing = setup.forward.map(|station| station.share(&link, sink.clone()));
         let sharing = sharing.transpose().map_err(SetupError::Forward)?;
-        let board = Board::new(link, second_link, state_dir, sink.clone());
+        let debug_uart = wiring.debug_uart.map(|dialer| DebugUart::start(dialer, sink.clone()));
+        let board = Board::new(link, second_link, state_dir, sink.clone())
+            .with_debugging(debug_uart, setup.equipment.elf.clone());
         let links = board.links().cloned().collect();
         let origin = sink.origin();
         let (progress_sender, progress) = watch::channel(Progress::default());

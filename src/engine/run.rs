@@ -50,6 +50,11 @@ impl Run {
             Ok(firmware) => {
                 let capabilities = self.context.board.capabilities().await;
                 self.context.events.emit(EventKind::Probed(capabilities));
+                if let Err(cause) = self.context.board.event_table().await {
+                    self.context
+                        .events
+                        .note(format_args!("PX4's events cannot be read, since {cause}"));
+                }
                 let watch_card = self.context.board.new_fault_files().await;
                 let watch_card = watch_card
                     .inspect_err(|error| {
@@ -63,6 +68,9 @@ impl Run {
             Err(exit) => exit,
         };
         self.context.board.links().for_each(|link| link.record(None));
+        if let Some(uart) = self.context.board.debug_uart() {
+            uart.record(None);
+        }
         exit
     }
 
@@ -80,6 +88,9 @@ impl Run {
             let folder = self.create_folder(name)?;
             for link in self.context.board.links() {
                 link.record(Some(File::create(folder.join(format!("{link}.tlog")))?));
+            }
+            if let Some(uart) = self.context.board.debug_uart() {
+                uart.record(Some(File::create(folder.join("console.log"))?));
             }
             Ok(folder)
         };

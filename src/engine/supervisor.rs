@@ -47,6 +47,7 @@ enum Cut {
 
 impl Supervisor {
     pub fn new(name: &str, bench: Bench, cancel: CancellationToken) -> Self {
+        bench.begin(name);
         let name = name.to_owned();
         Self { name, bench, cancel, limit: None, warn_only: WarnOnly::default(), watch_card: false }
     }

@@ -9,12 +9,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::command::Request;
 use super::control::Control;
-use super::idle_shell::{IdleShell, ShellRequest};
+use super::idle_shell::{IdleShell, Question};
 use super::run::Run;
 use super::supervisor::Supervisor;
 use super::{Command, Plan, Reply, Setup};
 use crate::harness::{Bench, BoardContext, Job, Permissions};
 use crate::host::task;
+use crate::jobs::watch::{Watch, Watched};
 use crate::link::Stage;
 use crate::model::{EventKind, Exit, Progress};
 
@@ -28,6 +29,8 @@ pub(super) struct Worker {
     /// Has the shell whenever there is no job.
     idle_shell: Option<IdleShell>,
     job: Option<JoinHandle<Exit>>,
+    /// What the job is to watch, if that is what it does.
+    watched: Option<watch::Sender<Watched>>,
     control: Control,
     is_shutting_down: bool,
 }
@@ -44,6 +47,7 @@ impl Worker {
             log_error,
             idle_shell: None,
             job: None,
+            watched: None,
             control: Control::default(),
             is_shutting_down: false,
         }
@@ -60,7 +64,7 @@ impl Worker {
                     None => drop(self.shut_down()),
                 },
                 Some(exit) = OptionFuture::from(self.job.as_mut()) => {
-                    self.job = None;
+                    (self.job, self.watched) = (None, None);
                     self.context.progress.send_replace(Progress::default());
                     let exit = exit.unwrap_or(Exit::Error);
                     self.context.events.emit(EventKind::JobFinished { exit });
@@ -91,15 +95,29 @@ impl Worker {
             (Command::CancelTest, None) => accept(|| self.control.cancel_test()),
             (Command::CancelRun, None) => accept(|| self.control.run.cancel()),
 
+            (Command::Watch(wanted), None) => self
+                .watched
+                .as_ref()
+                .map_or(BUSY, |watched| accept(|| drop(watched.send_replace(wanted)))),
             (_, None) => BUSY,
             (Command::Shell { line, mode }, Some(shell)) => {
-                return shell.request(ShellRequest { line, mode, reply });
+                return shell.request(Question::Line { line, mode }, reply);
             }
+            (Command::ListParams, Some(shell)) => return shell.request(Question::Params, reply),
+            (Command::CheckArming, Some(shell)) => return shell.request(Question::Arming, reply),
             (Command::ShellKey(key), Some(shell)) => accept(|| shell.press(key)),
             (Command::Release, _) => accept(|| self.context.board.release()),
             (Command::Run(plan), _) => self.start_run(plan),
             (Command::Flash(job), _) => self.start_job("flash", job),
             (Command::Get(job), _) => self.start_job("get", job),
+            (Command::Put(job), _) => self.start_job("put", job),
+            (Command::GetParam(job), _) => self.start_job("params get", job),
+            (Command::SetParam(job), _) => self.start_job("params set", job),
+            (Command::FindParams(job), _) => self.start_job("params find", job),
+            (Command::Watch(wanted), _) => {
+                let watch = Watch(self.watched.insert(watch::Sender::new(wanted)).subscribe());
+                self.start_job("watch", watch)
+            }
             (Command::Learn(job), _) => self.start_job("learn", job),
             (Command::SaveParams(job), _) => self.start_job("params save", job),
             (Command::DiffParams(job), _) => self.start_job("params diff", job),

@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
+use super::explanation::Failure;
 use super::{Operator, OrFail, Stop, WarnOnly};
 use crate::board::Board;
 use crate::host::file;
@@ -56,6 +57,9 @@ pub struct Tally {
     pub has_tolerated: bool,
     has_broken_jig: bool,
     evidence: Option<PathBuf>,
+    /// The part of it that matters, where the test knows that.
+    evidence_lines: Vec<String>,
+    test: String,
 }
 
 #[derive(Clone, Debug)]
@@ -148,8 +152,21 @@ impl Bench {
         } else {
             tally.failure.get_or_insert_with(|| format!("{name}: {detail}"));
         }
-        let evidence = tally.evidence.clone();
-        self.events.emit(EventKind::Check(Check { name, passed, detail, evidence }));
+        let Tally { evidence, evidence_lines, test, .. } = &*tally;
+        let commands = self.shell().take_recent();
+        let failure = Failure {
+            test,
+            check: &name,
+            detail: &detail,
+            lines: evidence_lines,
+            file: evidence.as_deref(),
+            commands: &commands,
+        };
+        // Outside a run, a failed check is the job's whole message.
+        let explanation =
+            (!passed && self.keeps_files()).then(|| Box::new(failure.explain(&self.board)));
+        let evidence = evidence.clone();
+        self.events.emit(EventKind::Check(Check { name, passed, detail, evidence, explanation }));
         self.show_life();
         passed
     }
@@ -330,7 +347,19 @@ impl Bench {
 
     /// The checks that follow rest on this file.
     pub fn cite(&self, evidence: Option<PathBuf>) {
-        self.lock().evidence = evidence;
+        let mut tally = self.lock();
+        (tally.evidence, tally.evidence_lines) = (evidence, Vec::new());
+    }
+
+    /// Until the next citation, a failure shows these lines as its evidence.
+    pub fn cite_lines(&self, lines: Vec<String>) {
+        self.lock().evidence_lines = lines;
+    }
+
+    /// Says whose checks follow, since tests share some names.
+    pub fn begin(&self, test: &str) {
+        test.clone_into(&mut self.lock().test);
+        self.shell().take_recent();
     }
 
     pub fn tally(&self) -> Tally {

@@ -7,12 +7,12 @@ use tokio::time::Instant;
 
 use super::{Bench, OrFail, Stop};
 use crate::board::Activity;
-use crate::board::ulog::{self, LogError, LogSummary};
 use crate::host::task;
 use crate::model::{BenchError, Measurement, MeasurementKind};
 use crate::protocol::ftp::{Download, Ftp, Incomplete};
 use crate::protocol::log_data;
 use crate::protocol::params::{self, Value};
+use crate::ulog::{self, LogError, Summary};
 
 /// What `SDLOG_MODE` makes of `logger off` and of disarming (`src/modules/logger/logger.cpp`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,15 +140,20 @@ pub async fn verify_crc(
     ))
 }
 
-/// The copy's summary, or what is wrong with the log. Being unable to read it is the host's fault.
-pub fn inspect(copy: &Path) -> Result<Result<LogSummary, LogError>, Stop> {
-    match task::blocking(|| ulog::inspect(copy)) {
+/// The copy's summary, or why it is no log. Being unable to read it is the host's fault.
+pub fn summarise(copy: &Path) -> Result<Result<Summary, LogError>, Stop> {
+    match task::blocking(|| ulog::summarise(copy)) {
         Err(LogError::Io(error)) => {
             Err(BenchError::cannot(format_args!("read {}", copy.display()), error))
                 .or_fail("artifact")
         }
-        inspected => Ok(inspected),
+        read => Ok(read),
     }
+}
+
+/// The summary of a log that is whole, or else what is wrong with it.
+pub fn whole(summary: Summary) -> Result<Summary, LogError> {
+    summary.flaw().map_or(Ok(summary), Err)
 }
 
 /// An encrypted log can be compared, but not read.

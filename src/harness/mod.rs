@@ -3,6 +3,9 @@
 mod bench;
 pub mod calibration;
 pub mod capabilities;
+mod consent;
+pub mod crash_report;
+mod explanation;
 pub mod fixture;
 mod job;
 pub mod log_file;

@@ -94,6 +94,8 @@ enum JobSource {
         build: fn(&ArgMatches) -> Result<Arc<dyn Job>, clap::Error>,
     },
     Given(Arc<dyn Job>),
+    /// Only its name is known, from the record of a run.
+    Recorded,
 }
 
 impl TestKind {
@@ -113,9 +115,20 @@ impl TestKind {
 
     /// For a job that is made already, and so has no flags.
     pub fn of_job(name: &str, about: &'static str, needs: Needs, job: Arc<dyn Job>) -> Self {
+        Self { about, needs, source: JobSource::Given(job), ..Self::recorded(name) }
+    }
+
+    /// For showing a finished run. It cannot be run.
+    pub fn recorded(name: &str) -> Self {
         let name = Cow::Owned(name.to_owned());
-        let source = JobSource::Given(job);
-        Self { name, about, needs, connect_check: "connect", profile: None, source }
+        Self {
+            name,
+            about: "",
+            needs: Needs::empty(),
+            connect_check: "connect",
+            profile: None,
+            source: JobSource::Recorded,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -132,7 +145,7 @@ impl TestKind {
         let bare = Command::new(self.name().to_owned());
         let command = match self.source {
             JobSource::Flags { augment, .. } => augment(bare),
-            JobSource::Given(_) => bare,
+            JobSource::Given(_) | JobSource::Recorded => bare,
         };
         command.about(self.about).long_about(None)
     }
@@ -143,6 +156,7 @@ impl TestKind {
         match &self.source {
             JobSource::Flags { build, .. } => build(&command.try_get_matches_from(arguments)?),
             JobSource::Given(job) => Ok(job.clone()),
+            JobSource::Recorded => Err(clap::Error::new(clap::error::ErrorKind::InvalidSubcommand)),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Link`] outlives reboots and replugs. Its task opens the port again whenever it can, and
 //! passes on only the frames of the one autopilot that it has settled on.
 
+pub mod debug_uart;
 mod dial;
 mod endpoint;
 mod forward;
@@ -21,6 +22,7 @@ mod tests;
 mod tlog;
 mod uptime;
 
+pub use debug_uart::DebugUart;
 pub use dial::{
     Dial, DialError, HostLan, Lan, NetworkDialer, Purpose, SerialDialer, UsbPort, Wire,
     names_bootloader, usb_ports,

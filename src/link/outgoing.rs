@@ -23,6 +23,7 @@ safe_messages! {
     FILE_TRANSFER_PROTOCOL_DATA,
     HIL_GPS_DATA,
     HIL_SENSOR_DATA,
+    LOGGING_ACK_DATA,
     LOG_REQUEST_DATA_DATA,
     LOG_REQUEST_END_DATA,
     LOG_REQUEST_LIST_DATA,
@@ -36,6 +37,7 @@ safe_messages! {
     PARAM_REQUEST_LIST_DATA,
     PARAM_REQUEST_READ_DATA,
     PARAM_SET_DATA,
+    REQUEST_EVENT_DATA,
     SERIAL_CONTROL_DATA,
     SET_POSITION_TARGET_LOCAL_NED_DATA,
     TIMESYNC_DATA,
@@ -45,7 +47,10 @@ safe_messages! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommandId {
     RequestMessage,
+    GetMessageInterval,
     SetMessageInterval,
+    StartLogStream,
+    StopLogStream,
     Reboot,
     RunPrearmChecks,
     Calibrate,
@@ -69,6 +74,10 @@ impl From<CommandId> for MavCmd {
         match id {
             CommandId::RequestMessage => Self::MAV_CMD_REQUEST_MESSAGE,
             CommandId::SetMessageInterval => Self::MAV_CMD_SET_MESSAGE_INTERVAL,
+            #[expect(deprecated, reason = "v1.14 and v1.15 do not know its successor")]
+            CommandId::GetMessageInterval => Self::MAV_CMD_GET_MESSAGE_INTERVAL,
+            CommandId::StartLogStream => Self::MAV_CMD_LOGGING_START,
+            CommandId::StopLogStream => Self::MAV_CMD_LOGGING_STOP,
             CommandId::Reboot => Self::MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN,
             CommandId::RunPrearmChecks => Self::MAV_CMD_RUN_PREARM_CHECKS,
             CommandId::Calibrate => Self::MAV_CMD_PREFLIGHT_CALIBRATION,

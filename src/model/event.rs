@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::{
-    Capabilities, Check, Exit, Firmware, Identity, Instruction, Measurement, Override, Prompt,
-    PromptId, TestResult, Tolerated,
+    ArmingReport, BoardEvent, Capabilities, Check, Exit, Firmware, Identity, Instruction,
+    LogReport, Measurement, Override, Prompt, PromptId, TestResult, Tolerated,
 };
 use crate::text;
 
@@ -154,6 +154,24 @@ pub enum EventKind {
     Shell {
         text: String,
     },
+    BoardEvent(BoardEvent),
+    /// Comes when it changes.
+    Arming(ArmingReport),
+    /// A line from the debug UART.
+    DebugUart {
+        text: String,
+    },
+    /// What the test's log holds.
+    LogRead(LogReport),
+    /// The topics that can be watched, as `name#instance`, with their rates where those are known.
+    Topics {
+        rates: Vec<(String, Option<u32>)>,
+    },
+    /// The latest message of the open topic, as names and printed values.
+    TopicFields {
+        instance: String,
+        fields: Vec<(String, String)>,
+    },
 }
 
 impl EventKind {
@@ -169,7 +187,14 @@ impl EventKind {
     fn is_bulk(&self) -> bool {
         matches!(
             self,
-            Self::Measured(_) | Self::Point { .. } | Self::HeartbeatGap { .. } | Self::Shell { .. }
+            Self::Measured(_)
+                | Self::Point { .. }
+                | Self::HeartbeatGap { .. }
+                | Self::Shell { .. }
+                | Self::DebugUart { .. }
+                | Self::LogRead(_)
+                | Self::Topics { .. }
+                | Self::TopicFields { .. }
         )
     }
 }

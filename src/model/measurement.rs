@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::is_event_topic;
 
+/// The percentage of RAM in use, where it had to be read from telemetry.
+pub const RAM_IN_USE: &str = "ram in use";
+
 /// A figure, with the limits that it was held to, if any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Stored")]

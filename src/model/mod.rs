@@ -6,9 +6,11 @@ mod event;
 mod exit;
 mod finding;
 mod identity;
+mod log_report;
 mod measurement;
 mod pose;
 mod prompt;
+mod series;
 mod topics;
 mod wait;
 
@@ -18,10 +20,15 @@ pub use event::{
     BoardId, CAMPAIGN_LOG, EVENT_LOG, Event, EventKind, Events, GATE, LinkId, Planned, RunInfo,
 };
 pub use exit::Exit;
-pub use finding::{Check, Outcome, Override, Progress, TestResult, Tolerated};
+pub use finding::{
+    ArmingReport, BoardEvent, Check, Explanation, Outcome, Override, Progress, TestResult,
+    Tolerated,
+};
 pub use identity::{Firmware, FirmwareVersion, Guid, Identity};
-pub use measurement::{Better, Measurement, MeasurementKind};
+pub use log_report::{Chart, LogLine, LogReport, Severity};
+pub use measurement::{Better, Measurement, MeasurementKind, RAM_IN_USE};
 pub use pose::Pose;
 pub use prompt::{Instruction, OperatorAction, Prompt, PromptId, PromptKind};
+pub use series::Series;
 pub use topics::is_event_topic;
 pub use wait::{Deadline, within};

@@ -12,12 +12,14 @@ use super::checks::{Check, ProfileTest};
 use super::patterns::Budget;
 use super::{Profile, SerialPattern};
 use crate::harness::{Needs, PlannedTest, TestKind, options};
-use crate::jobs::RemoveLogs;
 use crate::jobs::params::{Extras, Load, ParamFile};
+use crate::jobs::{Put, PutAll, RemoveLogs};
 use crate::model::GATE;
+use crate::protocol::shell::Risk;
 use crate::suite;
 use crate::text::{Document, InputError, RonFormat};
 
+const PUT_FILES: &str = "put_files";
 const LOAD_PARAMS: &str = "load_params";
 const REMOVE_LOGS: &str = "remove_logs";
 
@@ -44,8 +46,16 @@ impl<C> RonFormat for File<'_, C> {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Ending {
+    put_files: Vec<CardFile>,
     load_params: Option<PathBuf>,
     remove_logs: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CardFile {
+    file: PathBuf,
+    path: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -97,6 +107,16 @@ fn limit_patterns(document: &Document) -> Result<(), InputError> {
 impl Ending {
     fn plan(&self, document: &Document) -> Result<Vec<PlannedTest>, InputError> {
         let mut kinds = Vec::new();
+        if !self.put_files.is_empty() {
+            let puts = self.put_files.iter().map(|file| file.plan(document));
+            let job = Arc::new(PutAll(puts.collect::<Result<_, _>>()?));
+            kinds.push(TestKind::of_job(
+                PUT_FILES,
+                "Copy the profile's files to the card",
+                Needs::NO_FAILURE,
+                job,
+            ));
+        }
         if let Some(path) = &self.load_params {
             let file = ParamFile::read(&document.folder().join(path))?;
             let load = Load {
@@ -123,6 +143,26 @@ impl Ending {
             test.required = true;
         }
         Ok(tests)
+    }
+}
+
+impl CardFile {
+    fn plan(&self, document: &Document) -> Result<Put, InputError> {
+        let put = Put {
+            file: document.folder().join(&self.file),
+            path: self.path.clone(),
+            overwrite: true,
+            allowed: None,
+        };
+        let error =
+            |cause: &dyn fmt::Display| document.error(format_args!("`{PUT_FILES}`: {cause}"));
+        let bytes = put.read().map_err(|cause| error(&cause))?;
+        match put.worst_line(&put.path, &bytes).filter(|(_, it)| it.risk == Risk::Arming) {
+            Some((line, effect)) => {
+                Err(error(&format_args!("`{line}` {effect}, which no profile may do")))
+            }
+            None => Ok(put),
+        }
     }
 }
 

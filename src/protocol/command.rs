@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use mavlink::MessageData;
 use mavlink::dialects::common::{
-    AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA, HEARTBEAT_DATA, MavCmd, MavResult,
+    AUTOPILOT_VERSION_DATA, COMMAND_ACK_DATA, HEARTBEAT_DATA, MESSAGE_INTERVAL_DATA, MavCmd,
+    MavResult,
 };
 
 use super::exchange::exchange;
@@ -81,11 +82,37 @@ pub async fn set_mode(link: &Link, mode: Mode) -> Result<(), BenchError> {
 /// Streams a message at this rate, or not at all for 0, until the next boot.
 pub async fn set_rate(link: &Link, id: u32, hertz: f32) -> Result<(), BenchError> {
     let interval_us = if hertz > 0.0 { 1e6 / hertz } else { -1.0 };
+    set_interval(link, id, interval_us).await
+}
+
+/// As [`set_rate`], in the terms of [`interval`].
+pub async fn set_interval(link: &Link, id: u32, interval_us: f32) -> Result<(), BenchError> {
     let operation = format!("the rate of message {id}");
     run(link, operation, CommandId::SetMessageInterval, [id as f32, interval_us, 0.0]).await
 }
 
-/// Has commander say again, in status texts, what keeps it from arming.
+/// The microseconds between two of these messages on this link, or -1 if it is not streamed.
+pub async fn interval(link: &Link, id: u32) -> Result<i32, Stall> {
+    let mut inbox = link.subscribe(&[MESSAGE_INTERVAL_DATA::ID]);
+    let ask = |attempt| send(link, CommandId::GetMessageInterval, [id as f32, 0.0, 0.0], attempt);
+    let answer = async {
+        loop {
+            let MESSAGE_INTERVAL_DATA { interval_us, message_id } = inbox.message().await;
+            if u32::from(message_id) == id {
+                return interval_us;
+            }
+        }
+    };
+    exchange(link, format!("the rate of message {id}"), link.stall_limit(), ask, answer).await
+}
+
+/// Has the logger send a log over this link, or stop doing so.
+pub async fn stream_log(link: &Link, on: bool) -> Result<(), BenchError> {
+    let command = if on { CommandId::StartLogStream } else { CommandId::StopLogStream };
+    run(link, "the log stream", command, [0.0; 3]).await
+}
+
+/// Has commander say again, in status texts and events, what keeps it from arming.
 pub async fn run_prearm_checks(link: &Link) -> Result<(), BenchError> {
     run(link, "the pre-arm checks", CommandId::RunPrearmChecks, [0.0; 3]).await
 }

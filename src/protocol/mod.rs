@@ -6,6 +6,7 @@ mod exchange;
 pub mod foreign;
 pub mod ftp;
 pub mod log_data;
+pub mod log_stream;
 pub mod mission;
 pub mod params;
 pub mod shell;

@@ -76,6 +76,9 @@ impl Fold {
                     self.warnings().board.push_if_new(text::one_line(text));
                 }
             }
+            EventKind::BoardEvent(event) => {
+                self.say(t, "event", event.severity.is_warning_or_worse(), &event.text)
+            }
             finding => self.find(finding),
         }
         if let Some(record) = running(&mut self.results) {
@@ -90,6 +93,7 @@ impl Fold {
                 let evidence = check.evidence.as_ref().map(|path| seen_from(&self.folder, path));
                 record.checks.push_ranked(Check { evidence, ..check.clone() }, |c| !c.passed);
             }
+            EventKind::LogRead(log) => record.log = Some(log.clone()),
             EventKind::Tolerated(check) => record.tolerated.push(check.clone()),
             EventKind::Untested { text } => record.untested.push(text.clone()),
             EventKind::Measured(measurement) if measurement.value.is_finite() => {

@@ -14,6 +14,9 @@ use crate::model::{LinkId, Measurement, Outcome};
 /// Figures of which there are hundreds, by the first word of their names.
 const INVENTORY: [&str; 5] = ["topic ", "advertised ", "parameter ", "stack ", "work queue "];
 
+/// It is drawn under the track.
+const ROUTE: &str = "route";
+
 #[derive(Template)]
 #[template(path = "run.html")]
 struct Page<'a> {
@@ -48,7 +51,15 @@ impl Page<'_> {
 
 impl TestRecord {
     fn plots(&self) -> Vec<Plot> {
-        self.series.iter().map(|(name, series)| series_plot(name, series)).collect()
+        let plot = |(name, series): (&String, &Series)| match self.series.get(ROUTE) {
+            Some(route) if name == "track" => {
+                let lines = [("flown", series), (ROUTE, route)]
+                    .map(|(label, it)| (label.to_owned(), it.points.clone()));
+                Plot { lines: lines.into(), ..series_plot(name, series) }
+            }
+            _ => series_plot(name, series),
+        };
+        self.series.iter().filter(|(name, _)| *name != ROUTE).map(plot).collect()
     }
 
     /// The figures to show, and those to fold away.

@@ -98,8 +98,13 @@ fn caveats(results: &Results) -> String {
 }
 
 fn listing<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
-    let line = |Check { name, passed, detail, .. }: &Check| {
-        format!("[{}] {name}: {detail}", if *passed { "PASS" } else { "FAIL" })
+    let line = |Check { name, passed, detail, explanation, .. }: &Check| {
+        let head = format!("[{}] {name}: {detail}", if *passed { "PASS" } else { "FAIL" });
+        let explained = explanation.iter().flat_map(|it| it.labelled());
+        [head]
+            .into_iter()
+            .chain(explained.map(|(label, text)| format!("\n  {label}: {text}")))
+            .collect::<String>()
     };
     checks.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -68,11 +68,7 @@ impl Lines {
                 };
                 vec![rule('='), format!("RUN {test}: {how}"), rule('=')]
             }
-            EventKind::Check(check) => {
-                self.checks.iter_mut().for_each(|checks| checks.push(check.clone()));
-                let tag = if check.passed { "PASS" } else { "FAIL" };
-                vec![joined(&format!("[{tag}] {}", check.name), ": ", &check.detail)]
-            }
+            EventKind::Check(check) => self.checked(check),
             EventKind::Note { text } | EventKind::Detected { text } => {
                 vec![format!("[INFO] {text}")]
             }
@@ -103,6 +99,24 @@ impl Lines {
             EventKind::RunFinished { exit } => self.summary(*exit),
             _ => Vec::new(),
         }
+    }
+
+    /// Advice that the test has given already is not repeated.
+    fn checked(&mut self, check: &Check) -> Vec<String> {
+        let tag = if check.passed { "PASS" } else { "FAIL" };
+        let mut lines = vec![joined(&format!("[{tag}] {}", check.name), ": ", &check.detail)];
+        if let Some(explanation) = &check.explanation {
+            let mut earlier = self.checks.iter().flatten().filter_map(|it| it.explanation.as_ref());
+            let is_repeat = earlier.any(|it| it.causes == explanation.causes);
+            let shown = explanation.labelled().take(if is_repeat {
+                explanation.evidence.len()
+            } else {
+                usize::MAX
+            });
+            lines.extend(shown.map(|(label, text)| format!("[INFO]   {label}: {text}")));
+        }
+        self.checks.iter_mut().for_each(|checks| checks.push(check.clone()));
+        lines
     }
 
     fn identified(&mut self, identity: &Identity) -> Vec<String> {

@@ -8,6 +8,7 @@ pub mod folders;
 pub mod html;
 pub mod junit;
 pub mod lines;
+pub mod log;
 pub mod markup;
 pub mod plot;
 pub mod recorder;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::bounded::{Capped, Series};
 use super::caveats::{Caveat, Caveats};
 use crate::model::{
-    Capabilities, Check, Exit, Firmware, GATE, Identity, LinkId, Measurement, Outcome, Override,
-    Planned, Tolerated,
+    Capabilities, Check, Exit, Firmware, GATE, Identity, LinkId, LogReport, Measurement, Outcome,
+    Override, Planned, Tolerated,
 };
 use crate::text;
 
@@ -74,6 +74,9 @@ pub struct TestRecord {
     pub measurements: Capped<Measurement, 10_000>,
     pub series: BTreeMap<String, Series>,
     pub artifacts: Capped<PathBuf, 200>,
+    /// What its flight's log holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<LogReport>,
 }
 
 /// Each different one once. They are kept apart so that a talkative board crowds out none of ours.
@@ -94,7 +97,7 @@ pub struct LinkRecord {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub t: f64,
-    /// `tool`, or the link on which the board said it.
+    /// `tool`, `event` for one of PX4's, or the link on which the board said it.
     pub source: String,
     pub warning: bool,
     pub text: String,

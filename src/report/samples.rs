@@ -8,7 +8,7 @@ pub fn record(test: &str, outcome: Option<Outcome>, failed_checks: &[&str]) -> T
     for name in failed_checks {
         let name = (*name).to_owned();
         let detail = "too slow".to_owned();
-        record.checks.push(Check { name, passed: false, detail, evidence: None });
+        record.checks.push(Check { name, passed: false, detail, ..Check::default() });
     }
     record
 }

@@ -59,7 +59,7 @@ impl SampleRun {
         let evidence = Some(self.base.path().join("x_test/top.txt"));
         let name = "ram".to_owned();
         let detail = detail.to_owned();
-        self.feed(EventKind::Check(Check { name, passed, detail, evidence }));
+        self.feed(EventKind::Check(Check { name, passed, detail, evidence, explanation: None }));
     }
 
     fn finish(&mut self, test: &str, outcome: Outcome, reason: &str) {

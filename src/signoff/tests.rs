@@ -168,7 +168,7 @@ fn a_profiles_own_checks_must_have_been_made_to_its_limits() {
         let name = name.to_owned();
         let detail = String::new();
         record.measurements.push(Measurement::new(&name, 1.0, "").at_most(max));
-        record.checks.push(Check { name, passed: true, detail, evidence: None });
+        record.checks.push(Check { name, passed: true, detail, ..Check::default() });
         assert_eq!(held_to(PROFILE, vec![record], &[]).is_granted(), granted, "{max}");
     }
 }

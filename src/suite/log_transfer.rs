@@ -6,12 +6,12 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::board::Activity;
-use crate::board::ulog::LogError;
 use crate::harness::log_file::{self, Fetched, LogMode};
 use crate::harness::{Bench, OrFail, Stop, Test, capabilities, options};
 use crate::model::{Deadline, Measurement};
 use crate::protocol::ftp::Ftp;
 use crate::protocol::params::{self, Value};
+use crate::ulog::LogError;
 
 const SMALLEST_LOG_BYTES: u32 = 1024;
 
@@ -148,7 +148,7 @@ fn judge_contents(
 ) -> Result<(), Stop> {
     // The name is px4bench's. The walk is our own, and does not forgive a cut tail.
     const PARSE: &str = "pyulog_parse";
-    let inspected = log_file::inspect(copy)?;
+    let inspected = log_file::summarise(copy)?.and_then(log_file::whole);
     let has_magic = !matches!(inspected, Err(LogError::NotUlog));
     bench.require(
         "ulog_magic",

@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 
-use crate::model::Outcome;
+use crate::model::{Outcome, Severity};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
@@ -15,6 +15,24 @@ pub const ACCENT: Style = Style::new().fg(Color::Cyan);
 pub const GOOD: Style = Style::new().fg(Color::Green);
 pub const CAUTION: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red).add_modifier(Modifier::BOLD);
+
+/// For the lines of a chart, in turn.
+pub const TRACES: [Style; 6] = [
+    ACCENT,
+    CAUTION,
+    GOOD,
+    Style::new().fg(Color::Magenta),
+    Style::new().fg(Color::Blue),
+    Style::new().fg(Color::Red),
+];
+
+pub fn of_severity(severity: Severity) -> Style {
+    match severity {
+        Severity::WARNING => CAUTION,
+        _ if severity.is_warning_or_worse() => BAD,
+        _ => PLAIN,
+    }
+}
 
 pub fn of_outcome(outcome: Outcome) -> Style {
     match outcome {

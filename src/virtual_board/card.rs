@@ -40,12 +40,14 @@ pub enum Node {
 pub struct Card {
     pub condition: Condition,
     pub nodes: BTreeMap<String, Node>,
+    /// The files that are in the firmware, and not on the card.
+    pub rom: BTreeMap<String, Vec<u8>>,
 }
 
 impl Card {
     pub fn new() -> Self {
         let folders = ["", "/fs", ROOT, LOG_ROOT].map(|path| (path.to_owned(), Node::Folder));
-        Self { condition: Condition::Good, nodes: folders.into() }
+        Self { condition: Condition::Good, nodes: folders.into(), rom: BTreeMap::new() }
     }
 
     /// Puts a file on the card as a card reader would, with the folders that it needs.
@@ -70,6 +72,9 @@ impl Card {
     }
 
     pub fn read(&self, path: &str) -> Result<&[u8], Errno> {
+        if let Some(bytes) = self.rom.get(path) {
+            return Ok(bytes);
+        }
         match self.node(path)? {
             Node::Folder => Err(Errno::IsFolder),
             Node::File(bytes) => self.works().map(|()| bytes.as_slice()),
@@ -104,6 +109,11 @@ impl Card {
         self.write(path, Vec::new())?;
         self.nodes.insert(tidy(path), Node::Folder);
         Ok(())
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<(), Errno> {
+        self.write(to, self.read(from)?.to_vec())?;
+        self.remove_file(from)
     }
 
     pub fn remove_file(&mut self, path: &str) -> Result<(), Errno> {

@@ -102,7 +102,7 @@ pub enum Model {
     /// Has an I/O processor, and lacks the simulator and the commands that test cards and UARTs
     #[value(name = "pixhawk-6x")]
     Pixhawk6x,
-    /// Also lacks `listener`, `uorb`, `top`, `perf`, `work_queue`, `dmesg` and `free`
+    /// Also lacks `listener`, `uorb`, `top`, `perf`, `work_queue`, `dmesg`, `free` and metadata
     FmuV2,
 }
 

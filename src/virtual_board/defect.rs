@@ -11,6 +11,8 @@ pub enum Defect {
     RebootIgnored,
     /// Boots twice, and never again
     ThirdBootHangs,
+    /// From its second boot on, it hangs in a start script on the card
+    StartScriptHangs,
     /// Crashes once, 3 s after it first hears a ground station, and leaves a fault file
     CrashesInRun,
     /// The card holds the fault file of an earlier crash

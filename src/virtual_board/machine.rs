@@ -12,6 +12,7 @@ use super::cable::Cable;
 use super::firmware::{Reboot, System};
 use super::link::Link;
 use super::neighbours::Neighbours;
+use super::nsh::dmesg::start_script;
 use super::wire::{Frame, Framer};
 use super::{Channel, Config, Defect, Port, Quirk};
 
@@ -29,6 +30,8 @@ pub struct Machine {
     usb: Socket,
     radio: Socket,
     ethernet: Socket,
+    /// It carries the start script's output, and nothing later.
+    pub debug_uart: Cable,
 }
 
 pub enum Stage {
@@ -62,6 +65,7 @@ impl Machine {
         let usb = Socket::new(Port::Usb, config.usb, &config);
         let radio = Socket::new(Port::Radio, config.radio, &config);
         let ethernet = Socket::new(Port::Ethernet, config.usb, &config);
+        let debug_uart = Cable::new(Channel { loss: 0.0, duplication: 0.0, ..config.usb }, 0);
         let system = System::new(config);
         let mut machine = Self {
             system,
@@ -71,6 +75,7 @@ impl Machine {
             usb,
             radio,
             ethernet,
+            debug_uart,
         };
         machine.start_firmware();
         machine
@@ -147,6 +152,19 @@ impl Machine {
         };
     }
 
+    fn boot(&mut self) {
+        self.system.boot(RESET_TIME);
+        let mut printed = start_script(&self.system);
+        if self.system.has(Defect::StartScriptHangs) {
+            printed.truncate(printed.find("Loading airframe").unwrap_or(0));
+            printed.push_str("Custom: /fs/microsd/etc/config.txt\n");
+            self.stage = Stage::Dead;
+        } else {
+            self.start_firmware();
+        }
+        self.debug_uart.send_bytes(printed.into_bytes(), self.now);
+    }
+
     fn start_firmware(&mut self) {
         if self.system.has(Defect::RunsArdupilot) && self.system.flash.erases == 0 {
             self.stage = Stage::Ardupilot(Ardupilot::start(&self.system));
@@ -170,6 +188,7 @@ impl Machine {
         self.run_stage(elapsed);
         self.run_links();
 
+        self.debug_uart.write_host(now, context);
         let mut next = now + IDLE_TICK;
         for socket in [&mut self.usb, &mut self.radio, &mut self.ethernet] {
             socket.cable.write_host(now, context);
@@ -201,8 +220,7 @@ impl Machine {
                 if self.system.has(Defect::ThirdBootHangs) && self.system.boots >= 2 {
                     self.stage = Stage::Dead;
                 } else {
-                    self.system.boot(RESET_TIME);
-                    self.start_firmware();
+                    self.boot();
                 }
             }
             Stage::Firmware => {

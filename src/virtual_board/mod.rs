@@ -74,6 +74,10 @@ impl VirtualBoard {
         self.touch(|machine| machine.open(port))
     }
 
+    pub fn open_debug_uart(&self) -> DuplexStream {
+        self.touch(|machine| machine.debug_uart.connect())
+    }
+
     /// The product string of the USB device, while there is one.
     pub fn usb_product(&self) -> Option<&'static str> {
         self.shared.machine().usb_product()

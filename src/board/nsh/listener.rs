@@ -113,13 +113,35 @@ impl Sample {
 
     /// The field as a finite number; `True` is 1 and `False` is 0.
     pub fn number(&self, field: &str) -> Option<f64> {
-        number(self.fields.get(field)?.split_whitespace().next()?)
+        Self::number_in(self.fields.get(field)?)
     }
 
     /// The field as an array, if all of its elements are finite.
     pub fn numbers(&self, field: &str) -> Option<Vec<f64>> {
         let (elements, _) = self.fields.get(field)?.strip_prefix('[')?.split_once(']')?;
         elements.split(',').map(|element| number(element.trim())).collect()
+    }
+
+    /// Each field with its value, where an array's elements are `name[0]` and so on.
+    pub fn flattened(&self) -> Vec<(String, String)> {
+        let of_field = |(name, value): (&String, &String)| match value
+            .strip_prefix('[')
+            .and_then(|array| array.split_once(']'))
+        {
+            Some((elements, _)) => {
+                let elements = elements.split(',').enumerate();
+                elements
+                    .map(|(index, it)| (format!("{name}[{index}]"), it.trim().to_owned()))
+                    .collect()
+            }
+            None => vec![(name.clone(), value.clone())],
+        };
+        self.fields.iter().flat_map(of_field).collect()
+    }
+
+    /// The number that a printed value starts with.
+    pub fn number_in(value: &str) -> Option<f64> {
+        number(value.split_whitespace().next()?)
     }
 
     /// How long before the command the message was published.

@@ -11,6 +11,7 @@ use self::drift::{Present, drift};
 pub use self::parameters::AIRFRAME;
 pub use self::plans::put_plan;
 use super::{Board, Expected, Journal, ParamScope, REBOOT_LIMIT};
+use crate::link::message_name;
 use crate::model::BenchError;
 use crate::protocol::command;
 use crate::protocol::mission::{self, Item, Kind};
@@ -85,7 +86,11 @@ pub async fn preview(board: &Board, journal: &Journal) -> Result<Preview, BenchE
 /// Whether the board already holds all that the journal does, as when only the reboot that
 /// should have proved a restore went wrong.
 pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, BenchError> {
-    if journal.simulated_flight || journal.calibrating || !journal.temp_files.is_empty() {
+    if journal.simulated_flight
+        || journal.calibrating
+        || journal.log_stream
+        || !journal.temp_files.is_empty()
+    {
         return Ok(false);
     }
     let mut is_undone = true;
@@ -98,6 +103,9 @@ pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, BenchEr
         is_undone &=
             mission::difference(items, &mission::download(board.link(), &|_, _| {}).await?)
                 .is_none();
+    }
+    for (&id, &undo) in &journal.streams {
+        is_undone &= !board.has_our_rate(id, undo).await?;
     }
     if let Some(logging) = journal.logging {
         is_undone &= board.logger_status().await?.log_path.is_some() == logging;
@@ -138,6 +146,7 @@ impl Restorer<'_> {
         let limit = if board.is_unplugged() { Duration::ZERO } else { REACH_LIMIT };
         board.confirm(board.link(), limit).await?;
         params::wait_for_boot(board.link()).await?;
+        self.put_streams().await?;
         if self.left.simulated_flight && board.end_simulated_flight().await? {
             self.done.steps.push("disarmed".to_owned());
         }
@@ -174,6 +183,18 @@ impl Restorer<'_> {
             if let Err(error) = board.remove_from_card(&path).await {
                 board.events.warn(format_args!("{path} may still be on the card: {error}"));
             }
+        }
+        Ok(())
+    }
+
+    async fn put_streams(&mut self) -> Result<(), BenchError> {
+        while let Some(stream) = self.left.streams.first_entry() {
+            self.board.put_rate_back(*stream.key(), *stream.get()).await?;
+            stream.remove();
+        }
+        if self.left.log_stream {
+            self.board.stop_log_stream().await?;
+            self.left.log_stream = false;
         }
         Ok(())
     }
@@ -275,7 +296,9 @@ fn other_changes(journal: &Journal) -> Vec<String> {
     let fence = journal.fence.iter().map(|items| format!("the geofence, {} items", items.len()));
     let logger = journal.logging.map(|on| format!("the logger, {}", if on { "on" } else { "off" }));
     let temp_files = journal.temp_files.iter().map(|path| format!("remove {path}"));
-    mission.chain(fence).chain(logger).chain(temp_files).collect()
+    let streams = journal.streams.keys().map(|id| format!("the rate of {}", message_name(*id)));
+    let streams = streams.chain(journal.log_stream.then(|| "stop the log stream".to_owned()));
+    mission.chain(fence).chain(logger).chain(temp_files).chain(streams).collect()
 }
 
 impl ParamScope {

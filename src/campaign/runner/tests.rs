@@ -59,6 +59,7 @@ impl TestCampaign {
             forward: None,
             attended: self.typed.is_some(),
             interactive: false,
+            equipment: crate::engine::Equipment::default(),
         };
         let permissions = Permissions { arming: self.allow_arming, ..Permissions::default() };
         Autopilot::Hitl(Box::new(Hitl::new(setup, permissions, false)))

@@ -5,6 +5,8 @@ use crate::engine::Command;
 use crate::model::{EventKind, Exit};
 use crate::virtual_board::{Defect, Port};
 
+const ADVICE_FOR_ANYTHING: &str = "does not meet what this check asks";
+
 /// One test for each line: the defect, the run, and the check that fails with these words.
 macro_rules! fails {
     ($($name:ident: $defect:ident, $tests:literal => $check:literal, $words:literal;)*) => {$(
@@ -12,7 +14,10 @@ macro_rules! fails {
         async fn $name() {
             let mut fixture = Fixture::with(&[Defect::$defect]);
             fixture.ports.1 = $tests.starts_with("link_forwarding").then_some(Port::Radio);
-            fixture.run($tests).await.assert_failed($check, $words);
+            let ran = fixture.run($tests).await;
+            ran.assert_failed($check, $words);
+            assert!(ran.text.contains("  evidence: ") && ran.text.contains("  try next: "), "{}", ran.text);
+            assert!(!ran.text.contains(ADVICE_FOR_ANYTHING), "{}", ran.text);
         }
     )*};
 }
@@ -79,7 +84,7 @@ fails! {
     an_instance_left_on_replug: ReplugGhost, "usb_replug cycles=1" => "cycle 1 instances", "3 instance";
     a_uart_that_loses_a_few_bytes: UartLossy, "serial_loopback device=ttyS2" => "rx/tx balance", "lost";
     a_uart_at_the_wrong_rate: UartSlow, "serial_loopback device=ttyS2" => "byte rate", "carries 11520";
-    a_refusal_to_arm: ArmingRefused, "flight_mission" => "armed", "Preflight Fail";
+    a_refusal_to_arm: ArmingRefused, "flight_mission" => "armed", "(High Accelerometer Bias)";
     a_crash_is_no_landing: FlightCrashes, "flight_mission" => "waypoints", "crashed";
     a_waypoint_left_out: FlightSkipsWaypoint, "flight_mission" => "waypoints", "from its route after 1 waypoint";
     a_failsafe_in_flight: FlightFailsafe, "flight_mission" => "waypoints", "Return mode";

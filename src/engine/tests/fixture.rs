@@ -30,6 +30,7 @@ pub struct Fixture {
     pub forward: Option<GroundStation>,
     /// No host can keep within the shell's pipe over a link that repeats what it sends.
     pub repeats_frames: bool,
+    pub has_debug_uart: bool,
     pub state_dir: StateDir,
     pub reports: TempDir,
 }
@@ -50,6 +51,7 @@ impl Fixture {
             permissions: Permissions { arming: true, ..Permissions::default() },
             answer: None,
             forward: None,
+            has_debug_uart: false,
             state_dir: StateDir::temporary().unwrap(),
             reports: tempfile::tempdir().unwrap(),
         }
@@ -135,16 +137,14 @@ impl Fixture {
             forward: self.forward,
             attended: self.answer.is_some(),
             interactive: false,
+            equipment: crate::engine::Equipment::default(),
         }
     }
 
     pub fn engine(&self) -> Engine {
-        Engine::wired(
-            self.setup(),
-            Wiring::of_virtual(&self.board, self.ports.0, self.ports.1),
-            self.state_dir.clone(),
-        )
-        .unwrap()
+        let wiring = Wiring::of_virtual(&self.board, self.ports.0, self.ports.1);
+        let wiring = if self.has_debug_uart { wiring.with_virtual_uart() } else { wiring };
+        Engine::wired(self.setup(), wiring, self.state_dir.clone()).unwrap()
     }
 
     /// Sees one job through an engine of its own, as one invocation of the program would.

@@ -7,7 +7,7 @@ use super::fixture::{Fixture, Ran};
 use crate::engine::Command;
 use crate::jobs::Get;
 use crate::model::{EventKind, Exit};
-use crate::virtual_board::Defect;
+use crate::virtual_board::{Config, Defect, Quirk};
 
 const FILE: &str = "/fs/microsd/etc/a b.bin";
 
@@ -20,7 +20,7 @@ fn fixture_with_file(defects: &[Defect]) -> (Fixture, Vec<u8>) {
 
 fn command(fixture: &Fixture, path: &str, overwrite: bool) -> Command {
     let out = Some(fixture.reports.path().to_owned());
-    Command::Get(Get { path: path.to_owned(), out, overwrite })
+    Command::Get(Get { path: path.to_owned(), out, overwrite, newest_log: false })
 }
 
 async fn get(fixture: &Fixture, path: &str, overwrite: bool) -> Ran {
@@ -108,7 +108,7 @@ async fn what_is_no_file_is_called_what_it_is() {
     }
     get(&fixture, "/dev", false).await.assert(Exit::Passed, "does not list devices");
     list(&fixture, "log").await.assert(Exit::Passed, "is an empty folder");
-    get(&fixture, "log", false).await.assert(Exit::Setup, "only files are copied");
+    get(&fixture, "log", false).await.assert(Exit::Passed, "holds no file");
     assert_eq!(fixture.board.state().boots, 1);
     assert!(saved(&fixture).is_empty());
 }
@@ -119,4 +119,35 @@ async fn an_empty_file_on_the_card_is_a_file() {
     fixture.board.put_file(FILE, b"");
     get(&fixture, FILE, false).await.assert(Exit::Passed, "0 B");
     assert_eq!(saved(&fixture), [b""]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_folder_is_copied_whole_and_a_second_copy_fetches_nothing() {
+    let (fixture, bytes) = fixture_with_file(&[]);
+    fixture.board.put_file("/fs/microsd/etc/a_b.bin", b"namesake");
+    fixture.board.put_file("/fs/microsd/etc/deep/x", b"");
+    get(&fixture, "etc", false).await.assert(Exit::Passed, "file 3 of 3");
+    let read = |name| fs::read(fixture.reports.path().join(name)).unwrap();
+    assert_eq!(
+        [read("a_b.bin"), read("_a_b.bin"), read("deep/x")],
+        [bytes, b"namesake".into(), vec![]]
+    );
+    let again = get(&fixture, "etc", false).await;
+    assert_eq!((again.exit, again.text.matches("is there already").count()), (Exit::Passed, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_newest_log_is_the_last_closed_one_and_doubt_is_said() {
+    let fixture = Fixture::new(Config { quirks: vec![Quirk::OldLogs], ..Config::default() });
+    fixture.board.set_param("SDLOG_MODE", 2);
+    fixture.board.reset();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    let out = Some(fixture.reports.path().to_owned());
+    let ran = fixture.job(Command::Get(Get { newest_log: true, out, ..Get::default() })).await;
+    ran.assert(Exit::Passed, "is still being written");
+    ran.assert(Exit::Passed, "2025-11-30/16_02_41.ulg could be newer");
+    assert_eq!(
+        saved(&fixture),
+        [fixture.board.file("/fs/microsd/log/sess007/log100.ulg").unwrap()]
+    );
 }

@@ -46,6 +46,7 @@ impl Load {
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let board = &bench.board;
         let FileDiff { held: mut before, wanted, .. } = self.check(bench).await?;
+        warn_of_ranges(bench, &differences(&wanted, &before)).await;
         self.announce_outputs(bench, &before, &wanted).await?;
         if !self.allow_log_deletion {
             let activity = Activity { changes: wanted.clone(), ..Activity::boots(BOOTS) };
@@ -132,6 +133,16 @@ impl Load {
         refuse_if_boot_would_wipe(&diff)?;
         diff.mention_what_is_left(bench);
         Ok(diff)
+    }
+}
+
+/// A file that has flown may well hold such a value, so it is loaded all the same.
+async fn warn_of_ranges(bench: &Bench, changes: &[Difference<'_>]) {
+    let Some(table) = super::one::table(bench, "ranges").await else { return };
+    for Difference { name, wanted, .. } in changes {
+        if let Some(objection) = table.get(name).and_then(|info| info.objection(*wanted)) {
+            bench.warn(format_args!("{name}: {objection}"));
+        }
     }
 }
 

@@ -1,8 +1,9 @@
-//! Parameter files: saving a board's, comparing one with a board, and loading one.
+//! A board's parameters: one at a time, or saved to a file, compared with one and loaded from one.
 
 mod diff;
 mod file;
 mod load;
+mod one;
 mod role;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use self::diff::FileDiff;
 pub use self::file::{ParamFile, render, value_like};
 pub use self::load::Load;
+pub use self::one::{Find, Get, Set};
 pub use self::role::{Extras, is_never_loaded};
 use crate::harness::Access;
 use crate::harness::{Bench, Job, OrFail, Stop};

@@ -110,6 +110,7 @@ impl Fixture {
             forward: None,
             attended: !self.answers.is_empty(),
             interactive: false,
+            equipment: crate::engine::Equipment::default(),
         };
         let mut wiring = Wiring::of_virtual(&self.board, self.port, None);
         let host = self.host.clone();

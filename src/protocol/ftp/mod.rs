@@ -13,6 +13,7 @@ use mavlink::dialects::common::FILE_TRANSFER_PROTOCOL_DATA;
 pub use self::download::{Download, Incomplete};
 use self::packet::{DATA_BYTES, Nak, Opcode, PAYLOAD_BYTES, Reply};
 pub use self::upload::Upload;
+
 use super::exchange::exchange;
 use crate::link::{Inbox, Link};
 use crate::model::BenchError;
@@ -20,6 +21,8 @@ use crate::model::BenchError;
 /// The board reads the whole file for its CRC; no working card is slower than this.
 const CRC_BYTES_PER_S: u32 = 50_000;
 const MAX_ENTRIES: u32 = 20_000;
+/// For a rename, that is both paths together.
+pub const MAX_PATH_BYTES: usize = DATA_BYTES - 1;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -87,6 +90,23 @@ impl<'a> Ftp<'a> {
         }
     }
 
+    /// A folder that is there already is no fault.
+    pub async fn make_folder(&mut self, path: &str) -> Result<(), BenchError> {
+        match self.call(Opcode::MakeFolder, path, 0, Duration::ZERO).await? {
+            Err(nak) if self.list(path).await?.is_none() => {
+                Err(refused(Opcode::MakeFolder, path, nak))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// NuttX removes any file at `to` as part of this (`fs/vfs/fs_rename.c`).
+    pub async fn rename(&mut self, from: &str, to: &str) -> Result<(), BenchError> {
+        let renamed =
+            self.call(Opcode::Rename, &format!("{from}\0{to}\0"), 0, Duration::ZERO).await?;
+        renamed.map(drop).map_err(|nak| refused(Opcode::Rename, to, nak))
+    }
+
     /// Opens a file in place of whatever was left open, and gives its size at this moment.
     async fn open(&mut self, path: &str) -> Result<u32, BenchError> {
         word(Opcode::Open, path, self.start_session(Opcode::Open, path).await?)
@@ -119,7 +139,7 @@ impl<'a> Ftp<'a> {
         offset: u32,
         extra_time: Duration,
     ) -> Result<Result<Vec<u8>, Nak>, BenchError> {
-        if path.len() >= DATA_BYTES {
+        if path.len() > MAX_PATH_BYTES {
             return Err(BenchError::host(format!(
                 "{path} is longer than MAVFTP's {DATA_BYTES} bytes"
             )));

@@ -17,7 +17,9 @@ pub enum Opcode {
     Create = 6,
     Write = 7,
     Remove = 8,
+    MakeFolder = 9,
     RemoveFolder = 10,
+    Rename = 13,
     Crc = 14,
     Burst = 15,
 }

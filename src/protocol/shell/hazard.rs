@@ -96,6 +96,12 @@ pub fn output_params(line: &str) -> Vec<String> {
     names.filter(|name| !name.contains('*') && outputs::can_drive(name)).collect()
 }
 
+/// Whether the next boot may run the file at this path.
+pub fn is_start_script(path: &str) -> bool {
+    let path = path.to_lowercase();
+    path.split('/').any(|name| START_SCRIPTS.iter().any(|script| name.starts_with(script)))
+}
+
 fn hazards_of(command: &Command) -> impl Iterator<Item = Hazard> {
     let has = |wanted: &[&str]| command.arguments().iter().any(|it| wanted.contains(&it.as_str()));
     let listed = HAZARDS.iter().filter(move |(program, triggers, ..)| {
@@ -147,10 +153,10 @@ fn of_written_files(command: &Command) -> Option<(Risk, &'static str)> {
     let mut written = command.redirections.iter().map(String::as_str).chain(copied);
     written.find_map(|path| {
         let path = path.to_lowercase();
-        let mut names = path.split('/');
+
         if path.contains("dev/") && !path.ends_with("/null") {
             Some((Outputs, "writes to a device, which may be an output"))
-        } else if names.any(|name| START_SCRIPTS.iter().any(|script| name.starts_with(script))) {
+        } else if is_start_script(&path) {
             Some((Outputs, "writes a script that the next boot runs"))
         } else {
             None

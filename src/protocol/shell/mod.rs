@@ -16,13 +16,13 @@ mod syntax;
 mod tests;
 mod transcript;
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
 
 use self::bound::Bound;
-pub use self::hazard::{Risk, hazard, output_params};
+pub use self::hazard::{Hazard, Risk, hazard, is_start_script, output_params};
 pub use self::output::Output;
 use self::session::Session;
 pub use self::syntax::{Command, commands, without_comment};
@@ -36,18 +36,35 @@ pub const CTRL_C: u8 = 0x03;
 const MAX_CAPTURES: usize = 5;
 /// When the caller can tell that something is still missing, more are worth their time.
 const MAX_WANTED_CAPTURES: usize = 12;
+const MAX_RECENT: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Shell {
     link: Link,
     session: Arc<Mutex<Session>>,
+    /// The last few different lines, with what they printed.
+    recent: Arc<std::sync::Mutex<Vec<(String, String)>>>,
 }
 
 impl Shell {
     /// What the shell prints goes to `mirror` too, without our end markers.
     pub fn new(link: &Link, mirror: Option<Events>) -> Self {
         let session = Arc::new(Mutex::new(Session::new(link.clone(), mirror)));
-        Self { link: link.clone(), session }
+        Self { link: link.clone(), session, recent: Arc::default() }
+    }
+
+    /// The last few lines that were run since the last call, with what they printed.
+    pub fn take_recent(&self) -> Vec<(String, String)> {
+        std::mem::take(&mut self.recent.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn remember(&self, line: &str, output: &Output) {
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        recent.retain(|(old, _)| old != line);
+        recent.push((line.to_owned(), output.raw.clone()));
+        if recent.len() > MAX_RECENT {
+            recent.remove(0);
+        }
     }
 
     /// Makes sure that a shell is waiting at its prompt. Every command does this by itself.
@@ -104,6 +121,9 @@ impl Shell {
     async fn run_within(&self, line: &str, bound: Bound<'_>) -> Result<Output, BenchError> {
         tracing::debug!("{}: nsh> {line}", self.link);
         let output = self.session.lock().await.run(line, bound).await;
+        if let Ok(output) = &output {
+            self.remember(line, output);
+        }
         match &output {
             Ok(output) => tracing::debug!(
                 succeeded = output.succeeded,

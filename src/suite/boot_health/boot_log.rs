@@ -12,8 +12,12 @@ const CHECK: &str = "boot log";
 /// Judges `log`, and gives one that reaches back to the start of a boot, if there is one.
 ///
 /// The board is restarted if its parameters did not load, which blank storage causes too, or if a
-/// whole log is `wanted` and this one is not.
+/// whole log is `wanted` or the debug UART is being read, and no whole one is to be had.
 pub async fn judge(bench: &Bench, mut log: BootLog, wanted: bool) -> Result<Option<BootLog>, Stop> {
+    if let Some(recorded) = recorded(bench)? {
+        log.absorb(&recorded);
+    }
+    let wanted = wanted || bench.board.debug_uart().is_some();
     let failed_to_import = log.has(Breakage::ParameterImport);
     if !failed_to_import && (log.is_whole || !wanted) {
         report(bench, &log);
@@ -22,7 +26,9 @@ pub async fn judge(bench: &Bench, mut log: BootLog, wanted: bool) -> Result<Opti
     let again = match after_a_restart(bench, failed_to_import).await {
         Err(Stop::Skip(cause)) => {
             bench.untested("a fresh boot log", cause);
-            report(bench, &log);
+            if !bench.board.capabilities().await.lacks("dmesg") {
+                report(bench, &log);
+            }
             return Ok(Some(log).filter(|log| log.is_whole));
         }
         again => again?,
@@ -40,6 +46,20 @@ pub async fn judge(bench: &Bench, mut log: BootLog, wanted: bool) -> Result<Opti
     Ok(Some(again))
 }
 
+/// Judges this boot as the debug UART heard it, if it did.
+pub fn judge_recorded(bench: &Bench) -> Result<(), Stop> {
+    if let Some(log) = recorded(bench)? {
+        report(bench, &log);
+    }
+    Ok(())
+}
+
+fn recorded(bench: &Bench) -> Result<Option<BootLog>, Stop> {
+    let Some(boot) = bench.board.recorded_boot() else { return Ok(None) };
+    bench.cite_text("boot_on_debug_uart.txt", &boot)?;
+    Ok(BootLog::parse(&boot).ok())
+}
+
 async fn after_a_restart(bench: &Bench, save: bool) -> Result<BootLog, Stop> {
     bench.doing("restarting, for a new boot log");
     bench.board.journal_running_log().await.or_fail("journal")?;
@@ -48,7 +68,15 @@ async fn after_a_restart(bench: &Bench, save: bool) -> Result<BootLog, Stop> {
         bench.board.save_params().await.or_fail(CHECK)?;
     }
     bench.board.reboot(REBOOT_LIMIT).await.or_fail(CHECK)?;
-    let output = bench.shell().query("dmesg", COMMAND_LIMIT).await.or_fail(CHECK)?;
+    if let Some(recorded) = recorded(bench)? {
+        return Ok(recorded);
+    }
+    if let Some(diagnosis) = bench.board.diagnose_boot() {
+        bench.warn(format_args!("this board's boot was not heard; {diagnosis}"));
+    }
+    let Some(output) = capabilities::query(bench, CHECK, "dmesg", COMMAND_LIMIT).await? else {
+        return Err(Stop::skip(capabilities::lack_of("dmesg")));
+    };
     bench.cite_text("dmesg_after_restart.txt", &output.raw)?;
     Ok(BootLog { is_whole: true, ..BootLog::parse(&output.raw).or_fail(CHECK)? })
 }

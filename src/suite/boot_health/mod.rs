@@ -17,9 +17,8 @@ use self::calibrated_imus::CalibratedImus;
 use self::captures::Captures;
 use self::limits::Limits;
 use crate::board::nsh::{BootLog, MavlinkStatus, Memory, Perf, Top, Topics, Version, WorkQueues};
-use crate::harness::{Bench, OrFail, Stop, Test, capabilities, options};
-use crate::model::{Measurement, MeasurementKind};
-use crate::protocol::ftp::Ftp;
+use crate::harness::{Bench, Stop, Test, capabilities, crash_report, options};
+use crate::model::{Measurement, MeasurementKind, RAM_IN_USE};
 
 #[derive(Debug, clap::Args)]
 pub struct BootHealth {
@@ -51,7 +50,11 @@ impl Test for BootHealth {
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
-        bench.shell().open().await.or_fail("shell open")?;
+        if let Err(error) = bench.shell().open().await {
+            bench.blame("shell open", &error);
+            self.judge_without_shell(bench).await;
+            return Err(Stop::Failed);
+        }
         bench.pass("shell open", "nsh responded");
         capabilities::wait_for_uptime(bench, self.settle).await;
         // It is the last to start, so nothing after it is read too early.
@@ -88,9 +91,11 @@ impl Test for BootHealth {
         bench.report(self.judge_fault_files(bench).await);
 
         // This comes last, since it may restart the board.
+        let dmesg = captures.take("dmesg", 10, BootLog::parse).await?;
         let mut whole_log = None;
-        if let Some(log) = captures.take("dmesg", 10, BootLog::parse).await? {
-            whole_log = boot_log::judge(bench, log, imus.needs_boot_log()).await?;
+        if dmesg.is_some() || bench.board.debug_uart().is_some() {
+            whole_log =
+                boot_log::judge(bench, dmesg.unwrap_or_default(), imus.needs_boot_log()).await?;
         } else if bench.board.capabilities().await.lacks("dmesg") {
             bench.untested("the boot log", capabilities::lack_of("dmesg"));
         }
@@ -101,12 +106,30 @@ impl Test for BootHealth {
 
 impl BootHealth {
     async fn judge_tasks(&self, bench: &Bench, captures: &mut Captures<'_>) -> Result<(), Stop> {
-        const LOAD_LOOKS: usize = 3;
         let is_good = |top: &Top| self.limits.judge_top(top).have_passed();
         if let Some(top) = captures.take_steady("top once", 15, Top::parse, is_good).await? {
             self.limits.judge_top(&top).report(bench);
             return Ok(());
         }
+        self.judge_load_from_telemetry(bench).await
+    }
+
+    /// A shell that will not start is most often short of time or of RAM.
+    async fn judge_without_shell(&self, bench: &Bench) {
+        bench.doing("reading the load from telemetry");
+        bench.report(self.judge_load_from_telemetry(bench).await);
+        match bench.board.ram_from_telemetry().await {
+            Ok(used) => {
+                bench.note(format_args!("{used:.1}% of the RAM is in use, says the logger"));
+                bench.measure(Measurement::new(RAM_IN_USE, used, "%"));
+            }
+            Err(cause) => bench.untested("the RAM in use", cause),
+        }
+        bench.report(boot_log::judge_recorded(bench));
+    }
+
+    async fn judge_load_from_telemetry(&self, bench: &Bench) -> Result<(), Stop> {
+        const LOAD_LOOKS: usize = 3;
         let mut loads = [0; LOAD_LOOKS];
         for load in &mut loads {
             *load = sensors::health(bench, "cpu load").await?.load;
@@ -219,22 +242,19 @@ impl BootHealth {
             bench.pass("fault files", "no crash report on the card");
             return Ok(());
         };
-        let finding = format!("{} crash report(s) on the card, the last {newest}", reports.len());
-        let copy = bench.artifact_path(newest)?;
-        bench.cite(Some(copy.clone()));
-        if self.allow_fault_files {
-            bench.warn(finding);
-        } else {
-            bench.fail(
-                "fault files",
-                format_args!("{finding}; PX4 will not arm until they are removed"),
-            );
-        }
-        Ftp::new(bench.link())
-            .download(newest, &copy, Duration::ZERO, &|_, _| {})
-            .await
-            .or_fail("fault files")
-            .map(drop)
+        let judge = |crash: &str| {
+            let finding =
+                format!("{} crash report(s) on the card, the last {newest}{crash}", reports.len());
+            if self.allow_fault_files {
+                bench.warn(finding);
+            } else {
+                bench.fail(
+                    "fault files",
+                    format_args!("{finding}; PX4 will not arm until they are removed"),
+                );
+            }
+        };
+        crash_report::fetch(bench, "fault files", newest, judge).await
     }
 }
 

@@ -10,20 +10,20 @@ use std::time::Duration;
 use clap::value_parser;
 use tokio::time::sleep;
 
-use self::route::Route;
+use self::route::{CORNERS, Local, Route};
 use self::telemetry::Follower;
 use crate::arming::{self, Consent, Simulation};
 use crate::board::Expected;
 use crate::board::restore::{Restored, Unrestored};
-use crate::board::ulog::LogError;
 use crate::firmware::GitHash;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::log_file::{self, Fetched, LogMode};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
-use crate::model::{BenchError, Deadline};
+use crate::model::{BenchError, Deadline, EventKind};
 use crate::protocol::command::{self, Mode};
 use crate::protocol::mission;
 use crate::protocol::params::{Params, Value};
+use crate::ulog::LogError;
 
 const ARMING_TRIES: u32 = 3;
 const ARMING_PAUSE: Duration = Duration::from_secs(2);
@@ -159,7 +159,7 @@ impl FlightMission {
         let link = bench.link();
         telemetry::tune(link).await;
         bench.doing("waiting for a position");
-        let start = readiness::position(link).await.or_fail("ekf_position")?;
+        let start = readiness::position(&bench.board).await.or_fail("ekf_position")?;
         let [latitude, longitude] = [start.0, start.1].map(|units| f64::from(units) * 1e-7);
         bench.pass("ekf_position", format_args!("{latitude:.6}, {longitude:.6}"));
 
@@ -169,8 +169,11 @@ impl FlightMission {
         bench.board.journal_our_mission(&route.mission()).or_fail("journal")?;
         mission::upload(link, &route.mission(), &|_, _| {}).await.or_fail("mission_upload")?;
         bench.pass("mission_upload", "takeoff, 3 waypoints and a return");
+        for place in [Local::default()].into_iter().chain(CORNERS).chain([Local::default()]) {
+            bench.plot("route", place.east, place.north);
+        }
         bench.doing("waiting for the pre-arm checks");
-        readiness::enter_mode(link, Mode::MISSION).await.or_fail("set_mode")?;
+        readiness::enter_mode(&bench.board, Mode::MISSION).await.or_fail("set_mode")?;
         Ok(route)
     }
 
@@ -197,7 +200,11 @@ impl FlightMission {
         if is_closed {
             log_file::verify_crc(bench, CHECK, &path, download).await?;
         }
-        match log_file::inspect(&copy)? {
+        let summary = log_file::summarise(&copy)?;
+        if let Ok(summary) = &summary {
+            bench.emit(EventKind::LogRead(summary.report()));
+        }
+        match summary.and_then(log_file::whole) {
             Err(flaw)
                 if !log_file::is_encrypted(&path)
                     && (is_closed || !matches!(flaw, LogError::Cut(_))) =>
@@ -213,13 +220,13 @@ impl FlightMission {
 async fn arm(bench: &Bench, consent: &Consent) -> Result<(), Stop> {
     let link = bench.link();
     for tries in 1.. {
-        readiness::prearm(link).await.or_fail("armed")?;
+        readiness::prearm(&bench.board).await.or_fail("armed")?;
         let Err(refusal) = arming::arm(bench, consent, Simulation::Sih).await? else { break };
         sleep(ARMING_PAUSE).await;
         if matches!(refusal, BenchError::Stall(_)) {
             return Err(refusal).or_fail("arm_cmd");
         } else if tries == ARMING_TRIES {
-            let objections = readiness::objections(link).await;
+            let objections = readiness::objections(&bench.board).await;
             return Err(Stop::fail("armed", format_args!("{refusal}: {objections}")));
         }
     }

@@ -6,18 +6,17 @@ use mavlink::MessageData;
 use mavlink::dialects::common::{GLOBAL_POSITION_INT_DATA, MavSysStatusSensor, SYS_STATUS_DATA};
 use tokio::time::sleep;
 
-use crate::link::Link;
+use crate::board::Board;
 use crate::model::{BenchError, Deadline, Stall};
 use crate::protocol::command::{self, Mode};
 
 const POSITION_LIMIT: Duration = Duration::from_secs(90);
 const READY_LIMIT: Duration = Duration::from_mins(1);
-/// Status texts are a stream, and follow the acknowledgement at their own pace.
-const REPORT_DELAY: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
 
 /// The estimator's first global position, as latitude and longitude in 1e-7 degrees.
-pub async fn position(link: &Link) -> Result<(i32, i32), Stall> {
+pub async fn position(board: &Board) -> Result<(i32, i32), Stall> {
+    let link = board.link();
     let deadline = Deadline::after(POSITION_LIMIT);
     let mut inbox = link.subscribe(&[GLOBAL_POSITION_INT_DATA::ID]);
     while let Some(GLOBAL_POSITION_INT_DATA { lat, lon, .. }) = deadline.wait(inbox.message()).await
@@ -26,11 +25,12 @@ pub async fn position(link: &Link) -> Result<(i32, i32), Stall> {
             return Ok((lat, lon));
         }
     }
-    Err(deadline.stall("the estimator's position").on(link).reached(objections(link).await))
+    Err(deadline.stall("the estimator's position").on(link).reached(objections(board).await))
 }
 
 /// Commander refuses Mission mode until navigator has checked the mission, so this insists.
-pub async fn enter_mode(link: &Link, mode: Mode) -> Result<(), BenchError> {
+pub async fn enter_mode(board: &Board, mode: Mode) -> Result<(), BenchError> {
+    let link = board.link();
     let deadline = Deadline::after(READY_LIMIT);
     loop {
         let refusal = command::set_mode(link, mode).await.err();
@@ -42,14 +42,15 @@ pub async fn enter_mode(link: &Link, mode: Mode) -> Result<(), BenchError> {
         }
         if deadline.has_passed() {
             let stall = deadline.stall(format!("the change to {mode}")).on(link);
-            return Err(stall.reached(objections(link).await).into());
+            return Err(stall.reached(objections(board).await).into());
         }
         sleep(POLL).await;
     }
 }
 
 /// Waits for the pre-arm bit, which speaks for the current mode and comes later than a position.
-pub async fn prearm(link: &Link) -> Result<(), Stall> {
+pub async fn prearm(board: &Board) -> Result<(), Stall> {
+    let link = board.link();
     let deadline = Deadline::after(READY_LIMIT);
     while !deadline.has_passed() {
         let status = command::request(link, SYS_STATUS_DATA::ID, link.stall_limit())
@@ -66,14 +67,16 @@ pub async fn prearm(link: &Link) -> Result<(), Stall> {
         }
         sleep(POLL).await;
     }
-    Err(deadline.stall("the pre-arm checks").on(link).reached(objections(link).await))
+    Err(deadline.stall("the pre-arm checks").on(link).reached(objections(board).await))
 }
 
 /// The board's latest reasons for not arming, in its own words.
-pub async fn objections(link: &Link) -> String {
-    if command::run_prearm_checks(link).await.is_ok() {
-        sleep(REPORT_DELAY).await;
+pub async fn objections(board: &Board) -> String {
+    let problems = board.arming_report().await.map(|report| report.problems).unwrap_or_default();
+    if !problems.is_empty() {
+        return problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
     }
+    let link = board.link();
     let mut reasons: Vec<String> = Vec::new();
     link.status(|status| {
         for (_, text) in status.texts.iter().rev() {

@@ -1,18 +1,13 @@
 //! Whether the board would arm, and if not, why.
 
-use std::time::Duration;
-
 use mavlink::MessageData;
 use mavlink::dialects::common::{MavSysStatusSensor, SYS_STATUS_DATA};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use crate::harness::{Bench, OrFail, Stop};
 use crate::protocol::command;
 
 const CHECK: &str = "prearm";
-/// Commander reports at most every 2 s
-/// (`src/modules/commander/HealthAndArmingChecks/Common.hpp`), and status texts are a stream.
-const REPORT_DELAY: Duration = Duration::from_secs(3);
 
 pub async fn judge(bench: &Bench, is_required: bool) -> Result<(), Stop> {
     let link = bench.link();
@@ -38,10 +33,10 @@ pub async fn judge(bench: &Bench, is_required: bool) -> Result<(), Stop> {
 async fn reasons(bench: &Bench) -> String {
     let link = bench.link();
     let asked = Instant::now();
-    if let Err(error) = command::run_prearm_checks(link).await {
-        return format!("it gave no reason ({error})");
+    let problems = bench.board.arming_report().await.map(|it| it.problems).unwrap_or_default();
+    if !problems.is_empty() {
+        return problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
     }
-    sleep(REPORT_DELAY).await;
     let mut reasons: Vec<String> = link.status(|status| {
         let since = status.texts.iter().filter(|(at, _)| *at >= asked);
         let reasons = since.filter_map(|(_, text)| text.strip_prefix("Preflight Fail: "));
@@ -50,7 +45,7 @@ async fn reasons(bench: &Bench) -> String {
     reasons.sort();
     reasons.dedup();
     if reasons.is_empty() {
-        // These are sent as events, which only a ground station with PX4's metadata can read.
+        // These are sent only as events, which cannot be read without the board's metadata.
         return "its flight mode lacks something, such as a position or a pilot's input".to_owned();
     }
     reasons.join("; ")

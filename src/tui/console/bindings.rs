@@ -2,9 +2,10 @@
 
 use ratatui::text::Line;
 
+use super::panel::Panel;
 use super::queue::Selection;
 use super::shell;
-use crate::tui::keys::{self, Binding};
+use crate::tui::keys::{self, Binding, Hint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -22,6 +23,11 @@ pub enum Action {
     ZoomedShell,
     Health,
     Card,
+    Topics,
+    Params,
+    Messages,
+    Uart,
+    TryNext,
     Profile,
     Calibrate,
     Help,
@@ -38,8 +44,13 @@ pub const QUEUE: &[Binding<Action>] = &[
     ("p", Action::Profile, "profile", "choose another profile"),
     ("t", Action::Run(Selection::AtCursor), "run this", "run just this test"),
     ("Enter →", Action::Open, "checks", "go to this test's checks; there, open one"),
+    ("n", Action::TryNext, "try next", "run the command that the failed check suggests"),
+    ("u", Action::Topics, "topics", "browse and plot uORB topics"),
+    ("P", Action::Params, "parameters", "search and change parameters"),
+    ("m", Action::Messages, "messages", "status texts, events, and why it will not arm"),
+    ("d", Action::Uart, "debug UART", "what the debug UART has printed (--console)"),
     ("f", Action::Run(Selection::Failed), "run failed", "run the failures again"),
-    ("g", Action::Card, "get file", "copy a file from the board's card"),
+    ("g", Action::Card, "files", "copy files from the board's card, or to it"),
     ("c", Action::Calibrate, "calibrate", "calibrate a sensor"),
     ("R", Action::Repeat, "repeat", "repeat the selected tests until one fails"),
     ("X", Action::CancelRun, "cancel run", "cancel the whole run"),
@@ -52,11 +63,37 @@ pub const QUEUE: &[Binding<Action>] = &[
     ("q", Action::Quit, "", "quit; during a run, ask and restore the board first"),
 ];
 
+pub const REPLAY_HINTS: &[Hint] =
+    &[("Enter", "checks"), ("s", "shell"), ("m", "messages"), ("d", "debug UART"), ("l", "links")];
+
+impl Action {
+    /// Whether it only looks, and so works on a finished run too.
+    pub fn only_looks(self) -> bool {
+        matches!(
+            self,
+            Self::Open
+                | Self::Back
+                | Self::Shell
+                | Self::ZoomedShell
+                | Self::Health
+                | Self::Messages
+                | Self::Uart
+                | Self::Help
+                | Self::Quit
+        )
+    }
+}
+
 pub fn help(is_shell_only: bool) -> Vec<Line<'static>> {
     let mut lines = keys::help("In the shell", shell::KEYS);
     if !is_shell_only {
-        lines = [keys::help("In the queue", QUEUE), lines, keys::help("In any list", keys::STEPS)]
-            .concat();
+        lines = [
+            keys::help("In the queue", QUEUE),
+            lines,
+            Panel::help(),
+            keys::help("In any list", keys::STEPS),
+        ]
+        .concat();
         lines.push(Line::raw("✓ passed   ✗ failed   ○ skipped   ■ cancelled   ! tool error"));
     }
     lines.push(Line::raw("To select text with the mouse, hold Shift."));

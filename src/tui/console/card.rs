@@ -1,4 +1,4 @@
-//! Browses the board's card, and copies a file from it.
+//! Browses the board's card, and copies files from it and to it.
 
 use crossterm::event::KeyEvent;
 use ratatui::Frame;
@@ -9,18 +9,18 @@ use ratatui::widgets::Paragraph;
 
 use super::effect::{Effect, Outbox};
 use crate::engine::Command;
-use crate::jobs::Get;
-use crate::model::{BenchError, EventKind, Exit, Progress};
+use crate::jobs::{Get, Put};
+use crate::model::{BenchError, EventKind, Exit, Progress, Prompt, PromptKind};
 use crate::protocol::ftp::Entry;
 use crate::text;
 use crate::tui::keys::{self, Hint};
 use crate::tui::theme;
-use crate::tui::widgets::{self, Popup, format};
+use crate::tui::widgets::{self, Dialog, Popup, format};
 
 const MOUNT_POINT: &str = "/fs/microsd";
-const WIDTH: u16 = 64;
+const WIDTH: u16 = 72;
 const HEIGHT: usize = 16;
-const STATUS_HEIGHT: u16 = 2;
+const STATUS_HEIGHT: u16 = 3;
 
 #[derive(Debug)]
 pub struct Card {
@@ -30,6 +30,10 @@ pub struct Card {
     entries: Vec<Entry>,
     cursor: usize,
     is_fetching: bool,
+    /// Asks for a file on this computer.
+    upload: Option<Dialog>,
+    /// The folder is read again when the job has ended.
+    is_putting: bool,
     status: (String, Style),
 }
 
@@ -41,6 +45,8 @@ impl Card {
             entries: Vec::new(),
             cursor: 0,
             is_fetching: false,
+            upload: None,
+            is_putting: false,
             status,
         };
         card.enter(MOUNT_POINT.to_owned(), outbox);
@@ -65,14 +71,16 @@ impl Card {
                 } else {
                     "Copies go to the working folder."
                 };
-                self.status = (advice.to_owned(), theme::FAINT);
+                if !std::mem::take(&mut self.is_putting) {
+                    self.status = (advice.to_owned(), theme::FAINT);
+                }
             }
             Err(error) => self.status = (error.to_string(), theme::BAD),
         }
     }
 
     /// Whether the event was about a copy of ours.
-    pub fn follow(&mut self, event: &EventKind) -> bool {
+    pub fn follow(&mut self, event: &EventKind, outbox: &mut Outbox) -> bool {
         match event {
             _ if !self.is_fetching => return false,
             EventKind::Check(check) => {
@@ -81,6 +89,9 @@ impl Card {
             }
             EventKind::JobFinished { exit } => {
                 self.is_fetching = false;
+                if self.is_putting {
+                    outbox.push(Effect::List(self.path().to_owned()));
+                }
                 if *exit == Exit::Interrupted {
                     self.status = ("Cancelled; nothing was saved.".to_owned(), theme::CAUTION);
                 }
@@ -93,6 +104,19 @@ impl Card {
     /// Whether it stays open.
     pub fn press(&mut self, key: KeyEvent, outbox: &mut Outbox) -> bool {
         match (keys::name(key).as_str(), self.entries.get(self.cursor)) {
+            _ if let Some(dialog) = &mut self.upload => {
+                let Some(reply) = dialog.press(key) else { return true };
+                self.upload = None;
+                if let Some(file) = reply.typed().filter(|typed| !typed.trim().is_empty()) {
+                    let file = file.trim().trim_matches(['"', '\'']).into();
+                    outbox.command(Command::Put(Put {
+                        file,
+                        path: format!("{}/", self.folder),
+                        ..Put::default()
+                    }));
+                    (self.is_fetching, self.is_putting) = (true, true);
+                }
+            }
             ("Esc" | "x", _) if self.is_fetching => outbox.command(Command::CancelRun),
             _ if self.is_fetching => {}
             ("Esc" | "q" | "g", _) => return false,
@@ -103,9 +127,23 @@ impl Card {
             ("Enter" | "→", Some(Entry { name, size: None })) => {
                 self.enter(format!("{}/{name}", self.folder), outbox);
             }
-            ("Enter", Some(Entry { name, .. })) => {
+            ("p", _) => {
+                let body =
+                    format!("The path of a file on this computer, to be put in {}:", self.path());
+                self.upload = Some(Dialog::new(Prompt {
+                    title: "Put a file".to_owned(),
+                    body,
+                    kind: PromptKind::Text { default: String::new() },
+                }));
+            }
+            ("n", _) => {
+                outbox.command(Command::Get(Get { newest_log: true, ..Get::default() }));
+                self.is_fetching = true;
+            }
+            ("Enter" | "c", Some(Entry { name, size })) => {
                 let path = format!("{}/{name}", self.folder);
-                outbox.command(Command::Get(Get { path, ..Get::default() }));
+                let out = size.is_none().then(|| text::file_name(name).into());
+                outbox.command(Command::Get(Get { path, out, ..Get::default() }));
                 self.is_fetching = true;
             }
             _ => {
@@ -115,6 +153,10 @@ impl Card {
             }
         }
         true
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        self.upload.iter_mut().for_each(|dialog| dialog.paste(text));
     }
 
     fn enter(&mut self, folder: String, outbox: &mut Outbox) {
@@ -128,10 +170,20 @@ impl Card {
     }
 
     pub fn render(&self, frame: &mut Frame, progress: &Progress) {
+        if let Some(dialog) = &self.upload {
+            return dialog.render(frame);
+        }
         let hints: &[Hint] = if self.is_fetching {
             &[("Esc", "cancel")]
         } else {
-            &[("Enter", "open or copy"), ("←", "up"), ("Esc", "close")]
+            &[
+                ("Enter", "open"),
+                ("←", "up"),
+                ("c", "copy"),
+                ("p", "put"),
+                ("n", "newest log"),
+                ("Esc", "close"),
+            ]
         };
         let area = Popup { title: self.path(), style: theme::ACCENT, hints, width: WIDTH }
             .open(frame, HEIGHT);

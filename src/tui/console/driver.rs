@@ -13,9 +13,9 @@ use super::effect::{Effect, Message};
 use super::health::{Reading, Sampler};
 use super::shell::HistoryFile;
 use super::{App, Planner, queries, view};
-use crate::engine::{Engine, PendingReply, Plan, Reply, ShellMode};
+use crate::engine::{Command, Engine, PendingReply, Plan, Reply, ShellMode};
 use crate::link::{Inbox, Link};
-use crate::model::{Event, Exit};
+use crate::model::{Event, EventKind, Exit};
 use crate::suite;
 use crate::tui::Screen;
 
@@ -23,7 +23,7 @@ use crate::tui::Screen;
 const AFTER_INPUT: Duration = Duration::from_millis(8);
 const AFTER_CHANGE: Duration = Duration::from_millis(40);
 /// The most time between frames, for the clocks, the charts and a test's progress.
-const WHILE_BUSY: Duration = Duration::from_millis(125);
+pub(super) const WHILE_BUSY: Duration = Duration::from_millis(125);
 const WHILE_IDLE: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
@@ -42,7 +42,7 @@ struct Driver<'a> {
     engine: Engine,
     history: Option<HistoryFile>,
     planner: Option<Planner>,
-    /// Where transcripts go.
+    /// Where transcripts and plots go.
     save_dir: PathBuf,
     /// The operator's running line. Dropping this gives up on it.
     line: Option<PendingReply>,
@@ -95,7 +95,11 @@ pub async fn run(
         let pause = match message {
             Message::Sampled(_) => None,
             Message::Input(_) => Some(AFTER_INPUT),
-            Message::Read(_) => Some(WHILE_BUSY),
+            Message::Read(_)
+            | Message::Event(Event {
+                kind: EventKind::Point { .. } | EventKind::TopicFields { .. },
+                ..
+            }) => Some(WHILE_BUSY),
             _ => Some(AFTER_CHANGE),
         };
         app.update(message);
@@ -178,12 +182,18 @@ impl Driver<'_> {
             Effect::OpenEvidence(check, path) => {
                 self.ask(spawn_blocking(move || queries::evidence(check, &path)).map(Result::ok));
             }
-            Effect::SaveTranscript(text) => {
+            Effect::Save(name, text) => {
                 let folder = self.save_dir.clone();
                 self.ask(
-                    spawn_blocking(move || queries::save_transcript(&folder, &text))
-                        .map(Result::ok),
+                    spawn_blocking(move || queries::save(&folder, name, &text)).map(Result::ok),
                 );
+            }
+            Effect::ListParams => self.ask(queries::params(commands).map(Some)),
+            Effect::CheckArming => {
+                self.ask(commands.send(Command::CheckArming).map(|reply| match reply {
+                    Reply::Refused(cause) => Some(Message::NoArmingReport(cause)),
+                    _ => None,
+                }))
             }
             Effect::Plan(profile) => {
                 if let Some(Planner(plan)) = self.planner.clone() {

@@ -8,7 +8,7 @@ use ratatui::style::Style;
 
 use super::health::{Reading, Sample};
 use super::shell::Vocabulary;
-use crate::engine::{Command, Plan};
+use crate::engine::{Command, ParamList, Plan};
 use crate::model::{BenchError, Check, Event};
 use crate::protocol::ftp::Entry;
 use crate::tui::theme;
@@ -28,6 +28,8 @@ pub enum Message {
     Read(Reading),
     Evidence(Check, Result<String, String>),
     Listed(String, Result<Option<Vec<Entry>>, BenchError>),
+    Params(Result<ParamList, BenchError>),
+    NoArmingReport(&'static str),
     Planned(Result<Box<Plan>, String>),
     Saved(Result<PathBuf, BenchError>),
     /// Why the engine would not take a command.
@@ -50,7 +52,10 @@ pub enum Effect {
     OpenEvidence(Check, PathBuf),
     /// Lists a folder of the board's.
     List(String),
-    SaveTranscript(String),
+    ListParams,
+    CheckArming,
+    /// Writes a file with this name, after the time, among the reports.
+    Save(&'static str, String),
     /// Reads this profile, or with `None` goes back to the default suite.
     Plan(Option<PathBuf>),
     Bell,

@@ -12,14 +12,20 @@ use crate::tui::widgets::{Dialog, Pager};
 impl App {
     pub(super) fn follow(&mut self, Event { t, kind, .. }: Event) {
         if let Some(Overlay::Card(card)) = &mut self.overlay
-            && card.follow(&kind)
+            && card.follow(&kind, &mut self.outbox)
         {
             return;
         }
+        if self.panel.as_mut().is_some_and(|panel| panel.follow(&kind, &mut self.outbox)) {
+            self.panel.take_if(|panel| panel.has_closed());
+            return;
+        }
+        self.messages.follow(t, &kind);
         self.health.follow(t, &kind);
         let is_of_a_test = self.queue.follow(t, &kind);
         match kind {
             EventKind::Shell { text } => self.shell.print(&text),
+            EventKind::DebugUart { text } => self.uart.add(text),
             EventKind::Identified(identity) => self.identified(identity),
             EventKind::Disconnected { reason } => {
                 let was_reachable = self.trouble.replace(reason).is_none();

@@ -32,7 +32,9 @@ pub fn render(frame: &mut Frame, area: Rect, app: &App) {
 fn identity(app: &App) -> Vec<(u8, Span<'static>)> {
     let mut parts = vec![(1, Span::styled("fmubench", theme::ACCENT.patch(theme::STRONG)))];
     let Some(identity) = &app.identity else {
-        parts.push((7, Span::styled("looking for the board", theme::CAUTION)));
+        let state =
+            if app.is_replay { "REPLAY: no board was found" } else { "looking for the board" };
+        parts.push((7, Span::styled(state, theme::CAUTION)));
         return parts;
     };
     let first_word =
@@ -55,6 +57,7 @@ fn identity(app: &App) -> Vec<(u8, Span<'static>)> {
     parts.push((4, Span::raw(format!("{:.8}", text::one_line(&identity.git_hash)))));
     let link = app.health.first().filter(|_| app.health.is_live());
     parts.push(match link.map(|link| (link.is_armed, link.is_simulating)) {
+        None if app.is_replay => (8, theme::badge("REPLAY", theme::ACCENT)),
         None => (6, theme::badge("NO LINK", theme::BAD)),
         Some((true, true)) => (8, theme::badge("ARMED in simulation", theme::CAUTION)),
         Some((true, false)) => (8, theme::badge("ARMED", theme::BAD)),

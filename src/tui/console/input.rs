@@ -7,6 +7,7 @@ use super::bindings::{self, Action};
 use super::card::Card;
 use super::effect::Effect;
 use super::layout::Panes;
+use super::panel::{MessagesView, Panel, ParamsView, Pressed, TopicsView, UartView};
 use super::profiles::ProfileMenu;
 use super::queue::{Finding, Selection};
 use super::shell::{self, Request};
@@ -20,6 +21,7 @@ use crate::tui::theme;
 use crate::tui::widgets::{Dialog, Pager, Reply};
 
 const WHEEL_LINES: isize = 3;
+const REPLAY: &str = "This is a finished run, and has no board.";
 
 impl App {
     pub(super) fn input(&mut self, input: Event) {
@@ -56,7 +58,14 @@ impl App {
     fn press(&mut self, key: KeyEvent) {
         self.outbox.notice = None;
         let was_interrupted = std::mem::take(&mut self.was_interrupted);
-        if self.is_in_shell() && !self.is_covered() {
+        if self.is_replay
+            && self.is_in_shell()
+            && !self.is_covered()
+            && keys::name(key) == "Enter"
+            && !self.shell.is_finding()
+        {
+            self.outbox.say(REPLAY);
+        } else if self.is_in_shell() && !self.is_covered() {
             let request = self.shell.press(key, self.shell_room(), self.now, &mut self.outbox);
             if let Some(request) = request {
                 self.grant(request, was_interrupted);
@@ -73,6 +82,8 @@ impl App {
             }
         } else if let Some(overlay) = self.overlay.take() {
             self.overlay = self.press_in(overlay, key);
+        } else if self.panel.is_some() {
+            self.press_on_panel(key);
         } else if self.leaving.is_none() {
             if let Some(step) = keys::action(keys::STEPS, key) {
                 self.step(self.focus, step);
@@ -82,10 +93,49 @@ impl App {
         }
     }
 
+    fn press_on_panel(&mut self, key: KeyEvent) {
+        match (self.press_in_panel(key), keys::action(bindings::QUEUE, key)) {
+            (Pressed::Close, _) => self.panel = None,
+            (Pressed::Read(title, text), _) => self.read(&title, &text),
+            (Pressed::Passed, Some(action @ (Action::Help | Action::Quit))) => self.act(action),
+            (Pressed::Passed | Pressed::Taken, _) => {}
+        }
+    }
+
+    fn read(&mut self, title: &str, text: &str) {
+        let mut pager = Pager::new(title, theme::ACCENT, Vec::new());
+        pager.append(text.trim_end(), theme::PLAIN, self.screen);
+        self.overlay = Some(Overlay::Text(pager));
+    }
+
+    fn open_panel(&mut self, action: Action) {
+        let has_board = self.health.is_live() && self.identity.is_some();
+        self.panel = Some(match action {
+            Action::Uart => Panel::Uart(UartView::default()),
+            Action::Messages => {
+                if has_board && !self.runs.is_running() {
+                    self.outbox.push(Effect::CheckArming);
+                }
+                Panel::Messages(MessagesView::default())
+            }
+            _ if self.runs.is_running() => {
+                return self.outbox.say("The run has the board until it ends.");
+            }
+            _ if !has_board => return self.outbox.say("There is no board yet."),
+            Action::Topics => Panel::Topics(Box::new(TopicsView::open(&mut self.outbox))),
+            _ => Panel::Params(Box::new(ParamsView::open(&mut self.outbox))),
+        });
+        self.focus = Focus::Queue;
+    }
+
     /// Gives the overlay back if it stays open.
     fn press_in(&mut self, mut overlay: Overlay, key: KeyEvent) -> Option<Overlay> {
         let stays = match &mut overlay {
-            Overlay::Text(pager) => pager.press(key, self.screen),
+            Overlay::Failure(_, command) if keys::name(key) == "n" => {
+                self.try_next(Some(command.clone()));
+                false
+            }
+            Overlay::Text(pager) | Overlay::Failure(pager, _) => pager.press(key, self.screen),
             Overlay::Card(card) => card.press(key, &mut self.outbox),
             Overlay::Profiles(menu) => menu.press(key, &mut self.outbox),
             Overlay::Options(form) => {
@@ -129,6 +179,11 @@ impl App {
 
     fn act(&mut self, action: Action) {
         match action {
+            _ if self.is_replay && !action.only_looks() => self.outbox.say(REPLAY),
+            Action::Topics | Action::Params | Action::Messages | Action::Uart => {
+                self.open_panel(action)
+            }
+            Action::TryNext => self.try_next(self.queue.next_command()),
             Action::Run(selection) => self.start_run(selection, false),
             Action::Repeat => self.start_run(Selection::Selected, true),
             Action::CancelTest | Action::CancelRun if !self.runs.is_running() => {
@@ -244,11 +299,7 @@ impl App {
                 Some(path) => self.outbox.push(Effect::OpenEvidence(check, path)),
                 None => self.show_check(&check, None),
             },
-            (Focus::Findings, Some(Finding::Line { text, .. })) => {
-                let mut pager = Pager::new("Note", theme::ACCENT, Vec::new());
-                pager.append(&text, theme::PLAIN, self.screen);
-                self.overlay = Some(Overlay::Text(pager));
-            }
+            (Focus::Findings, Some(Finding::Line { text, .. })) => self.read("Note", &text),
             (_, Some(_)) => self.focus = Focus::Findings,
             (_, None) => self.outbox.say("This test has no checks yet. t runs it."),
         }
@@ -267,15 +318,19 @@ impl App {
 
     fn mouse(&mut self, mouse: MouseEvent) {
         let under = Panes::of(self).at(Position::new(mouse.column, mouse.row));
-        let pane = under.filter(|_| !self.is_covered() && self.focus != Focus::ZoomedShell);
+        let pane = under.filter(|_| {
+            !self.is_covered() && self.panel.is_none() && self.focus != Focus::ZoomedShell
+        });
         let step = match mouse.kind {
             MouseEventKind::ScrollUp => Step(-1),
             MouseEventKind::ScrollDown => Step(1),
             MouseEventKind::Down(_) => return self.focus = pane.unwrap_or(self.focus),
             _ => return,
         };
-        if let Some(Overlay::Text(pager)) = &mut self.overlay {
+        if let Some(Overlay::Text(pager) | Overlay::Failure(pager, _)) = &mut self.overlay {
             pager.scroll(Step(step.0 * WHEEL_LINES), self.screen);
+        } else if self.panel.is_some() && !self.is_covered() {
+            self.press(if step.0 < 0 { KeyCode::Up } else { KeyCode::Down }.into());
         } else if !self.is_covered() {
             self.step(pane.unwrap_or(self.focus), step);
         }
@@ -287,6 +342,9 @@ impl App {
             (Some((_, dialog)), _) => dialog.paste(text),
             (_, Some(Overlay::Options(form))) => form.paste(text),
             (_, Some(Overlay::Profiles(menu))) => menu.dialog().paste(text),
+            (_, Some(Overlay::Card(card))) => card.paste(text),
+            (_, None) if let Some(panel) = &mut self.panel => panel.paste(text),
+            _ if self.is_replay => self.outbox.say(REPLAY),
             _ if is_for_shell => self.shell.paste(text, &mut self.outbox),
             _ => self.outbox.say("To paste commands, enter the shell with s."),
         }

@@ -18,6 +18,8 @@ const TALL: u16 = 38;
 pub struct Panes {
     pub header: Rect,
     pub footer: Rect,
+    /// All that lies between those two.
+    pub body: Rect,
     pub links: Rect,
     pub shell: Rect,
     pub queue: Rect,
@@ -30,7 +32,7 @@ impl Panes {
     pub fn of(app: &App) -> Self {
         let [header, body, footer] =
             Layout::vertical([Length(1), Fill(1), Length(1)]).areas(app.screen);
-        let panes = Self { header, footer, ..Self::default() };
+        let panes = Self { header, footer, body, ..Self::default() };
         let is_tall = body.height >= TALL;
         let below =
             |height: u16, area| Layout::vertical([Length(height), Fill(1)]).areas::<2>(area);

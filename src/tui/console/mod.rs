@@ -8,14 +8,17 @@ mod card;
 mod driver;
 mod effect;
 mod events;
+mod evidence;
 mod fixture;
 mod header;
 mod health;
 mod input;
 mod layout;
+mod panel;
 mod profiles;
 mod queries;
 mod queue;
+mod replay;
 mod runs;
 mod shell;
 #[cfg(test)]
@@ -29,16 +32,18 @@ pub use self::driver::{Options, run};
 use self::effect::{Effect, Message, Outbox};
 use self::fixture::Fixture;
 use self::health::{Health, Sample};
+use self::panel::{Messages, Panel, UartLines};
 pub use self::profiles::Planner;
 use self::profiles::ProfileMenu;
 use self::queue::{OptionsForm, Queue};
+pub use self::replay::Replay;
 use self::runs::Runs;
 use self::shell::{History, Shell};
-use super::theme;
+
 use super::widgets::{Dialog, Pager};
 use crate::engine::{Command, Plan};
 use crate::harness::{Needs, TestKind};
-use crate::model::{Check, Exit, Identity, Progress, PromptId};
+use crate::model::{Exit, Identity, Progress, PromptId};
 
 struct App {
     screen: Rect,
@@ -46,6 +51,8 @@ struct App {
     now: f64,
     /// As `fmubench shell` opens it: there is no queue.
     is_shell_only: bool,
+    /// It shows a finished run, and has no board.
+    is_replay: bool,
     focus: Focus,
     identity: Option<Identity>,
     /// Why the board cannot be reached.
@@ -58,6 +65,9 @@ struct App {
     runs: Runs,
     progress: Progress,
     fixture: Option<Fixture>,
+    messages: Messages,
+    uart: UartLines,
+    panel: Option<Panel>,
     overlay: Option<Overlay>,
     /// The engine's question, which lies over everything else.
     question: Option<(PromptId, Dialog)>,
@@ -79,6 +89,8 @@ enum Focus {
 
 enum Overlay {
     Text(Pager),
+    /// With the command to try next.
+    Failure(Pager, String),
     Options(OptionsForm),
     Card(Card),
     Profiles(ProfileMenu),
@@ -111,6 +123,10 @@ impl App {
             runs: Runs::new(plan),
             progress: Progress::default(),
             fixture: None,
+            is_replay: false,
+            messages: Messages::default(),
+            uart: UartLines::default(),
+            panel: None,
             overlay: None,
             question: None,
             was_interrupted: false,
@@ -141,6 +157,12 @@ impl App {
                     card.listed(&folder, listing, &mut self.outbox);
                 }
             }
+            Message::Params(list) => {
+                if let Some(Panel::Params(view)) = &mut self.panel {
+                    view.listed(list);
+                }
+            }
+            Message::NoArmingReport(cause) => self.messages.lack_report(cause),
             Message::Planned(Ok(plan)) => self.take_plan(*plan),
             Message::Planned(Err(cause)) => self.error(&cause),
             Message::Saved(Ok(path)) => self.outbox.say(format_args!("Saved {}", path.display())),
@@ -168,6 +190,7 @@ impl App {
         let is_idle = self.shell.is_idle()
             && self.health.is_live()
             && self.health.first().is_some_and(|link| !link.is_armed)
+            && self.panel.is_none()
             && !matches!(self.overlay, Some(Overlay::Card(_)));
         let has_shell = self.identity.as_ref().is_some_and(|identity| identity.hw_arch.is_some());
         if is_idle && has_shell && !self.is_shell_only && self.health.memory.ask(self.now) {
@@ -191,24 +214,5 @@ impl App {
             (true, _) => Exit::Interrupted,
             (false, last) => last.or(self.leaving).unwrap_or(Exit::Error),
         }
-    }
-
-    fn show_check(&mut self, check: &Check, evidence: Option<Result<String, String>>) {
-        let (verdict, style) =
-            if check.passed { ("PASS", theme::GOOD) } else { ("FAIL", theme::BAD) };
-        let mut pager = Pager::new(&format!("{verdict} {}", check.name), style, Vec::new());
-        pager.append(&check.detail, theme::STRONG, self.screen);
-        if let Some((path, text)) = check.evidence.as_ref().zip(evidence) {
-            pager.append(&format!("\n{}", path.display()), theme::ACCENT, self.screen);
-            match text {
-                Ok(text) => pager.append(text.trim_end(), theme::PLAIN, self.screen),
-                Err(cause) => pager.append(
-                    &format!("cannot be shown here: {cause}"),
-                    theme::CAUTION,
-                    self.screen,
-                ),
-            }
-        }
-        self.overlay = Some(Overlay::Text(pager));
     }
 }

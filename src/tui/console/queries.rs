@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::effect::Message;
 use super::shell::Vocabulary;
 use crate::board::nsh::{Help, Memory, Topics};
-use crate::engine::{Commands, ShellMode};
+use crate::engine::{Command, Commands, Reply, ShellMode};
 use crate::host::clock;
 use crate::link::Link;
 use crate::model::{BenchError, Check};
@@ -43,6 +43,14 @@ pub async fn free_memory(commands: Commands) -> Message {
     Message::FreeMemory(printed.and_then(|printed| Ok(Memory::parse(&printed)?.free)))
 }
 
+pub async fn params(commands: Commands) -> Message {
+    Message::Params(match commands.send(Command::ListParams).await {
+        Reply::Params(list) => list,
+        Reply::Refused(reason) => Err(BenchError::host(reason)),
+        _ => Err(BenchError::host("the engine gave no parameters")),
+    })
+}
+
 pub async fn list(folder: String, link: Link) -> Message {
     let listing = Ftp::new(&link).list(&folder).await;
     Message::Listed(folder, listing)
@@ -55,9 +63,9 @@ pub fn evidence(check: Check, path: &Path) -> Message {
     )
 }
 
-pub fn save_transcript(folder: &Path, transcript: &str) -> Message {
-    let path = folder.join(format!("{}_nsh.txt", clock::folder_stamp()));
-    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, transcript));
+pub fn save(folder: &Path, name: &str, text: &str) -> Message {
+    let path = folder.join(format!("{}_{name}", clock::folder_stamp()));
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
     let written = written
         .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error));
     Message::Saved(written.map(|()| path))

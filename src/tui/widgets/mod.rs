@@ -1,10 +1,12 @@
 //! The parts that screens are made of.
 
 mod big_text;
+pub mod chart;
 mod dialog;
 mod field;
 pub mod format;
 mod pager;
+mod search;
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Margin, Rect};
@@ -18,6 +20,7 @@ pub use self::big_text::big_text;
 pub use self::dialog::{Dialog, Reply};
 pub use self::field::Field;
 pub use self::pager::Pager;
+pub use self::search::Search;
 use super::keys::{self, Hint};
 use super::theme;
 use crate::model::Progress;

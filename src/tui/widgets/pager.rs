@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Paragraph;
 
 use super::{Popup, scrollbar, wrapped};
-use crate::tui::keys::{self, Step};
+use crate::tui::keys::{self, Hint, Step};
 use crate::tui::theme;
 
 const MIN_WIDTH: usize = 40;
@@ -20,11 +20,18 @@ pub struct Pager {
     style: Style,
     lines: Vec<Line<'static>>,
     first: usize,
+    pub hints: &'static [Hint],
 }
 
 impl Pager {
     pub fn new(title: &str, style: Style, lines: Vec<Line<'static>>) -> Self {
-        Self { title: title.to_owned(), style, lines, first: 0 }
+        Self {
+            title: title.to_owned(),
+            style,
+            lines,
+            first: 0,
+            hints: &[("↑↓", "scroll"), ("Esc", "close")],
+        }
     }
 
     /// Adds anyone's text, wrapped to the screen as it is now.
@@ -56,8 +63,8 @@ impl Pager {
 
     fn popup(&self) -> Popup<'_> {
         let widest = self.lines.iter().map(Line::width).fold(MIN_WIDTH, usize::max);
-        let hints = &[("↑↓", "scroll"), ("Esc", "close")];
+
         let width = widest.min(MAX_WIDTH) as u16;
-        Popup { title: &self.title, style: self.style, hints, width }
+        Popup { title: &self.title, style: self.style, hints: self.hints, width }
     }
 }

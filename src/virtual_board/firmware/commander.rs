@@ -13,6 +13,19 @@ use crate::virtual_board::Defect;
 /// The uptime at which the estimator has a position, and the later one at which it is trusted.
 const POSITION_AT: Duration = Duration::from_millis(1200);
 const READY_AT: Duration = Duration::from_secs(2);
+/// In the order of the checks.
+pub const PREFLIGHT_FAILURES: [&str; 10] = [
+    "ekf2 missing data",
+    "High Accelerometer Bias",
+    "barometer 0 missing",
+    "CPU load too high: 99.0%",
+    "Flying with USB is not safe",
+    "Press safety button first",
+    "Crash dumps present on SD",
+    "No valid global position",
+    "No valid mission available",
+    "Mode not suitable for arming",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -146,18 +159,21 @@ impl System {
             self.dataman.mission.items.is_empty() || progress.finished || is_fenced_out;
         let crash_dumps = self.params.int("COM_ARM_HFLT_CHK") != 0 && self.fault_files() > 0;
         let checks = [
-            (self.uptime < READY_AT, "ekf2 missing data"),
-            (self.has(Defect::ArmingRefused), "High Accelerometer Bias"),
-            (self.params.int("SYS_HAS_BARO") != 0 && !self.has_baro(), "barometer 0 missing"),
-            (self.load() > 95.0, "CPU load too high: 99.0%"),
-            (self.params.int("CBRK_USB_CHK") == 0, "Flying with USB is not safe"),
-            (self.params.int("CBRK_IO_SAFETY") == 0, "Press safety button first"),
-            (crash_dumps, "Crash dumps present on SD"),
-            (mode != Mode::Manual && !self.has_position(), "No valid global position"),
-            (mode == Mode::Mission && no_mission, "No valid mission available"),
-            (matches!(mode, Mode::Return | Mode::Land), "Mode not suitable for arming"),
+            self.uptime < READY_AT,
+            self.has(Defect::ArmingRefused),
+            self.params.int("SYS_HAS_BARO") != 0 && !self.has_baro(),
+            self.load() > 95.0,
+            self.params.int("CBRK_USB_CHK") == 0,
+            self.params.int("CBRK_IO_SAFETY") == 0,
+            crash_dumps,
+            mode != Mode::Manual && !self.has_position(),
+            mode == Mode::Mission && no_mission,
+            matches!(mode, Mode::Return | Mode::Land),
         ];
-        let failure = checks.into_iter().find_map(|(fails, reason)| fails.then_some(reason));
+        let failure = checks
+            .into_iter()
+            .zip(PREFLIGHT_FAILURES)
+            .find_map(|(fails, reason)| fails.then_some(reason));
         failure.filter(|_| !self.vehicle.is_armed())
     }
 
@@ -166,6 +182,7 @@ impl System {
         if let Some(reason) = failure {
             self.warn("health_and_arming_checks", format!("Preflight Fail: {reason}"));
         }
+        self.send_arming_report(failure);
         failure.is_some()
     }
 

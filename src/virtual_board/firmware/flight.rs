@@ -123,6 +123,7 @@ impl System {
         } else if self.has(Defect::FlightFailsafe) {
             (self.vehicle.trouble, self.vehicle.mode) = (Some(Trouble::Failsafe), Mode::Return);
             self.warn("failsafe", "Failsafe activated\t");
+            self.send_failsafe_event();
         } else if self.has(Defect::FlightSkipsWaypoint) {
             self.next_item();
         } else {

@@ -8,22 +8,23 @@ mod flight;
 mod hitl;
 pub mod identity;
 pub mod logger;
+mod metadata;
 pub mod outputs;
 pub mod params;
 pub mod sensors;
-mod ulog;
+pub mod ulog;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mavlink::dialects::common::{COMMAND_ACK_DATA, MavSeverity};
+use mavlink::dialects::common::{COMMAND_ACK_DATA, EVENT_DATA, MavSeverity};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::card::{self, Card, Condition, Node};
 use super::desk::Desk;
 use super::wire::Address;
-use super::{Config, Defect, Port, Quirk, Release};
+use super::{Config, Defect, Model, Port, Quirk, Release};
 use calibration::Calibration;
 use commander::Vehicle;
 use dataman::Dataman;
@@ -81,6 +82,7 @@ pub struct System {
     pub runs_uavcan: bool,
     pub instances: BTreeMap<Port, Instance>,
     pub notices: Vec<Notice>,
+    pub events: Vec<EVENT_DATA>,
     /// What has gone to the console alone since the start script ended.
     pub console: String,
     pub import_failed: bool,
@@ -154,6 +156,7 @@ impl System {
             runs_uavcan: false,
             instances: BTreeMap::new(),
             notices: Vec::new(),
+            events: Vec::new(),
             console: String::new(),
             import_failed: false,
             is_starved: false,
@@ -165,6 +168,9 @@ impl System {
             config,
         };
         system.boot(uptime);
+        if system.config.model != Model::FmuV2 {
+            system.card.rom = metadata::files(&system.params.all);
+        }
         if system.is(Quirk::OldLogs) {
             system.put_old_logs();
         }
@@ -215,7 +221,10 @@ impl System {
                 self.params.set_int("CAL_GYRO1_PRIO", 50);
                 self.params.save();
             }
-            Defect::NoCard => self.card = Card { condition: Condition::Absent, ..Card::new() },
+            Defect::NoCard => {
+                let rom = std::mem::take(&mut self.card.rom);
+                self.card = Card { condition: Condition::Absent, rom, ..Card::new() };
+            }
             Defect::Px4ioLive => {
                 for pin in 1..=4 {
                     self.params.set_int(&format!("PWM_MAIN_FUNC{pin}"), 100 + pin);
@@ -233,6 +242,7 @@ impl System {
         (self.calibration, self.actuator_test, self.uart_receiver) = (None, None, None);
         self.captures_pulses = false;
         self.notices.clear();
+        self.events.clear();
         self.console.clear();
         self.is_starved = false;
         self.dataman.upload = None;
@@ -330,6 +340,8 @@ impl System {
         let dump = format!(
             "[hardfault_log] -- {time} Begin Fault Log --\n\
              Type:Hard Fault in file:armv7-m/arm_hardfault.c at line: 173 running task: navigator\n\
+              r12:0x00000000 sp:0x2003a5c8 lr:0x0803372d pc:0x08033668\n\
+              cfsr:0x02000000 hfsr:0x40000000\n\
              [hardfault_log] -- {time} END Fault Log --\n"
         );
         self.card.put(&format!("{}/fault_{time}.log", card::ROOT), dump.into_bytes());

@@ -52,6 +52,21 @@ pub fn header(system: &System) -> Vec<u8> {
     log
 }
 
+/// The log that is sent over a link, which here ends after one reading of the load.
+pub fn streamed(system: &System) -> Vec<u8> {
+    let time_us = (system.uptime.as_micros() as u64).to_le_bytes();
+    let mut log = [MAGIC_AND_VERSION, &time_us].concat();
+    let ram: f32 = if system.has(Defect::RamLow) { 0.99 } else { 0.4 };
+    message(&mut log, b'F', &[b"cpuload:uint64_t timestamp;float load;float ram_usage;"]);
+    message(&mut log, b'A', &[b"\0\0\0cpuload"]);
+    message(
+        &mut log,
+        b'D',
+        &[&[0, 0], &time_us, &(system.load() / 100.0).to_le_bytes(), &ram.to_le_bytes()],
+    );
+    log
+}
+
 /// Appends the samples of a short span of uptime.
 pub fn record(log: &mut Vec<u8>, system: &mut System, span: Range<Duration>) {
     let start = span.start.as_micros() as u64;

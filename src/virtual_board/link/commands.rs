@@ -1,11 +1,13 @@
 //! COMMAND_LONG (`mavlink_receiver.cpp`, `src/modules/commander/Commander.cpp`).
 
-use mavlink::dialects::common::{COMMAND_ACK_DATA, COMMAND_LONG_DATA, MavCmd, MavResult};
+use mavlink::dialects::common::{
+    self as mav, COMMAND_ACK_DATA, COMMAND_LONG_DATA, MavCmd, MavMessage, MavResult,
+};
 
 use super::{Link, streams};
 use crate::virtual_board::firmware::commander::Mode;
-use crate::virtual_board::firmware::{Reboot, System};
-use crate::virtual_board::wire::Address;
+use crate::virtual_board::firmware::{Reboot, System, ulog};
+use crate::virtual_board::wire::{Address, padded};
 
 const FORCE: i32 = 21_196;
 
@@ -30,6 +32,26 @@ impl Link {
                 self.streams.set_interval(id, command.param2);
                 MavResult::MAV_RESULT_ACCEPTED
             }
+            #[expect(deprecated, reason = "PX4 still answers it")]
+            MavCmd::MAV_CMD_GET_MESSAGE_INTERVAL => {
+                let interval_us = self.streams.interval(id).map_or(-1, |it| it.as_micros() as i32);
+                self.tx.send(&MavMessage::MESSAGE_INTERVAL(mav::MESSAGE_INTERVAL_DATA {
+                    interval_us,
+                    message_id: id as u16,
+                }));
+                MavResult::MAV_RESULT_ACCEPTED
+            }
+            MavCmd::MAV_CMD_LOGGING_START => {
+                let log = ulog::streamed(system);
+                let piece = mav::LOGGING_DATA_ACKED_DATA {
+                    length: log.len() as u8,
+                    data: padded(log),
+                    ..Default::default()
+                };
+                self.tx.send(&MavMessage::LOGGING_DATA_ACKED(piece));
+                MavResult::MAV_RESULT_ACCEPTED
+            }
+            MavCmd::MAV_CMD_LOGGING_STOP => MavResult::MAV_RESULT_ACCEPTED,
             // Commander answers nothing once it has accepted a reboot.
             _ if system.shutdown.is_some() => return,
             _ => commander(command, system),

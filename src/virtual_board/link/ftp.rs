@@ -36,6 +36,7 @@ const WRITE: u8 = 7;
 const REMOVE_FILE: u8 = 8;
 const MAKE_FOLDER: u8 = 9;
 const REMOVE_FOLDER: u8 = 10;
+const RENAME: u8 = 13;
 const CHECKSUM: u8 = 14;
 const BURST: u8 = 15;
 const ACK: u8 = 128;
@@ -177,6 +178,10 @@ impl Ftp {
             REMOVE_FILE => card.remove_file(&path)?,
             MAKE_FOLDER => card.make_folder(&path)?,
             REMOVE_FOLDER => card.remove_folder(&path)?,
+            RENAME => {
+                let to = data.split(|byte| *byte == 0).nth(1).ok_or(Nak::BadSize)?;
+                card.rename(&path, &String::from_utf8_lossy(to))?;
+            }
             CHECKSUM => return Ok(CRC32.checksum(card.read(&path)?).to_le_bytes().into()),
             _ => return Err(Nak::UnknownOpcode),
         }

@@ -37,6 +37,7 @@ pub struct Link {
     missions: Missions,
     ftp: Ftp,
     notices_sent: usize,
+    events_sent: usize,
 }
 
 impl Link {
@@ -54,6 +55,7 @@ impl Link {
             missions: Missions::new(port, system),
             ftp: Ftp::default(),
             notices_sent: 0,
+            events_sent: system.events.len(),
         }
     }
 
@@ -112,6 +114,12 @@ impl Link {
                     self.tx.send(&answer);
                 }
             }
+            MavMessage::REQUEST_EVENT(request) if for_any => {
+                let wanted = request.first_sequence..=request.last_sequence;
+                for event in system.events.iter().filter(|event| wanted.contains(&event.sequence)) {
+                    self.tx.send(&MavMessage::EVENT(event.clone()));
+                }
+            }
             MavMessage::COMMAND_LONG(command) if for_any => self.command(command, sender, system),
             MavMessage::SERIAL_CONTROL(control) if for_any => self.serial_control(control, system),
             MavMessage::FILE_TRANSFER_PROTOCOL(request) if for_any => {
@@ -147,6 +155,11 @@ impl Link {
         }
         self.streams.step(&mut self.tx, system);
         self.send_notices(system);
+        for event in
+            system.events.iter().skip(std::mem::replace(&mut self.events_sent, system.events.len()))
+        {
+            self.tx.send(&MavMessage::EVENT(event.clone()));
+        }
         self.missions.step(&mut self.tx, system);
         self.run_shell(system);
         self.params.step(&mut self.tx, system);

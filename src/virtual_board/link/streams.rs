@@ -44,6 +44,10 @@ impl Streams {
         Self { all: streams.into(), is_in_failsafe: false }
     }
 
+    pub fn interval(&self, id: u32) -> Option<Duration> {
+        self.all.iter().find(|stream| stream.id == id)?.interval
+    }
+
     /// Zero is the usual rate, and a negative interval stops the stream. Heartbeats are fixed.
     pub fn set_interval(&mut self, id: u32, microseconds: f32) {
         let stream = self.all.iter_mut().find(|stream| stream.id == id);
@@ -95,6 +99,9 @@ pub fn message(id: u32, system: &mut System) -> Option<MavMessage> {
                 available_capacity: mib(blocks - used),
                 ..Default::default()
             })
+        }
+        mav::COMPONENT_METADATA_DATA::ID => {
+            MavMessage::COMPONENT_METADATA(system.component_metadata()?)
         }
         mav::SYSTEM_TIME_DATA::ID => {
             MavMessage::SYSTEM_TIME(mav::SYSTEM_TIME_DATA { time_unix_usec: 0, time_boot_ms })

@@ -26,7 +26,7 @@ pub fn dmesg(_: &[&str], system: &mut System) -> Process {
 }
 
 /// Like a board's, it holds a harmless ERROR and the debug console's own prompt.
-fn start_script(system: &System) -> String {
+pub fn start_script(system: &System) -> String {
     let only_if = |happened: bool, text| if happened { text } else { "" };
     let import = only_if(
         system.import_failed,

@@ -4,7 +4,7 @@ mod blocks;
 mod commands;
 mod connector_topics;
 mod connectors;
-mod dmesg;
+pub mod dmesg;
 mod files;
 mod job;
 mod modules;

@@ -1,23 +1,19 @@
 //! The fields of one live message, and a plot of the chosen one.
 
-use std::collections::VecDeque;
-
 use mavlink::dialects::common::MavMessage;
 use mavlink::{MavlinkVersion, Message};
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::symbols::Marker;
+
 use ratatui::text::Line;
-use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
+use ratatui::widgets::Paragraph;
 
 use crate::link::{self, message_name};
 use crate::text;
 use crate::tui::keys::Step;
 use crate::tui::theme;
-use crate::tui::widgets::{self, format};
-
-const SPAN_SECONDS: f64 = 30.0;
-const MAX_POINTS: usize = 15_000;
+use crate::tui::widgets;
+use crate::tui::widgets::chart::{self, Trace};
 
 /// One message, taken apart.
 #[derive(Clone, Debug, PartialEq)]
@@ -68,18 +64,18 @@ pub struct Inspector {
     /// `None` until the message has come.
     fields: Option<Vec<(String, String)>>,
     cursor: usize,
-    points: VecDeque<(f64, f64)>,
+    trace: Trace,
 }
 
 impl Inspector {
     pub fn new(id: u32) -> Self {
-        Self { id, fields: None, cursor: 0, points: VecDeque::new() }
+        Self { id, fields: None, cursor: 0, trace: Trace::default() }
     }
 
     pub fn step(&mut self, step: Step) {
         let cursor = step.from(self.cursor, self.fields.as_ref().map_or(0, Vec::len));
         if std::mem::replace(&mut self.cursor, cursor) != cursor {
-            self.points.clear();
+            self.trace = Trace::default();
         }
     }
 
@@ -88,12 +84,7 @@ impl Inspector {
             return;
         }
         let value = fields.get(self.cursor).and_then(|(_, value)| value.parse::<f64>().ok());
-        self.points.extend(value.filter(|value| value.is_finite()).map(|value| (*t, value)));
-        while self.points.len() > MAX_POINTS
-            || self.points.front().is_some_and(|(old, _)| t - old > SPAN_SECONDS)
-        {
-            self.points.pop_front();
-        }
+        self.trace.add(*t, value.unwrap_or(f64::NAN));
         self.fields = Some(fields.clone());
     }
 
@@ -108,7 +99,7 @@ impl Inspector {
 
         let name = fields.get(self.cursor).map_or("Plot", |(name, _)| name);
         let inner = widgets::framed(frame, right, widgets::pane(name, false));
-        if self.points.is_empty() {
+        if self.trace.last().is_none() {
             let why = match &self.fields {
                 None => "Waiting for the message.",
                 Some(fields) if fields.is_empty() => "This message is newer than fmubench.",
@@ -119,35 +110,8 @@ impl Inspector {
                 inner,
             );
         } else {
-            self.render_plot(frame, inner, now);
+            chart::render(frame, inner, &[(&self.trace, theme::ACCENT)], now);
         }
-    }
-
-    fn render_plot(&self, frame: &mut Frame, area: Rect, now: f64) {
-        let points: Vec<_> = self.points.iter().map(|(t, value)| (t - now, *value)).collect();
-        let values = || points.iter().map(|(_, value)| *value);
-        let low = values().fold(f64::MAX, f64::min);
-        let high = values().fold(f64::MIN, f64::max);
-        let margin = if high > low { ((high - low) / 20.0).max(0.001) } else { 1.0 };
-        let low = low - margin;
-        let high = high + margin;
-        let line = Dataset::default()
-            .marker(Marker::Braille)
-            .graph_type(GraphType::Line)
-            .style(theme::ACCENT)
-            .data(&points);
-        let times = Axis::default()
-            .bounds([-SPAN_SECONDS, 0.0])
-            .labels([format!("-{SPAN_SECONDS}s"), "now".to_owned()]);
-        let values = Axis::default()
-            .bounds([low, high])
-            .labels([low, low.midpoint(high), high].map(format::number));
-        frame.render_widget(
-            Chart::new(vec![line])
-                .x_axis(times.style(theme::FAINT))
-                .y_axis(values.style(theme::FAINT)),
-            area,
-        );
     }
 }
 

@@ -42,7 +42,11 @@ pub fn render_links(frame: &mut Frame, area: Rect, health: &Health, now: f64) {
         .zip(&*Layout::vertical(health.links.iter().map(|_| Fill(1))).split(links))
     {
         let [top, below] = Layout::vertical([Length(1), Fill(1)]).areas(*area);
-        frame.render_widget(figures(link, name_width, top.width), top);
+        let name = Span::styled(text::one_line(&link.name), theme::STRONG);
+        frame.render_widget(
+            if health.is_recorded { name.into() } else { figures(link, name_width, top.width) },
+            top,
+        );
         let [_, chart, figure] = split(below);
         let gaps = link.beats.shown(link.sample.heartbeat, now, chart.width);
         timeline::render_gaps(frame, chart, &gaps, now);
@@ -118,6 +122,7 @@ fn vitals(health: &Health, width: u16) -> Line<'static> {
     let parts = [
         cpu_load.map(|load| figure("CPU", format!("{load:.0}%"))),
         health.memory.free.map(|free| figure("RAM free", format::bytes(free as f64))),
+        health.memory.used.map(|used| figure("RAM used", format!("{used:.0}%"))),
         radio.map(|Radio { signal, .. }| figure("rssi", signal.to_string())),
         radio.map(|Radio { remote_signal, .. }| figure("remote", remote_signal.to_string())),
         radio.map(|Radio { noise, .. }| figure("noise", noise.to_string())),

@@ -6,20 +6,17 @@ mod messages;
 mod sampler;
 mod timeline;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 pub use self::inspector::{Inspector, Reading};
 pub use self::links::render_links;
-pub use self::messages::{render_detail, render_texts};
+pub use self::messages::render_rates;
 pub use self::sampler::{LinkSample, Radio, Sample, Sampler};
 use self::timeline::{Beats, Mark, Marks};
 use crate::link::{Stage, message_name};
-use crate::model::{EventKind, GATE, LinkId};
+use crate::model::{EventKind, GATE, RAM_IN_USE};
 use crate::tui::keys::Step;
 
-const MAX_TEXTS: usize = 200;
-/// The same text within this long, on the other link, is the same message.
-const ECHO_SECONDS: f64 = 5.0;
 const MEMORY_PERIOD_SECONDS: f64 = 10.0;
 /// As long as the engine waits before it looks for the board again.
 const GONE_SECONDS: f64 = 5.0;
@@ -28,7 +25,8 @@ const GONE_SECONDS: f64 = 5.0;
 pub struct Health {
     links: Vec<LinkHealth>,
     marks: Marks,
-    texts: VecDeque<StatusText>,
+    /// It is made from a run's events, which have no rates.
+    pub is_recorded: bool,
     /// In percent.
     cpu_load: Option<f64>,
     pub memory: Memory,
@@ -45,18 +43,12 @@ struct LinkHealth {
     beats: Beats,
 }
 
-#[derive(Debug)]
-struct StatusText {
-    t: f64,
-    link: LinkId,
-    severity: u8,
-    text: String,
-}
-
 /// The board's free RAM. No message carries it on every firmware, so `free` is run out of sight.
 #[derive(Debug, Default)]
 pub struct Memory {
     free: Option<u64>,
+    /// In percent, from telemetry, for a board without a shell.
+    used: Option<f64>,
     /// `None` while a question is open.
     due: Option<f64>,
     has_asked: bool,
@@ -131,17 +123,8 @@ impl Health {
             EventKind::TestStarted { test, .. } if test != GATE => {
                 self.marks.add(t, Mark::Test(test.clone()));
             }
-            EventKind::StatusText { link, severity, text } => {
-                let mut recent = self.texts.iter().rev().take_while(|old| t - old.t < ECHO_SECONDS);
-                if !recent.any(|old| old.link != *link && old.text == *text) {
-                    self.texts.push_back(StatusText {
-                        t,
-                        link: *link,
-                        severity: *severity,
-                        text: text.clone(),
-                    });
-                    self.texts.drain(..self.texts.len().saturating_sub(MAX_TEXTS));
-                }
+            EventKind::Measured(figure) if figure.name == RAM_IN_USE => {
+                self.memory.used = Some(figure.value)
             }
             _ => {}
         }

@@ -22,7 +22,7 @@ pub fn render_findings(frame: &mut Frame, area: Rect, app: &App) {
         block = block.title(widgets::aside(&outcome.to_string(), theme::of_outcome(outcome)));
     }
     if row.has_failed() && !has_focus {
-        block = block.title_bottom(widgets::aside("Enter: evidence", theme::ACCENT));
+        block = block.title_bottom(widgets::aside("Enter: why   n: try next", theme::ACCENT));
     }
     let inner = widgets::framed(frame, area, block);
     let heights = [Constraint::Fill(1), Constraint::Length(row.is_running().into())];

@@ -73,6 +73,18 @@ impl Queue {
         row.findings.get(row.finding_index())
     }
 
+    /// What the failed check at the cursor suggests, or else its test's first.
+    pub fn next_command(&self) -> Option<String> {
+        let findings = self.finding().into_iter().chain(&self.rows.get(self.cursor)?.findings);
+        findings
+            .filter_map(|finding| match finding {
+                Finding::Check(check) => check.explanation.as_ref(),
+                Finding::Line { .. } => None,
+            })
+            .map(|explanation| explanation.next_command.clone())
+            .next()
+    }
+
     pub fn step(&mut self, step: Step) {
         self.cursor = step.from(self.cursor, self.rows.len());
         self.is_steered = !self.rows.get(self.cursor).is_some_and(Row::is_running);

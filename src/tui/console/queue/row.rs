@@ -89,6 +89,11 @@ impl Row {
             |sign, text: &str, style| Finding::Line { sign, text: text::one_line(text), style };
         let finding = match event {
             EventKind::Check(check) => Finding::Check(check.clone()),
+            EventKind::LogRead(log) => {
+                return log.facts.iter().for_each(|(label, value)| {
+                    self.keep(line('=', &format!("{label}: {value}"), theme::FAINT))
+                });
+            }
             EventKind::Measured(Measurement {
                 name, value, unit, min: None, max: None, ..
             }) => line('=', &format!("{name} {} {unit}", format::number(*value)), theme::FAINT),

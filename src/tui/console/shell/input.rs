@@ -75,7 +75,7 @@ impl Shell {
         match action {
             Some(Action::PageUp) => self.scroll(-page, room),
             Some(Action::PageDown) => self.scroll(page, room),
-            Some(Action::Save) => outbox.push(Effect::SaveTranscript(self.terminal.transcript())),
+            Some(Action::Save) => outbox.push(Effect::Save("nsh.txt", self.terminal.transcript())),
             Some(Action::Ask(request @ (Request::Zoom | Request::Help))) => return Some(request),
             _ => match std::mem::take(&mut self.mode) {
                 Mode::Typing => return self.edit(key, action, now, outbox),
@@ -84,6 +84,14 @@ impl Shell {
             },
         }
         None
+    }
+
+    /// As if it had been typed.
+    pub fn run(&mut self, line: String, outbox: &mut Outbox) {
+        self.scroll.top = None;
+        if let Err(cause) = self.submit(&[line], outbox) {
+            outbox.warn(cause);
+        }
     }
 
     pub fn scroll(&mut self, lines: isize, room: Size) {

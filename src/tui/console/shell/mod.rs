@@ -91,6 +91,10 @@ impl Shell {
         }
     }
 
+    pub fn is_finding(&self) -> bool {
+        matches!(self.mode, Mode::Finding { .. })
+    }
+
     pub fn is_idle(&self) -> bool {
         self.has_board
             && self.running.is_none()

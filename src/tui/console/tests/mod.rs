@@ -1,5 +1,6 @@
 //! The console, fed with keys and events and drawn, with no terminal and no engine.
 
+mod debugging;
 mod queue;
 mod screens;
 mod shell;
@@ -138,6 +139,7 @@ impl TestConsole {
             passed,
             detail: detail.to_owned(),
             evidence,
+            explanation: None,
         }))
     }
 

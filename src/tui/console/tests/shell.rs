@@ -177,7 +177,7 @@ fn the_transcript_keeps_what_was_cleared_from_the_pane() {
     let mut console = TestConsole::in_shell();
     assert!(!console.lists(1).types("<C-l>").shows().contains("line 1"));
     assert!(
-        matches!(&console.types("<C-s>").effects()[..], [Effect::SaveTranscript(text)] if text == "nsh> dmesg\nline 1\nnsh>\n")
+        matches!(&console.types("<C-s>").effects()[..], [Effect::Save("nsh.txt", text)] if text == "nsh> dmesg\nline 1\nnsh>\n")
     );
 }
 
