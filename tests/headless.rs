@@ -270,6 +270,6 @@ fn output_that_is_lost_to_a_full_disk_is_an_error() {
 #[test]
 fn what_cannot_be_copied_is_refused_by_its_cause() {
     let home = Home::new();
-    home.expect(&["put", "sim:", "extras.txt"], 2, "`put` is neither a command nor a port");
-    home.expect(&["get", "sim:", "--out", "all/"], 2, "is a folder");
+    home.expect(&["push", "sim:", "extras.txt"], 2, "`push` is neither a command nor a port");
+    home.expect(&["put", "sim:", "extras.txt", "etc/extras.txt"], 2, "extras.txt");
 }

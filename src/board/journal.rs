@@ -19,6 +19,7 @@ const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a change of its own")]
 pub struct Journal {
     version: u32,
     pub git_hash: String,

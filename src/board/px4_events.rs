@@ -139,7 +139,7 @@ impl Decoder {
                 self.report = Some(vec![event]);
             }
             Some(_) if event.id == RawEvent::id_of("commander_health_summary") => {
-                self.finish_report(table)
+                self.finish_report(table);
             }
             Some(report) if decoded.is_none_or(|it| it.is_of_a_check) && report.len() < KEPT => {
                 report.push(event);

@@ -105,6 +105,13 @@ impl Elf {
 
     /// `function at file:line`, and then those that it was inlined into.
     fn name(&self, address: u64) -> Option<String> {
+        // The linker leaves the functions that it has dropped at address 0.
+        let holds = |(start, bytes): &(u64, Vec<u8>)| {
+            address.checked_sub(*start).is_some_and(|at| at < bytes.len() as u64)
+        };
+        if address == 0 || !self.image.iter().any(holds) {
+            return None;
+        }
         let mut frames = self.symbols.find_frames(address).ok()?;
         let mut names = Vec::new();
         while let Ok(Some(frame)) = frames.next() {
@@ -121,11 +128,7 @@ impl Elf {
 
     /// All that an ELF without debug information has. A Thumb function's symbol is odd.
     fn symbol(&self, address: u64) -> Option<String> {
-        let is_in_image = |(start, bytes): &(u64, Vec<u8>)| {
-            (*start..start + bytes.len() as u64).contains(&address)
-        };
-        let symbol =
-            self.symbols.find_symbol(address | 1).filter(|_| self.image.iter().any(is_in_image))?;
+        let symbol = self.symbols.find_symbol(address | 1)?;
         Some(addr2line::demangle_auto(symbol.into(), None).into_owned())
     }
 }

@@ -50,7 +50,8 @@ impl Audit<'_> {
         let bench = self.bench;
         for path in bench.board.new_fault_files().await.or_fail("fault_files")? {
             let judge = |crash: &str| {
-                bench.fail("fault_files", format_args!("the board crashed, and left {path}{crash}"))
+                bench
+                    .fail("fault_files", format_args!("the board crashed, and left {path}{crash}"));
             };
             crash_report::fetch(bench, "fault_files", &path, judge).await?;
         }

@@ -77,7 +77,7 @@ impl Fold {
                 }
             }
             EventKind::BoardEvent(event) => {
-                self.say(t, "event", event.severity.is_warning_or_worse(), &event.text)
+                self.say(t, "event", event.severity.is_warning_or_worse(), &event.text);
             }
             finding => self.find(finding),
         }

@@ -181,7 +181,7 @@ impl Parser {
             b'S' => (body == SYNC).then_some(())?,
             b'A' => visit(Record::Subscribed(self.subscribe(body)?)),
             b'F' if body.iter().all(|byte| matches!(byte, b' '..=b'~')) => {
-                self.formats.define(body)?
+                self.formats.define(body)?;
             }
             // Chance makes the other kinds too easily.
             _ if self.is_lost => return None,

@@ -19,7 +19,7 @@ impl Summary {
             ("Git hash", info("ver_sw")),
             ("Board", info("ver_hw")),
             ("GUID", info("sys_uuid")),
-            ("Duration", Some(format!("{:.3} s", self.duration.as_secs_f64()))),
+            ("Duration", Some(self.duration_in_words())),
             ("Contents", Some(self.contents())),
             ("Damage", self.damage_in_words()),
             ("Dropouts", Some(self.dropouts_in_words())),
@@ -56,6 +56,16 @@ impl Summary {
         let branch = self.info.get("ver_sw_branch").map(|branch| format!("on {branch}"));
         let parts = [self.info.get("sys_name").cloned(), version, branch];
         joined(parts.into_iter().flatten(), " ")
+    }
+
+    fn duration_in_words(&self) -> String {
+        let stray = self.stray_time().map(|(topic, others)| {
+            format!(
+                " by the timestamp of {topic}; all other topics end at {:.3} s",
+                others.as_secs_f64()
+            )
+        });
+        format!("{:.3} s{}", self.duration.as_secs_f64(), stray.unwrap_or_default())
     }
 
     fn contents(&self) -> String {
@@ -105,7 +115,11 @@ impl Summary {
     fn vibration(&self) -> Option<String> {
         let phrases = self.vibration_figures().into_iter().flat_map(|(role, name, unit)| {
             self.figures(role).map(move |Figure { instance, series, max, .. }| {
-                format!("{name} {instance}: {:.4} {unit} on average, {max:.4} at most", series.mean)
+                let digits = if *max < 0.001 { 7 } else { 4 };
+                format!(
+                    "{name} {instance}: {:.digits$} {unit} on average, {max:.digits$} at most",
+                    series.mean
+                )
             })
         });
         joined(phrases, "\n")

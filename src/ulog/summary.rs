@@ -16,6 +16,7 @@ use crate::text;
 
 /// Of messages, of events and of changes of mode.
 pub const MAX_LINES: usize = 2000;
+const STRAY_TIME: Duration = Duration::from_secs(10);
 const MAX_MESSAGE_CHARS: usize = 500;
 const MAX_PARAMETERS: usize = 20_000;
 const MAX_LONG_INFO_BYTES: usize = 2 << 20;
@@ -53,7 +54,9 @@ pub struct Summary {
 
 #[derive(Debug)]
 struct Followed {
-    has_data: bool,
+    name: String,
+    /// Since the start, if it has data.
+    latest: Option<Duration>,
     figures: Vec<Figure>,
     special: Option<Special>,
 }
@@ -124,7 +127,17 @@ impl Summary {
     }
 
     pub(super) fn topics_with_data(&self) -> usize {
-        self.topics.iter().filter(|topic| topic.has_data).count()
+        self.topics.iter().filter(|topic| topic.latest.is_some()).count()
+    }
+
+    /// A topic whose time is far past that of all others, and where those end. The stored mission
+    /// keeps the timestamp of an earlier boot (`src/modules/mavlink/mavlink_mission.cpp`).
+    pub(super) fn stray_time(&self) -> Option<(&str, Duration)> {
+        let mut ends: Vec<_> =
+            self.topics.iter().filter_map(|it| Some((it.latest?, &it.name))).collect();
+        ends.sort();
+        let [(others, _), (last, name)] = *ends.last_chunk()?;
+        (last > others.saturating_add(STRAY_TIME)).then_some((name, others))
     }
 
     pub(super) fn figures(&self, role: Role) -> impl Iterator<Item = &Figure> {
@@ -148,14 +161,15 @@ impl Summary {
                 self.info.extend(kept.map(|name| (name, text::one_line(&text::until_nul(value)))));
             }
             Record::LongInfo { name, value, is_continued } => {
-                self.long_info(name, value, is_continued)
+                self.long_info(name, value, is_continued);
             }
             Record::Parameter { name } if self.parameters.len() < MAX_PARAMETERS => {
                 self.parameters.insert(name.to_owned());
             }
             Record::Parameter { .. } => {}
             Record::Subscribed(topic) => self.topics.push(Followed {
-                has_data: false,
+                name: topic.name.clone(),
+                latest: None,
                 figures: Figure::all_of(topic),
                 special: Special::of(topic),
             }),
@@ -204,10 +218,11 @@ impl Summary {
         let since_start = Duration::from_micros(time_us.saturating_sub(self.start_us));
         self.duration = self.duration.max(since_start);
         let (seconds, release) = (self.seconds(time_us), self.release());
-        let Some(Followed { has_data, figures, special }) = self.topics.get_mut(topic.index) else {
+        let Some(Followed { latest, figures, special, .. }) = self.topics.get_mut(topic.index)
+        else {
             return;
         };
-        *has_data = true;
+        *latest = Some(since_start).max(*latest);
         for figure in figures {
             figure.add(seconds, data);
         }

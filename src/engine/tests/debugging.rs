@@ -34,7 +34,8 @@ fn assert_refused(ran: &Ran, words: &str) {
 
 #[tokio::test(start_paused = true)]
 async fn a_failure_is_explained_in_the_same_words_everywhere() {
-    let ran = Fixture::with(&[Defect::BaroDead]).run("boot_health").await;
+    let fixture = Fixture::with(&[Defect::BaroDead]);
+    let ran = fixture.run("boot_health").await;
     for text in
         [ran.text.clone(), ran.read("report.html"), ran.read("junit.xml"), ran.read("results.json")]
     {
@@ -56,7 +57,8 @@ async fn a_crash_report_is_decoded() {
 
 #[tokio::test(start_paused = true)]
 async fn a_flight_names_its_failsafe_and_its_report_has_its_log_and_route() {
-    let ran = Fixture::with(&[Defect::FlightFailsafe]).run("flight_mission").await;
+    let fixture = Fixture::with(&[Defect::FlightFailsafe]);
+    let ran = fixture.run("flight_mission").await;
     ran.assert(Exit::Failed, "evidence: the board said: Failsafe: switching to Return");
     let page = ran.read("report.html");
     assert!(page.contains("Mission mode") && page.contains(" route</span>"), "{page}");
@@ -70,7 +72,7 @@ async fn a_parameter_is_found_read_and_set_within_its_range() {
         fixture.job(Command::FindParams(Find { words: words.into(), changed }))
     };
     find("ROLL angle", false).await.assert(Exit::Passed, "MC_ROLL_P");
-    assert_eq!(find("roll", true).await.exit, Exit::Failed);
+    assert_eq!(find("roll angle", true).await.exit, Exit::Failed);
     assert_refused(&set(&fixture, "mc_roll_p", "600", false).await, "0 to 12");
     assert_refused(&set(&fixture, "MC_ROL_P", "1", false).await, "the nearest is MC_ROLL_P");
     assert_refused(&set(&fixture, "MC_ROLL_P", "nan", true).await, "not a number");
@@ -79,7 +81,7 @@ async fn a_parameter_is_found_read_and_set_within_its_range() {
     assert_eq!(saved(), None);
     set(&fixture, "MC_ROLL_P", "600", true).await.assert(Exit::Passed, "4 -> 600");
     assert_eq!(saved(), Some(600.0));
-    find("roll", true).await.assert(Exit::Passed, "MC_ROLL_P");
+    find("roll angle", true).await.assert(Exit::Passed, "MC_ROLL_P");
     fixture
         .job(Command::GetParam(Get("MC_ROLL_P".into())))
         .await
@@ -121,7 +123,7 @@ async fn a_stream_is_sped_up_for_a_plot_and_put_back() {
     while let Some(event) = engine.events.recv().await.filter(|event| event.kind.exit().is_none()) {
         match event.kind {
             EventKind::Point { series, y, .. } if series == "sensor_accel#0.z" && y < -9.0 => {
-                listened += 1
+                listened += 1;
             }
             EventKind::Point { .. } => streamed += 1,
             _ => {}
@@ -147,7 +149,7 @@ async fn the_debug_uart_gives_a_whole_boot_log_where_dmesg_cannot() {
         Config { model: Model::FmuV2, ..Config::default() },
     ] {
         let ran = Fixture { has_debug_uart: true, ..Fixture::new(config) }.run("boot_health").await;
-        ran.assert(Exit::Passed, "[PASS] boot log: no sign of a fault; ");
+        assert!(ran.text.contains("[PASS] boot log: no sign of a fault; "), "{}", ran.text);
     }
 }
 

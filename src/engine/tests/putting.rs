@@ -50,7 +50,7 @@ async fn a_corrupt_copy_leaves_the_old_file_and_no_new_folder() {
 async fn a_path_that_cannot_take_the_file_is_refused_before_anything_is_written() {
     let fixture = Fixture::with(&[]);
     fixture.board.put_file("/fs/microsd/old", b"old");
-    let long = "x".repeat(230);
+    let long = "x".repeat(222);
     for (path, words) in [
         ("/fs/mtd_params", "not on the card"),
         ("../x", "not on the card"),

@@ -31,7 +31,7 @@ pub async fn copy(
         .map_err(unwritable)?;
     let name = text::file_name(path);
     let on_progress = |done: usize, total: usize| {
-        bench.advance(format_args!("{name}, kB"), done / 1000, total / 1000)
+        bench.advance(format_args!("{name}, kB"), done / 1000, total / 1000);
     };
     let download = ftp.download(path, draft.path(), Duration::ZERO, &on_progress).await?;
     bench.doing("comparing the CRC");

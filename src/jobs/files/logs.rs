@@ -15,7 +15,7 @@ impl OpenLogs {
         let open = bench.board.open_logs().await;
         Self(
             open.inspect_err(|error| {
-                bench.warn(format_args!("the log may still be open: {error}"))
+                bench.warn(format_args!("the log may still be open: {error}"));
             })
             .unwrap_or_default(),
         )
@@ -43,6 +43,9 @@ pub async fn newest(bench: &Bench) -> Result<String, BenchError> {
     let entries = bench.board.list(&root).await?.into_iter().filter(|entry| entry.size.is_none());
     let folders: Vec<_> = entries.map(|entry| entry.name).enumerate().collect();
     let open = OpenLogs::among(bench, [".ulg"].into_iter()).await;
+    for path in &open.0 {
+        bench.note(format_args!("{path} is still being written; `logger off` closes it"));
+    }
     let mut candidates = Vec::new();
     for is_numbered in [false, true] {
         let mut of_kind: Vec<_> =
@@ -51,12 +54,7 @@ pub async fn newest(bench: &Bench) -> Result<String, BenchError> {
         for (place, folder) in of_kind.into_iter().rev() {
             let files = bench.board.list(&format!("{root}/{folder}")).await?;
             let paths = files.iter().map(|file| format!("{root}/{folder}/{}", file.name));
-            let (open, closed): (Vec<_>, Vec<_>) =
-                paths.filter(|it| is_log(it)).partition(|it| open.has(it));
-            for path in open {
-                bench.note(format_args!("{path} is still being written; `logger off` closes it"));
-            }
-            if let Some(newest) = closed.into_iter().max() {
+            if let Some(newest) = paths.filter(|it| is_log(it) && !open.has(it)).max() {
                 candidates.push((place, newest));
                 break;
             }

@@ -146,7 +146,7 @@ pub(super) async fn table(bench: &Bench, lacking: &str) -> Option<Arc<ParamTable
     let served = bench.board.param_table().await;
     served
         .inspect_err(|cause| {
-            bench.warn(format_args!("the parameters' {lacking} are not known, since {cause}"))
+            bench.warn(format_args!("the parameters' {lacking} are not known, since {cause}"));
         })
         .ok()
 }

@@ -98,8 +98,13 @@ impl<'a> Follower<'a> {
                 ));
             }
             if let Some(sample) = self.sample(&frame) {
-                self.tracker.observe(sample).map_err(|finding| Stop::fail(check, finding))?;
+                if let Err(finding) = self.tracker.observe(sample) {
+                    // The event that says why can come after the change that it explains.
+                    tokio::time::sleep(self.bench.link().patience()).await;
+                    return Err(Stop::fail(check, finding));
+                }
                 self.bench.doing(format_args!("{check}: {}", self.describe_position()));
+                self.bench.cite_lines(vec![self.describe_position()]);
             }
         }
         self.bench.pass(
@@ -110,6 +115,7 @@ impl<'a> Follower<'a> {
                 self.started.elapsed().as_secs_f64()
             ),
         );
+        self.bench.cite(None);
         Ok(())
     }
 

@@ -193,7 +193,7 @@ impl Driver<'_> {
                 self.ask(commands.send(Command::CheckArming).map(|reply| match reply {
                     Reply::Refused(cause) => Some(Message::NoArmingReport(cause)),
                     _ => None,
-                }))
+                }));
             }
             Effect::Plan(profile) => {
                 if let Some(Planner(plan)) = self.planner.clone() {

@@ -42,7 +42,7 @@ impl App {
         match command {
             None => self.outbox.say("No check has failed here."),
             Some(_) if self.runs.is_running() => {
-                self.outbox.say("The run has the shell until it ends.")
+                self.outbox.say("The run has the shell until it ends.");
             }
             Some(command) => {
                 self.focus = Focus::Shell;

@@ -181,7 +181,7 @@ impl App {
         match action {
             _ if self.is_replay && !action.only_looks() => self.outbox.say(REPLAY),
             Action::Topics | Action::Params | Action::Messages | Action::Uart => {
-                self.open_panel(action)
+                self.open_panel(action);
             }
             Action::TryNext => self.try_next(self.queue.next_command()),
             Action::Run(selection) => self.start_run(selection, false),

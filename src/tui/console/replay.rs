@@ -11,9 +11,10 @@ use crate::harness::{PlannedTest, TestKind};
 use crate::jobs::preflight::Gate;
 use crate::model::{EVENT_LOG, Event, EventKind, Exit, Planned, RunInfo};
 use crate::report::event_log;
+use crate::suite;
+use crate::text;
 use crate::text::{InputError, bail};
 use crate::tui::Screen;
-use crate::{suite, text};
 
 pub struct Replay(pub(super) App);
 
@@ -78,10 +79,10 @@ impl Replay {
             for effect in std::mem::take(&mut app.outbox.effects) {
                 match effect {
                     Effect::OpenEvidence(check, path) => {
-                        app.update(queries::evidence(check, &path))
+                        app.update(queries::evidence(check, &path));
                     }
                     Effect::Save(name, text) => {
-                        app.update(queries::save(Path::new("."), name, &text))
+                        app.update(queries::save(Path::new("."), name, &text));
                     }
                     _ => {}
                 }

@@ -36,7 +36,7 @@ impl Search {
         let is_letter = self.is_typing && matches!(name.as_str(), "j" | "k");
         match (name.as_str(), keys::action(keys::STEPS, key).filter(|_| !is_letter)) {
             (_, Some(step)) => {
-                (self.cursor, self.is_typing) = (step.from(self.cursor, count), false)
+                (self.cursor, self.is_typing) = (step.from(self.cursor, count), false);
             }
             ("Esc", _) if self.is_typing || !self.words().is_empty() => *self = Self::default(),
             ("Enter", _) if self.is_typing => self.is_typing = false,

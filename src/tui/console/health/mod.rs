@@ -124,7 +124,7 @@ impl Health {
                 self.marks.add(t, Mark::Test(test.clone()));
             }
             EventKind::Measured(figure) if figure.name == RAM_IN_USE => {
-                self.memory.used = Some(figure.value)
+                self.memory.used = Some(figure.value);
             }
             _ => {}
         }

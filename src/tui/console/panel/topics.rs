@@ -120,7 +120,7 @@ impl TopicsView {
                 );
             }
             EventKind::JobFinished { .. } if self.state == State::Closing => {
-                self.state = State::Closed
+                self.state = State::Closed;
             }
             EventKind::JobFinished { .. } => {
                 self.state = State::Stopped;
@@ -181,7 +181,7 @@ impl TopicsView {
             },
             (Action::Clear, ..) => self.plot = Plot::default(),
             (Action::Refresh, ..) => {
-                (self.listing, self.state) = (self.listing + 1, State::Watching)
+                (self.listing, self.state) = (self.listing + 1, State::Watching);
             }
             _ => {}
         }
@@ -223,10 +223,11 @@ impl TopicsView {
         let mut block = widgets::pane(&title, true);
         match self.state {
             State::Stopped => {
-                block = block.title_bottom(widgets::aside("stopped: r starts again", theme::BAD))
+                block = block.title_bottom(widgets::aside("stopped: r starts again", theme::BAD));
             }
             State::Closing => {
-                block = block.title_bottom(widgets::aside("putting the rates back", theme::CAUTION))
+                block =
+                    block.title_bottom(widgets::aside("putting the rates back", theme::CAUTION));
             }
             State::Watching | State::Closed => {}
         }

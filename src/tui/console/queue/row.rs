@@ -91,7 +91,7 @@ impl Row {
             EventKind::Check(check) => Finding::Check(check.clone()),
             EventKind::LogRead(log) => {
                 return log.facts.iter().for_each(|(label, value)| {
-                    self.keep(line('=', &format!("{label}: {value}"), theme::FAINT))
+                    self.keep(line('=', &format!("{label}: {value}"), theme::FAINT));
                 });
             }
             EventKind::Measured(Measurement {
