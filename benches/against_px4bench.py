@@ -39,8 +39,14 @@ def run(command: list[str]) -> Run:
     print(*command, file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         started = time.monotonic()
-        process = subprocess.Popen(["timeout", str(LIMIT_S), *command], cwd=folder, text=True,
-                                   stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            ["timeout", str(LIMIT_S), *command],
+            cwd=folder,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
         _, status, usage = os.wait4(process.pid, 0)
         wall_s = time.monotonic() - started
         output.seek(0)
@@ -56,16 +62,22 @@ class Tools:
     px4bench: Path
 
     def suite(self, *arguments: str) -> tuple[Run, Run]:
-        return (run([str(self.fmubench), "run", *arguments]),
-                run([sys.executable, str(self.px4bench / "run_bench_suite.py"), *arguments]))
+        return (
+            run([str(self.fmubench), "run", *arguments]),
+            run([sys.executable, str(self.px4bench / "run_bench_suite.py"), *arguments]),
+        )
 
     def test(self, name: str, *arguments: str) -> tuple[Run, Run]:
-        return (run([str(self.fmubench), "test", name, *arguments]),
-                run([sys.executable, str(self.px4bench / "bench" / f"{name}.py"), *arguments]))
+        return (
+            run([str(self.fmubench), "test", name, *arguments]),
+            run([sys.executable, str(self.px4bench / "bench" / f"{name}.py"), *arguments]),
+        )
 
 
 def row(measure: str, ours: float, theirs: float, unit: str) -> None:
-    print(f"| {measure} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {ours / theirs:.2f} |", flush=True)
+    print(
+        f"| {measure} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {ours / theirs:.2f} |", flush=True
+    )
 
 
 def main() -> None:

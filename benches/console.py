@@ -72,7 +72,9 @@ def key_delay(terminal: int, folder: Path) -> None:
     if copy.stat().st_size == size:
         sys.exit("the download ended before the keys did")
     percentiles = statistics.quantiles(delays_ms, n=100)
-    print(f"{len(delays_ms)} keys: median {percentiles[49]:.1f} ms, 99th percentile {percentiles[98]:.1f} ms")
+    print(
+        f"{len(delays_ms)} keys: median {percentiles[49]:.1f} ms, 99th percentile {percentiles[98]:.1f} ms"
+    )
 
 
 def main() -> None:
@@ -84,8 +86,18 @@ def main() -> None:
     terminal, far_end = pty.openpty()
     termios.tcsetwinsize(terminal, (60, 200))
     with tempfile.TemporaryDirectory() as folder:
-        command = [options.fmubench, options.usb, options.radio, "--any-firmware", "--report-dir", folder,
-                   "--only", "log_transfer", "--set", f"log_transfer.log-duration={LOG_S}"]
+        command = [
+            options.fmubench,
+            options.usb,
+            options.radio,
+            "--any-firmware",
+            "--report-dir",
+            folder,
+            "--only",
+            "log_transfer",
+            "--set",
+            f"log_transfer.log-duration={LOG_S}",
+        ]
         console = subprocess.Popen(command, stdin=far_end, stdout=far_end, start_new_session=True)
         try:
             idle_cost(terminal, console.pid)

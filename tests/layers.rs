@@ -11,8 +11,9 @@ use regex::Regex;
 const STACK: &[&[&str]] = &[
     &["cli", "tui"],
     &["terminal"],
-    &["station", "campaign", "doctor", "compare", "signoff"],
+    &["station", "campaign", "doctor", "signoff"],
     &["engine"],
+    &["compare"],
     &["report"],
     &["profile"],
     &["jobs"],

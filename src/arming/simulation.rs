@@ -95,7 +95,7 @@ pub async fn enter(
     }
 
     let now = download(bench).await?;
-    board.write_journal(|journal| journal.note_as_left(now)).or_fail("journal")?;
+    board.write_journal(|journal| journal.note_as_left(now)).await.or_fail("journal")?;
     let hitl = params::read(link, "SYS_HITL").await.or_fail("sih_active")?;
     let has_flag = command::fresh_heartbeat(link).await.or_fail("sih_active")?.hil;
     let flag = if has_flag {
@@ -120,7 +120,7 @@ pub async fn enter(
 /// Lets the board stay in simulation. What was set aside still comes back, as the journal is
 /// about to be closed and holds the only copy of it.
 pub fn stay(bench: &Bench) -> Result<(), Stop> {
-    let amended = bench.board.write_journal(|journal| {
+    let amended = bench.board.amend_journal(|journal| {
         let names = std::mem::take(&mut journal.set_aside);
         let undo = journal.params.take().filter(|_| !names.is_empty());
         let scope = ParamScope::Named { names, reboot: false };
@@ -182,6 +182,7 @@ async fn journal(bench: &Bench, simulation: Simulation, changes: &Params) -> Res
             (journal.stored, journal.written) = (Some(stored), values.clone());
             journal.simulated_flight = true;
         })
+        .await
         .or_fail("journal")?;
     Ok(Steps { reset, values, has_fence: !fence.is_empty() })
 }

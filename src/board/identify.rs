@@ -27,6 +27,9 @@ pub enum ConnectError {
     PortRefused(String, #[source] DialError),
     #[error("{0}")]
     NoIdentity(BenchError),
+    /// Its power could not be switched.
+    #[error("{0}")]
+    Switch(BenchError),
     #[error("another fmubench is working on this board (GUID {0}); wait for it or stop it")]
     Claimed(Guid),
 }
@@ -42,7 +45,7 @@ impl From<ConnectError> for BenchError {
         match error {
             ConnectError::NoHeartbeat(_) => Self::board(error),
             ConnectError::PortRefused(..) | ConnectError::Claimed(_) => Self::host_from(error),
-            ConnectError::NoIdentity(error) => error,
+            ConnectError::NoIdentity(error) | ConnectError::Switch(error) => error,
         }
     }
 }
@@ -98,7 +101,7 @@ impl Board {
             // Waiting mends neither of these, once udev has had its moment.
             let is_refused = matches!(
                 status.stage,
-                Stage::Closed(DialError::Forbidden | DialError::NotSerial(_))
+                Stage::Closed(DialError::Forbidden | DialError::NotSerial(_) | DialError::Rack(_))
             );
             refused = is_refused.then(|| refused.unwrap_or_else(|| Deadline::after(ABSENCE)));
             match &status.stage {

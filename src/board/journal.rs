@@ -61,6 +61,9 @@ pub struct Journal {
     /// The logger may be sending us a log.
     #[serde(default)]
     pub log_stream: bool,
+    /// The path of its mark on the card.
+    #[serde(default)]
+    pub mark: Option<String>,
 }
 
 /// Intervals, as PX4 gives them.
@@ -117,17 +120,35 @@ impl Board {
     }
 
     /// Opens or extends the journal. Call this before making the change.
-    pub fn write_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), BenchError> {
-        let path = self.journal_path()?;
-        let git_hash = self.identity()?.git_hash;
-        let fresh = || Journal {
+    pub async fn write_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), BenchError> {
+        if self.journal()?.is_some() {
+            return self.amend_journal(amend);
+        }
+        let mut journal = Journal {
             version: VERSION,
-            git_hash,
+            git_hash: self.identity()?.git_hash,
             opened: clock::timestamp(),
+            mark: self.path_of_our_mark().await,
             ..Journal::default()
         };
-        let mut journal = self.journal()?.unwrap_or_else(fresh);
         amend(&mut journal);
+        let mark = journal.mark.clone();
+        self.store_journal(journal)?;
+        if let Some(path) = mark {
+            self.put_mark(&path).await;
+        }
+        Ok(())
+    }
+
+    /// Changes the journal, if one is open.
+    pub fn amend_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), BenchError> {
+        let Some(mut journal) = self.journal()? else { return Ok(()) };
+        amend(&mut journal);
+        self.store_journal(journal)
+    }
+
+    fn store_journal(&self, journal: Journal) -> Result<(), BenchError> {
+        let path = self.journal_path()?;
         tracing::debug!("writing the journal {}", path.display());
         task::blocking(|| write(&path, &journal))
             .map_err(|error| BenchError::cannot(format_args!("write {}", path.display()), error))?;
@@ -137,9 +158,9 @@ impl Board {
 
     /// Journals the values of the only parameters that a job sets. With `reboot`, the restore
     /// restarts the board, as it must where they are read only at boot.
-    pub fn journal_params(&self, before: Params, reboot: bool) -> Result<(), BenchError> {
+    pub async fn journal_params(&self, before: Params, reboot: bool) -> Result<(), BenchError> {
         let scope = ParamScope::Named { names: before.keys().cloned().collect(), reboot };
-        self.write_journal(|journal| journal.params = Some(ParamUndo { before, scope }))
+        self.write_journal(|journal| journal.params = Some(ParamUndo { before, scope })).await
     }
 
     /// Sets the only parameter that a job changes, for the restore to put back.
@@ -151,15 +172,15 @@ impl Board {
     ) -> Result<(), BenchError> {
         let before = params::read(&self.link, name).await?;
         if before != value {
-            self.journal_params([(name.to_owned(), before)].into(), reboot)?;
+            self.journal_params([(name.to_owned(), before)].into(), reboot).await?;
             params::write(&self.link, name, value).await?;
         }
         Ok(())
     }
 
     /// Lets a later restore tell this mission, which is about to be uploaded, from a user's.
-    pub fn journal_our_mission(&self, items: &[Item]) -> Result<(), BenchError> {
-        self.write_journal(|journal| journal.our_missions.push(fingerprint(items)))
+    pub async fn journal_our_mission(&self, items: &[Item]) -> Result<(), BenchError> {
+        self.write_journal(|journal| journal.our_missions.push(fingerprint(items))).await
     }
 
     /// Copies the open journal, readable or not, into a new folder that is kept.
@@ -181,7 +202,12 @@ impl Board {
         })
     }
 
-    pub fn close_journal(&self) -> Result<(), BenchError> {
+    pub async fn close_journal(&self) -> Result<(), BenchError> {
+        if let Some(mark) = self.journal().ok().flatten().and_then(|journal| journal.mark)
+            && let Err(error) = self.remove_mark(&mark).await
+        {
+            self.events.note(format_args!("{mark} may still be on the card: {error}"));
+        }
         let path = self.journal_path()?;
         tracing::debug!("closing the journal");
         self.known().journal = None;

@@ -11,8 +11,10 @@ mod imu_status;
 mod journal;
 mod log_rotation;
 pub mod logger;
+mod mark;
 pub mod metadata;
 pub mod nsh;
+mod power;
 mod probe;
 mod px4_events;
 mod reboot;
@@ -32,11 +34,12 @@ pub use self::identify::ConnectError;
 pub use self::imu_status::{ChipStatus, ImuStatus};
 pub use self::journal::{Journal, ParamScope, ParamUndo};
 pub use self::log_rotation::Activity;
+pub use self::power::Switches;
 use self::px4_events::Px4Events;
 pub use self::reboot::REBOOT_LIMIT;
 use self::state_dir::Claim;
 pub use self::state_dir::StateDir;
-pub use self::watch::{Expected, IncidentKind, Unexpected};
+pub use self::watch::{Expectation, Expected, IncidentKind, Unexpected};
 use crate::link::{DebugUart, Epoch, Link};
 use crate::model::{BenchError, Capabilities, Events, Identity};
 use crate::protocol::shell::Shell;
@@ -55,6 +58,7 @@ pub struct Board {
     debug_uart: Option<DebugUart>,
     /// The firmware's, for naming the functions in a crash.
     elf: Option<PathBuf>,
+    switches: Switches,
 }
 
 #[derive(Debug, Default)]
@@ -90,12 +94,18 @@ impl Board {
             px4_events,
             debug_uart: None,
             elf: None,
+            switches: Switches::default(),
         }
     }
 
     #[must_use]
     pub fn with_debugging(self, debug_uart: Option<DebugUart>, elf: Option<PathBuf>) -> Self {
         Self { debug_uart, elf, ..self }
+    }
+
+    #[must_use]
+    pub fn with_switches(self, switches: Switches) -> Self {
+        Self { switches, ..self }
     }
 
     pub fn debug_uart(&self) -> Option<&DebugUart> {

@@ -67,7 +67,7 @@ impl Board {
     pub async fn journal_running_log(&self) -> Result<(), BenchError> {
         let has_shell = self.identity()?.hw_arch.is_some();
         if has_shell && self.logger_status().await.is_ok_and(|status| status.log_path.is_some()) {
-            self.write_journal(|journal| journal.logging = Some(true))?;
+            self.write_journal(|journal| journal.logging = Some(true)).await?;
         }
         Ok(())
     }

@@ -37,7 +37,7 @@ impl Board {
     pub async fn export_params(&self) -> Result<Option<String>, BenchError> {
         let root = self.card_root().await?;
         let path = format!("{}/{EXPORT_NAME}", if root.is_empty() { "." } else { &root });
-        self.write_journal(|journal| journal.temp_files.push(path.clone()))?;
+        self.write_journal(|journal| journal.temp_files.push(path.clone())).await?;
         let mut tries = 0;
         loop {
             let output = self.shell.query(&format!("param save {path}"), EXPORT_LIMIT).await?;

@@ -21,7 +21,8 @@ impl Board {
         }
         self.write_journal(|journal| {
             journal.streams.entry(id).or_insert(StreamUndo { before_us, ours_us });
-        })?;
+        })
+        .await?;
         command::set_interval(&self.link, id, ours_us as f32).await
     }
 
@@ -43,14 +44,14 @@ impl Board {
     pub async fn ram_from_telemetry(&self) -> Result<f64, BenchError> {
         self.refuse_if_armed().await?;
         let was_open = self.journal()?.is_some();
-        self.write_journal(|journal| journal.log_stream = true)?;
+        self.write_journal(|journal| journal.log_stream = true).await?;
         let find = |log: &[u8]| Summary::of(log).ok()?.ram_used();
         let used = log_stream::read_until(&self.link, LOG_STREAM_LIMIT, find).await;
         self.stop_log_stream().await?;
         if was_open {
-            self.write_journal(|journal| journal.log_stream = false)?;
+            self.write_journal(|journal| journal.log_stream = false).await?;
         } else {
-            self.close_journal()?;
+            self.close_journal().await?;
         }
         Some(used?)
             .filter(|used| *used > 0.0)

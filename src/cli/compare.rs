@@ -1,19 +1,18 @@
 //! `fmubench compare`.
 
-use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::compare::Comparison;
+use crate::compare::{Boards, Comparison};
 use crate::model::Exit;
-use crate::report::{Results, runs_in};
 use crate::terminal;
+use crate::text::Source;
 
 /// Show what changed between two runs; exit 1 if anything got worse
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The `_suite` folder of the run to compare with
+    /// The `_suite` folder of the run to compare with, or a folder of runs on many boards
     old: PathBuf,
-    /// The `_suite` folder of the run to judge
+    /// The `_suite` folder of the run to judge, or a folder of runs on many boards
     new: PathBuf,
 }
 
@@ -27,11 +26,6 @@ pub fn run(args: &Args) -> Exit {
     }
 }
 
-fn compare(Args { old, new }: &Args) -> Result<Comparison, Box<dyn Error>> {
-    // A report folder with one run in it stands for that run.
-    let load = |path: &Path| match runs_in(&[path]).as_deref() {
-        Ok([only]) => Results::load(only),
-        _ => Results::load(path),
-    };
-    Ok(Comparison::of(&load(old)?, &load(new)?)?)
+fn compare(Args { old, new }: &Args) -> Result<Comparison, Source> {
+    Ok(Boards::load(old)?.compare(&Boards::load(new)?)?)
 }

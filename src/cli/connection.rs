@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::value_parser;
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::{ArgMatches, value_parser};
 
+use super::bench_file::BenchFile;
 use crate::engine::{Connection, Equipment, Setup};
 use crate::harness::options;
 use crate::link::{DEFAULT_BAUD, Endpoint, GroundStation};
@@ -13,12 +15,16 @@ use crate::protocol::shell::Risk;
 use crate::terminal;
 
 pub const CONNECTION_HELP: &str = "A serial port (DEVICE or DEVICE,BAUD), udp:IP:PORT, udpout:HOST:PORT, \
-    udpbcast:IP:PORT, tcp:HOST:PORT, tcpin:IP:PORT, or sim:[DEFECT,...] for the virtual board";
+    udpbcast:IP:PORT, tcp:HOST:PORT, tcpin:IP:PORT, rfc2217:HOST:PORT, labgrid:PLACE, \
+    a board of --bench, or sim:[DEFECT,...] for the virtual board";
 pub const CONNECTION2_HELP: &str = "A second link to the same board, such as a telemetry radio";
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct LinkFlags {
+    /// A RON file that names boards and their switches; naming it lets its commands run
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(|it| BenchFile::load(&it)))]
+    pub bench: Option<BenchFile>,
     /// Baud rate of a serial connection
     #[arg(short, long, default_value_t = DEFAULT_BAUD, value_parser = value_parser!(u32).range(1..))]
     baudrate: u32,
@@ -40,8 +46,12 @@ pub struct LinkFlags {
 }
 
 impl LinkFlags {
-    /// For a headless job.
+    /// For a headless job. A board's name stands for all that the bench file has for it.
     pub fn setup(&self, endpoint: Endpoint, second: Option<Endpoint>) -> Setup {
+        let named = self.bench.as_ref().and_then(|file| file.find(&endpoint));
+        let second = second.or_else(|| named?.connection2.clone());
+        let console = self.console.clone().or_else(|| named?.console.clone());
+        let endpoint = named.map_or(endpoint, |board| board.connection.clone());
         Setup {
             board: BoardId::default(),
             connection: Connection { endpoint, baud: self.baudrate },
@@ -51,14 +61,22 @@ impl LinkFlags {
             attended: terminal::is_attended(),
             interactive: false,
             equipment: Equipment {
-                debug_uart: self
-                    .console
-                    .clone()
-                    .map(|endpoint| Connection { endpoint, baud: DEFAULT_BAUD }),
+                debug_uart: console.map(|endpoint| Connection { endpoint, baud: DEFAULT_BAUD }),
                 elf: self.elf.clone(),
+                switches: named.map(|board| board.switches.clone()).unwrap_or_default(),
             },
         }
     }
+}
+
+/// Refuses a name that the bench file lacks, whichever subcommand has it.
+pub fn check_board_names(matches: &ArgMatches) -> Result<(), String> {
+    if let Some((_, inner)) = matches.subcommand() {
+        return check_board_names(inner);
+    }
+    let Ok(Some(file)) = matches.try_get_one::<BenchFile>("bench") else { return Ok(()) };
+    let given = matches.ids().filter_map(|id| matches.try_get_many::<Endpoint>(id.as_str()).ok());
+    given.flatten().flatten().try_for_each(|endpoint| file.admit(endpoint))
 }
 
 /// Consent, for a job that would otherwise ask.

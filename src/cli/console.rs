@@ -52,6 +52,7 @@ struct Summary {
 
 pub async fn run(args: Args, program: clap::Command) -> Exit {
     let first = args.connection.as_ref().map(ToString::to_string);
+    let first = first.filter(|_| args.link.bench.is_none());
     if let Some(typo) = first.and_then(|word| mistyped_command(&word, &program)) {
         return terminal::setup_error(typo);
     }
@@ -80,15 +81,16 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
             }
             Choice::Quit => return Ok(Exit::Passed),
         };
-        let mut plan = args.suite.plan(second.is_some())?;
+        let mut setup = args.link.setup(first, second);
+        let has_second_link = setup.second_connection.is_some();
+        let mut plan = args.suite.plan(has_second_link)?;
         if is_demo && matches!(plan.kind, RunKind::Suite(Gate::Ask(_))) {
             plan.kind = RunKind::Suite(Gate::Any);
         }
         let flags = args.suite.clone();
-        let has_second_link = second.is_some();
+
         let planner =
             Planner(Arc::new(move |profile| flags.with_profile(profile).plan(has_second_link)));
-        let mut setup = args.link.setup(first, second);
         if is_demo {
             setup.equipment.debug_uart = Some(setup.connection.clone());
         }
@@ -181,6 +183,8 @@ fn link_name(endpoint: &Endpoint, virtually: &str) -> String {
             path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned()
         }
         Transport::Network { port, .. } => format!(":{port}"),
+        Transport::Rfc2217(server) => format!(":{}", server.port),
+        Transport::Labgrid(place) => place.port.clone().unwrap_or_else(|| place.name.clone()),
         Transport::Sim { .. } => virtually.to_owned(),
     }
 }

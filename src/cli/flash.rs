@@ -16,7 +16,7 @@ use crate::report::Layout;
 pub struct Args {
     /// The firmware
     file: PathBuf,
-    /// The board's USB serial port, or sim:[DEFECT,...] for the virtual board
+    /// The board's USB serial port, a server of it (tcp:, rfc2217: or labgrid:), or sim:[DEFECT,...] for the virtual board
     connection: Endpoint,
     #[command(flatten)]
     flash: FlashFlags,

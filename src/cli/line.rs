@@ -12,13 +12,15 @@ use super::run::SuiteFlags;
 use crate::engine::{Plan, RunKind};
 use crate::firmware::Image;
 use crate::harness::options;
+use crate::host;
 use crate::jobs::flash::FirmwareSource;
 use crate::jobs::preflight::Gate;
 use crate::link::{Endpoint, Transport};
-use crate::model::{Deadline, Exit, Prompt};
+use crate::model::{Deadline, Exit, Production, Prompt};
 use crate::station::ledger::{FILE_NAME, Ledger, Verdict};
 use crate::station::{Hub, Listed, Serial, SerialList, Station, StationSettings};
 use crate::terminal::{self, input};
+use crate::text;
 use crate::tui::{self, Screen};
 
 /// Flash and test board after board, several at once, and keep a ledger
@@ -26,7 +28,7 @@ use crate::tui::{self, Screen};
 #[command(mut_arg("profile", |arg| arg.required(true)))]
 #[command(mut_arg("forward", |arg| arg.hide(true)), mut_arg("baudrate2", |arg| arg.hide(true)))]
 pub struct Args {
-    /// One for each slot [default: every USB socket that a flight controller is plugged into]
+    /// One for each slot [default: the boards of --bench, or else every USB socket that a flight controller is plugged into]
     #[arg(value_name = "CONNECTION")]
     connections: Vec<Endpoint>,
     /// End after this many boards
@@ -38,6 +40,15 @@ pub struct Args {
     /// Seconds to wait for a serial number from a pipe, before GUIDs stand in
     #[arg(long, default_value = "10", value_parser = options::seconds, value_name = "SECONDS")]
     serial_timeout: Duration,
+    /// This station's name, for the records [default: this computer's name]
+    #[arg(long, env = "FMUBENCH_STATION", value_name = "NAME")]
+    station: Option<String>,
+    /// Who is at the station, for the records
+    #[arg(long, env = "FMUBENCH_OPERATOR", value_name = "NAME")]
+    operator: Option<String>,
+    /// The lot that these boards are of, for the records
+    #[arg(long, env = "FMUBENCH_LOT", value_name = "NAME")]
+    lot: Option<String>,
     /// The ledger to add to [default: ledger.jsonl under --report-dir]
     #[arg(long, value_name = "FILE")]
     ledger: Option<PathBuf>,
@@ -88,14 +99,25 @@ pub async fn run(args: Args) -> Exit {
 }
 
 fn open(args: Args) -> Result<(Station, PathBuf), Box<dyn std::error::Error>> {
-    let Args { connections, boards, serial, ledger, suite, link, .. } = args;
+    let Args {
+        mut connections, boards, serial, ledger, station, operator, lot, suite, link, ..
+    } = args;
     if link.console.is_some() {
         return Err("--console is for one board: use it with the console or `fmubench run`".into());
     }
     if link.forward.is_some() {
         return Err("--forward is for one board: use it with the console or `fmubench run`".into());
     }
-    let plan = suite.plan(false)?;
+    if let Some(file) = link.bench.as_ref().filter(|_| connections.is_empty()) {
+        connections = file.boards.iter().map(|board| board.name.clone()).collect();
+    }
+    let tidy = |name: Option<String>| Some(text::one_line(&name?)).filter(|name| !name.is_empty());
+    let production = Production {
+        station: tidy(station).or_else(|| Some(host::name())),
+        operator: tidy(operator),
+        lot: tidy(lot),
+    };
+    let plan = Plan { production, ..suite.plan(false)? };
     validate(&plan, &connections)?;
     if let Some(pattern) = plan.serial_pattern() {
         serial.iter().try_for_each(|serial| pattern.admit(&serial.to_string()))?;

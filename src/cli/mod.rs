@@ -1,6 +1,8 @@
 //! The command line: arguments in, lines and an exit code out.
 
 mod baseline;
+mod bench_file;
+mod bisect;
 mod calibrate;
 mod campaign;
 mod compare;
@@ -23,6 +25,7 @@ mod put;
 mod replay;
 mod restore;
 mod run;
+mod script;
 mod shell;
 mod signoff;
 mod sim;
@@ -31,7 +34,8 @@ mod test;
 use std::process::ExitCode;
 use std::{panic, thread};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::Runtime;
 
 use crate::host::debug_log;
@@ -64,6 +68,7 @@ enum Action {
     Test(test::Args),
     Calibrate(calibrate::Args),
     Shell(shell::Args),
+    Script(script::Args),
     Get(get::Args),
     Put(put::Args),
     Log(log::Args),
@@ -89,7 +94,7 @@ pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
     // The runtime outlives the job, so that a signal still ends a wait for stalled output.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let exit = match (&runtime, registered, Cli::try_parse()) {
+    let exit = match (&runtime, registered, parse()) {
         (Err(error), ..) => terminal::setup_error(format_args!("cannot start: {error}")),
         (_, Err(error), _) => terminal::setup_error(error),
         (.., Err(unparsed)) => explain(&unparsed),
@@ -98,7 +103,15 @@ pub fn main(registered: Result<(), suite::BadRegistration>) -> ExitCode {
     let exit = terminal::finish(exit);
     // A thread may still be waiting for a line from the terminal.
     runtime.map(Runtime::shutdown_background).ok();
-    exit.into()
+    bisect::code(exit)
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let mut command = Cli::command();
+    let matches = command.try_get_matches_from_mut(std::env::args_os())?;
+    connection::check_board_names(&matches)
+        .map_err(|unknown| clap::Error::raw(ErrorKind::InvalidValue, unknown + "\n"))?;
+    Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut command))
 }
 
 /// Prints the help, the version, or what is wrong with the arguments.
@@ -150,6 +163,7 @@ impl Action {
             Self::Test(args) => test::run(args).await,
             Self::Calibrate(args) => calibrate::run(args).await,
             Self::Shell(args) => shell::run(args).await,
+            Self::Script(args) => script::run(args).await,
             Self::Get(args) => get::run(args).await,
             Self::Put(args) => put::run(args).await,
             Self::Log(args) => log::run(&args),

@@ -61,7 +61,7 @@ pub async fn drive(work: &mut impl Work) -> Ending {
     }
 }
 
-fn question(Prompt { title, body, kind }: &Prompt) -> String {
+pub fn question(Prompt { title, body, kind }: &Prompt) -> String {
     let request = match kind {
         PromptKind::Word(word) => format!("Type '{word}' to continue, anything else to skip: "),
         PromptKind::YesNo => "[y/N] ".to_owned(),

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
 use super::gate::GateFlags;
-use super::job;
+use super::{bisect, job};
+use crate::compare;
 use crate::engine::{Command, Plan, RunKind};
 use crate::harness::{Needs, Permissions, PlannedTest, TestKind, options};
 use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::profile::Profile;
 use crate::report::Layout;
+use crate::station::Serial;
 use crate::suite;
 use crate::terminal;
 
@@ -22,6 +24,15 @@ pub struct Args {
     connection: Endpoint,
     #[arg(help = CONNECTION2_HELP)]
     connection2: Option<Endpoint>,
+    /// Fail the run if anything is worse than in this earlier run, or folder of runs
+    #[arg(long, value_name = "RUN")]
+    baseline: Option<PathBuf>,
+    /// Exit as `git bisect run` wants: 125 if the commit does not build, 128 if the bench is at fault
+    #[arg(long)]
+    bisect: bool,
+    /// The board's serial number, for the reports and a profile's scripts
+    #[arg(long)]
+    serial: Option<Serial>,
     #[command(flatten)]
     suite: SuiteFlags,
     #[command(flatten)]
@@ -81,16 +92,29 @@ pub struct SuiteFlags {
 }
 
 pub async fn run(args: Args) -> Exit {
-    match args.suite.plan(args.connection2.is_some()) {
-        Ok(plan) => {
-            job::run(
-                args.link.setup(args.connection, args.connection2),
-                Command::Run(plan),
-                Layout::Suite,
-            )
-            .await
-        }
+    let setup = args.link.setup(args.connection.clone(), args.connection2.clone());
+    match args.plan(setup.second_connection.is_some()) {
+        Ok(plan) if args.bisect => bisect::run(setup, Command::Run(plan)).await,
+        Ok(plan) => job::run(setup, Command::Run(plan), Layout::Suite).await,
         Err(cause) => terminal::setup_error(cause),
+    }
+}
+
+impl Args {
+    fn plan(&self, has_second_link: bool) -> Result<Plan, Box<dyn std::error::Error>> {
+        let plan = Plan {
+            serial: self.serial.as_ref().map(Serial::to_string),
+            slot: Some(self.connection.to_string()),
+            baseline: self.baseline.clone(),
+            ..self.suite.plan(has_second_link)?
+        };
+        if let Some((pattern, serial)) = plan.serial_pattern().zip(plan.serial.as_ref()) {
+            pattern.admit(serial)?;
+        }
+        if let Some(baseline) = &plan.baseline {
+            compare::Boards::load(baseline).map_err(|cause| format!("--baseline: {cause}"))?;
+        }
+        Ok(plan)
     }
 }
 

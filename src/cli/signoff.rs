@@ -29,6 +29,9 @@ pub struct Args {
     /// Require these tests too. If nothing is required, every test is
     #[arg(long, value_delimiter = ',', value_name = "TESTS")]
     require: Vec<String>,
+    /// Types of board that must be among the runs, such as px4_fmu-v6x, separated by commas
+    #[arg(long, visible_alias = "boards", value_delimiter = ',', value_name = "TYPES")]
+    require_board: Vec<String>,
     /// A RON file of failures that are accepted for a time
     #[arg(long, value_name = "FILE")]
     waivers: Option<PathBuf>,
@@ -74,5 +77,15 @@ fn judge(args: &Args) -> Result<Signoff, Box<dyn Error>> {
         None => Vec::new(),
     };
     let firmware = args.expect_hash.clone();
-    Ok(Signoff::of(&runs, &Terms { firmware, profile, required, waivers, today: clock::today() }))
+    Ok(Signoff::of(
+        &runs,
+        &Terms {
+            firmware,
+            profile,
+            required,
+            boards: args.require_board.clone(),
+            waivers,
+            today: clock::today(),
+        },
+    ))
 }

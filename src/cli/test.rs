@@ -38,20 +38,22 @@ pub async fn run(args: Args) -> Exit {
         Args::OnBoard(on_board) => *on_board,
         Args::Baseline(flags) => return baseline::run(&flags),
     };
+    let setup = link.setup(connection.clone(), connection2);
     let name = test.kind.name();
     let needs = test.kind.needs;
-    if needs.contains(Needs::SECOND_LINK) && connection2.is_none() {
+    if needs.contains(Needs::SECOND_LINK) && setup.second_connection.is_none() {
         return terminal::setup_error(format_args!(
             "{name} needs CONNECTION2, a second link to the board"
         ));
     }
-    if needs.contains(Needs::CABLE) && matches!(connection.transport, Transport::Network { .. }) {
+    let is_network = matches!(setup.connection.endpoint.transport, Transport::Network { .. });
+    if needs.contains(Needs::CABLE) && is_network && setup.equipment.switches.usb.is_none() {
         return terminal::setup_error(format_args!(
             "{name} needs the board's USB serial port, not {connection}"
         ));
     }
     let command = engine::Command::Run(run.plan(RunKind::Single, vec![test]));
-    job::run(link.setup(connection, connection2), command, Layout::Single).await
+    job::run(setup, command, Layout::Single).await
 }
 
 impl clap::Args for Args {

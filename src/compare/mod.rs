@@ -1,12 +1,15 @@
 //! What changed between two runs, and whether anything got worse.
 
 pub mod baseline;
+mod boards;
+pub mod regression;
 mod rules;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::boards::Boards;
 use self::rules::Rule;
 use crate::model::{Measurement, MeasurementKind, Outcome};
 use crate::report::html::number;
@@ -39,6 +42,9 @@ impl Comparison {
     pub fn of(old: &Results, new: &Results) -> Result<Self, NothingInCommon> {
         let mut comparison = Self { heading: heading(old, new), ..Self::default() };
         let ran = old.suite().chain(new.suite()).map(|record| record.test.as_str());
+        // The comparison with a baseline is in no run's queue, and is no test of the board.
+        let is_queued = |test: &str| old.queue.iter().chain(&new.queue).any(|it| it.test == test);
+        let ran = ran.filter(|test| *test != regression::TEST || is_queued(test));
         for test in ran.collect::<BTreeSet<_>>() {
             let before = Attempts::of(old, test);
             let after = Attempts::of(new, test);

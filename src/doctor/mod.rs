@@ -153,7 +153,9 @@ async fn examine_board(board: &Board, limit: Duration) -> Vec<Finding> {
             let topic = match error {
                 ConnectError::NoHeartbeat(_) if status.signed => "signing",
                 ConnectError::NoHeartbeat(_) | ConnectError::PortRefused(..) => "heartbeat",
-                ConnectError::NoIdentity(_) | ConnectError::Claimed(_) => "board",
+                ConnectError::NoIdentity(_)
+                | ConnectError::Claimed(_)
+                | ConnectError::Switch(_) => "board",
             };
             return vec![Level::Obstacle.of(topic, error)];
         }

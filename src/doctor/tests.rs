@@ -88,7 +88,7 @@ async fn an_open_journal_is_named() {
     let link = Link::start(LinkId::Link1, usb_of(&virtual_board), events.clone());
     let board = Board::new(link, None, examination.state_dir.clone(), events);
     board.connect(examination.connect_timeout).await.unwrap();
-    board.write_journal(|journal| journal.logging = Some(true)).unwrap();
+    board.write_journal(|journal| journal.logging = Some(true)).await.unwrap();
     drop(board);
     assert_only(examination, "journal", "fmubench restore").await;
 }

@@ -18,13 +18,8 @@ impl Audit<'_> {
     pub async fn incidents(&self, unexpected: bool) {
         let bench = self.bench;
         bench.cite(None);
-        if bench.keeps_files() && (unexpected || bench.tally().stalled) {
-            bench.doing("gathering evidence");
-            let evidence = bench.board.describe_evidence().await;
-            if let Some(path) = bench.report(bench.save("stall.txt", &evidence)) {
-                bench.note(format_args!("evidence: {}", path.display()));
-                bench.cite(Some(path));
-            }
+        if unexpected || bench.tally().stalled {
+            self.evidence().await;
         }
         match bench.board.incident().await {
             Some(incident) => {
@@ -43,6 +38,38 @@ impl Audit<'_> {
         }
         if self.watch_card {
             bench.report(self.fetch_fault_files().await);
+        }
+    }
+
+    pub async fn evidence(&self) {
+        let bench = self.bench;
+        if bench.keeps_files() {
+            bench.doing("gathering evidence");
+            let evidence = bench.board.describe_evidence().await;
+            if let Some(path) = bench.report(bench.save("stall.txt", &evidence)) {
+                bench.note(format_args!("evidence: {}", path.display()));
+                bench.cite(Some(path));
+            }
+        }
+    }
+
+    /// A board that the job has left switched off is not blamed for being away.
+    pub async fn switches(&self) {
+        let Bench { board, .. } = self.bench;
+        match board.switch_back_on().await {
+            Ok(true) => drop(board.confirm(board.link(), REBOOT_LIMIT).await),
+            Ok(false) => {}
+            Err(error) => {
+                self.bench.blame("power", &error);
+                self.bench.distrust_jig();
+            }
+        }
+    }
+
+    /// Comes after the evidence, which the power takes with it.
+    pub async fn revive(&self) {
+        if self.bench.revive().await && self.watch_card {
+            self.bench.report(self.fetch_fault_files().await);
         }
     }
 
@@ -79,8 +106,12 @@ impl Audit<'_> {
             && let Err(error) = bench.shell().wait_until_idle().await
         {
             bench.warn(format_args!("restarting the board, since {error}"));
-            if let Err(error) = bench.board.reboot(REBOOT_LIMIT).await {
-                bench.warn(error);
+            match bench.board.reboot(REBOOT_LIMIT).await {
+                Err(error) if bench.board.may_cut_power() => {
+                    drop(bench.recover_by_power(&error).await)
+                }
+                Err(error) => bench.warn(error),
+                Ok(_) => {}
             }
         }
     }

@@ -9,13 +9,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::Setup;
-use crate::board::StateDir;
+use crate::board::{StateDir, Switches};
 use crate::crash::ElfError;
+use crate::host::switch::{DEFAULT_PAUSE, Position, Relay, Switch};
 use crate::link::{
-    Dial, DialError, Endpoint, HostLan, Lan, NetworkDialer, Purpose, SerialDialer, Transport, Wire,
-    names_bootloader,
+    Dial, DialError, Endpoint, HostLan, LabgridDialer, Lan, NetworkDialer, Purpose, SerialDialer,
+    Transport, Wire, names_bootloader,
 };
-use crate::model::{Event, EventKind, OperatorAction, Pose};
+use crate::model::{BenchError, Event, EventKind, OperatorAction, Pose};
 use crate::virtual_board::{self, Hand, Port, VirtualBoard};
 
 /// How long the virtual board waits before it follows an instruction, so that this can be read.
@@ -101,6 +102,20 @@ impl Wiring {
             .map_err(SetupError::StateDir)
     }
 
+    /// Those that were named, or else those that come with the connection.
+    pub fn switches(&self, setup: &Setup) -> Switches {
+        let Switches { power, usb } = setup.equipment.switches.clone();
+        let of_virtual = |set| {
+            let board = self.virtual_board.clone().filter(VirtualBoard::has_switches)?;
+            Some(Switch::new(VirtualRelay { board, set }, DEFAULT_PAUSE))
+        };
+        let power = power.or_else(|| match &setup.connection.endpoint.transport {
+            Transport::Labgrid(place) => place.power(),
+            _ => of_virtual(VirtualBoard::set_power),
+        });
+        Switches { power, usb: usb.or_else(|| of_virtual(VirtualBoard::set_usb)) }
+    }
+
     /// A virtual board's address must never be looked for on a real network.
     pub fn lan(&self) -> Arc<dyn Lan> {
         match &self.virtual_board {
@@ -140,6 +155,8 @@ fn dialer(connection: &Connection) -> Result<Box<dyn Dial>, &[String]> {
         Transport::Network { mode, host, port } => {
             Ok(Box::new(NetworkDialer::new(*mode, host, *port)))
         }
+        Transport::Rfc2217(dialer) => Ok(Box::new(dialer.clone())),
+        Transport::Labgrid(place) => Ok(Box::new(LabgridDialer::new(place.clone()))),
         Transport::Sim { defects } => Err(defects),
     }
 }
@@ -158,6 +175,19 @@ impl Dial for VirtualDialer {
             _ => self.board.open(self.port).map_err(|_| DialError::Missing),
         };
         std::future::ready(opened.map(|stream| Box::new(stream) as _)).boxed()
+    }
+}
+
+#[derive(Debug)]
+struct VirtualRelay {
+    board: VirtualBoard,
+    set: fn(&VirtualBoard, bool),
+}
+
+impl Relay for VirtualRelay {
+    fn set(&self, position: Position) -> BoxFuture<'_, Result<(), BenchError>> {
+        (self.set)(&self.board, position == Position::On);
+        std::future::ready(Ok(())).boxed()
     }
 }
 

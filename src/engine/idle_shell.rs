@@ -194,7 +194,7 @@ impl IdleTask {
     ) -> Result<Output, BenchError> {
         let bench = &self.bench;
         if !is_connected && bench.board.identity().is_err() {
-            let connected = bench.board.connect(bench.connect_timeout).await;
+            let connected = bench.connect().await;
             connected.map_err(BenchError::host_from)?;
             if bench.board.journal()?.is_some() {
                 bench.warn(

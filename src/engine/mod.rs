@@ -27,7 +27,7 @@ pub use self::one_job::OneJob;
 pub use self::plan::{Plan, RunKind};
 use self::records::Records;
 use self::worker::Worker;
-use crate::board::{Board, StateDir};
+use crate::board::{Board, StateDir, Switches};
 use crate::crash::Elf;
 use crate::harness::{BoardContext, Operator};
 use crate::host::debug_log::DebugLog;
@@ -56,6 +56,7 @@ pub struct Equipment {
     pub debug_uart: Option<Connection>,
     /// The firmware's, for naming the functions in a crash.
     pub elf: Option<PathBuf>,
+    pub switches: Switches,
 }
 
 /// The front end's side of a running engine.
@@ -96,7 +97,7 @@ impl Engine {
             std::env::consts::OS
         );
         let (sink, mut emitted) = Events::channel(setup.board);
-        let lan = wiring.lan();
+        let (lan, switches) = (wiring.lan(), wiring.switches(&setup));
         let link = Link::start(LinkId::Link1, wiring.first, sink.clone());
         let second_link =
             wiring.second.map(|dialer| Link::start(LinkId::Link2, dialer, sink.clone()));
@@ -104,7 +105,8 @@ impl Engine {
         let sharing = sharing.transpose().map_err(SetupError::Forward)?;
         let debug_uart = wiring.debug_uart.map(|dialer| DebugUart::start(dialer, sink.clone()));
         let board = Board::new(link, second_link, state_dir, sink.clone())
-            .with_debugging(debug_uart, setup.equipment.elf.clone());
+            .with_debugging(debug_uart, setup.equipment.elf.clone())
+            .with_switches(switches);
         let links = board.links().cloned().collect();
         let origin = sink.origin();
         let (progress_sender, progress) = watch::channel(Progress::default());

@@ -9,6 +9,7 @@ use serde_with::{DurationSecondsWithFrac, TryFromInto, serde_as};
 use super::command::TestRequest;
 use crate::harness::{Permissions, PlannedTest};
 use crate::jobs::preflight::Gate;
+use crate::model::Production;
 use crate::profile::{Profile, SerialPattern};
 
 #[serde_as]
@@ -23,6 +24,12 @@ pub struct Plan {
     pub profile: Option<Profile>,
     /// The board's serial number, for the reports.
     pub serial: Option<String>,
+    /// The board's place on a line, or its name in a bench file.
+    pub slot: Option<String>,
+    #[serde(default)]
+    pub production: Production,
+    /// A run, or a folder of runs. Anything that has got worse since then fails this one.
+    pub baseline: Option<PathBuf>,
     #[serde(default)]
     pub permissions: Permissions,
     /// Without one, a test is stopped only when it makes no progress.
@@ -52,6 +59,9 @@ impl Plan {
             report_dir,
             profile: None,
             serial: None,
+            slot: None,
+            production: Production::default(),
+            baseline: None,
             permissions: Permissions::default(),
             per_test_timeout: None,
             stop_on_fail: false,

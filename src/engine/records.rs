@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::compare::regression;
 use crate::host::debug_log::DebugLog;
 use crate::host::task;
-use crate::model::{BenchError, Event, EventKind, Events, Exit, within};
+use crate::model::{BenchError, Event, EventKind, Events, Exit, Outcome, within};
 use crate::report::Recorder;
 use crate::report::event_log::EventLog;
 
@@ -23,10 +24,13 @@ pub(super) struct Records {
     is_in_run: bool,
     /// The job has had an `Error` event, and so cannot pass.
     has_error: bool,
+    baseline: Option<PathBuf>,
 }
 
 enum Entry {
     Event(Event),
+    /// The baseline, and where to send the events of the comparison with it.
+    Compare(PathBuf, oneshot::Sender<(Vec<EventKind>, Outcome)>),
     /// `RunFinished`, and where to say whether all was written.
     Last(Event, oneshot::Sender<Result<(), BenchError>>),
 }
@@ -58,7 +62,7 @@ impl Records {
         };
         let writing = task::on_one_thread(writer.serve(entries));
         task::spawn_watched("the writer of the reports", events, writing);
-        Self { to_client, to_disk, log_error, is_in_run: false, has_error: false }
+        Self { to_client, to_disk, log_error, is_in_run: false, has_error: false, baseline: None }
     }
 
     /// Holds the cause while the current run's event log cannot be written.
@@ -68,7 +72,8 @@ impl Records {
 
     pub async fn pass_on(&mut self, mut event: Event) {
         match &mut event.kind {
-            EventKind::RunStarted(_) => {
+            EventKind::RunStarted(run) => {
+                self.baseline.clone_from(&run.baseline);
                 self.is_in_run = true;
                 self.has_error = false;
             }
@@ -80,6 +85,7 @@ impl Records {
                 // However a run ended, it has its reports finished.
                 if std::mem::take(&mut self.is_in_run) {
                     let exit = *exit;
+                    let exit = self.hold_to_baseline(&event, exit).await;
                     event.kind =
                         EventKind::RunFinished { exit: self.finish_run(&event, exit).await };
                 }
@@ -91,6 +97,24 @@ impl Records {
             self.to_disk.send(Entry::Event(event.clone())).ok();
         }
         self.to_client.send(event).ok();
+    }
+
+    /// Only a run that has a verdict is compared. The writer does it, since it has the results.
+    async fn hold_to_baseline(&mut self, last: &Event, exit: Exit) -> Exit {
+        let has_verdict = matches!(exit, Exit::Passed | Exit::Failed);
+        let Some(baseline) = self.baseline.take().filter(|_| has_verdict) else { return exit };
+        let (reply, replied) = oneshot::channel();
+        self.to_disk.send(Entry::Compare(baseline, reply)).ok();
+        let Ok(Ok((events, outcome))) = within(WRITE_LIMIT, "the comparison", replied).await else {
+            let text = "the run could not be compared with its baseline".to_owned();
+            self.to_client.send(Event { kind: EventKind::Error { text }, ..*last }).ok();
+            return exit.or(Exit::Error);
+        };
+        for event in events.into_iter().map(|kind| Event { kind, ..*last }) {
+            self.to_disk.send(Entry::Event(event.clone())).ok();
+            self.to_client.send(event).ok();
+        }
+        Exit::worst([exit, outcome.into()])
     }
 
     /// A pass without its records is no pass.
@@ -116,6 +140,11 @@ impl Writer {
             for entry in batch.drain(..) {
                 match entry {
                     Entry::Event(event) => self.write(&event),
+                    Entry::Compare(baseline, reply) => {
+                        if let Some(results) = self.reports.results() {
+                            reply.send(regression::judge(&baseline, results)).ok();
+                        }
+                    }
                     Entry::Last(event, reply) => drop(reply.send(self.finish(event))),
                 }
             }

@@ -15,7 +15,7 @@ use crate::host::clock;
 use crate::jobs::preflight::{self, Gate};
 use crate::jobs::restore;
 use crate::model::{
-    BenchError, EventKind, Exit, Firmware, GATE, Outcome, Planned, RunInfo, TestResult,
+    BenchError, EventKind, Exit, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, Unit,
 };
 use crate::profile::overrides;
 use crate::report::folders;
@@ -123,6 +123,9 @@ impl Run {
             profile: self.plan.profile_name().map(str::to_owned),
             queue: tests.iter().map(planned).collect(),
             serial: self.plan.serial.clone(),
+            profile_sha256: self.plan.profile.as_ref().map(|it| it.sha256.clone()),
+            production: self.plan.production.clone(),
+            baseline: self.plan.baseline.clone(),
             required: required.map(|test| test.kind.name().to_owned()).collect(),
             overrides: overrides::of_queue(&prescribed, tests),
         }));
@@ -184,7 +187,7 @@ impl Run {
             test: test.kind.name().to_owned(),
             arguments: test.arguments(),
         });
-        if let Err(error) = bench.board.connect(bench.connect_timeout).await {
+        if let Err(error) = bench.connect().await {
             let error = BenchError::from(error);
             bench.blame(test.kind.connect_check, &error);
             return Err(if matches!(error, BenchError::Host(_)) {
@@ -291,7 +294,10 @@ impl Run {
             }
             (_, Err(unset)) => return unrun(Outcome::Error, unset.to_string()),
         };
-        let bench = Bench::new(&self.context, self.plan.permissions, Some(folder.clone()));
+        let mut bench = Bench::new(&self.context, self.plan.permissions, Some(folder.clone()));
+        let slot =
+            self.plan.slot.as_ref().or(self.connections.first()).cloned().unwrap_or_default();
+        bench.unit = Unit { serial: self.plan.serial.clone(), slot };
         bench.doing("starting");
         let mut result =
             if kind.needs.contains(Needs::SECOND_LINK) && bench.board.second_link().is_none() {

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::audit::Audit;
-use crate::board::{Expected, Unexpected};
+use crate::board::{ConnectError, Expected, Unexpected};
 use crate::harness::{Access, Bench, Job, OrFail, Stop, WarnOnly};
 use crate::host::task;
 use crate::jobs::restore;
@@ -124,6 +124,10 @@ impl Supervisor {
         }
 
         let audit = Audit { bench: &self.bench, watch_card: self.watch_card };
+        audit.switches().await;
+        if matches!(cut, Some(Cut::Hung(_))) {
+            audit.evidence().await;
+        }
         match &cut {
             Some(Cut::Unexpected(_)) => audit.incidents(true).await,
             // It may have been stopped in the middle of its own reboot.
@@ -136,6 +140,7 @@ impl Supervisor {
         if access != Access::Write {
             return (cut, true);
         }
+        audit.revive().await;
         audit.free_shell().await;
         let is_cancelled = matches!(cut, Some(Cut::Cancelled));
         let restored = self.restore(job, (!is_cancelled).then_some(&audit)).await;
@@ -234,9 +239,16 @@ async fn admit(bench: &Bench, access: Access) -> Result<(), Exit> {
         return Ok(());
     }
     bench.doing("connecting");
-    if let Err(error) = bench.board.connect(bench.connect_timeout).await {
-        bench.fail("connect", error);
-        return Err(Exit::Setup);
+    match bench.connect().await {
+        Ok(_) => {}
+        Err(ConnectError::Switch(error)) => {
+            bench.emit(EventKind::Error { text: error.to_string() });
+            return Err(Exit::Setup);
+        }
+        Err(error) => {
+            bench.fail("connect", error);
+            return Err(Exit::Setup);
+        }
     }
     if access == Access::AsFound { Ok(()) } else { restore::require_closed_journal(bench).await }
 }

@@ -179,6 +179,9 @@ impl Worker {
                 job.await
             });
             let ended = ended.await;
+            if let Err(error) = board.switch_back_on().await {
+                events.warn(format_args!("the board may be left switched off: {error}"));
+            }
             drop(reservation);
             ended.unwrap_or_else(|bug| {
                 events.error(bug);

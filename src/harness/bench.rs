@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::board::Board;
 use crate::host::file;
 use crate::link::{Lan, Link, Status};
 use crate::model::{
-    BenchError, Check, EventKind, Events, Instruction, Measurement, Progress, Tolerated,
+    BenchError, Check, EventKind, Events, Instruction, Measurement, Progress, Tolerated, Unit,
 };
 use crate::protocol::command;
 use crate::protocol::shell::Shell;
@@ -49,6 +49,8 @@ pub struct BoardContext {
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub passed: usize,
+    /// The checks that have failed, with those that only warn.
+    pub failed: usize,
     /// The first failed check, as `name: detail`.
     pub failure: Option<String>,
     /// The first error of the host's.
@@ -69,6 +71,7 @@ pub struct Bench {
     pub permissions: Permissions,
     pub connect_timeout: Duration,
     pub lan: Arc<dyn Lan>,
+    pub unit: Unit,
     events: Events,
     progress: watch::Sender<Progress>,
     /// Made when the first artifact is saved. A job outside a run has none.
@@ -90,6 +93,7 @@ impl Bench {
             events,
             progress,
             folder,
+            unit: Unit::default(),
             warn_only: WarnOnly::default(),
             tally: Arc::default(),
         }
@@ -128,6 +132,7 @@ impl Bench {
         let detail = text::one_line(&detail.to_string());
         let reason = reason.to_owned();
         self.lock().has_tolerated = true;
+        self.lock().failed += 1;
         self.events.emit(EventKind::Tolerated(Tolerated { name, detail, reason }));
         true
     }
@@ -150,6 +155,7 @@ impl Bench {
         if passed {
             tally.passed += 1;
         } else {
+            tally.failed += 1;
             tally.failure.get_or_insert_with(|| format!("{name}: {detail}"));
         }
         let Tally { evidence, evidence_lines, test, .. } = &*tally;
@@ -315,6 +321,10 @@ impl Bench {
         self.progress.send_replace(progress);
     }
 
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     pub fn keeps_files(&self) -> bool {
         self.folder.is_some()
     }
@@ -371,7 +381,7 @@ impl Bench {
     }
 }
 
-fn unwritable(path: &std::path::Path, error: std::io::Error) -> Stop {
+fn unwritable(path: &Path, error: std::io::Error) -> Stop {
     let error = BenchError::cannot(format_args!("write {}", path.display()), error);
     Stop::Error { check: "artifact".to_owned(), error }
 }

@@ -12,6 +12,7 @@ pub mod log_file;
 mod operator;
 pub mod options;
 mod planned;
+mod power;
 pub mod statistics;
 mod stop;
 mod stored_plan;

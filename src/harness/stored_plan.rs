@@ -1,6 +1,7 @@
 //! What must come before a test overwrites the user's mission or geofence.
 
 use super::{Bench, OrFail, Stop};
+use crate::board::Journal;
 use crate::board::restore::put_plan;
 use crate::model::BenchError;
 use crate::protocol::mission::{self, Item, Kind, UploadError, plan_file};
@@ -38,15 +39,11 @@ impl Bench {
     /// Uploads the items over themselves. PX4 keeps the old ones until it has taken the last
     /// (`src/modules/mavlink/mavlink_mission.cpp`), so a refusal costs nothing.
     async fn prove_return(&self, check: &str, kind: Kind, items: &[Item]) -> Result<(), Stop> {
-        let journal = |items: Option<&[Item]>| {
-            let items = items.map(<[Item]>::to_vec);
-            let written = self.board.write_journal(|journal| match kind {
-                Kind::Mission => journal.mission = items,
-                Kind::Fence => journal.fence = items,
-            });
-            written.or_fail("journal")
+        let store = |journal: &mut Journal, items| match kind {
+            Kind::Mission => journal.mission = items,
+            Kind::Fence => journal.fence = items,
         };
-        journal(Some(items))?;
+        self.board.write_journal(|it| store(it, Some(items.to_vec()))).await.or_fail("journal")?;
         if items.is_empty() {
             return Ok(());
         }
@@ -62,7 +59,7 @@ impl Bench {
             ));
         }
         let Err(error) = uploaded else { return Ok(()) };
-        journal(None)?;
+        self.board.amend_journal(|it| store(it, None)).or_fail("journal")?;
         match error {
             UploadError::Error(error) => Err(error).or_fail(check),
             refusal => Err(irreplaceable(kind, &refusal.to_string())),

@@ -34,6 +34,8 @@ bitflags::bitflags! {
         const DEVICE = 1 << 8;
         /// Consent to move real outputs.
         const OUTPUTS = 1 << 9;
+/// A switch for the board's power.
+const POWER = 1 << 10;
     }
 }
 

@@ -8,6 +8,7 @@ pub mod params;
 pub mod preflight;
 mod remove_logs;
 pub mod restore;
+pub mod script;
 pub mod watch;
 
 pub use self::files::{Get, Put, PutAll};

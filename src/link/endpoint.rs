@@ -3,9 +3,12 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use super::dial::{Place, Rfc2217Dialer};
+
 pub const DEFAULT_BAUD: u32 = 57_600;
 const FORMS: &str = "use a serial port (/dev/ttyACM0, COM7, DEVICE,BAUD), udp:IP:PORT, \
-    udpout:HOST:PORT, udpbcast:IP:PORT, tcp:HOST:PORT, tcpin:IP:PORT or sim:";
+    udpout:HOST:PORT, udpbcast:IP:PORT, tcp:HOST:PORT, tcpin:IP:PORT, \
+                     rfc2217:HOST:PORT, labgrid:PLACE or sim:";
 
 /// Where a board is to be found. It displays as it was typed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +28,8 @@ pub enum Transport {
         host: String,
         port: u16,
     },
+    Rfc2217(Rfc2217Dialer),
+    Labgrid(Place),
     /// The virtual board, with the defects of these names.
     Sim {
         defects: Vec<String>,
@@ -74,6 +79,8 @@ fn transport(text: &str) -> Result<Transport, String> {
         "udpbcast" => Mode::UdpBroadcast,
         "tcp" => Mode::TcpConnect,
         "tcpin" => Mode::TcpListen,
+        "rfc2217" => return rfc2217(rest),
+        "labgrid" => return labgrid(rest),
         "sim" => {
             let names = rest.split(',').map(str::trim).filter(|name| !name.is_empty());
             return Ok(Transport::Sim { defects: names.map(str::to_owned).collect() });
@@ -86,14 +93,32 @@ fn transport(text: &str) -> Result<Transport, String> {
     network(mode, rest)
 }
 
+fn without_baud(text: &str) -> Result<(&str, Option<u32>), String> {
+    let Some((port, baud)) = text.rsplit_once(',') else { return Ok((text, None)) };
+    let rate = baud.trim().parse().ok().filter(|&rate| rate > 0);
+    Ok((port.trim(), Some(rate.ok_or(format!("`{baud}` is not a baud rate"))?)))
+}
+
+fn rfc2217(text: &str) -> Result<Transport, String> {
+    let (address, baud) = without_baud(text)?;
+    let (host, port) = host_and_port(Mode::TcpConnect, address)?;
+    Ok(Transport::Rfc2217(Rfc2217Dialer { host, port, baud }))
+}
+
+fn labgrid(text: &str) -> Result<Transport, String> {
+    let (name, port) = text.split_once(':').map_or((text, None), |(name, port)| (name, Some(port)));
+    // The client would take it for a flag.
+    if name.trim().is_empty() || name.trim().starts_with('-') {
+        return Err(format!("`{name}` is not the name of a place"));
+    }
+    Ok(Transport::Labgrid(Place {
+        name: name.trim().to_owned(),
+        port: port.map(|it| it.trim().to_owned()),
+    }))
+}
+
 fn serial(text: &str) -> Result<Transport, String> {
-    let (path, baud) = match text.rsplit_once(',') {
-        Some((path, baud)) => {
-            let rate = baud.trim().parse().ok().filter(|&rate| rate > 0);
-            (path.trim(), Some(rate.ok_or(format!("`{baud}` is not a baud rate"))?))
-        }
-        None => (text, None),
-    };
+    let (path, baud) = without_baud(text)?;
     if path.is_empty() {
         return Err("the connection is empty".to_owned());
     }
@@ -101,6 +126,10 @@ fn serial(text: &str) -> Result<Transport, String> {
 }
 
 fn network(mode: Mode, address: &str) -> Result<Transport, String> {
+    host_and_port(mode, address).map(|(host, port)| Transport::Network { mode, host, port })
+}
+
+fn host_and_port(mode: Mode, address: &str) -> Result<(String, u16), String> {
     let (host, port) = address.rsplit_once(':').ok_or(format!("`{address}` is not HOST:PORT"))?;
     let number = port.parse().ok().filter(|&number| number > 0);
     let port = number.ok_or(format!("`{port}` is not a port from 1 to 65535"))?;
@@ -109,7 +138,7 @@ fn network(mode: Mode, address: &str) -> Result<Transport, String> {
         ("", _) => return Err(format!("`{address}` names no host")),
         (host, _) => host,
     };
-    Ok(Transport::Network { mode, host: host.to_owned(), port })
+    Ok((host.to_owned(), port))
 }
 
 #[cfg(test)]

@@ -24,8 +24,8 @@ mod uptime;
 
 pub use debug_uart::DebugUart;
 pub use dial::{
-    Dial, DialError, HostLan, Lan, NetworkDialer, Purpose, SerialDialer, UsbPort, Wire,
-    names_bootloader, usb_ports,
+    Dial, DialError, HostLan, LabgridDialer, Lan, NetworkDialer, Purpose, SerialDialer, UsbPort,
+    Wire, names_bootloader, usb_ports,
 };
 pub use endpoint::{DEFAULT_BAUD, Endpoint, Transport};
 pub use forward::GroundStation;

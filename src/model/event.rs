@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::{
     ArmingReport, BoardEvent, Capabilities, Check, Exit, Firmware, Identity, Instruction,
-    LogReport, Measurement, Override, Prompt, PromptId, TestResult, Tolerated,
+    LogReport, Measurement, Override, Production, Prompt, PromptId, TestResult, Tolerated,
 };
 use crate::text;
 
@@ -199,7 +199,7 @@ impl EventKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunInfo {
     /// RFC 3339, in UTC.
     pub started: String,
@@ -216,6 +216,14 @@ pub struct RunInfo {
     /// The tests that the profile requires, whether or not they are queued.
     #[serde(default)]
     pub required: Vec<String>,
+    /// Of the profile's text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile_sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Production::is_unknown")]
+    pub production: Production,
+    /// The earlier run, or the folder of runs, that this one must be no worse than.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<PathBuf>,
 }
 
 /// A test's place in a run.

@@ -12,6 +12,7 @@ mod pose;
 mod prompt;
 mod series;
 mod topics;
+mod unit;
 mod wait;
 
 pub use capabilities::{Capabilities, Quirk, Release, Uarts};
@@ -31,4 +32,5 @@ pub use pose::Pose;
 pub use prompt::{Instruction, OperatorAction, Prompt, PromptId, PromptKind};
 pub use series::Series;
 pub use topics::is_event_topic;
+pub use unit::{Production, Unit};
 pub use wait::{Deadline, within};

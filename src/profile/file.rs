@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ron::value::RawValue;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use sha2::{Digest, Sha256};
 
 use super::checks::{Check, ProfileTest};
 use super::patterns::Budget;
@@ -89,7 +90,8 @@ pub(super) fn parse(name: &str, document: &Document) -> Result<Profile, InputErr
     for test in planned.iter_mut().filter(|test| !test.kind.is_registered()) {
         test.kind.profile = Some(name.to_owned());
     }
-    Ok(Profile { name: name.to_owned(), tests: planned, stop_on_fail, serial_pattern })
+    let sha256 = hex::encode(Sha256::digest(document.text()));
+    Ok(Profile { name: name.to_owned(), sha256, tests: planned, stop_on_fail, serial_pattern })
 }
 
 /// A check compiles its pattern as it is read, so the checks are first read as plain values.

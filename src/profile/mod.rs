@@ -33,6 +33,8 @@ pub const BUILT_IN: [(&str, &str); 5] = [
 pub struct Profile {
     /// Of a built-in profile, or the path of a file.
     pub name: String,
+    /// Of its text, with LF for its line ends.
+    pub sha256: String,
     pub tests: Vec<PlannedTest>,
     pub stop_on_fail: bool,
     pub serial_pattern: Option<SerialPattern>,

@@ -27,6 +27,8 @@ impl Fold {
             started: run.started.clone(),
             connections: run.connections.clone(),
             profile: run.profile.clone(),
+            profile_sha256: run.profile_sha256.clone(),
+            production: run.production.clone(),
             queue: run.queue.clone(),
             required: run.required.clone(),
             serial: run.serial.clone(),

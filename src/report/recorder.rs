@@ -56,6 +56,11 @@ impl Recorder {
         if was_failing && run.results.exit.is_none() { Ok(()) } else { saved }
     }
 
+    /// Of the latest run, so far.
+    pub fn results(&self) -> Option<&Results> {
+        self.run.as_ref().map(|run| &run.results)
+    }
+
     /// The run that has just finished lacks some of its records, so the rest must not claim a pass.
     pub fn withdraw_pass(&mut self) {
         if let Some(run) = &mut self.run {

@@ -9,7 +9,7 @@ use super::bounded::{Capped, Series};
 use super::caveats::{Caveat, Caveats};
 use crate::model::{
     Capabilities, Check, Exit, Firmware, GATE, Identity, LinkId, LogReport, Measurement, Outcome,
-    Override, Planned, Tolerated,
+    Override, Planned, Production, Tolerated,
 };
 use crate::text;
 
@@ -31,6 +31,10 @@ pub struct Results {
     pub exit: Option<Exit>,
     pub connections: Vec<String>,
     pub profile: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile_sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Production::is_unknown")]
+    pub production: Production,
     #[serde(default)]
     pub overrides: Vec<Override>,
     /// The tests that the profile requires, whether or not they are queued.
@@ -199,10 +203,14 @@ impl Results {
             ("Image SHA-256", firmware.as_ref().and_then(|f| f.image_sha256.clone())),
             ("Connections", Some(self.connections.join(", "))),
             ("Profile", self.profile.clone()),
+            ("Profile SHA-256", self.profile_sha256.clone()),
             ("Started", Some(self.started.clone())),
             ("fmubench", Some(self.tool_version.clone())),
         ];
-        let known = facts.into_iter().filter_map(|(label, value)| Some((label, value?)));
+        let known = facts
+            .into_iter()
+            .chain(self.production.facts())
+            .filter_map(|(label, value)| Some((label, value?)));
         let known = known.chain(self.capabilities.iter().flat_map(Capabilities::facts));
         let known = known.map(|(label, value)| (label, text::one_line(&value)));
         known.filter(|(_, value)| !value.is_empty()).collect()

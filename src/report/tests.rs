@@ -33,6 +33,7 @@ impl SampleRun {
             required: Vec::new(),
             serial: None,
             overrides: Vec::new(),
+            ..RunInfo::default()
         }));
         run
     }

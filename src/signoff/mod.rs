@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::limits::Review;
 pub use self::waivers::Waiver;
-use crate::firmware::GitHash;
+use crate::firmware::{GitHash, boards};
 use crate::model::{GATE, Identity, Outcome};
 use crate::profile::Profile;
 use crate::report::caveats::Caveat;
@@ -26,6 +26,8 @@ pub struct Terms {
     pub profile: Option<Profile>,
     /// Besides those that the runs required. If nothing is required, everything is.
     pub required: Vec<String>,
+    /// Types of board that must have been run, by `HW arch` or by build target.
+    pub boards: Vec<String>,
     pub waivers: Vec<Waiver>,
     /// As `YYYY-MM-DD`.
     pub today: String,
@@ -43,7 +45,8 @@ pub struct Signoff {
     /// What was not tested, and what only warned.
     caveats: Vec<String>,
     notes: Vec<String>,
-    runs: Vec<String>,
+    /// Each one's folder, and what is said of it.
+    runs: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +77,11 @@ impl Signoff {
         signoff.columns = columns(&runs, terms);
         if signoff.columns.is_empty() || runs.is_empty() {
             signoff.blockers.push("no test was run on this firmware".to_owned());
+        }
+        for wanted in terms.boards.iter().filter(|it| !runs.iter().any(|run| run.is_of_type(it))) {
+            signoff
+                .blockers
+                .push(format!("no board of the type {wanted} was run on this firmware"));
         }
         let mut boards = BTreeMap::<_, Vec<_>>::new();
         for run in &runs {
@@ -107,7 +115,10 @@ impl Signoff {
     ) -> Vec<AdmittedRun<'a>> {
         let mut runs = Vec::new();
         for (name, results) in reports {
-            self.runs.push(format!("{name}: {}, {}", results.started, results.verdict().0));
+            self.runs.push((
+                name.clone(),
+                format!("{name}: {}, {}", results.started, results.verdict().0),
+            ));
             let built_in = results.profile.as_ref().and_then(|it| Profile::built_in(it)?.ok());
             match &results.identity {
                 Some(board) => runs.push(AdmittedRun { name, board, results, built_in }),
@@ -196,6 +207,14 @@ impl Signoff {
 }
 
 impl AdmittedRun<'_> {
+    fn is_of_type(&self, wanted: &str) -> bool {
+        let Some(hw_arch) = &self.board.hw_arch else { return false };
+        let is = |name: &str| {
+            name.replace('-', "_").eq_ignore_ascii_case(&wanted.trim().replace('-', "_"))
+        };
+        is(hw_arch) || boards::by_hw_arch(hw_arch).is_some_and(|model| is(&model.target))
+    }
+
     /// One commit can be built in many ways, and from a tree with changes in it.
     fn is_other_build(&self, other: &Self) -> bool {
         let marks = |run: &Self| {

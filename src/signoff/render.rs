@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use askama::Template;
 
 use super::{Column, Signoff};
+use crate::report::html::href;
 use crate::report::markup::printable;
-use crate::report::recorder::{Unwritable, replace};
+use crate::report::recorder::{PAGE, Unwritable, replace};
 use crate::text;
 
 #[derive(Template)]
 #[template(path = "signoff.html")]
 struct Page<'a> {
     signoff: &'a Signoff,
+    links: Vec<(String, String)>,
 }
 
 impl Signoff {
@@ -21,8 +23,11 @@ impl Signoff {
     pub fn save(&self, folder: &Path) -> Result<[PathBuf; 2], Unwritable> {
         let page = folder.join("signoff.html");
         let markdown = folder.join("signoff.md");
-        replace(&page, Page { signoff: self }.render().map(|page| printable(&page)))?;
-        replace(&markdown, Ok::<_, Infallible>(printable(&self.markdown())))?;
+        replace(
+            &page,
+            Page { signoff: self, links: self.links(folder) }.render().map(|page| printable(&page)),
+        )?;
+        replace(&markdown, Ok::<_, Infallible>(printable(&self.markdown(folder))))?;
         Ok([page, markdown])
     }
 
@@ -50,7 +55,7 @@ impl Signoff {
         lines
     }
 
-    pub(super) fn markdown(&self) -> String {
+    pub(super) fn markdown(&self, folder: &Path) -> String {
         let row = |first: &str, cells: Vec<String>| {
             let cells: Vec<_> = cells.iter().map(|cell| literal(cell)).collect();
             format!("| {} | {} |", literal(first), cells.join(" | "))
@@ -66,7 +71,23 @@ impl Signoff {
             lines.push(format!("\n## {title}\n"));
             lines.extend(items.iter().map(|item| format!("- {}", literal(item))));
         }
+        lines.push("\n## Runs\n".to_owned());
+        lines.extend(
+            self.links(folder).iter().map(|(href, text)| format!("- [{}]({href})", literal(text))),
+        );
         lines.join("\n") + "\n"
+    }
+
+    /// The way from `folder` to each run's page, and its words. They hold if all is moved together.
+    fn links(&self, folder: &Path) -> Vec<(String, String)> {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let link = |(run, words): &(String, String)| {
+            let run = real(Path::new(run));
+            let run = run.parent().filter(|_| run.is_file()).unwrap_or(&run);
+            let way = pathdiff::diff_paths(run, real(folder)).unwrap_or_else(|| run.to_owned());
+            (href(&way.join(PAGE)), text::one_line(words))
+        };
+        self.runs.iter().map(link).collect()
     }
 
     fn verdict(&self) -> &'static str {
@@ -84,7 +105,6 @@ impl Signoff {
             ("Overrides", &self.overrides),
             ("Warnings, and what was not tested", &self.caveats),
             ("Notes", &self.notes),
-            ("Runs", &self.runs),
         ];
         let filled = sections.into_iter().filter(|(_, items)| !items.is_empty());
         filled

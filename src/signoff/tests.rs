@@ -137,7 +137,7 @@ fn a_pass_on_looser_limits_blocks_and_every_override_is_listed() {
     };
     let loose = held_to(PROFILE, vec![with(0)], &[]);
     assert!(!loose.is_granted() && loose.rows[0].cells == ["PARTIAL"]);
-    assert!(loose.markdown().contains("run1: boot_health/min-free-ram"));
+    assert!(loose.markdown(std::path::Path::new("")).contains("run1: boot_health/min-free-ram"));
     assert!(!held_to(PROFILE, vec![passed("boot_health")], &[]).is_granted());
 
     let waived = [waiver("A", "boot_health/min-free-ram", "2027-01-01")];

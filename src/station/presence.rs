@@ -19,7 +19,9 @@ pub(super) enum Socket {
 impl Socket {
     pub fn of(connection: &Connection) -> Self {
         match connection.endpoint.transport {
-            Transport::Serial { .. } => Self::Serial,
+            Transport::Serial { .. } | Transport::Rfc2217(_) | Transport::Labgrid(_) => {
+                Self::Serial
+            }
             Transport::Network { .. } => Self::Network,
             Transport::Sim { .. } => Self::Virtual,
         }

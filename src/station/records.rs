@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use super::ledger::{Attempt, Ledger, LedgerError, Verdict};
+use super::ledger::{self, Attempt, Ledger, LedgerError, Verdict};
 use crate::model::{Exit, Guid};
 use crate::text;
 
@@ -79,7 +79,15 @@ impl Records {
         let writing = self.writing.get_or_insert_with(|| {
             let ledger = self.ledger.clone();
             let attempt = oldest.attempt.clone();
-            spawn_blocking(move || ledger.append(&attempt))
+            let is_judged = oldest.stage == AttemptStage::Judged;
+            spawn_blocking(move || {
+                ledger.append(&attempt)?;
+                // The ledger is the record, and `fmubench ledger --html` can make the page again.
+                if is_judged && let Err(error) = ledger::save_unit_page(&attempt) {
+                    tracing::warn!("{error}");
+                }
+                Ok(())
+            })
         });
         let written = match writing.await {
             Ok(written) => written.map_err(|unwritable| unwritable.to_string()),

@@ -124,9 +124,14 @@ impl Slot {
     /// No board is touched before its attempt is on record.
     pub fn begin(&mut self, serial: Option<Serial>, plan: &Plan, records: &mut Records) {
         let serial = serial.map(|it| it.to_string());
-        let attempt = Attempt::begin(&self.name, plan.profile_name().unwrap_or_default(), serial);
+        let attempt = Attempt {
+            profile_sha256: plan.profile.as_ref().map(|profile| profile.sha256.clone()),
+            production: plan.production.clone(),
+            ..Attempt::begin(&self.name, plan.profile_name().unwrap_or_default(), serial)
+        };
         records.append(self.index, AttemptStage::Begun, attempt.clone());
-        let plan = Plan { serial: attempt.serial.clone(), ..plan.clone() };
+        let plan =
+            Plan { serial: attempt.serial.clone(), slot: Some(self.name.clone()), ..plan.clone() };
         let board_run = BoardRun::new(self.index, attempt, &plan);
         self.phase = Phase::Testing(Box::new(board_run), RunStage::Starting(Box::new(plan)));
     }

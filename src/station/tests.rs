@@ -231,8 +231,13 @@ async fn an_attempt_at_less_than_its_profile_is_partial_and_a_stricter_one_is_no
     ] {
         let mut station = TestStation::new(&[&[]], "reboot_loop iterations=2", "A", Some(1));
         let tests = station.fixtures[0].plan(profile).tests;
-        let profile =
-            Profile { name: "ours".to_owned(), tests, stop_on_fail: false, serial_pattern: None };
+        let profile = Profile {
+            name: "ours".to_owned(),
+            sha256: String::new(),
+            tests,
+            stop_on_fail: false,
+            serial_pattern: None,
+        };
         station.station.settings.plan.profile = Some(profile);
         station.finish().await;
         assert_eq!(station.verdicts(), verdict);

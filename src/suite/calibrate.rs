@@ -91,8 +91,8 @@ impl Test for Calibrate {
             require_factory_storage(bench, sensor).await?;
         }
         let before = read_params(bench, sensor).await?;
-        bench.board.journal_params(before.clone(), false).or_fail("journal")?;
-        bench.board.write_journal(|journal| journal.calibrating = true).or_fail("journal")?;
+        bench.board.journal_params(before.clone(), false).await.or_fail("journal")?;
+        bench.board.write_journal(|journal| journal.calibrating = true).await.or_fail("journal")?;
         let factory_mode = before.get(FACTORY_MODE).copied();
         if factory_mode.is_some() {
             let wanted = Value::Int(self.factory.into());
@@ -104,7 +104,8 @@ impl Test for Calibrate {
         }
         let after = read_params(bench, sensor).await?;
         bench.board.save_params().await.or_fail("save")?;
-        let keep = bench.board.write_journal(|it| (it.params, it.calibrating) = (None, false));
+        let keep =
+            bench.board.write_journal(|it| (it.params, it.calibrating) = (None, false)).await;
         keep.or_fail("journal")?;
         note_changes(bench, &before, &after);
         let kept = if self.factory { "saved, also in factory storage" } else { "saved" };

@@ -185,7 +185,7 @@ async fn switch_on(bench: &Bench) -> Result<(), Stop> {
         let found = board.list(&root).await.or_fail(CHECK)?;
         let new = SERVER_FOLDERS.iter().filter(|name| !found.iter().any(|it| it.name == **name));
         let new = new.map(|name| format!("{root}/{name}"));
-        board.write_journal(|journal| journal.temp_files.extend(new)).or_fail("journal")?;
+        board.write_journal(|journal| journal.temp_files.extend(new)).await.or_fail("journal")?;
     }
     board.set_for_now("UAVCAN_ENABLE", SENSORS_ONLY, true).await.or_fail(CHECK)?;
     board.save_params().await.or_fail(CHECK)?;

@@ -35,6 +35,7 @@ impl Test for LogTransfer {
         bench
             .board
             .write_journal(|journal| journal.logging = Some(was_logging))
+            .await
             .or_fail("journal")?;
         let path = bench.board.set_logging(true).await.or_fail("logger_on")?.unwrap_or_default();
         bench.pass("logger_on", &path);

@@ -93,7 +93,7 @@ impl Round<'_> {
     async fn upload(&self, count: &mut usize) -> Result<Vec<Item>, UploadError> {
         loop {
             let items: Vec<_> = (0..*count).map(|seq| waypoint(seq, self.iteration)).collect();
-            self.bench.board.journal_our_mission(&items)?;
+            self.bench.board.journal_our_mission(&items).await?;
             match mission::upload(self.link, &items, &|done, total| self.advance(done, total)).await
             {
                 Err(full @ UploadError::NoSpace(_)) if *count * 3 / 4 >= FEWEST_ITEMS => {

@@ -4,6 +4,7 @@ mod adc;
 mod boot_health;
 mod calibrate;
 mod can_nodes;
+mod cold_boot;
 mod ethernet;
 mod flight_mission;
 mod hardware_inventory;
@@ -60,6 +61,7 @@ static TESTS: &[TestKind] = &[
     TestKind::of::<parameter_storage::ParameterStorage>(),
     TestKind::of::<indicators::Indicators>(),
     TestKind::of::<output_sweep::OutputSweep>(),
+    TestKind::of::<cold_boot::ColdBoot>(),
 ];
 
 /// How many of those the first release had. A profile or a program may have had a test under one of

@@ -50,7 +50,11 @@ impl Test for ParamStress {
         let scope =
             ParamScope::Named { names: vec![self.param.clone()], reboot: !self.skip_reboot };
         let undo = ParamUndo { before: before.clone(), scope };
-        bench.board.write_journal(|journal| journal.params = Some(undo)).or_fail("journal")?;
+        bench
+            .board
+            .write_journal(|journal| journal.params = Some(undo))
+            .await
+            .or_fail("journal")?;
 
         self.set_and_read_back(bench, original).await?;
         if self.skip_reboot {
@@ -152,6 +156,7 @@ impl ParamStress {
                     names.extend(lost);
                 }
             })
+            .await
             .or_fail("journal")
     }
 }

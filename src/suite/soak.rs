@@ -113,7 +113,11 @@ async fn start_log(bench: &Bench, length: Duration) -> Result<(), Stop> {
     }
     if status.log_path.is_none() {
         log_file::spare_old_logs(bench, "logger", &Activity::log(length)).await?;
-        bench.board.write_journal(|journal| journal.logging = Some(false)).or_fail("journal")?;
+        bench
+            .board
+            .write_journal(|journal| journal.logging = Some(false))
+            .await
+            .or_fail("journal")?;
         bench
             .board
             .set_logging(true)

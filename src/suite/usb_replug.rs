@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use clap::value_parser;
+use tokio::time::sleep;
 
 use crate::board::Expected;
 use crate::board::nsh::{MavlinkStatus, Memory};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
+use crate::host::switch::Position;
 use crate::link::{DialError, Epoch, Stage};
 use crate::model::{Deadline, Instruction, Measurement, OperatorAction};
 
@@ -52,9 +54,11 @@ impl Test for UsbReplug {
         if baseline.ram_used.is_none() {
             bench.untested("leaks of RAM", capabilities::lack_of("free"));
         }
-        bench.note(
+        if bench.board.switches().usb.is_none() {
+            bench.note(
             "the board needs power from somewhere other than USB; replug it into the same socket",
         );
+        }
 
         let mut used = Vec::new();
         for cycle in 1..=self.cycles {
@@ -124,15 +128,21 @@ impl UsbReplug {
                 bench.detected(format_args!("{seen} after {seconds:.1}s"));
                 Ok::<_, Stop>(())
             };
-        instruct(OperatorAction::Unplug, UNPLUG_LIMIT, "the port went away", &|stage, now| {
-            !stage.is_open() || now != openings
-        })
-        .await?;
-        instruct(OperatorAction::Replug, REPLUG_LIMIT, "the port came back", &|stage, _| {
-            *stage != Stage::Closed(DialError::Missing)
-        })
-        .await?;
-
+        let is_away = |stage: &Stage, now| !stage.is_open() || now != openings;
+        if let Some(switch) = &bench.board.switches().usb {
+            let check = format!("cycle {cycle} unplug");
+            switch.set(Position::Off).await.or_fail(&check)?;
+            // Linux can keep the port of a hub's socket that has no power.
+            bench.board.await_silence().await.or_fail(&check)?;
+            sleep(switch.pause).await;
+            switch.set(Position::On).await.or_fail(&check)?;
+        } else {
+            instruct(OperatorAction::Unplug, UNPLUG_LIMIT, "the port went away", &is_away).await?;
+            instruct(OperatorAction::Replug, REPLUG_LIMIT, "the port came back", &|stage, _| {
+                *stage != Stage::Closed(DialError::Missing)
+            })
+            .await?;
+        }
         bench
             .board
             .confirm(link, self.heartbeat_timeout)

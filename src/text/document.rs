@@ -74,6 +74,10 @@ impl Document {
         }
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn path(&self) -> &Path {
         Path::new(&self.name)
     }

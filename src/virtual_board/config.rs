@@ -172,4 +172,6 @@ pub enum Quirk {
     CrossedUarts,
     /// Nothing is plugged into its CAN, Ethernet and RC connectors
     EmptyConnectors,
+    /// Its power and its USB cable are on switches
+    Switched,
 }

@@ -13,6 +13,12 @@ pub enum Defect {
     ThirdBootHangs,
     /// From its second boot on, it hangs in a start script on the card
     StartScriptHangs,
+    /// Its port is there, and it is silent until its power has been switched off and on
+    Wedged,
+    /// Hangs in every reboot; only its power brings it back
+    WarmBootHangs,
+    /// The barometer does not start on one boot in three
+    BaroMissesBoots,
     /// Crashes once, 3 s after it first hears a ground station, and leaves a fault file
     CrashesInRun,
     /// The card holds the fault file of an earlier crash

@@ -27,11 +27,21 @@ pub struct Machine {
     pub stage: Stage,
     now: Duration,
     plugged: bool,
+    power: Power,
     usb: Socket,
     radio: Socket,
     ethernet: Socket,
     /// It carries the start script's output, and nothing later.
     pub debug_uart: Cable,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Power {
+    AsFound,
+    Off,
+    /// It has been switched on, and has not booted yet.
+    Cold,
+    Warm,
 }
 
 pub enum Stage {
@@ -72,6 +82,7 @@ impl Machine {
             stage: Stage::Firmware,
             now: Duration::ZERO,
             plugged: true,
+            power: Power::AsFound,
             usb,
             radio,
             ethernet,
@@ -108,6 +119,16 @@ impl Machine {
             }
             Stage::Bootloader(_) => Some("FMUBENCH BL Virtual FMU"),
             _ => None,
+        }
+    }
+
+    pub fn set_power(&mut self, on: bool) {
+        if !on {
+            self.power = Power::Off;
+            self.halt();
+        } else if self.power == Power::Off {
+            self.power = Power::Cold;
+            self.reboot(Reboot::Firmware);
         }
     }
 
@@ -153,6 +174,9 @@ impl Machine {
     }
 
     fn boot(&mut self) {
+        if self.power == Power::Cold {
+            self.power = Power::Warm;
+        }
         self.system.boot(RESET_TIME);
         let mut printed = start_script(&self.system);
         if self.system.has(Defect::StartScriptHangs) {
@@ -171,6 +195,9 @@ impl Machine {
             return;
         }
         self.stage = Stage::Firmware;
+        if self.system.has(Defect::Wedged) && self.power == Power::AsFound {
+            return;
+        }
         if self.system.params.int("MAV_0_CONFIG") != 0 {
             self.radio.link = Some(Link::start(Port::Radio, &mut self.system));
         }
@@ -217,7 +244,9 @@ impl Machine {
                 }
             }
             Stage::BeforeFirmware { until } if now >= *until => {
-                if self.system.has(Defect::ThirdBootHangs) && self.system.boots >= 2 {
+                if self.system.has(Defect::ThirdBootHangs) && self.system.boots >= 2
+                    || self.system.has(Defect::WarmBootHangs) && self.power != Power::Cold
+                {
                     self.stage = Stage::Dead;
                 } else {
                     self.boot();

@@ -92,6 +92,18 @@ impl VirtualBoard {
         self.touch(Machine::replug);
     }
 
+    pub fn has_switches(&self) -> bool {
+        self.shared.machine().system.is(Quirk::Switched)
+    }
+
+    pub fn set_power(&self, on: bool) {
+        self.touch(|machine| machine.set_power(on));
+    }
+
+    pub fn set_usb(&self, on: bool) {
+        self.touch(if on { Machine::replug } else { Machine::unplug });
+    }
+
     pub fn handle(&self, hand: Hand) {
         match hand {
             Hand::Unplug => self.unplug(),

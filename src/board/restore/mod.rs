@@ -39,6 +39,14 @@ pub struct Unrestored {
     pub remaining: Vec<String>,
 }
 
+/// How a restore restarts the board.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Restart {
+    Reboot,
+    /// For a board that has hung in a reboot.
+    Power,
+}
+
 /// What a restore would do to the board as it is now.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Preview {
@@ -114,11 +122,24 @@ pub async fn is_undone(board: &Board, journal: &Journal) -> Result<bool, BenchEr
 }
 
 /// Closes the journal if all of it could be undone.
-pub async fn restore(board: &Board, journal: &Journal) -> Result<Restored, Unrestored> {
+pub async fn restore(
+    board: &Board,
+    journal: &Journal,
+    restart: Restart,
+) -> Result<Restored, Unrestored> {
     let _expected = (board.expect(Expected::Absence), board.expect(Expected::Arming));
-    let mut restorer =
-        Restorer { board, left: journal.clone(), last_read: None, done: Restored::default() };
-    match restorer.run().await.and_then(|()| board.close_journal()) {
+    let mut restorer = Restorer {
+        board,
+        restart,
+        left: journal.clone(),
+        last_read: None,
+        done: Restored::default(),
+    };
+    let restoring = async {
+        restorer.run().await?;
+        board.close_journal().await
+    };
+    match restoring.await {
         Ok(()) => Ok(restorer.done),
         Err(error) => Err(Unrestored::of(error, &restorer.left, restorer.last_read.as_ref())),
     }
@@ -134,6 +155,7 @@ impl Unrestored {
 
 struct Restorer<'a> {
     board: &'a Board,
+    restart: Restart,
     /// The journal, less what has been proved to be back.
     left: Journal,
     last_read: Option<Params>,
@@ -215,7 +237,10 @@ impl Restorer<'_> {
     }
 
     async fn reboot(&mut self) -> Result<(), BenchError> {
-        self.board.reboot(REBOOT_LIMIT).await?;
+        match self.restart {
+            Restart::Reboot => self.board.reboot(REBOOT_LIMIT).await?,
+            Restart::Power => self.board.power_cycle(REBOOT_LIMIT).await?,
+        };
         self.done.rebooted = true;
         Ok(())
     }

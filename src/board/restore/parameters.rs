@@ -146,7 +146,7 @@ impl Restorer<'_> {
     /// Lets the next restore know this one's work, should it be cut off. A full disk must not stop
     /// this one.
     fn note_progress(&self, now: Params) {
-        let noted = self.board.write_journal(|journal| {
+        let noted = self.board.amend_journal(|journal| {
             journal.restoring = true;
             journal.note_as_left(now);
         });

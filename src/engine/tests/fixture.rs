@@ -8,7 +8,9 @@ use tempfile::TempDir;
 
 use crate::board::StateDir;
 use crate::engine::dialers::Wiring;
-use crate::engine::{Command, Commands, Connection, Engine, OneJob, Plan, RunKind, Setup};
+use crate::engine::{
+    Command, Commands, Connection, Engine, Equipment, OneJob, Plan, RunKind, Setup,
+};
 use crate::harness::{Permissions, PlannedTest};
 use crate::jobs::preflight::Gate;
 use crate::link::GroundStation;
@@ -31,6 +33,7 @@ pub struct Fixture {
     /// No host can keep within the shell's pipe over a link that repeats what it sends.
     pub repeats_frames: bool,
     pub has_debug_uart: bool,
+    pub equipment: Equipment,
     pub state_dir: StateDir,
     pub reports: TempDir,
 }
@@ -52,6 +55,7 @@ impl Fixture {
             answer: None,
             forward: None,
             has_debug_uart: false,
+            equipment: Equipment::default(),
             state_dir: StateDir::temporary().unwrap(),
             reports: tempfile::tempdir().unwrap(),
         }
@@ -137,7 +141,7 @@ impl Fixture {
             forward: self.forward,
             attended: self.answer.is_some(),
             interactive: false,
-            equipment: crate::engine::Equipment::default(),
+            equipment: self.equipment.clone(),
         }
     }
 

@@ -28,7 +28,11 @@ impl Job for Buggy {
             let name = "SDLOG_UTC_OFFSET".to_owned();
             let before = [(name.clone(), params::read(bench.link(), &name).await.unwrap())].into();
             let scope = ParamScope::Named { names: vec![name.clone()], reboot: false };
-            bench.board.write_journal(|it| it.params = Some(ParamUndo { before, scope })).unwrap();
+            bench
+                .board
+                .write_journal(|it| it.params = Some(ParamUndo { before, scope }))
+                .await
+                .unwrap();
             params::write(bench.link(), &name, Value::Int(77)).await.unwrap();
             assert!(!self.in_test, "oops");
             bench.pass("changed", "");

@@ -35,12 +35,29 @@ pub struct Get {
 
 impl Job for Get {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>> {
-        async move { conclude(bench, CHECK, list_or_copy(bench, self).await) }.boxed()
+        async move { conclude(bench, CHECK, self.run(bench).await) }.boxed()
     }
 
     fn access(&self) -> Access {
         Access::AsFound
     }
+}
+
+impl Get {
+    pub async fn run(&self, bench: &Bench) -> Result<(), BenchError> {
+        list_or_copy(bench, self).await
+    }
+}
+
+/// What the folder at this path holds, read as [`Get::path`] is.
+pub async fn entries(bench: &Bench, typed: &str) -> Result<Vec<Entry>, BenchError> {
+    let card = format!("{}/", bench.board.card_root().await?);
+    let path = on_board(&card, typed);
+    if !format!("{path}/").starts_with(&card) {
+        refuse_procfs(&path)?;
+    }
+    let entries = Ftp::new(bench.link()).list(&path).await?;
+    entries.ok_or_else(|| BenchError::board(format_args!("the board has no folder {path}")))
 }
 
 async fn list_or_copy(bench: &Bench, wanted: &Get) -> Result<(), BenchError> {

@@ -5,7 +5,7 @@ mod get;
 mod logs;
 mod put;
 
-pub use self::get::Get;
+pub use self::get::{Get, entries};
 pub use self::put::{Put, PutAll};
 use crate::harness::{Bench, Stop};
 use crate::model::{BenchError, Exit};

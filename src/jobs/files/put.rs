@@ -110,6 +110,15 @@ impl Put {
 
     /// Gives what was done.
     pub async fn run(&self, bench: &Bench) -> Result<String, BenchError> {
+        self.copy(bench, true).await
+    }
+
+    /// As [`Self::run`], for a new file that the restore removes.
+    pub async fn run_for_now(&self, bench: &Bench) -> Result<String, BenchError> {
+        self.copy(bench, false).await
+    }
+
+    async fn copy(&self, bench: &Bench, stays: bool) -> Result<String, BenchError> {
         let bytes = task::blocking(|| self.read())?;
         let mut ftp = Ftp::new(bench.link());
         let path = self.destination(bench, &mut ftp).await?;
@@ -118,7 +127,7 @@ impl Put {
         if draft.len() + path.len() + 2 > MAX_PATH_BYTES {
             return Err(BenchError::host(format!("{path} is too long a path for MAVFTP")));
         }
-        let replaces = self.is_to_be_replaced(bench, folder, name).await?;
+        let replaces = self.is_to_be_replaced(bench, folder, name, stays).await?;
         if let Some((line, _)) = self.worst_line(&path, &bytes) {
             bench.consent_to(&line, self.allowed).await?;
         }
@@ -130,16 +139,25 @@ impl Put {
         let missing = missing_folders(&mut ftp, folder).await?;
         let litter = missing.first().copied().unwrap_or(&draft).to_owned();
         let was_open = bench.board.journal()?.is_some();
-        bench.board.write_journal(|journal| journal.temp_files.push(litter.clone()))?;
+        bench.board.write_journal(|journal| journal.temp_files.push(litter.clone())).await?;
+        if !stays {
+            bench.board.amend_journal(|journal| journal.temp_files.push(path.clone()))?;
+        }
         for folder in missing {
             ftp.make_folder(folder).await?;
         }
         let crc = upload(bench, &mut ftp, &draft, &bytes).await?;
         ftp.rename(&draft, &path).await?;
+        if !stays {
+            return Ok(format!("{path} is on the card until the test ends"));
+        }
         if was_open {
-            bench.board.write_journal(|journal| journal.temp_files.retain(|it| *it != litter))?;
+            bench
+                .board
+                .write_journal(|journal| journal.temp_files.retain(|it| *it != litter))
+                .await?;
         } else {
-            bench.board.close_journal()?;
+            bench.board.close_journal().await?;
         }
         let verb = if replaces { "replaced" } else { "saved" };
         Ok(format!("{verb} {path}: {} B, CRC {crc:08x}", bytes.len()))
@@ -175,6 +193,7 @@ impl Put {
         bench: &Bench,
         folder: &str,
         name: &str,
+        stays: bool,
     ) -> Result<bool, BenchError> {
         let entries = bench.board.list(folder).await?;
         // FAT ignores case.
@@ -184,6 +203,10 @@ impl Put {
         let exists = format!("{folder}/{name} exists");
         if there.size.is_none() {
             Err(BenchError::host(format!("{exists}, and is a folder")))
+        } else if !stays {
+            Err(BenchError::host(format!(
+                "{exists}, and could not be put back; `keep` replaces it for good"
+            )))
         } else if self.overwrite
             || bench.operator.agrees("Replace the file?", &format!("{exists}.")).await
         {

@@ -1,5 +1,6 @@
 //! Gets hold of a bootloader: one that waits, one that we ask for, or one that a replug starts.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use tokio::time::sleep;
@@ -86,7 +87,9 @@ pub async fn after_reboot(bench: &Bench) -> Result<Caught, BenchError> {
     let loan = link.lend().await;
     let deadline = Deadline::after(RESET_LIMIT);
     let greeted = match greet(&loan, deadline).await {
-        Err(Miss::Silence) => greet(&loan, ask_for_replug(bench)).await,
+        Err(Miss::Silence | Miss::Obstacle(DialError::Network(_))) => {
+            greet(&loan, restart(bench, &"its bootloader did not come").await?).await
+        }
         // ModemManager holds a new port for up to 15 s, and then lets go.
         Err(Miss::Obstacle(DialError::Busy)) => {
             bench.note(format_args!("{link}: {}", DialError::Busy));
@@ -101,8 +104,16 @@ pub async fn after_reboot(bench: &Bench) -> Result<Caught, BenchError> {
     }
 }
 
-/// Says what to do, and gives the time allowed for it.
-pub fn ask_for_replug(bench: &Bench) -> Deadline {
+/// Has the power or the operator restart the board, and gives the time allowed for its return.
+pub async fn restart(bench: &Bench, cause: &(dyn Display + Sync)) -> Result<Deadline, BenchError> {
+    if !bench.board.may_cut_power() {
+        return Ok(ask_for_replug(bench));
+    }
+    bench.restart_by_power(cause).await?;
+    Ok(Deadline::after(REPLUG_LIMIT))
+}
+
+fn ask_for_replug(bench: &Bench) -> Deadline {
     let limit = if bench.operator.is_present() { REPLUG_LIMIT } else { bench.connect_timeout };
     let text = "The board does not respond. UNPLUG the USB cable and any other power, then REPLUG \
                 into the same socket: its bootloader is caught as it starts.";

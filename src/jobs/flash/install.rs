@@ -17,6 +17,8 @@ use crate::protocol::foreign;
 
 const FLASH: &str = "firmware_flash";
 const BOARD_ID: &str = "firmware_board_id";
+/// Of all that can stall in a flash, only this can be the firmware's fault.
+pub const BOOT_AFTER_FLASHING: &str = "the boot after flashing";
 /// A first boot may flash the I/O processor as well.
 const RETURN_LIMIT: Duration = Duration::from_secs(90);
 const NOTHING_ERASED: &str = "nothing was erased; if the board stays in its bootloader, a power cycle starts the old firmware";
@@ -54,7 +56,8 @@ async fn advising<T>(
 
 pub fn require_bootloader_port(bench: &Bench) -> Result<(), Exit> {
     let is_serial = bench.link().reaches_bootloader().then_some(());
-    let refusal = "flashing requires a serial device connection; use the board's USB port";
+    let refusal = "flashing requires a serial device connection; use the board's USB port, or a \
+                   server of it (tcp:, rfc2217: or labgrid:)";
     is_serial.ok_or_else(|| setup_error(bench, FLASH, refusal))
 }
 
@@ -201,7 +204,7 @@ async fn reconnect(bench: &Bench, before: Option<Identity>) -> Result<Identity, 
     let link = bench.link();
     let deadline = Deadline::after(RETURN_LIMIT);
     if !search::speaks_within(link, RETURN_LIMIT).await {
-        let stall = deadline.stall("the boot after flashing").on(link);
+        let stall = deadline.stall(BOOT_AFTER_FLASHING).on(link);
         return Err(stall.reached(link.diagnosis()).to_string());
     }
     let after =

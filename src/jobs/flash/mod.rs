@@ -54,7 +54,7 @@ impl Flash {
 
 pub async fn connect(bench: &Bench) -> Result<Identity, Exit> {
     bench.doing("connecting");
-    let (link, error) = match bench.board.connect(bench.connect_timeout).await {
+    let (link, error) = match bench.connect().await {
         Ok(identity) => return Ok(identity),
         Err(error) => (bench.link(), error),
     };

@@ -96,6 +96,8 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
                     bench.emit(EventKind::Detected { text });
                     return Ok(Found::Bootloader(caught));
                 }
+                // A server can go away with the port that it serves.
+                Err(Miss::Silence | Miss::Obstacle(DialError::Network(_))) => {}
                 Err(Miss::Obstacle(error)) => {
                     blocked.take_if(|(earlier, _)| *earlier != error);
                     let begin = || (error.clone(), patience_with(bench, &error));
@@ -107,7 +109,6 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
                     }
                     continue;
                 }
-                Err(Miss::Silence) => {}
             }
         } else if deaf.as_ref().is_some_and(|(epoch, _)| *epoch == status.epoch()) {
             sleep(PROBE).await;
@@ -139,10 +140,14 @@ async fn search(bench: &Bench, intent: Intent) -> Result<Found, Exit> {
             return Err(cause).or_exit(bench, "connect", Exit::Setup);
         }
         if replug.is_none() && patience.has_passed() {
-            bench.note(cause);
-            replug = Some(catch::ask_for_replug(bench));
+            bench.note(&cause);
+            replug = Some(restart(bench, &cause).await?);
         }
     }
+}
+
+async fn restart(bench: &Bench, cause: &str) -> Result<Deadline, Exit> {
+    catch::restart(bench, &cause).await.map_err(|error| setup_error(bench, "power", error))
 }
 
 /// Gives the time left for the replug, if one had to be asked for.
@@ -151,7 +156,10 @@ async fn wait_for_port(bench: &Bench) -> Result<Option<Deadline>, Exit> {
     let appears = async |deadline: Deadline| {
         let is_there = |status: &Status| {
             status.openings > 0
-                || !matches!(status.stage, Stage::Opening | Stage::Closed(DialError::Missing))
+                || !matches!(
+                    status.stage,
+                    Stage::Opening | Stage::Closed(DialError::Missing | DialError::Network(_))
+                )
         };
         deadline.wait(link.until(|status| is_there(status).then_some(()))).await.is_some()
     };
@@ -164,8 +172,8 @@ async fn wait_for_port(bench: &Bench) -> Result<Option<Deadline>, Exit> {
         return Ok(None);
     }
     // A board that hangs as it boots has no port, but neither has a mistyped path.
-    if bench.operator.is_present() {
-        let replug = catch::ask_for_replug(bench);
+    if bench.operator.is_present() || bench.board.may_cut_power() {
+        let replug = restart(bench, &absence(link, &link.diagnosis())).await?;
         if appears(replug).await {
             return Ok(Some(replug));
         }

@@ -14,7 +14,7 @@ use crate::firmware::{Build, BuildError, BuildTarget, Checkout, Image, boards};
 use crate::harness::Bench;
 use crate::model::{EventKind, Exit, PromptKind, within};
 
-const BUILD: &str = "firmware_build";
+pub const BUILD: &str = "firmware_build";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

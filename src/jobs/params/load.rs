@@ -59,7 +59,7 @@ impl Load {
         }
         let held = put_airframe(bench, &wanted, before.clone()).await?;
         put_all(bench, &wanted, held).await?;
-        board.write_journal(|journal| journal.params = None).or_fail("journal")?;
+        board.write_journal(|journal| journal.params = None).await.or_fail("journal")?;
 
         let changes = differences(&wanted, &before);
         for Difference { name, wanted, held } in &changes {
@@ -157,10 +157,12 @@ async fn journal(bench: &Bench, before: &mut Params, wanted: &Params) -> Result<
         }
     };
     let scope = ParamScope::All { export, as_left: None };
-    let written = board.write_journal(|journal| {
-        journal.params = Some(ParamUndo { before: before.clone(), scope });
-        (journal.stored, journal.written) = (stored, wanted.clone());
-    });
+    let written = board
+        .write_journal(|journal| {
+            journal.params = Some(ParamUndo { before: before.clone(), scope });
+            (journal.stored, journal.written) = (stored, wanted.clone());
+        })
+        .await;
     written.or_fail("journal")
 }
 

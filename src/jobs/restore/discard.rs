@@ -9,13 +9,21 @@ use crate::jobs::params;
 use crate::model::BenchError;
 use crate::protocol::mission::plan_file;
 
-/// Whether there was a journal. One that cannot be read is kept as it is.
-pub(super) fn discard(bench: &Bench) -> Result<bool, BenchError> {
-    let Some(folder) = bench.board.copy_journal()? else { return Ok(false) };
+/// Whether there was a journal or a mark. A journal that cannot be read is kept as it is.
+pub(super) async fn discard(bench: &Bench) -> Result<bool, BenchError> {
+    let marks = bench.board.foreign_marks().await;
+    for mark in &marks {
+        bench.board.remove_mark(&mark.path).await?;
+        bench.note(format_args!(
+            "the mark of {} is removed; the board stays as it is",
+            mark.computer
+        ));
+    }
+    let Some(folder) = bench.board.copy_journal()? else { return Ok(!marks.is_empty()) };
     if let Ok(Some(journal)) = bench.board.journal() {
         unpack(bench, &journal, &folder)?;
     }
-    bench.board.close_journal()?;
+    bench.board.close_journal().await?;
     bench.note("the journal is dropped; the board stays as it is");
     bench.note(format_args!("a copy of what it held is in {}", folder.display()));
     Ok(true)

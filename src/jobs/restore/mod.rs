@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use self::discard::discard;
 use crate::board::Journal;
-use crate::board::restore::{self, Restored, Unrestored};
+use crate::board::restore::{self, Restart, Restored, Unrestored};
 use crate::harness::{Access, Bench, Job, OrFail, Stop};
 use crate::host::task;
 use crate::model::{BenchError, EventKind, Exit, within};
@@ -44,11 +44,14 @@ impl Job for RestoreMode {
 
 async fn recover(bench: &Bench, mode: RestoreMode) -> Result<(), Stop> {
     let RestoreMode::Restore { regardless } = mode else {
-        if !discard(bench).or_fail("journal")? {
+        if !discard(bench).await.or_fail("journal")? {
             bench.note(NOTHING);
         }
         return Ok(());
     };
+    if is_marked_by_another(bench).await {
+        return Err(Exit::Unrestored.into());
+    }
     match bench.report(bench.board.journal().or_fail("journal")).ok_or(Exit::Setup)? {
         Some(journal) => finish(bench, &journal, !regardless, false).await?,
         None => bench.note(NOTHING),
@@ -60,13 +63,17 @@ const NOTHING: &str = "this board has no open journal: there is nothing to resto
 
 /// No test starts on a board with an open journal. Offers the restore, if anyone is there.
 pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
+    if is_marked_by_another(bench).await {
+        return Err(Exit::Setup);
+    }
     let Some(journal) =
         bench.report(bench.board.journal().or_fail("journal")).ok_or(Exit::Setup)?
     else {
         return Ok(());
     };
     if restore::is_undone(&bench.board, &journal).await == Ok(true)
-        && bench.board.save_params().await.and_then(|()| bench.board.close_journal()).is_ok()
+        && bench.board.save_params().await.is_ok()
+        && bench.board.close_journal().await.is_ok()
     {
         bench.note("an earlier run left its journal open, but the board is as it was found");
         return Ok(());
@@ -80,6 +87,21 @@ pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
         format_args!("a run at {} left this board changed; {remedy}", journal.opened),
     );
     Err(Exit::Setup)
+}
+
+/// Fails a check if it is. A journal that cannot be read is reported by its own cause instead.
+async fn is_marked_by_another(bench: &Bench) -> bool {
+    let marks = bench.board.foreign_marks().await;
+    let Some(mark) = marks.first().filter(|_| bench.board.journal().is_ok()) else { return false };
+    bench.fail(
+        "journal",
+        format_args!(
+            "a job on the computer {} left this board changed, and its journal is not here; run \
+             `fmubench restore CONNECTION` there, or here with `--discard` to keep the board as it is",
+            mark.computer
+        ),
+    );
+    true
 }
 
 async fn finish(
@@ -117,7 +139,7 @@ async fn finish(
 /// Restores, and says how it went.
 pub async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restored, Unrestored> {
     bench.doing("restoring the board");
-    let restoring = task::catch_panic("the restore", restore::restore(&bench.board, journal));
+    let restoring = task::catch_panic("the restore", restore_by_any_means(bench, journal));
     let restored = tokio::select! {
         ended = within(RESTORE_LIMIT, "the restore", restoring) => {
             let ended = ended.map_err(BenchError::from).flatten();
@@ -141,6 +163,21 @@ pub async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restored, Unre
         }
     }
     restored
+}
+
+/// A board can hang in the restore's own reboots. That fails the test, and its power gets one try.
+async fn restore_by_any_means(bench: &Bench, journal: &Journal) -> Result<Restored, Unrestored> {
+    // One that is away already has had its power cycle.
+    let was_present = bench.board.is_present();
+    let unrestored = match restore::restore(&bench.board, journal, Restart::Reboot).await {
+        Err(unrestored) if was_present && bench.revive().await => unrestored,
+        ended => return ended,
+    };
+    if bench.keeps_files() {
+        bench.blame("restore", &unrestored.error);
+    }
+    let left = bench.board.journal().ok().flatten();
+    restore::restore(&bench.board, left.as_ref().unwrap_or(journal), Restart::Power).await
 }
 
 /// The restore has a deadline of its own, so the job around it is not to be taken for hung.

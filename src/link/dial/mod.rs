@@ -1,8 +1,11 @@
 //! Opens the byte stream beneath a link, as often as the board goes away.
 
+mod labgrid;
 mod lan;
 mod network;
+mod rfc2217;
 mod serial;
+mod telnet;
 mod udp;
 mod usb;
 
@@ -11,8 +14,10 @@ use std::io;
 use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use labgrid::{LabgridDialer, Place};
 pub use lan::{HostLan, Lan};
 pub use network::NetworkDialer;
+pub use rfc2217::Rfc2217Dialer;
 pub use serial::SerialDialer;
 pub use usb::{UsbPort, names_bootloader, usb_ports};
 
@@ -72,12 +77,14 @@ pub enum DialError {
     NotSerial(String),
     #[error("{0}; check the address, and that the other end is running")]
     Network(String),
+    #[error("{0}")]
+    Rack(String),
 }
 
 impl DialError {
     /// The port is there, and this computer will not open it. No board can cause that.
     pub fn is_hosts_error(&self) -> bool {
-        matches!(self, Self::Busy | Self::Forbidden | Self::NotSerial(_))
+        matches!(self, Self::Busy | Self::Forbidden | Self::NotSerial(_) | Self::Rack(_))
     }
 
     fn network(error: &io::Error) -> Self {

@@ -16,7 +16,7 @@ use super::{Dial, DialError, Purpose, Wire};
 use crate::link::Stage;
 use crate::link::endpoint::Mode;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+pub(super) const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 /// Our own UDP ports: above PX4's, and below those that a system hands out by itself.
 const FIRST_LOCAL_PORT: u16 = 20_000;
 const LOCAL_PORTS: u32 = 12_000;
@@ -105,7 +105,7 @@ impl Dial for NetworkDialer {
     }
 
     fn reaches_bootloader(&self) -> bool {
-        false
+        self.mode == Mode::TcpConnect
     }
 
     fn dial(&self, _: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {

@@ -4,37 +4,26 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use serde::Deserialize;
-use tokio::process::Command;
-
 use super::boot::await_boot;
 use super::expectation::Expectation;
 use super::on_board::file_name;
 use crate::harness::{Bench, OrFail, Stop};
+use crate::host::command::CommandLine;
 use crate::host::process;
-use crate::model::{BenchError, Deadline, within};
+use crate::host::switch::Position;
+use crate::jobs::script::told_of_unit;
+use crate::model::{BenchError, within};
 
 /// What a shell or `env` exits with when it cannot start the program that it was given.
 const CANNOT_START: [u8; 2] = [126, 127];
 const KEPT_BYTES: usize = 64 << 10;
-/// Longer than the time between two heartbeats.
-const SILENCE: Duration = Duration::from_secs(2);
-const POWER_OFF_LIMIT: Duration = Duration::from_secs(15);
-
-/// What a command does to the board.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-pub enum Power {
-    Off,
-    /// It boots afresh, whether it was off or is switched off and on by this one command.
-    On,
-}
 
 #[derive(Clone, Debug)]
 pub struct HostCommand {
-    pub program: String,
-    pub arguments: Vec<String>,
+    pub line: CommandLine,
     pub limit: Duration,
-    pub power: Option<Power>,
+    /// With `On` the board boots afresh, whether it was off or this one command switches both ways.
+    pub power: Option<Position>,
     /// The exit codes by which the program says that it, and not the board, has failed.
     pub jig_errors: Vec<u8>,
 }
@@ -47,11 +36,9 @@ impl HostCommand {
         wanted: &Expectation,
         folder: &Path,
     ) -> Result<(), Stop> {
-        let Self { program, arguments, limit, power, .. } = self;
-        let is_path = program.contains(std::path::is_separator);
-        let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
-        command.args(arguments).current_dir(folder);
-        command.env("FMUBENCH_GUID", bench.board.identity().or_fail(name)?.guid.as_str());
+        let Self { line, limit, power, .. } = self;
+        let program = line.program();
+        let command = told_of_unit(bench, &line.in_folder(folder)).or_fail(name)?;
         let mut printed = String::new();
         let mut last = "no output".to_owned();
         let running = process::run(command, |line| {
@@ -73,8 +60,8 @@ impl HostCommand {
             return Err(error(ending)).or_fail(name);
         }
         match power {
-            Some(Power::Off) => await_silence(bench).await.or_fail(name)?,
-            Some(Power::On) => await_power_on(bench).await.or_fail(name)?,
+            Some(Position::Off) => bench.board.await_silence().await.or_fail(name)?,
+            Some(Position::On) => await_power_on(bench).await.or_fail(name)?,
             None => {}
         }
         wanted.judge_text(bench, name, &printed, &last);
@@ -86,14 +73,6 @@ impl HostCommand {
         let mut codes = self.jig_errors.iter().chain(&CANNOT_START);
         status.code().is_none_or(|code| codes.any(|&known| code == i32::from(known)))
     }
-}
-
-async fn await_silence(bench: &Bench) -> Result<(), BenchError> {
-    let link = bench.link();
-    let deadline = Deadline::after(POWER_OFF_LIMIT);
-    let silent = deadline.wait(link.until(|status| (status.silence() >= SILENCE).then_some(())));
-    let stall = || deadline.stall("switching off").on(link).reached("the board is still heard");
-    silent.await.ok_or_else(|| BenchError::host(stall()))
 }
 
 /// A board that has run on all the while was never switched.

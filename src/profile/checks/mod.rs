@@ -14,11 +14,12 @@ use futures_util::future::BoxFuture;
 use tokio::time::sleep;
 
 use self::expectation::Expectation;
-use self::host::Power;
+
 pub use self::written::Check;
 use self::written::Probe;
 use crate::board::Expected;
 use crate::harness::{Bench, DeclaredCheck, Job, Needs, Operator, OrFail, Stop};
+use crate::host::switch::Position;
 use crate::model::{BenchError, Deadline, PromptKind};
 use crate::protocol::params::{self, Params};
 use crate::protocol::shell;
@@ -41,7 +42,7 @@ impl ProfileTest {
             }
             match &check.probe {
                 Probe::Host(command) => {
-                    is_off = command.power.map_or(is_off, |it| it == Power::Off);
+                    is_off = command.power.map_or(is_off, |it| it == Position::Off);
                 }
                 Probe::Ask(_) | Probe::Input(_) | Probe::Wait(_) => {}
                 _ if is_off => {
@@ -64,7 +65,10 @@ impl ProfileTest {
     pub fn needs(&self) -> Needs {
         let has = |is: fn(&Probe) -> bool| self.checks.iter().any(|check| is(&check.probe));
         let mut needs = Needs::empty();
-        needs.set(Needs::HOST_COMMANDS, has(|probe| matches!(probe, Probe::Host(_))));
+        needs.set(
+            Needs::HOST_COMMANDS,
+            has(|probe| matches!(probe, Probe::Host(_) | Probe::Script(_))),
+        );
         needs.set(Needs::OPERATOR, has(|probe| matches!(probe, Probe::Ask(_) | Probe::Input(_))));
         needs
     }
@@ -86,7 +90,7 @@ impl ProfileTest {
         if before.is_empty() {
             return Ok(());
         }
-        bench.board.journal_params(before, true).or_fail("journal")
+        bench.board.journal_params(before, true).await.or_fail("journal")
     }
 
     /// Every check is made, whatever the others found: a later command may switch a relay back.
@@ -99,7 +103,8 @@ impl ProfileTest {
         }
         self.journal_output_params(bench).await?;
         let mut absence = None;
-        let mut unanswered = None;
+        let mut skip = None;
+        let unanswered = |question| format!("nobody answered: {question}");
         for (done, Check { name, probe, expectation }) in self.checks.iter().enumerate() {
             bench.advance(name, done, self.checks.len());
             bench.cite(None);
@@ -109,13 +114,13 @@ impl ProfileTest {
                 Probe::Param(param) => on_board::check_param(bench, name, param, expectation).await,
                 Probe::Ask(question) => {
                     if !ask(bench, name, question).await {
-                        unanswered.get_or_insert(question);
+                        skip.get_or_insert(unanswered(question));
                     }
                     Ok(())
                 }
                 Probe::Input(question) => {
                     if !take_input(bench, name, question, expectation).await {
-                        unanswered.get_or_insert(question);
+                        skip.get_or_insert(unanswered(question));
                     }
                     Ok(())
                 }
@@ -123,6 +128,13 @@ impl ProfileTest {
                     // The later checks count on it.
                     Err(Stop::Skip(cause)) => return Err(Stop::Skip(cause)),
                     rebooted => rebooted,
+                },
+                Probe::Script(script) => match script.check(bench, name, &self.folder).await {
+                    Err(Stop::Skip(cause)) => {
+                        skip.get_or_insert(cause);
+                        Ok(())
+                    }
+                    checked => checked,
                 },
                 Probe::Wait(length) => {
                     wait(bench, *length).await;
@@ -133,7 +145,7 @@ impl ProfileTest {
                         absence.get_or_insert_with(|| bench.board.expect(Expected::Absence));
                     }
                     let made = command.check(bench, name, expectation, &self.folder).await;
-                    absence.take_if(|_| command.power == Some(Power::On));
+                    absence.take_if(|_| command.power == Some(Position::On));
                     if matches!(made, Err(Stop::Error { error: BenchError::Host(_), .. })) {
                         bench.distrust_jig();
                     }
@@ -142,7 +154,7 @@ impl ProfileTest {
             };
             bench.report(made);
         }
-        unanswered.map_or(Ok(()), |it| Err(Stop::skip(format_args!("nobody answered: {it}"))))
+        skip.map_or(Ok(()), |reason| Err(Stop::Skip(reason)))
     }
 }
 

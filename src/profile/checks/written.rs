@@ -1,19 +1,24 @@
 //! A check as a profile spells it, and all that can be known to be wrong with it before a run.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::expectation::Expectation;
-use super::host::{HostCommand, Power};
+use super::host::HostCommand;
 use super::on_board::{ShellLine, Statistic, TopicField};
 use crate::harness::options;
+use crate::host::command::CommandLine;
+use crate::host::switch::Position;
+use crate::jobs::script::Script;
 use crate::model::Better;
 use crate::protocol::params::MAX_NAME_BYTES;
 use crate::protocol::shell::{MAX_LINE_BYTES, Risk, hazard};
 use crate::text;
 
 const DEFAULT_TIMEOUT_S: f64 = 10.0;
+const DEFAULT_SCRIPT_TIMEOUT_S: f64 = 600.0;
 const DEFAULT_MAX_AGE_S: f64 = 5.0;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -33,6 +38,7 @@ pub(super) enum Probe {
     /// A question whose answer is typed.
     Input(String),
     Host(HostCommand),
+    Script(Script),
     Reboot,
     /// A step that checks nothing.
     Wait(Duration),
@@ -98,11 +104,16 @@ enum Written {
     Wait {
         seconds: f64,
     },
+    Script {
+        name: String,
+        command: Vec<String>,
+        timeout: Option<f64>,
+    },
     Host {
         name: String,
         command: Vec<String>,
         timeout: Option<f64>,
-        power: Option<Power>,
+        power: Option<Position>,
         #[serde(default)]
         jig_errors: Vec<u8>,
         pattern: Option<String>,
@@ -130,7 +141,9 @@ impl TryFrom<Written> for Check {
             | Written::Param { name, better, .. }
             | Written::Input { name, better, .. }
             | Written::Host { name, better, .. } => (text::one_line(name), *better),
-            Written::Ask { name, .. } | Written::Reboot { name } => (text::one_line(name), None),
+            Written::Ask { name, .. } | Written::Script { name, .. } | Written::Reboot { name } => {
+                (text::one_line(name), None)
+            }
             Written::Wait { .. } => ("wait".to_owned(), None),
         };
         if name.is_empty() {
@@ -212,6 +225,13 @@ impl Written {
                     number(unit, [min, max, equals])?.of_answer(pattern.as_deref())?;
                 (Probe::Input(text::plain(&question)), expectation)
             }
+            Self::Script { command, timeout, .. } => {
+                let limit = seconds("timeout", timeout.unwrap_or(DEFAULT_SCRIPT_TIMEOUT_S))?;
+                (
+                    Probe::Script(Script { line: command_line(&command)?, limit }),
+                    Expectation::default(),
+                )
+            }
             Self::Reboot { .. } => (Probe::Reboot, Expectation::default()),
             Self::Wait { seconds: length } => {
                 (Probe::Wait(seconds("seconds", length)?), Expectation::default())
@@ -231,11 +251,12 @@ impl Written {
                 equals,
                 ..
             } => {
-                let (program, arguments) = command.split_first().ok_or("`command` is empty")?;
-                let program = program.clone();
-                let arguments = arguments.to_vec();
-                let command =
-                    HostCommand { program, arguments, limit: limit(timeout)?, power, jig_errors };
+                let command = HostCommand {
+                    line: command_line(&command)?,
+                    limit: limit(timeout)?,
+                    power,
+                    jig_errors,
+                };
                 (
                     Probe::Host(command),
                     number(unit, [min, max, equals])?.in_text(pattern.as_deref())?,
@@ -243,6 +264,11 @@ impl Written {
             }
         })
     }
+}
+
+/// The profile's folder is put in when it runs.
+fn command_line(words: &[String]) -> Result<CommandLine, String> {
+    CommandLine::new(words, Path::new(".")).ok_or_else(|| "`command` is empty".to_owned())
 }
 
 fn identifier(field: &str, text: &str) -> Result<String, String> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::host::clock;
-use crate::model::{Exit, Guid, Measurement, Outcome};
+use crate::model::{Exit, Guid, Measurement, Outcome, Production};
 use crate::report::caveats::Caveat;
 use crate::report::results::{Results, TestRecord};
 use crate::text;
@@ -52,6 +52,11 @@ pub struct Attempt {
     /// Why it is not a pass.
     pub reason: String,
     pub profile: String,
+    /// Of the profile's text.
+    #[serde(default)]
+    pub profile_sha256: Option<String>,
+    #[serde(flatten)]
+    pub production: Production,
     pub slot: String,
     pub seconds: f64,
     pub hardware: Option<String>,
@@ -64,6 +69,9 @@ pub struct Attempt {
     pub unplugged: bool,
     /// The run's folder.
     pub report: Option<PathBuf>,
+    /// Each test that was reached, with its status.
+    #[serde(default)]
+    pub tests: Vec<(String, String)>,
     /// As `test/check`, in the order in which they failed.
     pub failures: Vec<String>,
     pub skipped: Vec<String>,
@@ -101,6 +109,7 @@ impl Attempt {
         (self.is_virtual, self.seconds) = (results.is_virtual(), results.seconds);
         self.unrestored.clone_from(&results.unrestored);
         self.overrides = results.overrides.iter().map(ToString::to_string).collect();
+        self.tests = results.suite().map(|record| (record.test.clone(), record.status())).collect();
         let caveats = results.caveats();
         self.untested = caveats.of(Caveat::Untested).to_vec();
         self.warnings = [caveats.of(Caveat::Tolerated), caveats.of(Caveat::Warning)].concat();
@@ -158,6 +167,23 @@ impl Attempt {
     /// The serial number, or else the GUID.
     pub fn board(&self) -> String {
         text::one_line(self.serial.as_deref().or(self.guid()).unwrap_or("unknown board"))
+    }
+
+    /// What it ran on and where, as labels and values.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let facts = [
+            ("GUID", self.guid().map(str::to_owned)),
+            ("Profile", Some(self.profile.clone())),
+            ("Profile hash", self.profile_sha256.clone()),
+            ("Git hash", self.git_hash.clone()),
+            ("Image SHA-256", self.image_sha256.clone()),
+        ];
+        let place = [
+            ("Slot", Some(self.slot.clone())),
+            ("Report", self.report.as_ref().map(|folder| folder.display().to_string())),
+        ];
+        let facts = facts.into_iter().chain(self.production.facts()).chain(place);
+        facts.filter_map(|(label, value)| Some((label, text::one_line(&value?)))).collect()
     }
 
     /// All that must be known beside the verdict, a line for each thing.

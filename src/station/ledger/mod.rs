@@ -1,7 +1,9 @@
 //! The record of every attempt on a line, across boards and across days.
 
 mod attempt;
+mod figure;
 mod file;
+mod pages;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -11,8 +13,9 @@ use std::collections::{HashMap, HashSet};
 
 pub use self::attempt::{Attempt, Verdict};
 pub use self::file::{Contents, Ledger, LedgerError};
+pub use self::pages::{line_page, save_unit_page, unit_page};
 pub use self::table::csv;
-pub use self::text::{history, summary};
+pub use self::text::{history, statistics, summary};
 use crate::text::one_line;
 
 /// The ledger's usual name, in the folder of reports.

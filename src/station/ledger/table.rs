@@ -30,6 +30,10 @@ const COLUMNS: &[Column] = &[
     ("overrides", |it| Some(it.overrides.join("; "))),
     ("untested", |it| Some(it.untested.join("; "))),
     ("warnings", |it| Some(it.warnings.join("; "))),
+    ("station", |it| it.production.station.clone()),
+    ("operator", |it| it.production.operator.clone()),
+    ("lot", |it| it.production.lot.clone()),
+    ("profile_sha256", |it| it.profile_sha256.clone()),
 ];
 
 /// Of a figure that an attempt measured more than once, the last value is given.
@@ -48,6 +52,6 @@ pub fn csv(attempts: &[Attempt], out: impl Write) -> csv::Result<()> {
     Ok(table.flush()?)
 }
 
-fn label(Measurement { name, unit, .. }: &Measurement) -> String {
+pub(super) fn label(Measurement { name, unit, .. }: &Measurement) -> String {
     if unit.is_empty() { name.clone() } else { format!("{name} ({unit})") }
 }

@@ -3,24 +3,60 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::figure::Figure;
 use super::{Attempt, Boards, Verdict};
 use crate::text;
 
 const MOST_LISTED: usize = 10;
 
-/// Yield and failures for each profile. Virtual boards are counted apart from real ones.
+/// Yield and failures for each profile.
 pub fn summary(attempts: &[Attempt]) -> Vec<String> {
+    let groups = groups(attempts).into_iter();
+    let sections = groups.map(|group| [vec![group.heading], group.lines].concat());
+    sections.collect::<Vec<_>>().join(&String::new())
+}
+
+/// As [`summary`], with each measurement's spread, and last those that need looking at.
+pub fn statistics(attempts: &[Attempt]) -> Vec<String> {
+    let section = |Group { heading, lines, attempts }: Group| {
+        let figures = Figure::all_of(&attempts);
+        let width = figures.iter().map(|it| it.label.chars().count()).max().unwrap_or(0);
+        let row = |label: &str, cells: [String; 7]| {
+            let [units, mean, deviation, range, limits, cpk, drift] = cells;
+            format!(
+                "  {label:width$}  {units:>5}  {mean:>9}  {deviation:>9}  {range:>19}  {limits:>15}  {cpk:>6}  {drift}"
+            )
+        };
+        let head = figures.first().map(|_| row("Measurement", Figure::HEADINGS.map(str::to_owned)));
+        let rows = figures.iter().map(|figure| row(&figure.label, figure.cells()));
+        let warnings = figures.iter().filter_map(Figure::warning);
+        let table = head.into_iter().chain(rows).chain(warnings.map(|it| format!("[WARN] {it}")));
+        [vec![heading], lines, table.collect()].concat()
+    };
+    groups(attempts).into_iter().map(section).collect::<Vec<_>>().join(&String::new())
+}
+
+/// The attempts with one profile. Virtual boards are counted apart from real ones.
+pub(super) struct Group<'a> {
+    pub heading: String,
+    /// Its yields and its commonest failures.
+    pub lines: Vec<String>,
+    pub attempts: Vec<&'a Attempt>,
+}
+
+pub(super) fn groups(attempts: &[Attempt]) -> Vec<Group<'_>> {
     let boards = Boards::of(attempts);
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for attempt in attempts {
         groups.entry((attempt.is_virtual, &attempt.profile)).or_default().push(attempt);
     }
-    let sections = groups.into_iter().map(|((is_virtual, profile), attempts)| {
+    let groups = groups.into_iter().map(|((is_virtual, profile), attempts)| {
         let kind = if is_virtual { ", on VIRTUAL boards" } else { "" };
         let heading = format!("Profile {}{kind}", text::one_line(profile));
-        [vec![heading], yields(&attempts, &boards), failures(&attempts, &boards)].concat()
+        let lines = [yields(&attempts, &boards), failures(&attempts, &boards)].concat();
+        Group { heading, lines, attempts }
     });
-    sections.collect::<Vec<_>>().join(&String::new())
+    groups.collect()
 }
 
 /// Only a pass or a failure says anything of a board, so only those count towards a yield.
@@ -66,14 +102,7 @@ fn failures<'a>(attempts: &[&'a Attempt], boards: &Boards<'a>) -> Vec<String> {
 /// Each attempt, with what it ran on and where its report is.
 pub fn history(attempts: &[Attempt]) -> Vec<String> {
     let describe = |attempt: &Attempt| {
-        let facts = [
-            ("GUID", attempt.guid().map(str::to_owned)),
-            ("Profile", Some(attempt.profile.clone())),
-            ("Git hash", attempt.git_hash.clone()),
-            ("Image SHA-256", attempt.image_sha256.clone()),
-            ("Slot", Some(attempt.slot.clone())),
-            ("Report", attempt.report.as_ref().map(|folder| folder.display().to_string())),
-        ];
+        let facts = attempt.facts().into_iter().map(|(label, value)| (label, Some(value)));
         let lists = [
             ("Override", &attempt.overrides),
             ("Not tested", &attempt.untested),
@@ -86,7 +115,7 @@ pub fn history(attempts: &[Attempt]) -> Vec<String> {
             Some(format!("  {label:<14}{}", text::one_line(&value?)))
         };
         let heading = format!("{} {attempt}", text::one_line(&attempt.started));
-        let facts = facts.into_iter().chain(listed).filter_map(fact);
+        let facts = facts.chain(listed).filter_map(fact);
         std::iter::once(heading).chain(facts).collect::<Vec<_>>()
     };
     attempts.iter().flat_map(describe).collect()

@@ -5,7 +5,7 @@ mod calibrated_imus;
 mod captures;
 mod counters;
 mod limits;
-mod sensors;
+pub(super) mod sensors;
 mod services;
 pub mod topics;
 

@@ -93,6 +93,15 @@ pub async fn judge_estimator(bench: &Bench, topic: &str) -> Result<(), Stop> {
     Ok(())
 }
 
+/// The kinds of sensor that commander has data from.
+pub async fn present(
+    bench: &Bench,
+    check: &str,
+) -> Result<impl Iterator<Item = &'static str> + use<>, Stop> {
+    let present = health(bench, check).await?.onboard_control_sensors_present;
+    Ok(SENSORS.into_iter().filter(move |(_, bit, _)| present.contains(*bit)).map(|(kind, ..)| kind))
+}
+
 /// Everything reads healthy until commander's first report.
 pub async fn health(bench: &Bench, check: &str) -> Result<SYS_STATUS_DATA, Stop> {
     let link = bench.link();

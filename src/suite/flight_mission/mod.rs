@@ -166,7 +166,7 @@ impl FlightMission {
         let route = Route { start, altitude: self.alt };
         mission::clear(link).await.or_fail("mission_clear")?;
         bench.pass("mission_clear", "accepted");
-        bench.board.journal_our_mission(&route.mission()).or_fail("journal")?;
+        bench.board.journal_our_mission(&route.mission()).await.or_fail("journal")?;
         mission::upload(link, &route.mission(), &|_, _| {}).await.or_fail("mission_upload")?;
         bench.pass("mission_upload", "takeoff, 3 waypoints and a return");
         for place in [Local::default()].into_iter().chain(CORNERS).chain([Local::default()]) {

@@ -164,7 +164,11 @@ impl<'a> Sweep<'a> {
             let name = pin.function_param();
             before.insert(name.clone(), params::read(link, &name).await.or_fail("parameters")?);
         }
-        bench.board.journal_params(before.clone(), !jumpered.is_empty()).or_fail("journal")?;
+        bench
+            .board
+            .journal_params(before.clone(), !jumpered.is_empty())
+            .await
+            .or_fail("journal")?;
         if before.contains_key(TEST_ENABLED) {
             params::write(link, TEST_ENABLED, Value::Int(1)).await.or_fail(TEST_ENABLED)?;
         }

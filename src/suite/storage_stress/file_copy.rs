@@ -37,7 +37,11 @@ impl FileCopy {
         let root = bench.board.card_root().await.or_fail(WRITE)?;
         let [original, copy] = ["a", "b"].map(|name| format!("{root}/fmubench_{name}.bin"));
         let ours = [original.clone(), copy.clone()];
-        bench.board.write_journal(|journal| journal.temp_files.extend(ours)).or_fail("journal")?;
+        bench
+            .board
+            .write_journal(|journal| journal.temp_files.extend(ours))
+            .await
+            .or_fail("journal")?;
 
         let written = self.write(bench, &original).await?;
         let is_copied = self.copy(bench, &original, &copy, written.len()).await?;

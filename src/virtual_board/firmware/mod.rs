@@ -193,7 +193,8 @@ impl System {
     }
 
     pub fn has(&self, defect: Defect) -> bool {
-        self.config.defects.contains(&defect)
+        let is_missed = defect == Defect::BaroDead && self.boots % 3 == 0;
+        self.config.defects.contains(&defect) || is_missed && self.has(Defect::BaroMissesBoots)
     }
 
     pub fn is(&self, quirk: Quirk) -> bool {

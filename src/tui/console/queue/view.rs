@@ -117,6 +117,7 @@ pub(super) fn need(needs: Needs) -> String {
         (Needs::CABLE, "needs a hand on the cable"),
         (Needs::JUMPER, "needs a jumper"),
         (Needs::ARMING, "arms, in simulation"),
+        (Needs::POWER, "needs a power switch"),
         (Needs::HANDS, "needs hands on the board"),
         (Needs::DEVICE, "needs a device plugged in"),
         (Needs::OUTPUTS, "moves real outputs"),
