@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times a campaign beside PX4's own simulator, SIH, on one SITL build. Linux only.
 
-PX4 listens on every interface, so run this in a network namespace. docs/performance.md has the method.
+PX4 listens on every interface, so run this in a network namespace.
+docs/performance.md has the method.
 """
 
 from __future__ import annotations
@@ -116,7 +117,8 @@ def main() -> None:
     print("| Measure | fmubench | PX4 | Ratio |\n| --- | --- | --- | --- |")
     print(f"| Times real time | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |")
     print(
-        f"| CPU time in the campaign | {our_cpu:.1f} s | {px4_cpu:.1f} s | {our_cpu / px4_cpu:.2f} |"
+        f"| CPU time in the campaign | {our_cpu:.1f} s | {px4_cpu:.1f} s "
+        f"| {our_cpu / px4_cpu:.2f} |"
     )
 
 

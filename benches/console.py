@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the console on a board: its cost while idle, and a key's delay during a download.
+"""Measures the console on a board: its cost while idle, and a key's delay while it is busy.
 
 Linux only. docs/performance.md has the method.
 """
@@ -23,6 +23,7 @@ from pathlib import Path
 IDLE_S = 30
 PRESSING_S = 12
 LOG_S = 50
+DOWN, ESCAPE = b"\x1b[B", b"\x1b"
 # The last cell of the dialog that `?` opens and closes.
 DIALOG_CORNER = "┛".encode()
 
@@ -60,6 +61,29 @@ def key_delay(terminal: int, folder: Path) -> None:
         if time.monotonic() > deadline:
             sys.exit("no download began")
         read(terminal, 0.1)
+    delays_ms = press_keys(terminal)
+    size = copy.stat().st_size
+    read(terminal, 0.5)
+    if copy.stat().st_size == size:
+        sys.exit("the download ended before the keys did")
+    show_delays("Downloading", delays_ms)
+
+
+def key_delay_while_plotting(terminal: int) -> None:
+    """Plots the three axes of the angular velocity, and then leaves the view."""
+    os.write(terminal, b"u")
+    read(terminal, 20, until=b"actuator_")
+    os.write(terminal, b"/vehicle_angular_velocity\r\r")
+    read(terminal, 20, until=b"xyz[2]")
+    os.write(terminal, (DOWN * 2 + b" ") + (DOWN + b" ") * 2)
+    read(terminal, 3)
+    show_delays("Plotting", press_keys(terminal))
+    for _ in range(3):
+        os.write(terminal, ESCAPE)
+        read(terminal, 1)
+
+
+def press_keys(terminal: int) -> list[float]:
     delays_ms, deadline = [], time.monotonic() + PRESSING_S
     while (pressed := time.monotonic()) < deadline:
         os.write(terminal, b"?")
@@ -67,14 +91,12 @@ def key_delay(terminal: int, folder: Path) -> None:
         delays_ms.append((time.monotonic() - pressed) * 1000)
         os.write(terminal, b"?")
         read(terminal, random.uniform(0.02, 0.04))
-    size = copy.stat().st_size
-    read(terminal, 0.5)
-    if copy.stat().st_size == size:
-        sys.exit("the download ended before the keys did")
-    percentiles = statistics.quantiles(delays_ms, n=100)
-    print(
-        f"{len(delays_ms)} keys: median {percentiles[49]:.1f} ms, 99th percentile {percentiles[98]:.1f} ms"
-    )
+    return delays_ms
+
+
+def show_delays(doing: str, delays_ms: list[float]) -> None:
+    median, slowest = (statistics.quantiles(delays_ms, n=100)[index] for index in (49, 98))
+    print(f"{doing}, {len(delays_ms)} keys: median {median:.1f} ms, 99% within {slowest:.1f} ms")
 
 
 def main() -> None:
@@ -101,6 +123,7 @@ def main() -> None:
         console = subprocess.Popen(command, stdin=far_end, stdout=far_end, start_new_session=True)
         try:
             idle_cost(terminal, console.pid)
+            key_delay_while_plotting(terminal)
             key_delay(terminal, Path(folder))
         finally:
             console.terminate()

@@ -1,68 +1,14 @@
 //! The built program without a terminal, as a script would use it.
 #![cfg(test)]
 
-#[cfg(unix)]
-use std::io::{BufRead, BufReader};
+mod common;
+
 use std::net::{TcpListener, UdpSocket};
-#[cfg(unix)]
-use std::process::Child;
-use std::process::{Command, Stdio};
-
-use tempfile::TempDir;
-
-/// A working folder and a state folder of its own.
-struct Home(TempDir);
-
-/// A process of ours, which ends with the test.
-#[cfg(unix)]
-struct Background(Child);
+use std::process::Command;
 
 #[cfg(unix)]
-impl Drop for Background {
-    fn drop(&mut self) {
-        self.0.kill().ok();
-        self.0.wait().ok();
-    }
-}
-
-impl Home {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_fmubench"));
-        command
-            .args(arguments)
-            .current_dir(&self.0)
-            .env("FMUBENCH_STATE_DIR", self.0.path().join("state"));
-        command.stdin(Stdio::null());
-        command
-    }
-
-    #[track_caller]
-    fn expect(&self, arguments: &[&str], code: i32, printed: &str) {
-        let output = self.command(arguments).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert!(
-            output.status.code() == Some(code) && text.contains(printed),
-            "{arguments:?} gave {}:\n{text}",
-            output.status
-        );
-    }
-
-    /// Starts the program, and lets it run until it has printed a line with these words.
-    #[cfg(unix)]
-    fn start(&self, arguments: &[&str], awaited: &str) -> Background {
-        let mut child = Background(self.command(arguments).stdout(Stdio::piped()).spawn().unwrap());
-        let mut lines = BufReader::new(child.0.stdout.as_mut().unwrap()).lines();
-        assert!(
-            lines.any(|line| line.unwrap().contains(awaited)),
-            "{arguments:?} never printed {awaited}"
-        );
-        child
-    }
-}
+use common::Background;
+use common::Home;
 
 #[test]
 fn a_mistake_on_the_command_line_is_named_before_any_board_is_touched() {

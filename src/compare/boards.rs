@@ -61,10 +61,10 @@ impl Boards {
             match old.map(|old| Comparison::of(old, run)) {
                 Some(Ok(one)) => all.add(&label(run), one),
                 Some(Err(nothing)) => {
-                    all.changes.push((Trend::Worse, format!("{}: {nothing}", label(run))))
+                    all.changes.push((Trend::Worse, format!("{}: {nothing}", label(run))));
                 }
                 None => {
-                    all.changes.push((Trend::Changed, format!("{}: only NEW has it", label(run))))
+                    all.changes.push((Trend::Changed, format!("{}: only NEW has it", label(run))));
                 }
             }
         }

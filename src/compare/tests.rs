@@ -79,3 +79,25 @@ fn a_small_change_is_shown_with_the_digits_that_differ() {
     let lines = Comparison::of(&old, &new).unwrap().lines().join("\n");
     assert!(lines.contains("3.4061 u -> 3.4062 u"), "{lines}");
 }
+
+#[test]
+fn folders_are_compared_board_by_board_and_a_lost_board_is_worse() {
+    let on = |guid, hw_arch: &str, outcome| {
+        let mut run = run(guid, vec![record("soak", Some(outcome), &[])]);
+        run.identity.as_mut().unwrap().hw_arch = Some(hw_arch.to_owned());
+        run
+    };
+    let (pass, fail) = (Outcome::Pass, Outcome::Fail);
+    let old = Boards::of(vec![on("A", "V6X", pass), on("B", "V6X", fail), on("C", "V5", pass)]);
+    let changes = |new| {
+        let changes = old.compare(&Boards::of(new)).unwrap().changes.into_iter();
+        changes.map(|(trend, what)| format!("{trend:?} {what:.22}")).collect::<Vec<_>>()
+    };
+    assert!(
+        changes(vec![on("B", "V6X", fail), on("A", "V6X", pass), on("D", "V5", pass)]).is_empty()
+    );
+    assert_eq!(
+        changes(vec![on("A", "V6X", pass), on("A", "V6X", fail), on("C", "V5", pass)]),
+        ["Worse V6X A: soak: PASS -> F", "Worse V6X B: NEW has no run "]
+    );
+}

@@ -108,7 +108,7 @@ impl Audit<'_> {
             bench.warn(format_args!("restarting the board, since {error}"));
             match bench.board.reboot(REBOOT_LIMIT).await {
                 Err(error) if bench.board.may_cut_power() => {
-                    drop(bench.recover_by_power(&error).await)
+                    bench.recover_by_power(&error).await;
                 }
                 Err(error) => bench.warn(error),
                 Ok(_) => {}

@@ -30,6 +30,7 @@ use crate::text::Source;
 #[serde_as]
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "a job sends only a few")]
 pub enum Command {
     Run(Plan),
     Flash(Flash),

@@ -196,3 +196,13 @@ fn without_a_profile_a_run_is_held_to_its_own() {
     assert!(unheld.is_granted());
     assert_eq!(unheld.overrides, ["run1: soak/duration: `60` instead of `3600`"]);
 }
+
+#[test]
+fn a_required_type_of_board_must_have_been_run() {
+    let mut on_v6x = run("A", vec![passed("soak")]);
+    on_v6x.identity.as_mut().unwrap().hw_arch = Some("PX4_FMU_V6X".to_owned());
+    let boards = ["px4_fmu-v6x", "PX4_FMU_V6X", "px4_fmu-v6"].map(str::to_owned).into();
+    let signoff =
+        Signoff::of(&[("run1".to_owned(), on_v6x)], &Terms { boards, ..Terms::default() });
+    assert_eq!(signoff.blockers, ["no board of the type px4_fmu-v6 was run on this firmware"]);
+}

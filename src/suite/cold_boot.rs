@@ -152,6 +152,6 @@ fn list(sensors: &Sensors) -> String {
     if sensors.is_empty() {
         "none".to_owned()
     } else {
-        Vec::from_iter(sensors.iter().cloned()).join(", ")
+        sensors.iter().cloned().collect::<Vec<_>>().join(", ")
     }
 }

@@ -81,6 +81,7 @@ pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
     if bench.operator.is_present() && finish(bench, &journal, true, true).await.is_ok() {
         return Ok(());
     }
+    bench.cite_lines(vec![format!("its journal was opened on the firmware {}", journal.git_hash)]);
     let remedy = "run `fmubench restore CONNECTION`, or add `--discard` to keep the board as it is";
     bench.fail(
         "journal",
@@ -93,6 +94,7 @@ pub async fn require_closed_journal(bench: &Bench) -> Result<(), Exit> {
 async fn is_marked_by_another(bench: &Bench) -> bool {
     let marks = bench.board.foreign_marks().await;
     let Some(mark) = marks.first().filter(|_| bench.board.journal().is_ok()) else { return false };
+    bench.cite_lines(vec![format!("the card has the folder {}", mark.path)]);
     bench.fail(
         "journal",
         format_args!(

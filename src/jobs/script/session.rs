@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
             }
             Request::Note { text } => bench.note(text),
             Request::Error { text } => {
-                bench.blame("script", &BenchError::host(text::one_line(&text)))
+                bench.blame("script", &BenchError::host(text::one_line(&text)));
             }
             Request::Skip { reason } => self.skip = Some(text::one_line(&reason)),
             Request::Untested { name, reason } => {

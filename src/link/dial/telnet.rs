@@ -50,17 +50,19 @@ impl Decoder {
                     Self::Data
                 }
                 (Self::Command, WILL..=DONT) => Self::Negotiation(byte),
-                (Self::Negotiation(_), BINARY | SUPPRESS_GO_AHEAD | COM_PORT) => Self::Data,
-                (Self::Negotiation(verb @ (WILL | DO)), option) => {
+                (Self::Negotiation(verb @ (WILL | DO)), option)
+                    if ![BINARY, SUPPRESS_GO_AHEAD, COM_PORT].contains(&option) =>
+                {
                     refusals.extend([IAC, if verb == WILL { DONT } else { WONT }, option]);
                     Self::Data
                 }
                 (Self::Option, IAC) => Self::CommandInOption,
-                (Self::CommandInOption, END_OPTION) => Self::Data,
+                (Self::CommandInOption, END_OPTION) | (Self::Negotiation(_), _) => Self::Data,
                 (Self::Command, BEGIN_OPTION) | (Self::Option | Self::CommandInOption, _) => {
                     Self::Option
                 }
-                (Self::Command | Self::Negotiation(_), _) => Self::Data,
+                // The other commands have no argument.
+                (Self::Command, _) => Self::default(),
             };
         }
         (data, refusals)

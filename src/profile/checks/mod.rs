@@ -129,13 +129,15 @@ impl ProfileTest {
                     Err(Stop::Skip(cause)) => return Err(Stop::Skip(cause)),
                     rebooted => rebooted,
                 },
-                Probe::Script(script) => match script.check(bench, name, &self.folder).await {
-                    Err(Stop::Skip(cause)) => {
-                        skip.get_or_insert(cause);
-                        Ok(())
+                Probe::Script(script) => {
+                    match Box::pin(script.check(bench, name, &self.folder)).await {
+                        Err(Stop::Skip(cause)) => {
+                            skip.get_or_insert(cause);
+                            Ok(())
+                        }
+                        checked => checked,
                     }
-                    checked => checked,
-                },
+                }
                 Probe::Wait(length) => {
                     wait(bench, *length).await;
                     Ok(())

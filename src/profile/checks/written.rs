@@ -166,10 +166,6 @@ impl Written {
             let expectation = Some(number(unit, limits)?).filter(Expectation::has_limits);
             expectation.ok_or_else(|| "give `min`, `max` or `equals`".to_owned())
         };
-        let seconds = |field: &str, value: f64| {
-            options::seconds(&value.to_string()).map_err(|cause| format!("`{field}`: {cause}"))
-        };
-        let limit = |timeout: Option<f64>| seconds("timeout", timeout.unwrap_or(DEFAULT_TIMEOUT_S));
         Ok(match self {
             Self::Nsh { command, timeout, may_fail, pattern, unit, min, max, equals, .. } => {
                 if may_fail && pattern.is_none() {
@@ -204,13 +200,7 @@ impl Written {
                 (Probe::Topic(field), limited(unit, [min, max, equals])?)
             }
             Self::Param { name, unit, min, max, equals, .. } => {
-                let name = identifier("name", &name.to_uppercase())?;
-                if name.len() > MAX_NAME_BYTES {
-                    return Err(format!(
-                        "a parameter's name has up to {MAX_NAME_BYTES} characters"
-                    ));
-                }
-                (Probe::Param(name), limited(unit, [min, max, equals])?)
+                (Probe::Param(param_name(&name)?), limited(unit, [min, max, equals])?)
             }
             Self::Ask { question, .. } | Self::Input { question, .. }
                 if question.trim().is_empty() =>
@@ -253,7 +243,7 @@ impl Written {
             } => {
                 let command = HostCommand {
                     line: command_line(&command)?,
-                    limit: limit(timeout)?,
+                    limit: seconds("timeout", timeout.unwrap_or(DEFAULT_TIMEOUT_S))?,
                     power,
                     jig_errors,
                 };
@@ -269,6 +259,18 @@ impl Written {
 /// The profile's folder is put in when it runs.
 fn command_line(words: &[String]) -> Result<CommandLine, String> {
     CommandLine::new(words, Path::new(".")).ok_or_else(|| "`command` is empty".to_owned())
+}
+
+fn seconds(field: &str, value: f64) -> Result<Duration, String> {
+    options::seconds(&value.to_string()).map_err(|cause| format!("`{field}`: {cause}"))
+}
+
+fn param_name(written: &str) -> Result<String, String> {
+    let name = identifier("name", &written.to_uppercase())?;
+    if name.len() > MAX_NAME_BYTES {
+        return Err(format!("a parameter's name has up to {MAX_NAME_BYTES} characters"));
+    }
+    Ok(name)
 }
 
 fn identifier(field: &str, text: &str) -> Result<String, String> {

@@ -62,7 +62,9 @@ impl Figure {
             }
         }
         let mut figures: Vec<_> = figures.into_values().collect();
-        figures.iter_mut().for_each(|figure| figure.values.reverse());
+        for figure in &mut figures {
+            figure.values.reverse();
+        }
         figures.sort_by_key(|figure| figure.min.or(figure.max).is_none());
         figures
     }
@@ -119,10 +121,14 @@ impl Figure {
     }
 
     /// Over the longest window, unless a shorter one shows that it has become much steeper.
-fn drift(&self) -> Option<Drift> {
+    fn drift(&self) -> Option<Drift> {
         let latest = |count| self.values.get(self.values.len().saturating_sub(count)..);
         let drifts = WINDOWS.into_iter().filter_map(latest).filter_map(Drift::of);
-        drifts.reduce(|long, short| if short.per_unit.abs() > 1.5 * long.per_unit.abs() { short } else { long })
+        drifts.reduce(
+            |long, short| {
+                if short.per_unit.abs() > 1.5 * long.per_unit.abs() { short } else { long }
+            },
+        )
     }
 }
 

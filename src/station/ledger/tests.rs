@@ -175,3 +175,18 @@ fn a_partial_attempt_is_no_retest() {
     let summary = summary(&attempts).join("\n");
     assert!(summary.contains("1 PARTIAL") && summary.contains("retests     0.0% (0 of 1)"));
 }
+
+#[test]
+fn statistics_count_a_retested_unit_once_and_the_pages_keep_text_as_text() {
+    let unit = |serial: &str, amperes| {
+        let mut attempt = attempt(serial, "aa", Verdict::Pass, &[]);
+        attempt.production.operator = Some("<b>night shift".to_owned());
+        attempt.measurements = vec![Measurement::new("jig/<i>", amperes, "A").at_most(0.5)];
+        attempt
+    };
+    let attempts = [unit("1", 0.9), unit("1", 0.1), unit("2", 0.2), unit("3", 0.3)];
+    let row = statistics(&attempts).pop().unwrap();
+    assert_eq!(one_line(&row), "jig/<i> (A) 3 0.2 0.1 0.1 to 0.3 0.5 or less 1.00 none");
+    let pages = line_page(&attempts).unwrap() + &unit_page(&attempts).unwrap();
+    assert!(pages.contains("night shift") && !pages.contains("<b>") && !pages.contains("<i>"));
+}

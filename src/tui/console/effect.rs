@@ -15,6 +15,7 @@ use crate::tui::theme;
 
 /// Something that has happened.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a key makes only a few")]
 pub enum Message {
     Input(Input),
     Event(Event),

@@ -193,7 +193,7 @@ impl System {
     }
 
     pub fn has(&self, defect: Defect) -> bool {
-        let is_missed = defect == Defect::BaroDead && self.boots % 3 == 0;
+        let is_missed = defect == Defect::BaroDead && self.boots.is_multiple_of(3);
         self.config.defects.contains(&defect) || is_missed && self.has(Defect::BaroMissesBoots)
     }
 
