@@ -160,3 +160,17 @@ fn without_a_terminal_or_with_a_mistyped_command_it_says_what_to_use() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(advice));
     }
 }
+
+#[test]
+fn the_tutorials_broken_demo_is_diagnosed_with_its_keys() {
+    assert!(include_str!("../docs/tutorial.md").contains("fmubench --demo broken"));
+    let home = tempfile::tempdir().unwrap();
+    let mut console = Session::start(&home, "--demo broken", "");
+    console.shows("has a fault").types("r").shows("Reports:");
+    console
+        .types("\r\r")
+        .shows("did not find its chip")
+        .types("n")
+        .shows("nsh> listener sensor_baro");
+    assert_eq!(console.types("\x1bq").ends(), 1);
+}

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::connection::{CONNECTION_HELP, CONNECTION2_HELP, LinkFlags};
+use super::demo::Demo;
 use super::plain::RESTORE_BY_HAND;
 use super::run::SuiteFlags;
 use crate::board::StateDir;
-use crate::engine::{Engine, Plan, RunKind, Setup};
-use crate::jobs::preflight::Gate;
+use crate::engine::{Engine, Plan, Setup};
 use crate::link::{Endpoint, Transport};
 use crate::model::{Check, Event, EventKind, Exit, GATE};
 use crate::report::{Layout, Lines};
@@ -20,8 +20,6 @@ use crate::tui::console::Planner;
 use crate::tui::start::{self, Choice};
 use crate::tui::{Screen, console};
 
-/// It has every part that the `bring-up` profile tests.
-const DEMO_BOARD: &str = "sim:px4io,three-imus,two-jumpers,set-up";
 const NO_TERMINAL: &str =
     "the console needs a terminal; without one, use `fmubench run CONNECTION` (see --help)";
 
@@ -31,9 +29,10 @@ pub struct Args {
     connection: Option<Endpoint>,
     #[arg(help = CONNECTION2_HELP)]
     connection2: Option<Endpoint>,
-    /// Open the console on the virtual board, with a radio
-    #[arg(long, conflicts_with = "connection")]
-    demo: bool,
+    /// Open the console on a virtual board: a healthy one, or a broken one to diagnose
+    #[arg(long, conflicts_with = "connection", value_name = "BOARD", ignore_case = true)]
+    #[arg(num_args = 0..=1, default_missing_value = "healthy")]
+    demo: Option<Demo>,
     #[command(flatten)]
     suite: SuiteFlags,
     #[command(flatten)]
@@ -64,37 +63,35 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
         return terminal::setup_error(NO_TERMINAL);
     }
     on_screen(async |screen, interruptions, summary| {
-        let choice = match &args.connection {
-            Some(first) => Choice::Board(first.clone(), args.connection2.clone()),
-            None if args.demo => Choice::Demo,
-            None => tokio::select! {
+        let choice = match (&args.connection, args.demo) {
+            (Some(first), _) => Choice::Board(first.clone(), args.connection2.clone()),
+            (None, Some(Demo::Healthy)) => Choice::Demo,
+            (None, Some(Demo::Broken)) => Choice::BrokenDemo,
+            (None, None) => tokio::select! {
                 choice = start::choose(screen) => choice,
                 _ = interruptions.recv() => return Ok(Exit::Interrupted),
             },
         };
-        let is_demo = choice == Choice::Demo;
-        let simulated = DEMO_BOARD.parse::<Endpoint>();
-        let (first, second) = match choice {
-            Choice::Board(first, second) => (first, second),
-            Choice::Demo => {
-                simulated.map(|sim| (sim.clone(), Some(sim))).map_err(|bad| bad.to_string())?
-            }
+        let of_demo = |demo: Demo| demo.board().map(|sim| (sim.clone(), Some(sim), Some(demo)));
+        let (first, second, demo) = match choice {
+            Choice::Board(first, second) => (first, second, None),
+            Choice::Demo => of_demo(Demo::Healthy)?,
+            Choice::BrokenDemo => of_demo(Demo::Broken)?,
             Choice::Quit => return Ok(Exit::Passed),
         };
         let mut setup = args.link.setup(first, second);
         let has_second_link = setup.second_connection.is_some();
-        let mut plan = args.suite.plan(has_second_link)?;
-        if is_demo && matches!(plan.kind, RunKind::Suite(Gate::Ask(_))) {
-            plan.kind = RunKind::Suite(Gate::Any);
-        }
         let flags = args.suite.clone();
-
-        let planner =
-            Planner(Arc::new(move |profile| flags.with_profile(profile).plan(has_second_link)));
-        if is_demo {
+        let adapted = move |mut plan| demo.map_or(Ok(()), |it| it.adapt(&mut plan)).map(|()| plan);
+        let plan = adapted(flags.plan(has_second_link)?)?;
+        let planner = Planner(Arc::new(move |profile| {
+            adapted(flags.with_profile(profile).plan(has_second_link)?)
+        }));
+        if demo.is_some() {
             setup.equipment.debug_uart = Some(setup.connection.clone());
         }
-        show(screen, interruptions, summary, setup, Some((plan, planner))).await
+        let welcome = demo.map(Demo::welcome);
+        show(screen, interruptions, summary, setup, Some((plan, planner)), welcome).await
     })
     .await
 }
@@ -102,7 +99,7 @@ pub async fn run(args: Args, program: clap::Command) -> Exit {
 /// The nsh pane alone.
 pub async fn shell(setup: Setup) -> Exit {
     on_screen(async |screen, interruptions, summary| {
-        show(screen, interruptions, summary, setup, None).await
+        show(screen, interruptions, summary, setup, None, None).await
     })
     .await
 }
@@ -131,13 +128,15 @@ async fn show(
     summary: &mut Summary,
     setup: Setup,
     plans: Option<(Plan, Planner)>,
+    welcome: Option<&'static str>,
 ) -> Result<Exit, String> {
     let connections = std::iter::once(&setup.connection).chain(&setup.second_connection);
     let named =
         connections.zip(["usb", "radio"]).map(|(it, virtually)| link_name(&it.endpoint, virtually));
     let state_dir = StateDir::of_user().ok().map(|state| state.path().to_owned());
     let (plan, planner) = plans.unzip();
-    let options = console::Options { plan, planner, link_names: named.collect(), state_dir };
+    let options =
+        console::Options { plan, planner, link_names: named.collect(), state_dir, welcome };
     let engine = Engine::start(Setup { attended: true, interactive: true, ..setup });
     let engine = engine.map_err(|error| error.to_string())?;
     Ok(console::run(screen, engine, options, interruptions.recv(), |event| summary.take(event))

@@ -9,6 +9,7 @@ mod compare;
 mod connection;
 mod console;
 mod crash;
+mod demo;
 mod doctor;
 mod flash;
 mod gate;
@@ -22,6 +23,8 @@ mod log;
 mod params;
 mod plain;
 mod put;
+#[cfg(test)]
+mod reference;
 mod replay;
 mod restore;
 mod run;

@@ -1,5 +1,6 @@
 //! Finds what stands between this computer and a board, and says what to do about it.
 
+pub mod bundle;
 mod host;
 #[cfg(test)]
 mod tests;
@@ -173,7 +174,9 @@ async fn examine_board(board: &Board, limit: Duration) -> Vec<Finding> {
         Level::Obstacle.of("shell", text)
     };
     let journal = match board.journal() {
-        Ok(None) => Level::Fine.of("journal", "nothing is left to restore"),
+        Ok(None) => match board.foreign_marks().await.first() {
+ Some(mark) => Level::Obstacle.of("journal", format_args!("a job on the computer {} left the board changed; run `fmubench restore CONNECTION` there", mark.computer)),
+ None => Level::Fine.of("journal", "nothing is left to restore"), },
         Ok(Some(journal)) => Level::Obstacle.of(
             "journal",
             format_args!(

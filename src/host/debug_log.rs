@@ -48,9 +48,14 @@ impl DebugLog {
         CURRENT.sync_scope(self, work)
     }
 
+    /// The new lines, which are then forgotten.
+    pub fn take(&self) -> String {
+        self.lines().drain(..).map(|line| line + "\n").collect()
+    }
+
     /// Adds the new lines to the log in `folder`.
     pub fn save(&self, folder: &Path) -> io::Result<()> {
-        let lines: String = self.lines().drain(..).map(|line| line + "\n").collect();
+        let lines = self.take();
         if lines.is_empty() {
             return Ok(());
         }

@@ -170,7 +170,7 @@ fn judge_contents(
     bench.pass(PARSE, format_args!("{} data messages, sound to the end", summary.data_messages));
     // The logger's buffer holds back the last moments of a log that is still open.
     let least = (recorded.as_secs_f64() * 0.8 - 2.0).max(0.0);
-    let span = summary.duration.saturating_sub(summary.dropped).as_secs_f64();
+    let span = summary.span().saturating_sub(summary.dropped).as_secs_f64();
     let detail = format!("{span:.1}s of data for {:.1}s of recording", recorded.as_secs_f64());
     bench.judge(Measurement::new("log_span", span, "s").at_least(least), detail);
     if summary.dropouts > 0 {

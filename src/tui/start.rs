@@ -26,6 +26,7 @@ const MAX_LISTED: usize = 8;
 pub enum Choice {
     Board(Endpoint, Option<Endpoint>),
     Demo,
+    BrokenDemo,
     Quit,
 }
 
@@ -35,14 +36,16 @@ enum Action {
     MarkSecond,
     Type,
     Demo,
+    BrokenDemo,
     Quit,
 }
 
 const KEYS: &[Binding<Action>] = &[
     ("Enter", Action::Connect, "connect", ""),
     ("2", Action::MarkSecond, "second link", ""),
-    ("c", Action::Type, "type a connection", ""),
+    ("c", Action::Type, "other port", ""),
     ("d", Action::Demo, "demo", ""),
+    ("b", Action::BrokenDemo, "broken demo", ""),
     ("q Ctrl-C", Action::Quit, "quit", ""),
 ];
 
@@ -110,6 +113,7 @@ impl Start {
         match (keys::action(KEYS, key)?, path) {
             (Action::Connect, Some(path)) => return self.connect(&path),
             (Action::Connect | Action::Demo, _) => return Some(Choice::Demo),
+            (Action::BrokenDemo, _) => return Some(Choice::BrokenDemo),
             (Action::Quit, _) => return Some(Choice::Quit),
             (Action::MarkSecond, path) => {
                 self.second = path.filter(|path| self.second.as_ref() != Some(path));

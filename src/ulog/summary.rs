@@ -130,6 +130,11 @@ impl Summary {
         self.topics.iter().filter(|topic| topic.latest.is_some()).count()
     }
 
+    /// As `duration`, but no stray timestamp lengthens it.
+    pub fn span(&self) -> Duration {
+        self.stray_time().map_or(self.duration, |(_, others)| others)
+    }
+
     /// A topic whose time is far past that of all others, and where those end. The stored mission
     /// keeps the timestamp of an earlier boot (`src/modules/mavlink/mavlink_mission.cpp`).
     pub(super) fn stray_time(&self) -> Option<(&str, Duration)> {

@@ -35,6 +35,8 @@ pub struct Options {
     pub link_names: Vec<String>,
     /// Where the shell's history is kept.
     pub state_dir: Option<PathBuf>,
+    /// Shown until the first key.
+    pub welcome: Option<&'static str>,
 }
 
 struct Driver<'a> {
@@ -55,7 +57,7 @@ struct Driver<'a> {
 pub async fn run(
     screen: &mut Screen,
     engine: Engine,
-    Options { plan, planner, link_names, state_dir }: Options,
+    Options { plan, planner, link_names, state_dir, welcome }: Options,
     interrupted: impl Future,
     mut observe: impl FnMut(&Event),
 ) -> Exit {
@@ -67,6 +69,9 @@ pub async fn run(
         link_names,
         history.as_ref().map(HistoryFile::load).unwrap_or_default(),
     );
+    if let Some(welcome) = welcome {
+        app.outbox.say(welcome);
+    }
     let mut sampler = Sampler::new(&engine);
     let mut driver = Driver {
         screen,
