@@ -27,9 +27,11 @@ impl Home {
 
     /// It is full of the byte that Telnet takes for a command.
     fn write_image(&self) {
-        let image =
-            [format!("git-hash:{HASH}").as_bytes(), &[0xff, 0xfb, 0xff, 0xff, 13, 0].repeat(999)]
-                .concat();
+        let image = [
+            format!("git-hash:{HASH}").as_bytes(),
+            &[0xff, 0xfb, 0xff, 0xff, 13, 0].repeat(22_000),
+        ]
+        .concat();
         let mut packed = ZlibEncoder::new(Vec::new(), Compression::fast());
         packed.write_all(&image).unwrap();
         let file = serde_json::json!({
@@ -147,5 +149,20 @@ fn only_the_commits_own_fault_is_bad_to_git_bisect() {
     ] {
         let words = ["run", "--bisect"].into_iter().chain(words.split(' ')).chain(QUICK);
         home.expect(&words.collect::<Vec<_>>(), code, printed);
+    }
+}
+
+#[test]
+fn a_run_cannot_become_its_own_baseline() {
+    let home = Home::new();
+    let run =
+        |more: &[&'static str]| [&["run", "sim:", "--any-firmware"], &QUICK[..], more].concat();
+    home.expect(&run(&[]), 0, "1 passed");
+    for reports in ["bench_reports", "./bench_reports/new/deep"] {
+        home.expect(
+            &run(&["--baseline", "bench_reports", "--report-dir", reports]),
+            2,
+            "taken for the baseline",
+        );
     }
 }

@@ -10,9 +10,10 @@ from typing import Any
 import pytest
 
 from .board import Board, connect, profiles_board
-from .errors import Error, Skip, Unrestored
+from .errors import Error, HostError, Skip, Unrestored
 
 _BOARD = pytest.StashKey[Board]()
+# It is set once the test has a verdict.
 _HAS_FAILED = pytest.StashKey[bool]()
 
 
@@ -37,11 +38,13 @@ def board(request: pytest.FixtureRequest) -> Iterator[Board]:
     options = shlex.split(request.config.getoption("--fmubench-options"))
     board = request.node.stash[_BOARD] = connect(connection, name=name, options=options)
     yield board
+    if _HAS_FAILED not in request.node.stash:
+        board.conclude(name, HostError("pytest was stopped in the middle of it"))
     try:
         board.close()
     except Error as error:
         # pytest has shown why the test failed, but must still say if the board is left changed.
-        if not request.node.stash.get(_HAS_FAILED, False) or isinstance(error, Unrestored):
+        if not request.node.stash.get(_HAS_FAILED, True) or isinstance(error, Unrestored):
             raise
 
 
@@ -60,13 +63,17 @@ def pytest_runtest_makereport(
     failures, board.failures = board.failures, []
     if isinstance(error, Skip):
         report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(error))
+    # To pytest an expected failure is a skip, but the board has failed all the same.
+    is_expected = hasattr(report, "wasxfail")
     if failures and not report.failed:
-        report.outcome, report.longrepr = "failed", "\n".join(failures)
-    elif report.skipped and not isinstance(error, Skip):
+        report.outcome = "skipped" if is_expected else "failed"
+        report.longrepr = "\n".join(failures)
+    elif report.skipped and not is_expected and not isinstance(error, Skip):
         board.untested(item.name, str(error))
     elif isinstance(error, pytest.fail.Exception):
         board.conclude(item.name, AssertionError(str(error)))
     else:
         board.conclude(item.name, error)
     board.failures.clear()
-    item.stash[_HAS_FAILED] = report.failed or item.stash.get(_HAS_FAILED, False)
+    has_failed = report.failed or (is_expected and report.skipped)
+    item.stash[_HAS_FAILED] = has_failed or item.stash.get(_HAS_FAILED, False)

@@ -27,6 +27,7 @@ def run(source, *interpreter_flags):
         ("fmubench.connect(); 1 / 0", 3, "ZeroDivisionError"),
         ("fmubench.connect().shell('commander arm')", 3, "no script may arm"),
         ("import os; fmubench.connect(); os._exit(1)", 3, "ended with"),
+        ("fmubench.connect().untested('a', 'no jig'); exit(3)", 3, "ended with"),
         ("", 3, "never spoke to the board"),
     ],
 )

@@ -55,6 +55,9 @@ pub struct Journal {
     /// Files and folders of ours that may be on the card.
     #[serde(default, rename = "litter")]
     pub temp_files: Vec<String>,
+    /// Folders that we may have made, the outermost first. They are removed if they are empty.
+    #[serde(default)]
+    pub temp_folders: Vec<String>,
     /// The messages whose rates we have raised, by their ids.
     #[serde(default)]
     pub streams: BTreeMap<u32, StreamUndo>,
@@ -95,6 +98,12 @@ pub enum ParamScope {
 }
 
 impl Journal {
+    /// A reboot undoes those, so no other computer needs to know.
+    fn has_only_streams(&self) -> bool {
+        let Self { version, git_hash, opened, streams, log_stream, .. } = self.clone();
+        *self == Self { version, git_hash, opened, streams, log_stream, ..Self::default() }
+    }
+
     /// Notes the parameters as they have just been read. One that is no longer listed stays noted.
     pub fn note_as_left(&mut self, now: Params) {
         if let Some(ParamUndo { scope: ParamScope::All { as_left, .. }, .. }) = &mut self.params {
@@ -121,19 +130,20 @@ impl Board {
 
     /// Opens or extends the journal. Call this before making the change.
     pub async fn write_journal(&self, amend: impl FnOnce(&mut Journal)) -> Result<(), BenchError> {
-        if self.journal()?.is_some() {
-            return self.amend_journal(amend);
-        }
-        let mut journal = Journal {
+        let git_hash = self.identity()?.git_hash;
+        let fresh = || Journal {
             version: VERSION,
-            git_hash: self.identity()?.git_hash,
+            git_hash,
             opened: clock::timestamp(),
-            mark: self.path_of_our_mark().await,
             ..Journal::default()
         };
+        let mut journal = self.journal()?.unwrap_or_else(fresh);
         amend(&mut journal);
-        let mark = journal.mark.clone();
-        self.store_journal(journal)?;
+        if journal.mark.is_some() || journal.has_only_streams() {
+            return self.store_journal(journal);
+        }
+        let mark = self.path_of_our_mark().await;
+        self.store_journal(Journal { mark: mark.clone(), ..journal })?;
         if let Some(path) = mark {
             self.put_mark(&path).await;
         }

@@ -16,6 +16,7 @@ use crate::terminal;
 /// Calibrate a sensor; a failed or cancelled calibration leaves the old values
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// What to calibrate
     #[arg(ignore_case = true)]
     sensor: CalibratedSensor,
     #[arg(help = CONNECTION_HELP)]

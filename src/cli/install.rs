@@ -14,7 +14,10 @@ use crate::terminal;
 #[derive(Debug, Subcommand)]
 pub enum Action {
     /// Print a shell's completion script
-    Completions { shell: Shell },
+    Completions {
+        /// The shell that it is for
+        shell: Shell,
+    },
     /// Print the man page
     Man {
         /// Write a page for every command into this folder instead

@@ -25,13 +25,16 @@ enum Action {
     Get {
         #[command(flatten)]
         board: BoardArgs,
+        /// The parameter's name
         name: String,
     },
     /// Set a parameter, and save it; exit 2 if the value is outside its documented range
     Set {
         #[command(flatten)]
         board: BoardArgs,
+        /// The parameter's name
         name: String,
+        /// Its new value
         #[arg(allow_negative_numbers = true)]
         value: String,
         /// Set it even outside its documented range
@@ -44,6 +47,7 @@ enum Action {
     Find {
         #[command(flatten)]
         board: BoardArgs,
+        /// Words that must all be in a parameter's name or description
         words: Vec<String>,
         /// Only those that differ from the firmware's default
         #[arg(long)]

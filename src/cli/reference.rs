@@ -20,7 +20,8 @@ use crate::virtual_board::{Config, Port, Quirk};
 
 const GENERATED: &str = "<!-- `UPDATE_EXPECT=1 cargo test reference` writes this page. -->";
 /// What makes a test go through all of its checks, and quickly.
-const OPTIONS: [(&str, &str); 10] = [ ("adc", "channels=battery=16:0..5"),
+const OPTIONS: [(&str, &str); 10] = [
+    ("adc", "channels=battery=16:0..5"),
     ("param_stress", "iterations=1"),
     ("mission_stress", "iterations=1 items=20"),
     ("link_forwarding", "duration=4"),
@@ -42,8 +43,9 @@ fn cell(text: &str) -> String {
 
 fn row(argument: &Arg) -> String {
     let mut help = argument.get_help().map(ToString::to_string).unwrap_or_default();
+    assert!(!help.is_empty(), "{argument} has no help");
     help = help.replace(CONNECTION_HELP, "A port, an address or another kind of connection");
-let takes_values = argument.get_action().takes_values();
+    let takes_values = argument.get_action().takes_values();
     let values = argument.get_possible_values();
     if takes_values && !values.is_empty() {
         let names: Vec<_> = values.iter().map(|it| format!("`{}`", it.get_name())).collect();
@@ -140,7 +142,7 @@ async fn checks_of(test: &TestKind) -> Vec<String> {
         _ => None,
     });
     let names: Vec<_> = names.collect::<BTreeSet<_>>().into_iter().collect();
-assert!(!names.is_empty(), "{}", ran.text);
+    assert!(!names.is_empty(), "{}", ran.text);
     names
 }
 
@@ -155,7 +157,7 @@ async fn the_page_of_tests_and_checks_is_current() {
     );
     for test in suite::all() {
         let checks = format!("Its checks are {}.", checks_of(test).await.join(", "));
-let options = table(&rows(test.command()));
+        let options = table(&rows(test.command()));
         write!(page, "\n## {}\n\n{}.\n{options}\n{checks}\n", test.name(), cell(test.about))
             .unwrap();
     }

@@ -112,7 +112,8 @@ impl Args {
             pattern.admit(serial)?;
         }
         if let Some(baseline) = &plan.baseline {
-            compare::Boards::load(baseline).map_err(|cause| format!("--baseline: {cause}"))?;
+            compare::regression::admit(baseline, &plan.report_dir)
+                .map_err(|cause| format!("--baseline: {cause}"))?;
         }
         Ok(plan)
     }

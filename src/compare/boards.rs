@@ -40,12 +40,11 @@ impl Boards {
         Self(boards.into_values().collect())
     }
 
-    /// The same board; or else one of its type; or else the only one that there is.
+    /// The same board, or else one of its type.
     pub fn counterpart(&self, run: &Results) -> Option<&Results> {
-        let only = || self.0.first().filter(|_| self.0.len() == 1);
         let like =
             |is_like: fn(&Results, &Results) -> bool| self.0.iter().find(|it| is_like(it, run));
-        like(is_same_board).or_else(|| like(is_same_type)).or_else(only)
+        like(is_same_board).or_else(|| like(is_same_type))
     }
 
     /// A board of OLD for which NEW has none of its type is worse: nobody can say that it works.
@@ -55,10 +54,7 @@ impl Boards {
         }
         let mut all = Comparison::default();
         for run in &new.0 {
-            let old = self
-                .counterpart(run)
-                .filter(|old| is_same_board(old, run) || is_same_type(old, run));
-            match old.map(|old| Comparison::of(old, run)) {
+            match self.counterpart(run).map(|old| Comparison::of(old, run)) {
                 Some(Ok(one)) => all.add(&label(run), one),
                 Some(Err(nothing)) => {
                     all.changes.push((Trend::Worse, format!("{}: {nothing}", label(run))));

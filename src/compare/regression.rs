@@ -9,6 +9,22 @@ use crate::text::{self, Source};
 
 pub const TEST: &str = "baseline";
 
+/// Refuses a baseline that cannot be read, or that the new run would become part of.
+pub fn admit(baseline: &Path, report_dir: &Path) -> Result<(), Source> {
+    Boards::load(baseline)?;
+    let baseline = baseline.canonicalize()?;
+    let reports = std::path::absolute(report_dir)?;
+    let existing = reports.ancestors().find_map(|folder| folder.canonicalize().ok());
+    if existing.is_some_and(|folder| folder.starts_with(&baseline)) {
+        return Err(
+            "the new reports would be written into it, and be taken for the baseline; name \
+                    one run's folder, or another --report-dir"
+                .into(),
+        );
+    }
+    Ok(())
+}
+
 /// The test's events, and its outcome.
 pub fn judge(baseline: &Path, run: &Results) -> (Vec<EventKind>, Outcome) {
     let arguments = vec![format!("--baseline={}", baseline.display())];
@@ -25,7 +41,11 @@ pub fn judge(baseline: &Path, run: &Results) -> (Vec<EventKind>, Outcome) {
 fn compare(baseline: &Path, run: &Results) -> Result<Comparison, Source> {
     let boards = Boards::load(baseline)?;
     let lack = || format!("{} has no run on a board of this type", baseline.display());
-    Ok(Comparison::of(boards.counterpart(run).ok_or_else(lack)?, run)?)
+    let old = boards.counterpart(run).ok_or_else(lack)?;
+    if old.exit.is_none() {
+        return Err(format!("the newest run in {} is unfinished", baseline.display()).into());
+    }
+    Ok(Comparison::of(old, run)?)
 }
 
 fn report(comparison: &Comparison, events: &mut Vec<EventKind>) -> (Outcome, String) {

@@ -93,11 +93,11 @@ impl Bundle {
         let read = |file: File| file.take(MAX_BYTES).read_to_end(&mut bytes);
         match text::open(path).and_then(read) {
             Ok(count) if count as u64 == MAX_BYTES => {
-                self.add(name, &format!("{what}, cut short"), bytes)
+                self.add(name, &format!("{what}, cut short"), bytes);
             }
             Ok(_) => self.add(name, what, bytes),
             Err(error) if path.exists() => {
-                self.add(name, &format!("not read: {error}"), Vec::new())
+                self.add(name, &format!("not read: {error}"), Vec::new());
             }
             Err(_) => {}
         }

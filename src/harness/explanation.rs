@@ -33,6 +33,8 @@ struct Advice {
     words: Vec<String>,
     causes: Vec<String>,
     next: String,
+    /// The state of the link is no evidence for it.
+    is_not_the_boards: bool,
 }
 
 /// A check that has failed, and what the test has offered as its grounds.
@@ -50,6 +52,9 @@ impl Failure<'_> {
     pub fn explain(&self, board: &Board) -> Explanation {
         let advice = ADVICE.iter().find(|advice| advice.fits(self));
         let mut evidence = self.grounds();
+        if advice.is_some_and(|advice| advice.is_not_the_boards) && evidence.is_empty() {
+            evidence.push(self.detail.to_owned());
+        }
         if !board.is_present() || self.check == IncidentKind::Reboot.check() {
             let crash = board.recorded_crash();
             evidence.extend(crash.iter().flat_map(|crash| board.describe_crash(crash)));

@@ -12,6 +12,10 @@ impl Bench {
     /// Finds the board before a job. One that is off or silent is switched off and on.
     pub async fn connect(&self) -> Result<Identity, ConnectError> {
         let board = &self.board;
+        // A job that was killed may have left the cable switched off.
+        if let Some(usb) = &board.switches().usb {
+            usb.set(Position::On).await.map_err(ConnectError::Switch)?;
+        }
         let error = match board.connect(self.connect_timeout).await {
             Err(
                 error @ (ConnectError::NoHeartbeat(_)

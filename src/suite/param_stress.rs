@@ -22,7 +22,7 @@ pub struct ParamStress {
     /// Rounds of setting the parameter and reading it back
     #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
     iterations: u32,
-    /// The parameter to scribble on; it is put back afterwards
+    /// The parameter that the test changes; it is put back afterwards
     #[arg(long, default_value = "SDLOG_UTC_OFFSET", value_parser = scratch_name)]
     param: String,
     /// Leave out the reboot, and so the proof that a value lasts

@@ -14,7 +14,7 @@ const SENSOR_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 pub struct RebootLoop {
-    /// Reboots
+    /// Times to reboot
     #[arg(long, default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     iterations: u32,
     /// Seconds allowed for the board to come back

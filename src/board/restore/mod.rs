@@ -206,6 +206,13 @@ impl Restorer<'_> {
                 board.events.warn(format_args!("{path} may still be on the card: {error}"));
             }
         }
+        for path in std::mem::take(&mut self.left.temp_folders).iter().rev() {
+            if board.list(path).await.is_ok_and(|entries| entries.is_empty())
+                && let Err(error) = board.remove_from_card(path).await
+            {
+                board.events.warn(format_args!("{path} may still be on the card: {error}"));
+            }
+        }
         Ok(())
     }
 

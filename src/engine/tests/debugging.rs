@@ -12,6 +12,7 @@ use crate::jobs::params::{Find, Get, Set};
 use crate::jobs::watch::{Signal, Watched};
 use crate::model::{EventKind, Exit};
 use crate::protocol::command;
+use crate::protocol::ftp::Ftp;
 use crate::virtual_board::{Config, Defect, Model, Quirk};
 
 async fn set(fixture: &Fixture, name: &str, value: &str, force: bool) -> Ran {
@@ -118,6 +119,15 @@ async fn a_stream_is_sped_up_for_a_plot_and_put_back() {
     let link = engine.links[0].clone();
     assert_eq!(command::interval(&link, ATTITUDE_DATA::ID).await, Ok(20_000));
     assert!(fixture.has_journal());
+    assert!(
+        !Ftp::new(&link)
+            .list("/fs/microsd")
+            .await
+            .unwrap()
+            .unwrap()
+            .iter()
+            .any(|it| it.name.contains("fmubench"))
+    );
     engine.commands.send(Command::CancelRun).await;
     let (mut streamed, mut listened) = (0, 0);
     while let Some(event) = engine.events.recv().await.filter(|event| event.kind.exit().is_none()) {

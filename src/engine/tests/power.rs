@@ -115,9 +115,11 @@ async fn a_run_that_is_stopped_while_the_power_is_off_leaves_it_on() {
 
 #[tokio::test(start_paused = true)]
 async fn a_usb_switch_takes_the_place_of_the_hand() {
-    let ran = switched(&[Defect::ReplugGhost]).run("usb_replug cycles=2").await;
+    let fixture = switched(&[Defect::ReplugGhost]);
+    fixture.board.set_usb(false);
+    let ran = fixture.run("usb_replug cycles=2").await;
     ran.assert_failed("cycle 1 instances", "");
-    assert!(!ran.text.contains("UNPLUG"), "{}", ran.text);
+    assert!(!ran.text.contains("UNPLUG") && !ran.text.contains(CYCLED), "{}", ran.text);
 }
 
 #[tokio::test(start_paused = true)]

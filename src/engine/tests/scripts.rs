@@ -77,6 +77,7 @@ async fn what_could_arm_drive_or_not_be_undone_is_refused() {
         shell("ver all; actuator_test set -m 1 -v 1"),
         shell("param reset MC_*"),
         shell("reboot"),
+        shell("param set-default MC_ROLL_P 1"),
         set("PWM_MAIN_FUNC1", 101.0),
         set("SYS_HITL", 2.0),
         set("MC_ROLL_P", 1e300),
@@ -99,6 +100,16 @@ async fn a_stall_or_a_malformed_check_cannot_be_swallowed() {
     conduct(&hanging, &with_end(shell("perf"))).await.0.assert_failed("stall", "perf");
     let mistyped = ("measure", json!({"name": "a", "value": 9, "maximum": 1}));
     conduct(&Fixture::with(&[]), &with_end(mistyped)).await.0.assert(Exit::Error, "maximum");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_kept_file_stays_in_a_folder_or_under_a_name_that_was_made_for_now() {
+    let fixture = Fixture::with(&[]);
+    let put =
+        |path, keep| ("put", json!({"file": fixture.write("a", "a"), "path": path, "keep": keep}));
+    let requests = [put("new/a", false), put("new/b", true), put("c", false), put("c", true)];
+    conduct(&fixture, &[&requests[..], &passing_end()].concat()).await;
+    assert_eq!(fixture.board.state().files, ["/fs/microsd/c", "/fs/microsd/new/b"]);
 }
 
 #[tokio::test(start_paused = true)]

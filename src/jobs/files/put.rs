@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::{conclude, on_board};
+use crate::board::Journal;
 use crate::harness::{Bench, Job, OrFail, Stop};
 use crate::host::task;
 use crate::model::BenchError;
@@ -123,6 +124,11 @@ impl Put {
         let mut ftp = Ftp::new(bench.link());
         let path = self.destination(bench, &mut ftp).await?;
         let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        if name.eq_ignore_ascii_case(DRAFT) {
+            return Err(BenchError::host(format!(
+                "{DRAFT} is the name of an unfinished copy; choose another"
+            )));
+        }
         let draft = format!("{folder}/{DRAFT}");
         if draft.len() + path.len() + 2 > MAX_PATH_BYTES {
             return Err(BenchError::host(format!("{path} is too long a path for MAVFTP")));
@@ -137,13 +143,15 @@ impl Put {
             ));
         }
         let missing = missing_folders(&mut ftp, folder).await?;
-        let litter = missing.first().copied().unwrap_or(&draft).to_owned();
         let was_open = bench.board.journal()?.is_some();
-        bench.board.write_journal(|journal| journal.temp_files.push(litter.clone())).await?;
-        if !stays {
-            bench.board.amend_journal(|journal| journal.temp_files.push(path.clone()))?;
-        }
-        for folder in missing {
+        let ours = |journal: &mut Journal| {
+            journal
+                .temp_files
+                .extend([draft.clone()].into_iter().chain((!stays).then(|| path.clone())));
+            journal.temp_folders.extend(missing.iter().map(|&folder| folder.to_owned()));
+        };
+        bench.board.write_journal(ours).await?;
+        for folder in &missing {
             ftp.make_folder(folder).await?;
         }
         let crc = upload(bench, &mut ftp, &draft, &bytes).await?;
@@ -152,10 +160,10 @@ impl Put {
             return Ok(format!("{path} is on the card until the test ends"));
         }
         if was_open {
-            bench
-                .board
-                .write_journal(|journal| journal.temp_files.retain(|it| *it != litter))
-                .await?;
+            // Its folders stay too, since they are no longer empty.
+            bench.board.amend_journal(|it| {
+                it.temp_files.retain(|file| !file.eq_ignore_ascii_case(&path));
+            })?;
         } else {
             bench.board.close_journal().await?;
         }

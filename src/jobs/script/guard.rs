@@ -46,7 +46,8 @@ fn changed_params(command: &Command) -> Result<Vec<&str>, &'static str> {
     let arguments: Vec<_> = command.arguments().iter().map(String::as_str).collect();
     match (command.program(), &arguments[..]) {
         ("reboot", _) => Err("takes the shell with it; use the request `reboot`"),
-        ("param", ["set" | "set-default" | "bitset" | "bitclear", name, ..]) => Ok(vec![*name]),
+        ("param", ["set" | "bitset" | "bitclear", name, ..]) => Ok(vec![*name]),
+        ("param", ["set-default", ..]) => Err("cannot be undone; use `param set`"),
         ("param", ["reset", names @ ..]) if !names.is_empty() && !names.concat().contains('*') => {
             Ok(names.to_vec())
         }

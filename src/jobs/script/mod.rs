@@ -49,7 +49,7 @@ impl Conducted {
         if !session.has_ended {
             return Err(BenchError::host("the script went away before its end")).or_fail("script");
         }
-        session.skip().map_or(Ok(()), |reason| Err(Stop::Skip(reason)))
+        session.reason_to_skip().map_or(Ok(()), |reason| Err(Stop::Skip(reason)))
     }
 }
 
@@ -100,10 +100,13 @@ impl Script {
         let cannot = |error| BenchError::cannot(format_args!("run `{program}`"), error);
         let status =
             ended.map_err(BenchError::host).and_then(|it| it.map_err(cannot)).or_fail(name)?;
-        let trouble = match session.skip() {
+        let trouble = match session.reason_to_skip() {
             _ if bench.tally().failed > had_failed => return Ok(()),
+            // A script can end in an exception by which it means to skip.
+            _ if !status.success() && session.skip.is_none() => {
+                format!("`{program}` ended with {status}: {last}")
+            }
             Some(reason) => return Err(Stop::Skip(reason)),
-            None if !status.success() => format!("`{program}` ended with {status}: {last}"),
             None if !session.has_greeted => format!("`{program}` never spoke to the board: {last}"),
             None => {
                 bench.pass(name, "the script ran to its end");

@@ -32,7 +32,7 @@ pub struct Session<'a> {
     off: Option<(u32, Expectation<'a>)>,
     pub has_greeted: bool,
     pub has_ended: bool,
-    skip: Option<String>,
+    pub skip: Option<String>,
     /// Why a part was left out.
     untested: Option<String>,
     passed_before: usize,
@@ -78,7 +78,7 @@ impl<'a> Session<'a> {
     }
 
     /// Why it is a skip: the script said so, or it left a part out and passed nothing.
-    pub fn skip(&self) -> Option<String> {
+    pub fn reason_to_skip(&self) -> Option<String> {
         let is_empty = self.bench.tally().passed == self.passed_before;
         self.skip.clone().or_else(|| self.untested.clone().filter(|_| is_empty))
     }
