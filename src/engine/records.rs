@@ -25,6 +25,8 @@ pub(super) struct Records {
     /// The job has had an `Error` event, and so cannot pass.
     has_error: bool,
     baseline: Option<PathBuf>,
+    /// A run that never passed its gate has nothing to compare.
+    has_passed_gate: bool,
 }
 
 enum Entry {
@@ -62,7 +64,15 @@ impl Records {
         };
         let writing = task::on_one_thread(writer.serve(entries));
         task::spawn_watched("the writer of the reports", events, writing);
-        Self { to_client, to_disk, log_error, is_in_run: false, has_error: false, baseline: None }
+        Self {
+            to_client,
+            to_disk,
+            log_error,
+            is_in_run: false,
+            has_error: false,
+            baseline: None,
+            has_passed_gate: false,
+        }
     }
 
     /// Holds the cause while the current run's event log cannot be written.
@@ -74,9 +84,11 @@ impl Records {
         match &mut event.kind {
             EventKind::RunStarted(run) => {
                 self.baseline.clone_from(&run.baseline);
+                self.has_passed_gate = false;
                 self.is_in_run = true;
                 self.has_error = false;
             }
+            EventKind::FirmwareSettled(_) => self.has_passed_gate = true,
             EventKind::Error { .. } => self.has_error = true,
             EventKind::JobFinished { exit } => {
                 if std::mem::take(&mut self.has_error) {
@@ -101,7 +113,7 @@ impl Records {
 
     /// Only a run that has a verdict is compared. The writer does it, since it has the results.
     async fn hold_to_baseline(&mut self, last: &Event, exit: Exit) -> Exit {
-        let has_verdict = matches!(exit, Exit::Passed | Exit::Failed);
+        let has_verdict = self.has_passed_gate && matches!(exit, Exit::Passed | Exit::Failed);
         let Some(baseline) = self.baseline.take().filter(|_| has_verdict) else { return exit };
         let (reply, replied) = oneshot::channel();
         self.to_disk.send(Entry::Compare(baseline, reply)).ok();

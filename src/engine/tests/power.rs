@@ -8,8 +8,9 @@ use tokio::time::sleep;
 
 use super::fixture::Fixture;
 use crate::board::StateDir;
-use crate::engine::Command;
+use crate::engine::{Command, RunKind};
 use crate::host::switch::{DEFAULT_PAUSE, Position, Relay, Switch};
+use crate::jobs::preflight::Gate;
 use crate::jobs::restore::RestoreMode;
 use crate::model::{BenchError, Exit};
 use crate::virtual_board::{Config, Defect, Quirk, VirtualBoard};
@@ -165,6 +166,11 @@ async fn a_regression_fails_a_run_whose_tests_all_pass() {
         .assert(Exit::Passed, "[PASS] regression");
     let (ran, _) = against_old(Fixture::with(&[]), "param_stress iterations=1").await;
     ran.assert(Exit::Error, "nothing to compare");
+    let fresh = Fixture::with(&[]);
+    let mut plan = fresh.plan("boot_health");
+    plan.baseline = Some(old.reports.path().to_owned());
+    plan.kind = RunKind::Suite(Gate::Expect("fffffff".parse().unwrap()));
+    assert!(!fresh.job(Command::Run(plan)).await.text.contains("regression"));
     let leaky = Fixture::with(&[Defect::ReplugLeak]);
     leaky.board.unplug();
     leaky.board.replug();

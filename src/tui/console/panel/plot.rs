@@ -94,9 +94,20 @@ impl Plot {
             let value = trace.last().map_or("-".to_owned(), |(_, value)| format::number(value));
             Line::from(vec![
                 Span::styled(format!("━ {value:>9} "), style),
-                Span::raw(text::one_line(name)),
+                Span::raw(ending(
+                    &text::one_line(name),
+                    usize::from(legend.width).saturating_sub(12),
+                )),
             ])
         });
         frame.render_widget(Paragraph::new(rows.collect::<Vec<_>>()), legend);
+    }
+}
+
+/// A signal's name ends in its instance and its field, which tell it from the others.
+fn ending(name: &str, width: usize) -> String {
+    match name.chars().count().saturating_sub(width) {
+        0 => name.to_owned(),
+        over => ['…'].into_iter().chain(name.chars().skip(over + 1)).collect(),
     }
 }
