@@ -67,6 +67,9 @@ async fn carry(
         let mut decoder = Decoder::default();
         incoming.reserve(BUFFER_BYTES);
         while !incoming.is_empty() || from_server.read_buf(&mut incoming).await? > 0 {
+            // ser2net holds each reply until its last is acknowledged, which Linux puts off for 40 ms.
+            #[cfg(target_os = "linux")]
+            from_server.as_ref().set_quickack(true)?;
             let (data, refusals) = decoder.decode(&incoming);
             incoming.clear();
             if !refusals.is_empty() {

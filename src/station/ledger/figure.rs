@@ -39,7 +39,7 @@ impl Figure {
     pub const HEADINGS: [&str; 7] =
         ["Units", "Mean", "Deviation", "Range", "Limits", "Cpk", "Drift per unit"];
 
-    /// Those with limits come first. Of a serial number that was tested again, the last try counts.
+    /// Those nearest to failing come first. Of a serial number that was tested again, the last try counts.
     pub fn all_of(attempts: &[&Attempt]) -> Vec<Self> {
         let mut judged = attempts.to_vec();
         judged.retain(|it| matches!(it.verdict, Verdict::Pass | Verdict::Partial | Verdict::Fail));
@@ -65,7 +65,10 @@ impl Figure {
         for figure in &mut figures {
             figure.values.reverse();
         }
-        figures.sort_by_key(|figure| figure.min.or(figure.max).is_none());
+        figures.sort_by_cached_key(|it| {
+            let hundredths = it.cpk().map_or(i64::MAX, |cpk| (cpk * 100.0) as i64);
+            (it.warning().is_none(), it.min.or(it.max).is_none(), hundredths)
+        });
         figures
     }
 
@@ -79,7 +82,7 @@ impl Figure {
             shown(mean_and_deviation(&self.values).map(|(_, deviation)| deviation)),
             ends.join(" to "),
             limits(self.min, self.max),
-            self.cpk().map_or("-".to_owned(), |cpk| format!("{:.2}", cpk.min(999.0))),
+            self.cpk().map_or("-".to_owned(), |cpk| format!("{cpk:.2}")),
             self.drift().map_or("none".to_owned(), |drift| signed(drift.per_unit)),
         ]
     }

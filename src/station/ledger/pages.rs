@@ -16,7 +16,7 @@ use crate::text::one_line;
 const UNIT_PAGE: &str = "unit.html";
 /// So many fit on one sheet.
 const MOST_FIGURES: usize = 56;
-const MOST_PLOTS: usize = 60;
+const MOST_PLOTS: usize = 12;
 const MOST_PLOTTED_UNITS: usize = 1000;
 
 #[derive(Template)]
@@ -42,9 +42,8 @@ struct UnitPage<'a> {
 pub fn line_page(attempts: &[Attempt]) -> askama::Result<String> {
     let section = |Group { heading, lines, attempts }: Group| {
         let figures = Figure::all_of(&attempts);
-        let mut plotted: Vec<_> = figures.iter().filter(|it| it.min.or(it.max).is_some()).collect();
-        plotted.sort_by_key(|figure| figure.warning().is_none());
-        let plots = plotted.into_iter().take(MOST_PLOTS).map(plot).collect();
+        let limited = figures.iter().filter(|it| it.min.or(it.max).is_some());
+        let plots = limited.take(MOST_PLOTS).map(plot).collect();
         let warnings = figures.iter().filter_map(Figure::warning).collect();
         Section { heading, lines, warnings, figures, plots }
     };
@@ -78,6 +77,11 @@ fn plot(figure: &Figure) -> Plot {
         lines: [(String::new(), points.collect())].into_iter().chain(limits).collect(),
         ..Plot::default()
     }
+}
+
+/// The page has no room for the `test/` before each name.
+fn without_test(name: &str) -> String {
+    one_line(name.split_once('/').map_or(name, |(_, figure)| figure))
 }
 
 /// The figures that have limits, with those outside them first, and how many more there are.
