@@ -3,6 +3,8 @@
 # Standard input is a pipe that only fmubench holds. The system closes it even after SIGKILL.
 # This shell leads a process group of its own, which the last line clears of start-up helpers.
 ulimit -r 0 2>/dev/null
+# As a batch job, a thread finishes its turn before the one that it woke gets the core.
+chrt --batch --pid 0 $$ 2>/dev/null
 exec 3<&0
 "$@" </dev/null 3<&- &
 px4=$!

@@ -1,33 +1,63 @@
-//! The vehicle that flies each airframe: a user's, or the built-in one.
+//! The vehicles that fly: a user's, or the built-in ones.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ron::extensions::Extensions;
 
+use super::flight::parameters;
+use super::keys::letters;
 use super::script::VehicleType;
-use crate::jobs::params;
 use crate::plant::Vehicle;
-use crate::text::{Document, InputError, Locate, RonFormat, bail};
+use crate::text::{self, Document, InputError, Locate, RonFormat, bail, excerpt};
 
-/// The user's vehicles that no case file has claimed yet.
-pub struct Fleet<'a>(Vec<(&'a Path, Vehicle)>);
+#[derive(Clone, Debug)]
+pub struct NamedVehicle {
+    /// A built-in one's name, or a file's.
+    pub name: String,
+    pub vehicle: Arc<Vehicle>,
+}
+
+impl NamedVehicle {
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let vehicle: Vehicle = Document::read(path)?.parse()?;
+        vehicle.check().in_file(path)?;
+        for (name, &value) in vehicle.px4.all_parameters() {
+            parameters::check(name, value).in_file(path)?;
+        }
+        let name = text::one_line(&path.file_name().unwrap_or_default().to_string_lossy());
+        Ok(Self { name, vehicle: Arc::new(vehicle) })
+    }
+
+    pub fn built_in(name: &str) -> Result<Self, InputError> {
+        let (name, text) = built_in_file(name)?;
+        Ok(Self { name: name.to_owned(), vehicle: Arc::new(Document::new(name, text).parse()?) })
+    }
+}
+
+/// The name and the text of the built-in vehicle that `typed` names.
+pub fn built_in_file(typed: &str) -> Result<(&'static str, &'static str), InputError> {
+    let Some(found) = Vehicle::BUILT_IN.into_iter().find(|(name, _)| *name == letters(typed))
+    else {
+        let names = Vehicle::BUILT_IN.map(|(name, _)| name).join(", ");
+        bail!("there is no built-in vehicle `{}`; they are {names}", excerpt(typed));
+    };
+    Ok(found)
+}
+
+/// The vehicles from `--vehicle-file` that no case file has claimed yet.
+pub struct Fleet<'a>(Vec<(&'a Path, NamedVehicle)>);
 
 impl<'a> Fleet<'a> {
     pub fn read(paths: &'a [PathBuf]) -> Result<Self, InputError> {
-        let read = |path: &'a PathBuf| {
-            let vehicle: Vehicle = Document::read(path)?.parse()?;
-            vehicle.check().in_file(path)?;
-            check_parameters(&vehicle).in_file(path)?;
-            Ok((path.as_path(), vehicle))
-        };
+        let read = |path: &'a PathBuf| NamedVehicle::read(path).map(|it| (path.as_path(), it));
         paths.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn take(&mut self, frame: VehicleType) -> Result<Vehicle, InputError> {
-        let winged = frame == VehicleType::Fixedwing;
-        match self.0.iter().position(|(_, vehicle)| vehicle.has_wings() == winged) {
+    pub fn take(&mut self, frame: VehicleType) -> Result<NamedVehicle, InputError> {
+        match self.0.iter().position(|(_, it)| it.vehicle.kind() == frame.kind()) {
             Some(index) => Ok(self.0.remove(index).1),
-            None => built_in(frame),
+            None => NamedVehicle::built_in(&frame.to_string()),
         }
     }
 
@@ -42,29 +72,10 @@ impl<'a> Fleet<'a> {
     }
 }
 
-pub(super) fn built_in(frame: VehicleType) -> Result<Vehicle, InputError> {
-    let text = match frame {
-        VehicleType::Quadcopter => Vehicle::QUADCOPTER,
-        VehicleType::Fixedwing => Vehicle::FIXEDWING,
-    };
-    Document::new(frame, text).parse()
-}
-
 impl RonFormat for Vehicle {
     const VERSION: u32 = 1;
     const EXTENSIONS: Extensions =
         Extensions::IMPLICIT_SOME.union(Extensions::UNWRAP_VARIANT_NEWTYPES);
-}
-
-fn check_parameters(vehicle: &Vehicle) -> Result<(), InputError> {
-    let mut names = vehicle.px4.parameters.keys().chain(vehicle.px4.hitl_parameters.keys());
-    match names.find(|name| params::is_never_loaded(name)) {
-        Some(name) => bail!(
-            "{name} is no setting of a vehicle: it is the board's own record, or makes the next \
-             boot reset, recalibrate or rewrite something"
-        ),
-        None => Ok(()),
-    }
 }
 
 #[cfg(test)]
@@ -90,5 +101,6 @@ mod tests {
         let with = |listed| read(&Vehicle::QUADCOPTER.replace("{}", listed)).unwrap_err();
         assert!(with(r#"{"MC_ROLL_P": 5, "MC_ROLL_P": 6}"#).ends_with("MC_ROLL_P is given twice"));
         assert!(with(r#"{"SYS_AUTOCONFIG": 1}"#).contains("SYS_AUTOCONFIG is no setting"));
+        assert!(with(r#"{"A; rm": 1}"#).contains("not a PX4 parameter"));
     }
 }

@@ -4,9 +4,27 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use super::cases::{self, Case, CaseFile, CaseId};
+use super::scenario::ScenarioFile;
 use super::script::{ParseOptions, Script, VehicleType};
 use super::vision::{self, Cameras, Mounted};
 use crate::text::{InputError, Locate, excerpt};
+
+/// The files of one campaign.
+#[derive(Debug)]
+pub enum Sources {
+    RflySim(Vec<CaseSource>),
+    Scenarios(Vec<ScenarioFile>),
+}
+
+impl Sources {
+    /// How they were understood.
+    pub fn account(&self, selection: &Selection) -> Vec<String> {
+        match self {
+            Self::RflySim(sources) => sources.iter().flat_map(|it| it.account(selection)).collect(),
+            Self::Scenarios(files) => files.iter().flat_map(ScenarioFile::account).collect(),
+        }
+    }
+}
 
 #[derive(Debug)]
 pub struct CaseSource {

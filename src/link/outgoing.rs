@@ -58,6 +58,7 @@ pub enum CommandId {
     TakeOff,
     Reposition,
     Land,
+    Transition,
     Disarm,
 }
 
@@ -85,6 +86,7 @@ impl From<CommandId> for MavCmd {
             CommandId::TakeOff => Self::MAV_CMD_NAV_TAKEOFF,
             CommandId::Reposition => Self::MAV_CMD_DO_REPOSITION,
             CommandId::Land => Self::MAV_CMD_NAV_LAND,
+            CommandId::Transition => Self::MAV_CMD_DO_VTOL_TRANSITION,
             CommandId::Disarm => Self::MAV_CMD_COMPONENT_ARM_DISARM,
         }
     }

@@ -1,7 +1,10 @@
 //! Motors and servos: from PX4's commands, through their faults and lags, to what they do.
 
 use super::random::Random;
-use super::{Controls, Distortion, STEP_SECONDS};
+use super::{Change, Controls, Distortion, STEP_SECONDS};
+
+/// As many as PX4 has motor functions for (`lib/mixer_module/output_functions.yaml`).
+pub const MAX_MOTORS: usize = 12;
 
 #[derive(Clone, Debug, Default)]
 pub struct Actuators {
@@ -9,9 +12,20 @@ pub struct Actuators {
     pub propeller_fault: Distortion,
     pub servo_fault: Distortion,
     /// Shares of full speed.
-    motors: [f64; 4],
+    pub motors: [f64; MAX_MOTORS],
     /// Shares of full travel.
     servos: [f64; 5],
+}
+
+impl Actuators {
+    /// Whether a fault keeps motor `index` from turning at any command.
+    pub fn is_dead(&self, index: usize) -> bool {
+        match self.motor_fault.0.get(index) {
+            Some(&(Change::Scale(level) | Change::Replace(level))) => level <= 0.0,
+            Some(&Change::Add(offset)) => offset <= -1.0,
+            _ => false,
+        }
+    }
 }
 
 /// The actuators during one step.

@@ -38,6 +38,7 @@ impl Battery {
             BatteryFault::HoverTime { minutes } => drain_in(RESERVE * minutes),
             BatteryFault::LowCapacity(factor) => drain_in(factor * self.pack.endurance_minutes),
             BatteryFault::LowVoltage(share) => self.voltage_cap = share,
+            BatteryFault::Remaining(share) => self.charge = share,
             BatteryFault::PowerLoss => self.connected = false,
         }
     }

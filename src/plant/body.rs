@@ -54,6 +54,10 @@ impl Truth {
         -self.position.z
     }
 
+    pub fn is_on_the_ground(&self) -> bool {
+        self.position.z >= 0.0
+    }
+
     /// Roll, pitch and yaw in radians.
     pub fn euler(&self) -> DVec3 {
         let (yaw, pitch, roll) = self.attitude.to_euler(EulerRot::ZYX);
@@ -73,7 +77,7 @@ impl Truth {
     /// One step of semi-implicit Euler.
     pub(super) fn advance(&mut self, loads: &Loads, mass: f64, inertia: DVec3) {
         let gravity = DVec3::Z * GRAVITY;
-        let grounded = self.position.z >= 0.0;
+        let grounded = self.is_on_the_ground();
         self.crashed |= grounded && (self.velocity.z > CRASH_SINK_RATE || self.tilt() > CRASH_TILT);
         if self.crashed {
             (self.velocity, self.rates) = (DVec3::ZERO, DVec3::ZERO);

@@ -1,8 +1,9 @@
 //! Everything that a case can do to the vehicle, its surroundings and its sensors.
 
-use std::fmt::{self, Display};
-
 use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use super::sensors::{HEALTHY_FIX, HEALTHY_SATELLITES};
 
 /// A fault. It holds until one of the same kind replaces it.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,8 @@ pub enum Fault {
     Load(LoadFault),
     Wind(WindFault),
     Sensor(SensorKind, SensorFault),
+    /// Of one instance, counted from 1, or of all.
+    Outage(SensorKind, Option<u8>, Outage),
     GpsFix(u8),
     GpsSatellites(u8),
     Camera(CameraFault),
@@ -45,6 +48,8 @@ pub enum BatteryFault {
     LowVoltage(f64),
     /// A factor on the vehicle's endurance.
     LowCapacity(f64),
+    /// The charge falls at once to this share.
+    Remaining(f64),
 }
 
 /// `share` is a share of the vehicle's mass.
@@ -67,15 +72,32 @@ pub enum WindFault {
     Turbulence(f64),
     Shear(f64),
     Noise(f64),
+    /// Turbulence as strong as MIL-F-8785C has it near the ground, for this wind at 6 m.
+    Dryden(f64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum SensorKind {
+    #[serde(alias = "Accel")]
     Accelerometer,
+    #[serde(alias = "Gyro")]
     Gyroscope,
+    #[serde(alias = "Mag")]
     Magnetometer,
+    #[serde(alias = "Baro")]
     Barometer,
+    #[serde(alias = "GPS")]
     Gps,
+    Airspeed,
+}
+
+/// What becomes of a sensor's samples on their way to the autopilot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outage {
+    None,
+    Off,
+    Stuck,
+    Late { seconds: f64 },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,6 +105,8 @@ pub enum SensorFault {
     /// A factor on the healthy sensor's noise.
     Noisier(f64),
     Distorted(Distortion),
+    /// Acts on a GPS's latitude and longitude in degrees, and on its altitude.
+    Displaced(Distortion),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,6 +124,11 @@ impl Distortion {
         Self(factors.iter().copied().map(Change::Scale).collect())
     }
 
+    pub fn set(&mut self, channel: usize, change: Change) {
+        self.0.resize(self.0.len().max(channel + 1), Change::None);
+        self.0.splice(channel..=channel, [change]);
+    }
+
     /// `value` as it comes out of `channel`. `gaussian` draws from the standard normal law.
     pub(super) fn apply(&self, channel: usize, value: f64, gaussian: impl FnOnce() -> f64) -> f64 {
         match self.0.get(channel).copied().unwrap_or(Change::None) {
@@ -111,111 +140,82 @@ impl Distortion {
         }
     }
 
-    fn describe(&self, f: &mut fmt::Formatter<'_>, channels: &[&str], unit: &str) -> fmt::Result {
-        let changes = channels.iter().zip(&self.0).filter_map(|(name, change)| match change {
-            Change::None => None,
-            Change::Replace(value) => Some(format!("{name} held at {value}{unit}")),
-            Change::Add(offset) => Some(format!("{name} offset by {offset}{unit}")),
-            Change::Scale(factor) => Some(format!("{name} x {factor}")),
-            Change::Noise { mean, deviation } => {
-                Some(format!("{name} with noise of {mean} ± {deviation}{unit}"))
-            }
-        });
-        match changes.collect::<Vec<_>>().as_slice() {
-            [] => write!(f, "unchanged"),
-            changes => write!(f, "{}", changes.join(", ")),
-        }
+    /// The channels that it changes.
+    pub(super) fn changed(&self) -> impl Iterator<Item = usize> {
+        let is_neutral = |change: &Change| {
+            matches!(
+                change,
+                Change::None
+                    | Change::Add(0.0)
+                    | Change::Scale(1.0)
+                    | Change::Noise { mean: 0.0, deviation: 0.0 }
+            )
+        };
+        self.0.iter().enumerate().filter(move |(_, it)| !is_neutral(it)).map(|(index, _)| index)
     }
 }
 
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Fault {
+    /// Whether its values are those of a healthy vehicle in still air.
+    pub fn is_neutral(&self) -> bool {
+        use {
+            BatteryFault as Battery, CameraFault as Camera, LoadFault as Load, WindFault as Wind,
+        };
+
         match self {
-            Self::Motors(distortion) => {
-                let motors = ["motor 1", "motor 2", "motor 3", "motor 4"];
-                write!(f, "motor commands: ")?;
-                distortion.describe(f, &motors, " of full throttle")
-            }
-            Self::Propellers(distortion) => {
-                write!(f, "propeller speeds: ")?;
-                distortion.describe(f, &["rotor 1", "rotor 2", "rotor 3", "rotor 4"], "")
-            }
-            Self::Servos(distortion) => {
-                let servos = ["left aileron", "right aileron", "elevator", "rudder", "flaps"];
-                write!(f, "servos: ")?;
-                distortion.describe(f, &servos, " of full travel")
-            }
-            Self::Battery(fault) => fault.fmt(f),
-            Self::Load(fault) => fault.fmt(f),
-            Self::Wind(fault) => fault.fmt(f),
-            Self::Sensor(sensor, fault) => {
-                let (name, axes, unit): (_, &[_], _) = match sensor {
-                    SensorKind::Accelerometer => ("accelerometer", &["x", "y", "z"], " m/s²"),
-                    SensorKind::Gyroscope => ("gyroscope", &["x", "y", "z"], " rad/s"),
-                    SensorKind::Magnetometer => ("magnetometer", &["x", "y", "z"], " gauss"),
-                    SensorKind::Barometer => ("barometer", &["height"], " m"),
-                    SensorKind::Gps => ("GPS", &["north", "east", "down"], " m"),
-                };
-                match fault {
-                    SensorFault::Noisier(factor) => write!(f, "{name} noise x {factor:.1}"),
-                    SensorFault::Distorted(distortion) => {
-                        write!(f, "{name}: ")?;
-                        distortion.describe(f, axes, unit)
-                    }
-                }
-            }
-            Self::GpsFix(fix) => write!(f, "GPS fix type {fix}"),
-            Self::GpsSatellites(count) => write!(f, "{count} GPS satellites"),
-            Self::Camera(fault) => fault.fmt(f),
+            _ if let Some(distortion) = self.distortion() => distortion.changed().next().is_none(),
+            Self::Load(Load::Shift { share, arm_lengths }) => *share * *arm_lengths == DVec3::ZERO,
+            Self::Wind(Wind::Constant(air)) => *air == DVec3::ZERO,
+            Self::GpsFix(fix) => *fix == HEALTHY_FIX,
+            Self::GpsSatellites(count) => *count == HEALTHY_SATELLITES,
+            _ => matches!(
+                self,
+                Self::Battery(
+                    Battery::LowVoltage(1.0) | Battery::LowCapacity(1.0) | Battery::Remaining(1.0)
+                ) | Self::Load(
+                    Load::Drop { share: 0.0 }
+                        | Load::Leak { share: 0.0, .. }
+                        | Load::Leak { per_second: 0.0, .. }
+                ) | Self::Wind(
+                    Wind::Gusts { peak: 0.0, .. }
+                        | Wind::Turbulence(0.0)
+                        | Wind::Dryden(0.0)
+                        | Wind::Shear(0.0)
+                        | Wind::Noise(0.0)
+                ) | Self::Sensor(_, SensorFault::Noisier(1.0))
+                    | Self::Outage(_, _, Outage::None | Outage::Late { seconds: 0.0 })
+                    | Self::Camera(
+                        Camera::DroppedFrames(0.0) | Camera::Shake(0.0) | Camera::Noise(0.0)
+                    )
+            ),
         }
     }
-}
 
-impl Display for BatteryFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// Whether it does all that `earlier` did, as when a second motor fails after a first.
+    pub fn includes(&self, earlier: &Self) -> bool {
+        self.distortion().zip(earlier.distortion()).map_or(self == earlier, |(new, old)| {
+            old.changed().all(|channel| new.0.get(channel) == old.0.get(channel))
+        })
+    }
+
+    pub fn distortion(&self) -> Option<&Distortion> {
         match self {
-            Self::HoverTime { minutes } => write!(f, "battery hover time of {minutes} min"),
-            Self::PowerLoss => write!(f, "battery power loss"),
-            Self::LowVoltage(share) => write!(f, "battery voltage x {share}"),
-            Self::LowCapacity(factor) => write!(f, "battery capacity x {factor}"),
+            Self::Motors(it)
+            | Self::Propellers(it)
+            | Self::Servos(it)
+            | Self::Sensor(_, SensorFault::Distorted(it) | SensorFault::Displaced(it)) => Some(it),
+            _ => None,
         }
     }
-}
 
-impl Display for LoadFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Drop { share } => write!(f, "load drop: {share} of the mass"),
-            Self::Shift { share, arm_lengths } => {
-                write!(f, "load shift: {share} of the mass, by {arm_lengths} arm lengths")
+    /// Whether `earlier` ends when this one is injected.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        match (self, earlier) {
+            (Self::Outage(sensor, instance, _), Self::Outage(other, its, _)) => {
+                sensor == other && (instance.is_none() || instance == its)
             }
-            Self::Leak { share, per_second } => {
-                write!(f, "load leak: {share} of the mass, {per_second} of it a second")
-            }
-        }
-    }
-}
-
-impl Display for WindFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Constant(air) => write!(f, "constant wind of {air} m/s to north, east, down"),
-            Self::Gusts { peak, per_minute } => {
-                write!(f, "wind gusts of {peak} m/s, {per_minute} a minute")
-            }
-            Self::Turbulence(gain) => write!(f, "wind turbulence of {gain} m/s"),
-            Self::Shear(gain) => write!(f, "wind shear of {gain} m/s at 6 m"),
-            Self::Noise(gain) => write!(f, "wind noise of {gain} m/s"),
-        }
-    }
-}
-
-impl Display for CameraFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::DroppedFrames(share) => write!(f, "camera drops {share} of its frames"),
-            Self::Shake(degrees) => write!(f, "camera shake of {degrees}°"),
-            Self::Noise(levels) => write!(f, "camera noise of {levels} levels"),
+            (Self::Sensor(sensor, _), Self::Sensor(other, _)) => sensor == other,
+            _ => self.label() == earlier.label(),
         }
     }
 }

@@ -1,13 +1,13 @@
-//! The forces on a quadcopter.
+//! The forces on a vehicle that hangs from its rotors.
 
 use glam::DVec3;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::actuators::Drive;
+use super::actuators::{Drive, MAX_MOTORS};
 use super::body::{Gear, Loads};
 use super::vehicle::{ANY, CHANNEL, Limit, NOT_NEGATIVE, POSITIVE};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Multirotor {
     rotors: Vec<Rotor>,
@@ -17,7 +17,7 @@ pub struct Multirotor {
     drag: f64,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Rotor {
     channel: u8,
@@ -26,6 +26,10 @@ struct Rotor {
 }
 
 impl Multirotor {
+    pub fn rotors(&self) -> usize {
+        self.rotors.len()
+    }
+
     /// `airflow` is the vehicle's velocity through the air, in body axes.
     pub fn loads(&self, drive: &mut Drive<'_>, airflow: DVec3) -> Loads {
         let mut force = -self.drag * airflow;
@@ -42,8 +46,7 @@ impl Multirotor {
 
     pub fn limits(&self) -> Vec<Limit> {
         let mut limits = vec![
-            // A case's motor fault has four factors.
-            ("the count of rotors", self.rotors.len() as f64, 4.0..=4.0),
+            ("the count of rotors", self.rotors.len() as f64, 1.0..=MAX_MOTORS as f64),
             ("thrust", self.thrust, POSITIVE),
             ("torque_per_thrust", self.torque_per_thrust, POSITIVE),
             ("motor_lag", self.motor_lag, POSITIVE),

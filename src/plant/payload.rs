@@ -27,6 +27,16 @@ impl Payload {
         }
     }
 
+    /// The fault that acts in place of `fault`.
+    pub fn masks(&self, fault: LoadFault) -> Option<&'static str> {
+        match fault {
+            LoadFault::Drop { .. } => None,
+            _ if self.dropped > 0.0 => Some("the load drop"),
+            LoadFault::Leak { .. } if self.shift != DVec3::ZERO => Some("the load shift"),
+            _ => None,
+        }
+    }
+
     /// The share of the mass that is left, and its centre in arm lengths.
     pub fn advance(&mut self) -> (f64, DVec3) {
         if self.dropped > 0.0 {

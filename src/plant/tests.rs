@@ -16,7 +16,7 @@ fn throttle(level: f32) -> Controls {
 }
 
 fn fly(plant: &mut Plant, controls: &Controls, seconds: f64) -> Vec<Readings> {
-    (0..(seconds / STEP_SECONDS) as usize).map(|_| plant.step(controls)).collect()
+    (0..(seconds / STEP_SECONDS) as usize).map(|_| plant.step(controls)[0]).collect()
 }
 
 /// At 50 m with its rotors up to speed, so that half throttle holds it still.
@@ -42,12 +42,9 @@ fn deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
 
 #[test]
 fn the_built_in_vehicles_are_plausible_and_a_weightless_one_is_not() {
-    assert_eq!(quadcopter().check().and(vehicle(Vehicle::FIXEDWING).check()), Ok(()));
+    assert_eq!(Vehicle::BUILT_IN.map(|(_, text)| vehicle(text).check()).to_vec(), vec![Ok(()); 5]);
     let edited = |from, to| vehicle(&Vehicle::QUADCOPTER.replace(from, to)).check().unwrap_err().0;
     assert!(edited("mass: 1.5", "mass: 0").starts_with("mass must be from"));
-    assert!(
-        edited("parameters: {}", r#"parameters: {"A; rm": 1}"#).contains("not a PX4 parameter")
-    );
 }
 
 #[test]
@@ -55,8 +52,8 @@ fn at_rest_it_stays_put_and_feels_gravity() {
     let mut plant = Plant::new(quadcopter(), 1);
     let readings = fly(&mut plant, &Controls::default(), 1.0);
     assert_eq!(plant.truth.position, DVec3::ZERO);
-    assert!(readings[249].acceleration.abs_diff_eq(DVec3::NEG_Z * 9.81, 0.3));
-    assert!((readings[249].air.unwrap().pressure - 95_599.0).abs() < 10.0);
+    assert!(readings[249].acceleration.unwrap().abs_diff_eq(DVec3::NEG_Z * 9.81, 0.3));
+    assert!((readings[249].atmosphere.unwrap().0 - 95_599.0).abs() < 10.0);
 }
 
 #[test]
@@ -76,6 +73,7 @@ fn faults_at_their_neutral_values_leave_the_hover_alone() {
         Fault::Wind(WindFault::Noise(0.0)),
     ] {
         let (truth, _) = after(&neutral, 1.0);
+        assert!(neutral.is_neutral(), "{neutral}");
         assert!(truth.velocity.length() < 1e-3 && truth.tilt() < 1e-6, "{neutral}: {truth:?}");
     }
 }
@@ -143,10 +141,10 @@ fn a_pack_drains_in_the_time_that_its_fault_gives() {
 fn sensor_faults_change_the_readings_and_not_the_truth() {
     let gyro = |fault| after(&Fault::Sensor(SensorKind::Gyroscope, fault), 2.0);
     let (truth, noisy) = gyro(SensorFault::Noisier(100.0));
-    assert!((deviation(noisy.iter().map(|r| r.rates.x)) - 0.3).abs() < 0.03);
+    assert!((deviation(noisy.iter().map(|r| r.rates.unwrap().x)) - 0.3).abs() < 0.03);
     assert!(truth.rates.length() < 1e-9);
     let changes = vec![Change::None, Change::Replace(1.0), Change::Add(1000.0)];
-    let rates = gyro(SensorFault::Distorted(Distortion(changes))).1[0].rates;
+    let rates = gyro(SensorFault::Distorted(Distortion(changes))).1[0].rates.unwrap();
     assert!(rates.abs_diff_eq(DVec3::new(0.0, 1.0, 34.89), 0.02), "{rates}");
     let fix = after(&Fault::GpsSatellites(3), 0.2).1.iter().find_map(|r| r.gps).unwrap();
     assert_eq!((fix.fix, fix.satellites), (1, 3));
@@ -210,4 +208,52 @@ fn a_camera_sees_sky_above_ground_and_shows_its_faults() {
     assert_eq!(shot(CameraFault::DroppedFrames(1.0)), None);
     assert_ne!(shot(CameraFault::Shake(5.0)).unwrap(), clean);
     assert_ne!(shot(CameraFault::Noise(9.0)).unwrap(), clean);
+}
+
+#[test]
+fn every_vehicle_with_rotors_hovers_level_at_half_throttle() {
+    for (name, text) in Vehicle::BUILT_IN.into_iter().filter(|(name, _)| *name != "fixedwing") {
+        let mut plant = Plant::new(vehicle(text), 1);
+        let mut controls = throttle(0.5);
+        if plant.vehicle.kind() == VehicleKind::Vtol {
+            controls.channels[4..].fill(0.0);
+        }
+        fly(&mut plant, &controls, 0.5);
+        plant.truth = Truth { position: DVec3::NEG_Z * 50.0, ..Truth::at_rest() };
+        fly(&mut plant, &controls, 1.0);
+        let Truth { velocity, rates, .. } = plant.truth;
+        assert!(velocity.length() < 0.01 && rates.length() < 1e-3, "{name}: {velocity} {rates}");
+    }
+}
+
+#[test]
+fn an_outage_hits_one_instance_and_can_be_ended() {
+    let mut plant = hovering().with_sensors(SensorCounts { imu: 2, ..SensorCounts::default() });
+    let mut gyros = |instance, outage| {
+        plant.inject(&Fault::Outage(SensorKind::Gyroscope, instance, outage));
+        let [before, now] = [(); 2].map(|()| plant.step(&throttle(0.5)));
+        assert!(now.iter().all(|readings| readings.acceleration.is_some()));
+        [0, 1].map(|it| now[it].rates.map(|rates| Some(rates) != before[it].rates))
+    };
+    assert_eq!(gyros(Some(2), Outage::Off), [Some(true), None]);
+    assert_eq!(gyros(Some(1), Outage::Stuck), [Some(false), None]);
+    assert_eq!(gyros(None, Outage::None), [Some(true), Some(true)]);
+}
+
+#[test]
+fn a_late_sensor_gives_what_it_measured_that_long_ago() {
+    let pressures = |outage| {
+        let (_, readings) = after(&Fault::Outage(SensorKind::Barometer, None, outage), 1.0);
+        readings.iter().filter_map(|it| it.atmosphere).collect::<Vec<_>>()
+    };
+    assert_eq!(pressures(Outage::Late { seconds: 0.2 })[10..], pressures(Outage::None)[..40]);
+}
+
+#[test]
+fn a_gps_fault_in_degrees_moves_the_fix_by_degrees_and_its_altitude_up() {
+    let changes = Distortion(vec![Change::Add(0.0001), Change::None, Change::Add(5.0)]);
+    let (_, readings) =
+        after(&Fault::Sensor(SensorKind::Gps, SensorFault::Displaced(changes)), 0.2);
+    let offset = readings.iter().find_map(|it| it.gps).unwrap().position.offset_from(world::HOME);
+    assert!(offset.abs_diff_eq(DVec3::new(11.12, 0.0, -55.0), 0.15), "{offset}");
 }

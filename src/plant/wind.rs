@@ -22,6 +22,8 @@ pub struct Wind {
     constant: DVec3,
     gusts: Gusts,
     turbulence: Eddies,
+    /// The turbulence's deviation is the upright one of the Dryden model.
+    is_dryden: bool,
     shear: f64,
     noise: Eddies,
 }
@@ -49,10 +51,31 @@ impl Wind {
             WindFault::Gusts { peak, per_minute } => {
                 self.gusts = Gusts { peak, period: 60.0 / per_minute, ..Gusts::default() };
             }
-            WindFault::Turbulence(deviation) => self.turbulence.deviation = deviation,
+            WindFault::Turbulence(deviation) => {
+                (self.turbulence.deviation, self.is_dryden) = (deviation, false);
+            }
+            WindFault::Dryden(wind) => {
+                (self.turbulence.deviation, self.is_dryden) = (0.1 * wind, true);
+            }
             WindFault::Shear(speed) => self.shear = speed,
             WindFault::Noise(deviation) => self.noise.deviation = deviation,
         }
+    }
+
+    /// The wind that blows in place of `fault`.
+    pub fn masks(&self, fault: WindFault) -> Option<&'static str> {
+        let ahead = match fault {
+            WindFault::Constant(_) | WindFault::Noise(_) => 0,
+            WindFault::Gusts { .. } => 1,
+            WindFault::Turbulence(_) | WindFault::Dryden(_) => 2,
+            WindFault::Shear(_) => 3,
+        };
+        let winds = [
+            (self.constant != DVec3::ZERO, "the constant wind"),
+            (self.gusts.peak > 0.0, "the gusts"),
+            (self.turbulence.deviation > 0.0, "the turbulence"),
+        ];
+        winds.into_iter().take(ahead).find_map(|(blows, name)| blows.then_some(name))
     }
 
     pub fn advance(&mut self, height: f64, random: &mut Random) -> DVec3 {
@@ -61,13 +84,20 @@ impl Wind {
         } else if self.gusts.peak > 0.0 {
             self.gusts.advance(random).extend(0.0)
         } else if self.turbulence.deviation > 0.0 {
-            self.turbulence.advance(TURBULENCE_SECONDS, random)
+            let level = if self.is_dryden { dryden_level_gain(height) } else { 1.0 };
+            self.turbulence.advance(TURBULENCE_SECONDS, random) * DVec3::new(level, level, 1.0)
         } else {
             let profile = (height / ROUGHNESS).max(1.0).ln() / (SHEAR_REFERENCE / ROUGHNESS).ln();
             DVec3::NEG_X * self.shear * profile
         };
         wind + self.noise.advance(NOISE_SECONDS, random)
     }
+}
+
+/// How much stronger level turbulence is than upright turbulence, by MIL-F-8785C.
+fn dryden_level_gain(height: f64) -> f64 {
+    let feet = (height / 0.3048).clamp(10.0, 1000.0);
+    (0.177 + 0.000_823 * feet).powf(-0.4)
 }
 
 impl Gusts {

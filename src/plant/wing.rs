@@ -1,7 +1,7 @@
 //! The forces on a fixed-wing: linear coefficients, and a flat plate past the stall.
 
 use glam::DVec3;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::actuators::Drive;
 use super::body::{Gear, Loads};
@@ -11,7 +11,7 @@ use super::world::AIR_DENSITY;
 /// The angle over which the flow separates, in radians.
 const STALL_WIDTH: f64 = 0.1;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Wing {
     channels: Channels,
@@ -29,7 +29,7 @@ pub struct Wing {
     yaw: Moment,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Channels {
     left_aileron: u8,
@@ -40,7 +40,7 @@ struct Channels {
     throttle: u8,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Lift {
     zero: f64,
@@ -48,7 +48,7 @@ struct Lift {
     flaps: f64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Drag {
     zero: f64,
@@ -56,7 +56,7 @@ struct Drag {
     sideslip: f64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Moment {
     #[serde(default)]
@@ -68,13 +68,20 @@ struct Moment {
 }
 
 impl Wing {
-    /// `airflow` is the vehicle's velocity through the air, in body axes.
-    pub fn loads(&self, drive: &mut Drive<'_>, airflow: DVec3, rates: DVec3) -> Loads {
+    /// `airflow` is the vehicle's velocity through the air, in body axes. `motor` is the index of
+    /// the one that pulls the wing.
+    pub fn loads(
+        &self,
+        drive: &mut Drive<'_>,
+        motor: usize,
+        airflow: DVec3,
+        rates: DVec3,
+    ) -> Loads {
         let mut index = 0..;
         let [left, right, elevator, rudder, flaps] = self.channels.servos().map(|channel| {
             drive.deflection(index.next().unwrap_or_default(), channel, self.servo_lag)
         });
-        let power = drive.thrust(0, self.channels.throttle, self.motor_lag);
+        let power = drive.thrust(motor, self.channels.throttle, self.motor_lag);
 
         let speed = airflow.length().max(0.1);
         let alpha = airflow.z.atan2(airflow.x);

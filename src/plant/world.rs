@@ -1,6 +1,6 @@
 //! The place where every case is flown: flat ground at PX4's default home, near Zurich.
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 
 pub const GRAVITY: f64 = 9.806_65;
 /// The standard atmosphere's, at the height of the ground.
@@ -10,7 +10,7 @@ pub const MAGNETIC_FIELD: DVec3 = DVec3::new(0.2155, 0.0125, 0.4305);
 
 /// The radius of PX4's map projection (`lib/geo/geo.h`).
 const EARTH_RADIUS: f64 = 6_371_000.0;
-const HOME: Geodetic = Geodetic { latitude: 47.397_742, longitude: 8.545_594, altitude: 488.0 };
+pub const HOME: Geodetic = Geodetic { latitude: 47.397_742, longitude: 8.545_594, altitude: 488.0 };
 
 /// Degrees, and metres above the sea.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +35,16 @@ impl Geodetic {
             longitude: HOME.longitude + east.to_degrees(),
             altitude: HOME.altitude - position.z,
         }
+    }
+
+    /// Metres north, east and down from `origin`, by the same projection.
+    pub fn offset_from(self, origin: Self) -> DVec3 {
+        let (sin_from, cos_from) = origin.latitude.to_radians().sin_cos();
+        let (sin_to, cos_to) = self.latitude.to_radians().sin_cos();
+        let (sin_east, cos_east) = (self.longitude - origin.longitude).to_radians().sin_cos();
+        let level = DVec2::new(cos_from * sin_to - sin_from * cos_to * cos_east, cos_to * sin_east);
+        let arc = level.length().atan2(sin_from * sin_to + cos_from * cos_to * cos_east);
+        (level.normalize_or_zero() * arc * EARTH_RADIUS).extend(origin.altitude - self.altitude)
     }
 }
 

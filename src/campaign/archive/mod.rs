@@ -1,5 +1,7 @@
-//! A run's files, in RflySim's folders and formats.
+//! A run's files, most of them in RflySim's folders and formats.
 
+pub mod log_csv;
+pub mod samples;
 pub mod tables;
 
 use std::fs::{self, File};

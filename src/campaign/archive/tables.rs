@@ -22,7 +22,7 @@ pub const TEST_INFO: Table = Table {
             sim_mode.to_string(),
             result.labels.fault_type.clone(),
             result.folder.display().to_string(),
-            yes_or_no(result.outcome == Outcome::Pass).to_owned(),
+            yes_or_no(result.verdict == Outcome::Pass).to_owned(),
         ]
     },
 };
@@ -41,7 +41,8 @@ pub const TEST_RESULT: Table = Table {
     row: |result, sim_mode| {
         let faults: Vec<_> = result.faults.iter().map(u32::to_string).collect();
         let entries = result.timeline.iter().map(ToString::to_string);
-        let findings = result.assessment.iter().flat_map(findings);
+        let outcome = result.safety.iter().map(|safety| ("Outcome", safety.to_string()));
+        let findings = result.assessment.iter().flat_map(findings).chain(outcome);
         let stopped = (!result.reason.is_empty()).then(|| ("Stopped", result.reason.clone()));
         let lines = findings.chain(stopped).map(|(key, value)| format!("{key}: {value}"));
         vec![

@@ -9,7 +9,7 @@ use crate::text::{Document, InputError, Locate, RonFormat, bail};
 
 const VERSION: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scoring {
     /// Part of a plan's fingerprint.
@@ -17,7 +17,7 @@ pub struct Scoring {
     pub indicators: Vec<Indicator>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Indicator {
     pub quantity: Quantity,

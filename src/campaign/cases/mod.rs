@@ -2,6 +2,7 @@
 
 mod json;
 mod library;
+mod log_choice;
 mod selection;
 mod spans;
 mod status;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::library::Imported;
+pub use self::log_choice::LogChoice;
 pub use self::selection::rounds;
 use crate::text::{self, InputError, Locate, bail};
 
@@ -33,7 +35,7 @@ pub struct Case {
     pub labels: Labels,
     pub sequence: String,
     pub status: String,
-    /// The legacy dialect's choice of log columns, kept only to be written out again.
+    /// The legacy dialect's choice of log columns.
     interested_log: Option<Value>,
 }
 
@@ -71,7 +73,7 @@ pub struct CaseFile {
     /// `TEST_CASE`, where the format has it.
     pub selection: Option<String>,
     pub vision: bool,
-    /// The legacy dialect's `testdata`, kept only to be written out again.
+    /// The legacy dialect's `testdata`.
     test_data: Option<Value>,
     /// About keys that were ignored.
     pub warnings: Vec<String>,

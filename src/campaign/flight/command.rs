@@ -4,12 +4,13 @@ use std::fmt::{self, Display};
 
 use glam::DVec3;
 use mavlink::dialects::common::{
-    MavFrame, PositionTargetTypemask, SET_POSITION_TARGET_LOCAL_NED_DATA,
+    MavFrame, MavVtolState, PositionTargetTypemask, SET_POSITION_TARGET_LOCAL_NED_DATA,
 };
 
+use super::FlightMode;
 use crate::link::{CommandId, SafeCommand};
-use crate::plant::world::Geodetic;
-use crate::protocol::command::Mode;
+use crate::plant::Lift;
+use crate::plant::world::{Geodetic, HOME};
 
 const POSITION_AND_YAW: u16 = 0x09F8;
 const VELOCITY_AND_YAW_RATE: u16 = 0x05C7;
@@ -17,12 +18,14 @@ const VELOCITY_AND_YAW_RATE: u16 = 0x05C7;
 /// A command that is repeated until it is accepted. None of them can arm.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PilotCommand {
-    Manual,
-    Hold,
-    Offboard,
+    Mode(FlightMode),
+    /// Straight up, to this height.
+    LiftOff(f64),
+    /// Along the runway, and on toward this point.
     TakeOff(DVec3),
-    Circle(DVec3),
+    Reposition(DVec3),
     Land,
+    Transition(Lift),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,10 +37,11 @@ pub enum Setpoint {
 impl PilotCommand {
     pub fn id(self) -> CommandId {
         match self {
-            Self::Manual | Self::Hold | Self::Offboard => CommandId::SetMode,
-            Self::TakeOff(_) => CommandId::TakeOff,
-            Self::Circle(_) => CommandId::Reposition,
+            Self::Mode(_) => CommandId::SetMode,
+            Self::LiftOff(_) | Self::TakeOff(_) => CommandId::TakeOff,
+            Self::Reposition(_) => CommandId::Reposition,
             Self::Land => CommandId::Land,
+            Self::Transition(_) => CommandId::Transition,
         }
     }
 
@@ -49,29 +53,63 @@ impl PilotCommand {
             [latitude, longitude, altitude].map(|value| value as f32)
         };
         let ([first, second, third], [latitude, longitude, altitude]) = match self {
-            Self::Manual => (Mode::MANUAL.command_params(), [UNUSED; 3]),
-            Self::Hold => (Mode::HOLD.command_params(), [UNUSED; 3]),
-            Self::Offboard => (Mode::OFFBOARD.command_params(), [UNUSED; 3]),
+            Self::Mode(mode) => (mode.number().command_params(), [UNUSED; 3]),
             Self::Land => ([UNUSED; 3], [UNUSED; 3]),
+            Self::LiftOff(height) => {
+                ([UNUSED; 3], [UNUSED, UNUSED, (HOME.altitude + height) as f32])
+            }
             Self::TakeOff(toward) => ([UNUSED; 3], place(toward)),
             // At the usual speed, and changing mode to do it.
-            Self::Circle(centre) => ([-1.0, 1.0, UNUSED], place(centre)),
+            Self::Reposition(point) => ([-1.0, 1.0, UNUSED], place(point)),
+            Self::Transition(to) => {
+                let state = match to {
+                    Lift::Rotors => MavVtolState::MAV_VTOL_STATE_MC,
+                    Lift::Wing => MavVtolState::MAV_VTOL_STATE_FW,
+                };
+                ([f32::from(state as u8), 0.0, UNUSED], [UNUSED; 3])
+            }
         };
         let params = [first, second, third, UNUSED, latitude, longitude, altitude];
         SafeCommand { id: self.id(), params, repeats: 0 }
+    }
+
+    /// Whether PX4 carries it out in `mode`. In a failsafe it can accept a command and stay in the
+    /// failsafe's mode (`src/modules/commander/UserModeIntention.cpp`).
+    pub fn is_obeyed_in(self, mode: FlightMode) -> bool {
+        match self {
+            Self::Mode(wanted) => mode == wanted,
+            Self::LiftOff(_) | Self::TakeOff(_) => {
+                matches!(mode, FlightMode::Takeoff | FlightMode::Hold)
+            }
+            Self::Reposition(_) => mode == FlightMode::Hold,
+            Self::Land => mode.is_landing(),
+            Self::Transition(_) => true,
+        }
+    }
+
+    /// PX4 accepts these while disarmed too, and then does nothing.
+    pub fn needs_arming(self) -> bool {
+        use FlightMode::{Mission, Offboard};
+
+        matches!(
+            self,
+            Self::Mode(Offboard | Mission)
+                | Self::LiftOff(_)
+                | Self::TakeOff(_)
+                | Self::Reposition(_)
+        )
     }
 }
 
 impl Display for PilotCommand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Manual => "the change to Manual",
-            Self::Hold => "the change to Hold",
-            Self::Offboard => "the change to Offboard",
-            Self::TakeOff(_) => "the take-off command",
-            Self::Circle(_) => "the command to fly to a point",
-            Self::Land => "the land command",
-        })
+        match self {
+            Self::Mode(mode) => write!(f, "the change to {mode}"),
+            Self::LiftOff(_) | Self::TakeOff(_) => f.write_str("the take-off command"),
+            Self::Reposition(_) => f.write_str("the command to fly to a point"),
+            Self::Land => f.write_str("the land command"),
+            Self::Transition(_) => f.write_str("the transition command"),
+        }
     }
 }
 

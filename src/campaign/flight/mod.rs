@@ -1,51 +1,40 @@
 //! One case flown on one vehicle, with no I/O: frames in, requests out, a step at a time.
 
 mod command;
-mod goal;
+pub mod goal;
+mod injections;
+mod mode;
+mod observer;
+mod orders;
 pub mod parameters;
 mod pilot;
 mod recording;
+mod request;
 mod telemetry;
 #[cfg(test)]
-mod tests;
-mod wire;
+pub mod tests;
+pub mod wire;
 
-use std::fmt::Display;
+use std::collections::BTreeSet;
 
-use mavlink::dialects::common::{
-    BATTERY_STATUS_DATA, COMMAND_ACK_DATA, HIL_GPS_DATA, HIL_SENSOR_DATA, HIL_STATE_QUATERNION_DATA,
-};
+use mavlink::dialects::common::MavMissionType;
 
 pub use self::command::{PilotCommand, Setpoint};
 use self::goal::Situation;
+pub use self::injections::{Injected, Injections};
+pub use self::mode::FlightMode;
+use self::observer::Observer;
+use self::parameters::Parameters;
 use self::pilot::Pilot;
-use self::recording::STEPS_PER_SAMPLE;
-pub use self::recording::{EntryKind, Pose, Recording, SAMPLE_RATE_HZ, TimelineEntry};
-use self::telemetry::Telemetry;
-use super::script::{Script, Step};
+pub use self::recording::{EntryKind, Pose, Recording, SAMPLE_RATE_HZ, Snapshot, TimelineEntry};
+pub use self::request::Request;
+pub use self::telemetry::{Estimate, Telemetry};
+use super::script::{LinkKind, LinkState, Script, Step};
 use crate::link::Frame;
-use crate::model::{BenchError, Stall};
-use crate::plant::{Plant, STEP_SECONDS, STEPS_PER_SECOND, Vehicle};
+use crate::model::BenchError;
+use crate::plant::{Plant, STEPS_PER_SECOND, Vehicle};
 
-const TRUTH_PERIOD: u64 = STEPS_PER_SECOND / 50;
-const BATTERY_PERIOD: u64 = STEPS_PER_SECOND / 5;
-/// Keeps the timeline small when an autopilot warns without end.
-const MAX_NOTICES: usize = 100;
-
-/// Something to send to the autopilot.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Request {
-    Gps(HIL_GPS_DATA),
-    Truth(HIL_STATE_QUATERNION_DATA),
-    /// The last request of each step: it moves a lockstep autopilot's clock.
-    Sensors(HIL_SENSOR_DATA),
-    Battery(BATTERY_STATUS_DATA),
-    Setpoint(Setpoint),
-    Command(PilotCommand),
-    /// Repeated until the vehicle is armed. Whoever carries it out answers for the proof.
-    Arm,
-    Disarm,
-}
+const STREAM_PERIOD: u64 = STEPS_PER_SECOND / 25;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Phase {
@@ -63,33 +52,30 @@ enum Phase {
 #[derive(Debug)]
 pub struct CaseRun {
     script: Script,
-    /// How many steps of the script have begun.
-    begun: usize,
+    /// The number of the step in hand, which is one too many once the steps are over.
+    step: usize,
     phase: Phase,
     plant: Plant,
-    has_pitot: bool,
-    arrival_radius: f64,
     telemetry: Telemetry,
     pilot: Pilot,
-    /// The plant's step at which the recording started.
-    start: u64,
-    recording: Recording,
+    observer: Observer,
+    /// What each parameter was last set to.
+    parameters: Parameters,
+    live_links: BTreeSet<LinkKind>,
 }
 
 impl CaseRun {
     pub fn new(script: Script, vehicle: Vehicle, seed: u64) -> Self {
         Self {
-            script,
-            begun: 0,
+            step: 0,
             phase: Phase::Booting,
-            has_pitot: vehicle.has_wings(),
-            pilot: Pilot::new(vehicle.has_wings()),
-            arrival_radius: vehicle.arrival_radius,
-            plant: Plant::new(vehicle, seed),
+            pilot: Pilot::new(vehicle.kind()),
+            plant: Plant::new(vehicle, seed).with_sensors(script.sensors),
             telemetry: Telemetry::default(),
-
-            start: 0,
-            recording: Recording::default(),
+            observer: Observer::new(&script),
+            parameters: Parameters::new(),
+            live_links: script.links(),
+            script,
         }
     }
 
@@ -97,10 +83,14 @@ impl CaseRun {
         matches!(self.phase, Phase::Booting | Phase::Preparing)
     }
 
-    /// Starts the wait for an autopilot that has booted to be ready to arm.
-    pub fn prepare(&mut self) {
+    /// Starts the wait for an autopilot that has booted with `parameters` to be ready to arm.
+    pub fn prepare(&mut self, parameters: Parameters) {
         if self.phase == Phase::Booting {
             self.phase = Phase::Preparing;
+            let later = self.script.steps.iter().filter_map(Step::parameter);
+            let names = parameters.keys().map(String::as_str).chain(later);
+            self.pilot.read_back(names.map(str::to_owned).collect());
+            self.parameters = parameters;
         }
     }
 
@@ -119,11 +109,15 @@ impl CaseRun {
 
     /// Whether an autopilot in lockstep has answered the latest step.
     pub fn is_answered(&self) -> bool {
-        self.telemetry.answered_usec >= Some(self.time_usec())
+        self.telemetry.answered_usec >= Some(request::time_usec(&self.plant))
+    }
+
+    pub fn plant(&self) -> &Plant {
+        &self.plant
     }
 
     pub fn recording(&self) -> &Recording {
-        &self.recording
+        &self.observer.recording
     }
 
     /// Starts the sequence, if the vehicle is ready and has not started.
@@ -133,8 +127,7 @@ impl CaseRun {
         }
         self.phase = Phase::Arming;
         if self.script.arms_first() || self.script.steps.first() == Some(&Step::Arm) {
-            let now = situation(&self.plant, &self.telemetry, self.arrival_radius);
-            self.pilot.begin("step 1", &Step::Arm, now);
+            self.pilot.begin("step 1", &Step::Arm, situation(&self.plant, &self.telemetry));
         }
     }
 
@@ -145,22 +138,18 @@ impl CaseRun {
 
     /// A crash is a result like any other. The error is what kept the sequence from its end.
     pub fn finish(&mut self) -> (Recording, Result<(), BenchError>) {
-        let ending = match &self.phase {
-            Phase::Over(ending) => ending.clone(),
-            _ => Err(BenchError::host("the flight was cut short")),
-        };
-        (std::mem::take(&mut self.recording), ending)
+        self.abort(BenchError::host("the flight was cut short"));
+        let ending = if let Phase::Over(ending) = &self.phase { ending.clone() } else { Ok(()) };
+        (std::mem::take(&mut self.observer.recording), ending)
     }
 
     pub fn receive(&mut self, frame: &Frame) {
-        if let Some(ack) = frame.decode::<COMMAND_ACK_DATA>() {
-            self.pilot.acknowledge(&ack);
-        }
+        self.pilot.orders.receive(frame);
         let was_armed = self.telemetry.controls.armed;
         if let Some(warning) = self.telemetry.receive(frame) {
-            self.notice(format_args!("PX4: {warning}"));
+            self.notice(&format!("PX4: {warning}"));
         }
-        let asked = self.script.steps.get(self.begun.wrapping_sub(1)) == Some(&Step::Disarm);
+        let asked = self.script.steps.get(self.step.wrapping_sub(1)) == Some(&Step::Disarm);
         if was_armed && !self.telemetry.controls.armed && !asked {
             self.notice("PX4 disarmed by itself");
         }
@@ -170,102 +159,128 @@ impl CaseRun {
     pub fn advance(&mut self) -> Vec<Request> {
         let mut out = Vec::new();
         let directed = self.direct(&mut out);
-        if let Err(stall) = directed.and(self.pilot.keep_up(self.plant.steps(), &mut out)) {
-            self.abort(stall.into());
+        self.stream(&mut out);
+        if let Err(error) = directed.and(self.pilot.orders.keep_up(&self.telemetry, &mut out)) {
+            self.abort(error);
+        }
+        if out.iter().any(|it| {
+            matches!(it, Request::MissionItem(MavMissionType::MAV_MISSION_TYPE_MISSION, ..))
+        }) {
+            self.telemetry.is_mission_complete = false;
         }
         let readings = self.plant.step(&self.telemetry.controls);
-        let step = self.plant.steps();
-        let truth = *self.plant.truth();
-        if truth.has_diverged() {
+        if self.plant.truth().has_diverged() {
             let cause = "its equations diverged; check the vehicle's mass, inertia and damping";
             self.abort(BenchError::cannot("simulate the vehicle", cause));
         }
         if self.phase == Phase::Flying {
-            if truth.crashed || (step - self.start).is_multiple_of(STEPS_PER_SAMPLE) {
-                self.recording.samples.push(truth);
-            }
-            if truth.crashed {
-                self.note(EntryKind::Crash, None, "hit the ground");
+            let first = readings.first().copied().unwrap_or_default();
+            let now = situation(&self.plant, &self.telemetry);
+            self.observer.observe(&self.plant, first, &self.pilot, now);
+            if now.truth.crashed {
                 self.end(Ok(()));
             }
         }
-
-        let time_usec = self.time_usec();
-        out.extend(readings.gps.map(|fix| Request::Gps(wire::gps(time_usec, &fix))));
-        if step.is_multiple_of(BATTERY_PERIOD) {
-            out.push(Request::Battery(wire::battery(self.plant.battery())));
-        }
-        if step.is_multiple_of(TRUTH_PERIOD) {
-            out.push(Request::Truth(wire::truth(time_usec, &truth)));
-        }
-        out.push(Request::Sensors(wire::sensors(time_usec, &readings, self.has_pitot)));
+        out.extend(request::of_the_plant(&self.plant, &readings));
         out
     }
 
-    fn time_usec(&self) -> u64 {
-        self.plant.steps() * (1_000_000 / STEPS_PER_SECOND)
+    /// What comes over each link that has not been cut. Offboard needs its setpoints beforehand too.
+    fn stream(&self, out: &mut Vec<Request>) {
+        out.extend(self.live_links.iter().filter_map(|link| {
+            let (period, request) = match link {
+                LinkKind::GroundStation => (STEPS_PER_SECOND, Request::Heartbeat),
+                LinkKind::Rc => (STREAM_PERIOD, Request::Sticks),
+                LinkKind::Offboard => (STREAM_PERIOD, Request::Setpoint(self.pilot.setpoint)),
+            };
+            self.plant.steps().is_multiple_of(period).then_some(request)
+        }));
     }
 
     /// Works through every step that needs no more time.
-    fn direct(&mut self, out: &mut Vec<Request>) -> Result<(), Stall> {
+    fn direct(&mut self, out: &mut Vec<Request>) -> Result<(), BenchError> {
         while matches!(self.phase, Phase::Preparing | Phase::Arming | Phase::Flying) {
-            let now = situation(&self.plant, &self.telemetry, self.arrival_radius);
-            if !self.pilot.work(now, out)? {
+            if !self.pilot.work(situation(&self.plant, &self.telemetry), out)? {
                 break;
             }
-            match (&self.phase, self.script.steps.get(self.begun).cloned()) {
-                (Phase::Preparing, _) => self.phase = Phase::Ready,
-                (Phase::Arming, _) => {
-                    (self.phase, self.start) = (Phase::Flying, self.plant.steps());
-                    self.recording.start_seconds = self.start as f64 * STEP_SECONDS;
-                    self.telemetry.failsafe = false;
+            match self.phase {
+                Phase::Preparing => {
+                    self.check_parameters()?;
+                    self.phase = Phase::Ready;
                 }
-                (_, Some(step)) => self.begin(&step),
-                (_, None) if self.pilot.has_orders() => break,
-                (_, None) => self.end(Ok(())),
+                Phase::Arming => {
+                    self.phase = Phase::Flying;
+                    self.observer.start(self.plant.steps());
+                    self.telemetry.has_told_of_failsafe = false;
+                }
+                _ if self.step <= self.script.steps.len() => self.begin_next(),
+                _ if !self.pilot.orders.is_empty() || self.observer.is_waiting() => break,
+                _ => self.end(Ok(())),
             }
         }
         Ok(())
     }
 
-    fn begin(&mut self, step: &Step) {
-        self.begun += 1;
-        let mut kind = EntryKind::Step;
-        if let Step::Inject(injections) = step {
-            for fault in injections.iter().flat_map(|injection| &injection.effects) {
-                self.plant.inject(fault);
+    fn begin_next(&mut self) {
+        let step = self.script.steps.get(self.step);
+        self.step += 1;
+        step.iter().flat_map(|step| step.faults()).for_each(|fault| self.plant.inject(fault));
+        match step {
+            Some(&Step::Link(link, LinkState::On)) => drop(self.live_links.insert(link)),
+            Some(Step::Link(link, LinkState::Off)) => drop(self.live_links.remove(link)),
+            Some(Step::Parameter(name, value)) => {
+                self.parameters.insert(name.clone(), *value);
             }
-            let sample = self.recording.samples.len();
-            self.recording.injected_at.get_or_insert(sample);
-            self.recording.optics.push((sample, self.plant.optics()));
-            kind = EntryKind::Injection;
+            _ => {}
         }
-        self.note(kind, Some(self.begun), step);
-        let now = situation(&self.plant, &self.telemetry, self.arrival_radius);
-        self.pilot.begin(format_args!("step {}", self.begun), step, now);
+        // PX4 takes some values and then puts others in their place, so they are read once more.
+        let changed: Vec<_> = self.script.steps.iter().filter_map(Step::parameter).collect();
+        if step.is_none() && !changed.is_empty() {
+            self.telemetry.parameters.retain(|name, _| !changed.contains(&name.as_str()));
+            self.pilot.read_back(changed.into_iter().map(str::to_owned).collect());
+        }
+        let now = situation(&self.plant, &self.telemetry);
+        self.observer.begin(self.step, step, &self.plant, now);
+        if let Some(step) = step {
+            self.pilot.begin(format_args!("step {}", self.step), step, now);
+        }
+    }
+
+    /// Records what PX4 holds. A case would test something else without one of its own.
+    fn check_parameters(&mut self) -> Result<(), BenchError> {
+        let held = self.telemetry.parameters.iter().filter(|it| self.parameters.contains_key(it.0));
+        self.observer.recording.parameters =
+            held.map(|(name, &value)| (name.clone(), parameters::number(value))).collect();
+        let own = parameters::unheld(&self.parameters, &self.telemetry)
+            .find(|(name, _)| self.script.parameters.contains_key(*name));
+        own.map_or(Ok(()), |(_, complaint)| Err(BenchError::host(complaint)))
     }
 
     fn end(&mut self, ending: Result<(), BenchError>) {
-        if !self.is_over() {
-            self.recording.failsafe = self.phase == Phase::Flying && self.telemetry.failsafe;
-            self.recording.last_position = self.pilot.last_position;
-            self.recording.last_velocity = self.pilot.last_velocity;
-            self.phase = Phase::Over(ending);
+        if self.is_over() {
+            return;
         }
+        let is_flying = self.phase == Phase::Flying;
+        let unheld = parameters::unheld(&self.parameters, &self.telemetry)
+            .filter(|_| is_flying)
+            .map(|(_, complaint)| complaint)
+            .collect();
+        self.observer.conclude(is_flying, situation(&self.plant, &self.telemetry));
+        let recording = &mut self.observer.recording;
+        recording.warnings = unheld;
+        recording.failsafe = is_flying && self.telemetry.has_told_of_failsafe;
+        recording.last_position = self.pilot.last_position;
+        recording.last_velocity = self.pilot.last_velocity;
+        self.phase = Phase::Over(ending);
     }
 
-    fn notice(&mut self, text: impl Display) {
-        if self.phase == Phase::Flying && self.recording.timeline.len() < self.begun + MAX_NOTICES {
-            self.note(EntryKind::Notice, None, text);
+    fn notice(&mut self, text: &str) {
+        if self.phase == Phase::Flying {
+            self.observer.notice(EntryKind::Notice, self.plant.steps(), text);
         }
-    }
-
-    fn note(&mut self, kind: EntryKind, step: Option<usize>, text: impl Display) {
-        let seconds = (self.plant.steps() - self.start) as f64 / STEPS_PER_SECOND as f64;
-        self.recording.timeline.push(TimelineEntry { seconds, kind, step, text: text.to_string() });
     }
 }
 
-fn situation<'a>(plant: &'a Plant, telemetry: &'a Telemetry, arrival_radius: f64) -> Situation<'a> {
-    Situation { step: plant.steps(), truth: plant.truth(), telemetry, arrival_radius }
+fn situation<'a>(plant: &'a Plant, telemetry: &'a Telemetry) -> Situation<'a> {
+    Situation { step: plant.steps(), truth: plant.truth(), telemetry, vehicle: plant.vehicle() }
 }

@@ -1,51 +1,105 @@
-//! The plant's state as MAVLink's HIL messages.
+//! The plant's state and the pilot's requests as MAVLink messages.
 
 use glam::DVec3;
 use mavlink::dialects::common::{
     BATTERY_STATUS_DATA, HIL_GPS_DATA, HIL_SENSOR_DATA, HIL_STATE_QUATERNION_DATA,
-    HilSensorUpdatedFlags,
+    HilSensorUpdatedFlags, MISSION_COUNT_DATA, MavMissionType, MavParamType,
+    PARAM_REQUEST_READ_DATA, PARAM_SET_DATA,
 };
 
 use crate::plant::world::Geodetic;
-use crate::plant::{BatteryReading, GpsFix, Readings, Truth};
+use crate::plant::{BatteryReading, GpsFix, Readings, SensorKind, Truth};
+use crate::protocol::params::Value;
 
-const IMU: u32 = 0x003F;
+const ACCELEROMETER: u32 = 0x0007;
+const GYROSCOPE: u32 = 0x0038;
 const MAGNETOMETER: u32 = 0x01C0;
 const AIRSPEED: u32 = 0x0400;
 /// PX4 wants all three bits, although it ignores the pressure altitude (`SimulatorMavlink.hpp`).
 const BAROMETER: u32 = 0x1A00;
 const UNKNOWN: u16 = u16::MAX;
 
-pub fn sensors(time_usec: u64, readings: &Readings, has_pitot: bool) -> HIL_SENSOR_DATA {
-    let acceleration = readings.acceleration.as_vec3();
-    let rates = readings.rates.as_vec3();
-    let imu = HIL_SENSOR_DATA {
-        time_usec,
-        xacc: acceleration.x,
-        yacc: acceleration.y,
-        zacc: acceleration.z,
-        xgyro: rates.x,
-        ygyro: rates.y,
-        zgyro: rates.z,
-        fields_updated: HilSensorUpdatedFlags::from_bits_retain(IMU),
-        ..HIL_SENSOR_DATA::DEFAULT
-    };
-    let Some(air) = readings.air else { return imu };
-    let field = air.field_gauss.as_vec3();
-    let updated = IMU | MAGNETOMETER | BAROMETER | if has_pitot { AIRSPEED } else { 0 };
+/// `id` is the instance, counted from 0.
+pub fn sensors(time_usec: u64, id: u8, readings: &Readings) -> HIL_SENSOR_DATA {
+    let axes = |vector: Option<DVec3>| vector.unwrap_or_default().as_vec3().to_array();
+    let [xacc, yacc, zacc] = axes(readings.acceleration);
+    let [xgyro, ygyro, zgyro] = axes(readings.rates);
+    let [xmag, ymag, zmag] = axes(readings.field_gauss);
+    let (pressure, celsius) = readings.atmosphere.unwrap_or_default();
+    let bits = [
+        (SensorKind::Accelerometer, ACCELEROMETER),
+        (SensorKind::Gyroscope, GYROSCOPE),
+        (SensorKind::Magnetometer, MAGNETOMETER),
+        (SensorKind::Barometer, BAROMETER),
+        (SensorKind::Airspeed, AIRSPEED),
+    ];
+    let updated = bits.iter().filter(|(sensor, _)| readings.has(*sensor)).map(|(_, bits)| bits);
     HIL_SENSOR_DATA {
-        xmag: field.x,
-        ymag: field.y,
-        zmag: field.z,
-        abs_pressure: (air.pressure / 100.0) as f32,
-        diff_pressure: (air.dynamic_pressure / 100.0) as f32,
-        temperature: air.celsius as f32,
-        fields_updated: HilSensorUpdatedFlags::from_bits_retain(updated),
-        ..imu
+        time_usec,
+        xacc,
+        yacc,
+        zacc,
+        xgyro,
+        ygyro,
+        zgyro,
+        xmag,
+        ymag,
+        zmag,
+        abs_pressure: (pressure / 100.0) as f32,
+        diff_pressure: (readings.dynamic_pressure.unwrap_or_default() / 100.0) as f32,
+        pressure_alt: 0.0,
+        temperature: celsius as f32,
+        fields_updated: HilSensorUpdatedFlags::from_bits_retain(updated.sum()),
+        id,
     }
 }
 
-pub fn gps(time_usec: u64, gps: &GpsFix) -> HIL_GPS_DATA {
+pub fn read_parameter(
+    name: &str,
+    (target_system, target_component): (u8, u8),
+) -> PARAM_REQUEST_READ_DATA {
+    PARAM_REQUEST_READ_DATA {
+        param_index: -1,
+        target_system,
+        target_component,
+        param_id: name.into(),
+    }
+}
+
+pub fn set_parameter(
+    name: &str,
+    value: Value,
+    (target_system, target_component): (u8, u8),
+) -> PARAM_SET_DATA {
+    let (param_type, bits) = match value {
+        Value::Int(value) => (MavParamType::MAV_PARAM_TYPE_INT32, value.cast_unsigned()),
+        Value::RealBits(bits) => (MavParamType::MAV_PARAM_TYPE_REAL32, bits),
+    };
+    let param_value = f32::from_bits(bits);
+    PARAM_SET_DATA {
+        param_value,
+        target_system,
+        target_component,
+        param_id: name.into(),
+        param_type,
+    }
+}
+
+pub fn mission_count(
+    mission_type: MavMissionType,
+    count: u16,
+    (target_system, target_component): (u8, u8),
+) -> MISSION_COUNT_DATA {
+    MISSION_COUNT_DATA {
+        count,
+        target_system,
+        target_component,
+        mission_type,
+        ..MISSION_COUNT_DATA::DEFAULT
+    }
+}
+
+pub fn gps(time_usec: u64, id: u8, gps: &GpsFix) -> HIL_GPS_DATA {
     let [lat, lon, alt] = fixed_point(gps.position);
     let [vn, ve, vd] = centimetres(gps.velocity);
     HIL_GPS_DATA {
@@ -61,6 +115,7 @@ pub fn gps(time_usec: u64, gps: &GpsFix) -> HIL_GPS_DATA {
         vd,
         cog: UNKNOWN,
         fix_type: gps.fix,
+        id,
         satellites_visible: gps.satellites,
         ..HIL_GPS_DATA::DEFAULT
     }

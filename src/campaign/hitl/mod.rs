@@ -2,6 +2,7 @@
 //! restore are those of any test that arms.
 
 mod job;
+mod limits;
 mod pump;
 
 use std::fs;
@@ -14,13 +15,13 @@ use futures_util::future::{OptionFuture, join_all};
 use tokio::sync::{Mutex, OnceCell, oneshot};
 
 use self::job::{CaseOnBoard, CaseState};
+pub use self::limits::admit;
 use super::runner::{CampaignEvent, FlightRecord, RoundContext};
 use super::{Flight, FlightId, Round};
 use crate::arming::Consent;
 use crate::engine::{Command, Engine, OneJob, Plan, RunKind, Setup};
 use crate::harness::{Needs, Permissions, PlannedTest, TestKind};
 use crate::model::{BenchError, EventKind, Exit, Outcome, TestResult};
-use crate::plant::Vehicle;
 
 #[derive(Debug)]
 pub struct Hitl {
@@ -52,10 +53,11 @@ impl Hitl {
     }
 
     async fn fly_one(&self, flight: &Flight, context: &RoundContext) -> Option<FlightRecord> {
-        let case_run = context.case_run(flight);
+        let case_run = flight.case_run();
         let feed = context.feed(flight);
         let job = Arc::new(CaseOnBoard {
-            vehicle: Vehicle::clone(&flight.vehicle),
+            flight: flight.clone(),
+            firmware: context.firmware.clone(),
             zero_outputs: self.zero_outputs,
             consent: self.consent.clone(),
             state: Mutex::new(CaseState { case_run, feed, was_admitted: false, ulog: None }),
@@ -97,7 +99,12 @@ impl Hitl {
         }
         let (recording, ending) = state.case_run.finish();
         let ulog = state.ulog.take().map(|copy| moved(copy, &folder.join("log")));
-        Some(FlightRecord { recording, ending: ending.and(verdict), ulog })
+        Some(FlightRecord {
+            recording,
+            ending: ending.and(verdict),
+            ulog,
+            firmware: context.firmware.get().cloned(),
+        })
     }
 
     fn plan(&self, job: Arc<CaseOnBoard>, report_dir: PathBuf) -> Plan {

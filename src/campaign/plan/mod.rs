@@ -1,25 +1,37 @@
 //! What a run will fly: rounds of flights, each with its vehicle and its folder.
 
+pub mod grid;
+mod rflysim;
+mod scenarios;
+pub mod search;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use self::grid::Varied;
+use self::search::Search;
 use super::assess::Scoring;
-use super::cases::{Case, CaseId, Format};
-use super::fleet::Fleet;
-use super::script::{Script, Step, VehicleType};
+use super::cases::{Case, Format, LogChoice};
+use super::fleet::NamedVehicle;
+use super::flight::CaseRun;
+use super::flight::parameters::Parameters;
+use super::scenario::Variables;
+use super::script::{Script, VehicleType};
 use super::vision::Mounted;
-use super::{CaseSource, FlightId, Selection};
-use crate::plant::Vehicle;
-use crate::text::{InputError, Locate, bail};
+use super::{CaseSource, FlightId, Selection, Sources, hitl};
+use crate::plant::{SensorCounts, Vehicle};
+use crate::text::{InputError, bail};
+
+/// In a grid.
+const MAX_FLIGHTS: usize = 10_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
@@ -28,8 +40,13 @@ pub struct PlanOptions {
     pub shard: Option<Shard>,
     /// Descriptions that take the place of the built-in vehicle of their airframe.
     pub vehicle_files: Vec<PathBuf>,
+    /// They take the place of every case's own.
+    pub parameters: Parameters,
+    pub varied: Vec<Varied>,
     pub scoring: Scoring,
+    /// The first one.
     pub seed: u64,
+    pub seeds: Option<NonZeroU16>,
     pub vision_rate_hz: f64,
 }
 
@@ -55,6 +72,8 @@ pub struct CampaignPlan {
     pub sim_mode: SimMode,
     pub scoring: Scoring,
     pub seed: u64,
+    /// With one, only the rounds that it asks for are flown.
+    pub search: Option<Search>,
 }
 
 /// Flights that start and end together.
@@ -68,51 +87,65 @@ pub struct Round {
 #[derive(Clone, Debug)]
 pub struct Flight {
     pub id: FlightId,
-    /// "case 3", with its round and vehicle where the plan flies several cases of that ID.
+    /// Such as "case 3" or "a weak motor (k=0.5)". No other flight of the plan has it.
     pub name: String,
-    pub file: PathBuf,
-    pub format: Format,
+    /// Its case's ID or name.
+    pub key: String,
+    pub write_back: Option<WriteBack>,
+    pub log_choice: Option<LogChoice>,
     pub case: Case,
     pub script: Script,
     pub frame: VehicleType,
-    pub vehicle: Arc<Vehicle>,
+    pub vehicle: NamedVehicle,
     pub cameras: Vec<Mounted>,
+    pub seed: u64,
+    pub variables: Variables,
     /// Within the run's folder.
     pub folder: PathBuf,
 }
 
+/// The RflySim file that is told when a case has been flown.
+#[derive(Clone, Debug)]
+pub struct WriteBack {
+    pub path: PathBuf,
+    pub format: Format,
+}
+
 impl CampaignPlan {
-    /// Round n of the plan is round n of each file, flown together.
-    pub fn new(sources: &[CaseSource], options: PlanOptions) -> Result<Self, InputError> {
-        let mut rounds: Vec<Round> = Vec::new();
-        for_each_flight(sources, &options, |mut flight| {
-            match rounds.get_mut(flight.id.round - 1) {
-                Some(round) => {
-                    flight.id.vehicle = round.flights.len() + 1;
-                    round.flights.push(flight);
-                }
-                None => rounds.push(Round { number: flight.id.round, flights: vec![flight] }),
-            }
-        })?;
-        let mut taken = BTreeSet::new();
-        for round in &mut rounds {
-            round.assign_folders(options.sim_mode, sources.len() > 1, &mut taken);
-        }
+    pub fn new(sources: &Sources, options: PlanOptions) -> Result<Self, InputError> {
+        let mut rounds = match sources {
+            Sources::RflySim(sources) => rflysim::rounds(sources, &options)?,
+            Sources::Scenarios(files) => scenarios::rounds(files, &options)?,
+        };
         tell_apart(&mut rounds);
         if let Some(Shard { number, count }) = options.shard {
             rounds.retain(|round| (round.number - 1) % count == number - 1);
         }
-        Ok(Self {
-            rounds,
-            sim_mode: options.sim_mode,
-            scoring: options.scoring,
-            seed: options.seed,
-        })
+        let PlanOptions { sim_mode, scoring, seed, .. } = options;
+        Ok(Self { rounds, sim_mode, scoring, seed, search: None })
+    }
+
+    /// A plan with every value that the search may come to, for the one case that has its variable.
+    pub fn of_search(
+        sources: &Sources,
+        options: PlanOptions,
+        search: Search,
+    ) -> Result<Self, InputError> {
+        let name = &search.varied.name;
+        let mut plan =
+            Self::new(sources, PlanOptions { varied: vec![search.varied.clone()], ..options })?;
+        plan.rounds.retain(|round| round.flights.iter().all(|it| it.variables.contains_key(name)));
+        let mut cases: Vec<_> = plan.flights().map(|flight| flight.case.id).collect();
+        cases.dedup();
+        if cases.len() > 1 {
+            bail!("the cases {cases:?} all have the variable {name}; choose one with --cases");
+        }
+        Ok(Self { search: Some(search), ..plan })
     }
 
     /// Refuses what `new` would, and holds one flight at a time.
     pub fn check(sources: &[CaseSource], options: &PlanOptions) -> Result<(), InputError> {
-        for_each_flight(sources, options, drop)
+        rflysim::for_each_flight(sources, options, drop)
     }
 
     pub fn flights(&self) -> impl Iterator<Item = &Flight> {
@@ -122,110 +155,60 @@ impl CampaignPlan {
     /// Differs between plans that would not give the same results. Labels and statuses are left out.
     pub fn fingerprint(&self) -> String {
         let mut digest = Sha256::new_with_prefix(format!("{:?}", (self.seed, &self.scoring)));
-        for Flight { id, script, vehicle, cameras, folder, .. } in self.flights() {
-            digest.update(format!("{:?}", (id, &script.steps, vehicle, cameras, folder)));
+        for Flight { id, script, vehicle, cameras, folder, seed, variables, .. } in self.flights() {
+            digest.update(format!("{:?}", (id, &script.steps, &vehicle.vehicle, cameras, folder)));
+            // Stored campaigns had none of these, so they count only where they are used.
+            let Script { expectations, parameters, sensors, .. } = script;
+            let is_plain = expectations.is_empty() && parameters.is_empty() && variables.is_empty();
+            if !is_plain || *sensors != SensorCounts::default() || *seed != self.seed {
+                digest
+                    .update(format!("{:?}", (expectations, parameters, sensors, variables, seed)));
+            }
         }
         hex::encode(digest.finalize())
     }
 }
 
-/// File by file and round by round, with each file's vehicles counted from 1.
-fn for_each_flight(
-    sources: &[CaseSource],
-    options: &PlanOptions,
-    mut take: impl FnMut(Flight),
-) -> Result<(), InputError> {
-    let mut frames = Vec::new();
-    let mut fleet = Fleet::read(&options.vehicle_files)?;
-    for source in sources {
-        let path = &source.file.path;
-        let frame = source.parsing.frame;
-        if frames.contains(&frame) {
-            bail!("two files are for a {frame}; give one file, and one --frame, for each airframe");
-        }
-        frames.push(frame);
-        let vehicle = Arc::new(fleet.take(frame)?);
-        let cases: BTreeMap<_, _> = source.file.cases.iter().map(|c| (c.id, c)).collect();
-        for (ids, round) in source.rounds(&options.selection).in_file(path)?.iter().zip(1..) {
-            for (case, seat) in ids.iter().filter_map(|id| cases.get(id)).zip(1..) {
-                let id = FlightId { round, vehicle: seat };
-                take(Flight::new(id, source, case, vehicle.clone(), options).in_file(path)?);
-            }
-        }
+impl PlanOptions {
+    pub fn seeds(&self) -> impl Iterator<Item = u64> {
+        (0..self.seeds.map_or(1, NonZeroU16::get)).map(|more| self.seed.wrapping_add(more.into()))
     }
-    fleet.all_used()
+
+    /// What follows a case's name to say where on the grid it flies, such as " (k=0.5, seed 2)".
+    fn tag(&self, variables: &Variables, seed: u64) -> String {
+        let varied = self.varied.iter().filter_map(|it| variables.get_key_value(&it.name));
+        let seed = self.seeds.map(|_| format!("seed {seed}"));
+        let parts: Vec<_> =
+            varied.map(|(name, value)| format!("{name}={value}")).chain(seed).collect();
+        if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) }
+    }
 }
 
 impl Flight {
-    pub fn is_told_to_fly(&self) -> bool {
-        self.script.steps.iter().any(Step::leads_up)
+    pub fn case_run(&self) -> CaseRun {
+        CaseRun::new(self.script.clone(), Vehicle::clone(&self.vehicle.vehicle), self.seed)
     }
 
-    fn new(
-        id: FlightId,
-        source: &CaseSource,
-        case: &Case,
-        vehicle: Arc<Vehicle>,
-        options: &PlanOptions,
-    ) -> Result<Self, InputError> {
-        let script = source.script(case)?;
-        let seat = id.vehicle;
-        let own = source.cameras.mounted.iter().filter(|camera| camera.vehicle == seat);
-        let cameras: Vec<_> = own.map(|own| own.no_faster_than(options.vision_rate_hz)).collect();
-        if cameras.is_empty() && script.needs_camera() {
-            bail!("case {}: it has a camera fault, but no camera has TargetCopter {seat}", case.id);
+    /// With what the command line says about every flight.
+    fn under(mut self, options: &PlanOptions) -> Result<Self, InputError> {
+        self.script.parameters.extend(options.parameters.clone());
+        for camera in &mut self.cameras {
+            *camera = camera.no_faster_than(options.vision_rate_hz);
         }
-        if options.sim_mode == SimMode::Hitl && vehicle.px4.hitl_airframe.is_none() {
-            bail!("case {}: its vehicle has no hitl_airframe, so fly it with --px4", case.id);
+        if options.sim_mode == SimMode::Hitl {
+            hitl::admit(&self.script, &self.vehicle.vehicle)?;
         }
-        Ok(Self {
-            id,
-            name: format!("case {}", case.id),
-            file: source.file.path.clone(),
-            format: source.file.format,
-            case: case.clone(),
-            script,
-            frame: source.parsing.frame,
-            vehicle,
-            cameras,
-            folder: PathBuf::new(),
-        })
-    }
-}
-
-impl Round {
-    /// RflySim's layout, except that a repeated round does not replace the first one's data.
-    fn assign_folders(&mut self, sim_mode: SimMode, mixed: bool, taken: &mut BTreeSet<String>) {
-        let ids: Vec<CaseId> = self.flights.iter().map(|flight| flight.case.id).collect();
-        let mut name = ids.iter().fold("TestCase".to_owned(), |name, id| format!("{name}_{id}"));
-        if !taken.insert(name.clone()) {
-            name = format!("{name}-round{}", self.number);
-        }
-        let mut fleets: Vec<_> = self.flights.chunk_by_mut(|a, b| a.frame == b.frame).collect();
-        let several = fleets.iter().any(|fleet| fleet.len() > 1);
-        let instances = if several { "mInstance" } else { "sInstance" };
-        for (flight, seat) in fleets.iter_mut().flat_map(|fleet| fleet.iter_mut().zip(1..)) {
-            let frame = flight.frame.to_string();
-            let parts = if mixed {
-                ["multi", instances, &name, &frame]
-            } else {
-                ["single", instances, &frame, &name]
-            };
-            flight.folder = ["data", &sim_mode.to_string()].iter().chain(&parts).collect();
-            if several {
-                flight.folder.push(format!("mav{seat}"));
-            }
-        }
+        Ok(self)
     }
 }
 
 fn tell_apart(rounds: &mut [Round]) {
-    let mut uses = BTreeMap::<CaseId, usize>::new();
+    let mut uses = BTreeMap::<String, usize>::new();
     for flight in rounds.iter().flat_map(|round| &round.flights) {
-        *uses.entry(flight.case.id).or_default() += 1;
+        *uses.entry(flight.name.clone()).or_default() += 1;
     }
-    for Flight { id, name, case, .. } in rounds.iter_mut().flat_map(|round| &mut round.flights) {
-        if uses.get(&case.id) > Some(&1) {
+    for Flight { id, name, .. } in rounds.iter_mut().flat_map(|round| &mut round.flights) {
+        if uses.get(name) > Some(&1) {
             *name = format!("{name} (round {}, vehicle {})", id.round, id.vehicle);
         }
     }

@@ -3,8 +3,12 @@ use std::path::Path;
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::grid::Span;
+use super::search::Standing;
 use super::*;
+use crate::campaign::scenario::ScenarioFile;
 use crate::campaign::script::ParseOptions;
+use crate::plant::Lift;
 
 /// Writes a case file whose cases count from 1.
 pub fn saved(folder: &Path, name: &str, sequences: &[&str], selection: &str) -> PathBuf {
@@ -22,7 +26,13 @@ pub fn plan_of(
 ) -> Result<CampaignPlan, InputError> {
     let source =
         |&(path, frame)| CaseSource::read(path, ParseOptions { frame, ..ParseOptions::default() });
-    CampaignPlan::new(&files.iter().map(source).collect::<Result<Vec<_>, _>>()?, options)
+    let sources = match files {
+        [(only, _)] if ScenarioFile::is_one(only) => {
+            Sources::Scenarios(vec![ScenarioFile::read(only)?])
+        }
+        _ => Sources::RflySim(files.iter().map(source).collect::<Result<_, _>>()?),
+    };
+    CampaignPlan::new(&sources, options)
 }
 
 /// A file for each selection: the first for a quadcopter, the second for a fixed-wing.
@@ -87,7 +97,10 @@ fn a_users_vehicle_flies_only_its_own_airframe() {
     std::fs::write(&file, Vehicle::FIXEDWING.replace("radius: 50", "radius: 70")).unwrap();
     let options = PlanOptions { vehicle_files: vec![file.path().into()], ..PlanOptions::default() };
     let mixed = plan(&["1", "2"], options.clone()).unwrap();
-    assert_eq!(mixed.flights().map(|f| f.vehicle.arrival_radius).collect::<Vec<_>>(), [5.0, 70.0]);
+    assert_eq!(
+        mixed.flights().map(|f| f.vehicle.vehicle.arrival_radius(Lift::Wing)).collect::<Vec<_>>(),
+        [5.0, 70.0]
+    );
     assert!(plan(&["1"], options).unwrap_err().to_string().contains("no case file is flown"));
 }
 
@@ -119,4 +132,70 @@ fn the_fingerprint_stays_so_that_stored_campaigns_resume() {
         plan.fingerprint(),
         "d85da26f37aedd3406e82a6680106663c63d602df2c1adc1240814f88367202b"
     );
+}
+
+fn grid(varied: &[&str], options: PlanOptions) -> Result<Vec<String>, String> {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("grid.ron");
+    let cases = r#"(name: "a, b", variables: {"k": 1, "t": 1}, steps: [Wait("k"), Wait("t")]),
+        (name: "../c", steps: [Wait(1)])"#;
+    std::fs::write(&path, format!("(version: 1, cases: [{cases}])")).unwrap();
+    let plan = varied.iter().map(|it| it.parse()).collect::<Result<_, _>>().and_then(|varied| {
+        plan_of(&[(&path, VehicleType::Quadcopter)], PlanOptions { varied, ..options })
+    });
+    let plan = plan.map_err(|refusal| refusal.to_string())?;
+    assert!(plan.flights().all(|flight| flight.folder.components().count() == 4));
+    Ok(plan.flights().map(|flight| flight.name.clone()).collect())
+}
+
+#[test]
+fn a_case_flies_at_every_point_of_the_variables_that_it_has() {
+    let names = grid(&["k=0.4, 0.8", "t=0.1..0.3:0.1"], PlanOptions::default()).unwrap();
+    assert_eq!((names.len(), &*names[2], &*names[6]), (7, "a, b (k=0.4, t=0.3)", "../c"));
+    let selection = Selection { cases: Some("A, b".into()), vehicles: None };
+    let seeded =
+        PlanOptions { seed: 5, seeds: NonZeroU16::new(2), selection, ..PlanOptions::default() };
+    assert_eq!(grid(&[], seeded).unwrap(), ["a, b (seed 5)", "a, b (seed 6)"]);
+}
+
+#[test]
+fn a_grid_that_makes_no_sense_is_refused() {
+    for (varied, cause) in [
+        (&["x=1"][..], "no case has a variable `x`"),
+        (&["k=1", "k=2"], "gives k twice"),
+        (&["k=0,4,0,8"], "decimals take a point"),
+        (&["k=0..1"], "a range needs a step"),
+        (&["k=0..1:0"], "must give from 2 to"),
+        (&["k=nan"], "`nan` is not a number"),
+        (&["k=-1"], "step 1: the wait must be from 0"),
+        (&["k=0..1:0.001", "t=0..1:0.001"], "limit of 10000 flights"),
+    ] {
+        let refusal = grid(varied, PlanOptions::default()).unwrap_err();
+        assert!(refusal.contains(cause), "{varied:?}: {refusal}");
+    }
+}
+
+/// Where a search ends, and after how many flights.
+fn search(span: &str, holds: impl Fn(f64) -> bool) -> (Standing, usize) {
+    let search = Search::new(&span.parse::<Span>().unwrap(), 1).unwrap();
+    let mut flown = Vec::new();
+    loop {
+        match search.halve(|value| flown.contains(&value).then(|| holds(value))) {
+            Standing::Needs(values) => flown.extend(values),
+            ended => return (ended, flown.len()),
+        }
+    }
+}
+
+#[test]
+fn a_search_finds_any_edge_to_a_hundredth_in_ten_flights() {
+    for (span, hundredths) in [("k=0..1", 100), ("k=2..0", 200)] {
+        for (edge, lower_holds) in (0..hundredths).flat_map(|edge| [(edge, true), (edge, false)]) {
+            let values = [edge, edge + 1].map(|it| f64::from(it) / 100.0);
+            let (found, flights) = search(span, |k| (k <= values[0]) == lower_holds);
+            assert_eq!((found, flights <= 10), (Standing::Found { values, lower_holds }, true));
+        }
+    }
+    assert!(search("wind=0..40", |wind| wind < 17.0).1 <= 10);
+    assert_eq!(search("k=0..1", |_| true), (Standing::Alike { holds: true }, 2));
 }

@@ -1,12 +1,18 @@
 //! A campaign's pages, which need no other file, no script and no network.
 
+use std::fmt;
+use std::io::{self, Write};
+
 use askama::Template;
 
+use super::grid::grids;
 use super::tally;
 use crate::campaign::CaseResult;
 use crate::campaign::archive::tables::{Table, findings};
-use crate::campaign::flight::{EntryKind, Pose};
+use crate::campaign::flight::{EntryKind, FlightMode, Pose};
+use crate::campaign::plan::search::Standing;
 use crate::campaign::runner::CampaignResults;
+use crate::campaign::safety::FlightOutcome;
 use crate::model::Exit;
 use crate::report::html::href;
 use crate::report::markup::printable;
@@ -22,21 +28,40 @@ struct Page<'a> {
 #[template(path = "campaign_table.html")]
 struct TablePage<'a> {
     table: &'a Table,
-    rows: Vec<Vec<String>>,
+    run: &'a CampaignResults,
 }
 
-pub(super) fn report(run: &CampaignResults) -> std::io::Result<String> {
-    Page { run }.render().map(|page| printable(&page)).map_err(std::io::Error::other)
+/// Passes on only what is safe to show.
+struct Printable<'a> {
+    to: &'a mut dyn Write,
+    error: Option<io::Error>,
 }
 
-pub(super) fn table(run: &CampaignResults, table: &Table) -> std::io::Result<String> {
-    let rows = run.results.iter().map(|result| (table.row)(result, run.header.sim_mode)).collect();
-    TablePage { table, rows }.render().map(|page| printable(&page)).map_err(std::io::Error::other)
+pub(super) fn report(run: &CampaignResults, to: &mut dyn Write) -> io::Result<()> {
+    render(&Page { run }, to)
+}
+
+pub(super) fn table(run: &CampaignResults, table: &Table, to: &mut dyn Write) -> io::Result<()> {
+    render(&TablePage { table, run }, to)
+}
+
+fn render(page: &impl Template, to: &mut dyn Write) -> io::Result<()> {
+    let mut printable = Printable { to, error: None };
+    let rendered = page.render_into(&mut printable);
+    printable.error.map_or_else(|| rendered.map_err(io::Error::other), Err)
+}
+
+impl fmt::Write for Printable<'_> {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.error = self.to.write_all(printable(piece).as_bytes()).err();
+        if self.error.is_some() { Err(fmt::Error) } else { Ok(()) }
+    }
 }
 
 impl Page<'_> {
     fn verdict(&self) -> &'static str {
         match self.run.exit() {
+            Exit::Passed if self.run.search.is_some() => "FOUND",
             Exit::Passed => "PASS",
             Exit::Failed => "FAIL",
             Exit::Setup | Exit::Error => "ERROR",
@@ -45,14 +70,71 @@ impl Page<'_> {
             Exit::Interrupted => "INTERRUPTED",
         }
     }
+
+    /// Such as "2 crashed, 1 lost", or nothing.
+    fn harm(&self) -> String {
+        let count =
+            |outcome| self.run.results.iter().filter(|it| it.outcome() == Some(outcome)).count();
+        let counts = [FlightOutcome::Crashed, FlightOutcome::Lost].map(|it| (count(it), it));
+        let some = counts.iter().filter(|(count, _)| *count > 0);
+        some.map(|(count, outcome)| format!("{count} {outcome}")).collect::<Vec<_>>().join(", ")
+    }
+
+    fn heading(&self) -> String {
+        match (self.verdict(), self.harm()) {
+            (verdict, harm) if harm.is_empty() => verdict.to_owned(),
+            ("PASS", harm) => format!("PASS, but {harm}"),
+            (verdict, harm) => format!("{verdict}, with {harm}"),
+        }
+    }
+
+    /// A page with a crash on it is not green.
+    fn tone(&self) -> &'static str {
+        Some(self.verdict()).filter(|&it| it != "PASS" || self.harm().is_empty()).unwrap_or("")
+    }
+
+    fn search(&self) -> Option<&(String, Standing)> {
+        self.run.search.as_ref()
+    }
+
+    fn whole(&self, result: &CaseResult) -> askama::Result<CaseResult> {
+        self.run.whole(result).map_err(askama::Error::custom)
+    }
+}
+
+impl TablePage<'_> {
+    fn row(&self, result: &CaseResult) -> Vec<String> {
+        (self.table.row)(result, self.run.header.sim_mode)
+    }
+}
+
+fn outcome(result: &CaseResult) -> String {
+    result.outcome().map_or("unknown".to_owned(), |outcome| outcome.to_string())
+}
+
+/// Each mode with its start and its length, in seconds.
+fn mode_spans(result: &CaseResult) -> Vec<(FlightMode, f64, f64)> {
+    let modes = result.safety.iter().flat_map(|safety| &safety.modes);
+    let ends = modes.clone().skip(1).map(|next| next.seconds).chain([result.flight_seconds]);
+    modes.zip(ends).map(|(it, end)| (it.mode, it.seconds, end - it.seconds)).collect()
 }
 
 fn plots(result: &CaseResult) -> Vec<Plot> {
     if result.trace.is_empty() {
         return Vec::new();
     }
-    let line = |label: &str, point: fn(&Pose) -> [f32; 2]| {
-        (label.to_owned(), result.trace.iter().map(|pose| point(pose).map(f64::from)).collect())
+    let line = |label: &str, point: &dyn Fn(&Pose) -> Option<[f32; 2]>| {
+        let points = result.trace.iter().filter_map(point).map(|point| point.map(f64::from));
+        (label.to_owned(), points.collect::<Vec<_>>())
+    };
+    // `pick` makes a point of the time, and of a position north, east and up.
+    let compared = |pick: fn(f32, [f32; 3]) -> [f32; 2]| {
+        let lines = [
+            line("truth", &|it| Some(pick(it.seconds, [it.north, it.east, it.height]))),
+            line("estimate", &|it| it.estimate.map(|position| pick(it.seconds, position))),
+            line("setpoint", &|it| it.setpoint.map(|position| pick(it.seconds, position))),
+        ];
+        lines.into_iter().filter(|(_, points)| !points.is_empty()).collect()
     };
     let marks = [("injection", EntryKind::Injection), ("crash", EntryKind::Crash)];
     let marks = marks.map(|(label, kind)| {
@@ -68,20 +150,22 @@ fn plots(result: &CaseResult) -> Vec<Plot> {
         scale: Scale::FromZero,
     };
     let angles = vec![
-        line("roll", |pose| [pose.seconds, pose.roll]),
-        line("pitch", |pose| [pose.seconds, pose.pitch]),
-        line("yaw", |pose| [pose.seconds, pose.yaw]),
+        line("roll", &|pose| Some([pose.seconds, pose.roll])),
+        line("pitch", &|pose| Some([pose.seconds, pose.pitch])),
+        line("yaw", &|pose| Some([pose.seconds, pose.yaw])),
     ];
     vec![
-        over_time("Altitude", "m", vec![line("", |pose| [pose.seconds, pose.height])]),
-        over_time("Attitude", "degrees", angles),
         Plot {
             title: "Track".to_owned(),
             x_label: "metres east".to_owned(),
             y_label: "metres north".to_owned(),
-            lines: vec![line("", |pose| [pose.east, pose.north])],
+            lines: compared(|_, [north, east, _]| [east, north]),
             marks: Vec::new(),
             scale: Scale::Map,
         },
+        over_time("Height", "m", compared(|seconds, [_, _, height]| [seconds, height])),
+        over_time("North", "m", compared(|seconds, [north, _, _]| [seconds, north])),
+        over_time("East", "m", compared(|seconds, [_, east, _]| [seconds, east])),
+        over_time("Attitude", "degrees", angles),
     ]
 }

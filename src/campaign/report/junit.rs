@@ -17,6 +17,9 @@ pub(super) fn render(run: &CampaignResults) -> Result<String, SerializeError> {
     let mut suite = TestSuite::new(name);
     suite.add_property(("format_version", "1"));
     suite.add_property(("target", run.header.target.as_str()));
+    for hash in run.firmware() {
+        suite.add_property(("git_hash", hash));
+    }
     let no_verdict = |name: &str, why: &str| {
         let status = match run.exit() {
             Exit::Skipped => TestCaseStatus::skipped(),
@@ -34,14 +37,25 @@ pub(super) fn render(run: &CampaignResults) -> Result<String, SerializeError> {
 }
 
 fn flown(result: &CaseResult) -> TestCase {
-    let mut case = match result.outcome {
+    let mut case = match result.verdict {
         Outcome::Pass => TestCase::new(&result.name, TestCaseStatus::success()),
         Outcome::Fail => unsuccessful(&result.name, NonSuccessKind::Failure, &result.reason),
         _ => unsuccessful(&result.name, NonSuccessKind::Error, &result.reason),
     };
-    let timeline: Vec<_> = result.timeline.iter().map(ToString::to_string).collect();
+    let lead = result.safety.iter().map(ToString::to_string);
+    let warnings = result.warnings.iter().map(|warning| format!("warning: {warning}"));
+    let judged = result.expectations.iter().map(ToString::to_string);
+    let timeline = result.timeline.iter().map(ToString::to_string);
+    let output: Vec<_> = lead.chain(warnings).chain(judged).chain(timeline).collect();
     case.set_time(Duration::try_from_secs_f64(result.wall_seconds).unwrap_or_default());
-    case.set_system_out(timeline.join("\n"));
+    case.set_system_out(output.join("\n"));
+    if let Some(outcome) = result.outcome() {
+        case.add_property(("outcome", outcome.to_string().as_str()));
+        case.add_property(("vehicle", result.vehicle_name.as_str()));
+    }
+    for (name, value) in &result.parameters {
+        case.add_property((name.as_str(), value.to_string().as_str()));
+    }
     for (key, value) in result.assessment.iter().flat_map(findings) {
         case.add_property((key, value.as_str()));
     }

@@ -4,8 +4,9 @@ use glam::{DQuat, DVec3};
 
 use super::*;
 use crate::campaign::assess::Scoring;
-use crate::campaign::flight::{EntryKind, Recording, TimelineEntry};
+use crate::campaign::flight::{EntryKind, FlightMode, Recording, TimelineEntry};
 use crate::campaign::runner::tests::TestCampaign;
+use crate::campaign::safety::{FlightOutcome, ModeChange, Safety};
 use crate::campaign::{CaseResult, Flight};
 use crate::model::BenchError;
 use crate::plant::Truth;
@@ -28,6 +29,15 @@ pub fn flown(flight: &Flight) -> CaseResult {
     let recording = Recording {
         samples: (0..1250).map(sample).collect(),
         timeline: (1..).zip(entries).map(entry).collect(),
+        safety: Some(Safety {
+            outcome: FlightOutcome::Degraded,
+            cause: None,
+            deviation: 2.5,
+            impact_speed: None,
+            tilt: 17.0,
+            failsafe_seconds: None,
+            modes: vec![ModeChange { seconds: 0.0, mode: FlightMode::Offboard }],
+        }),
         ..Recording::default()
     };
     CaseResult::new(flight, &recording, &Scoring::default())
@@ -50,7 +60,7 @@ fn every_report_tells_a_pass_a_failure_and_a_case_not_flown_and_keeps_labels_as_
     assert!(read("junit.xml").contains(r#"errors="1" failures="1""#), "{}", read("junit.xml"));
     assert!(read("junit.xml").contains("stall</failure>"), "GitLab shows only the text");
     let page = read("report.html");
-    assert_eq!(page.matches("<svg").count(), 6);
+    assert_eq!(page.matches("<svg").count(), 10);
     assert!(
         page.contains("VIRTUAL BOARD") && page.contains("NOT FLOWN") && page.contains("injection")
     );
@@ -58,4 +68,23 @@ fn every_report_tells_a_pass_a_failure_and_a_case_not_flown_and_keeps_labels_as_
         assert!(page.contains("script") && !page.contains("<script") && !page.contains("a <b>"));
         assert!(!page.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\u{ffff}']));
     }
+}
+
+#[test]
+fn a_page_with_a_crash_on_it_does_not_say_only_pass() {
+    let campaign = TestCampaign::of(&["2,1"]);
+    let campaign = campaign.open(None).unwrap();
+    let mut results: Vec<_> = campaign.plan.flights().map(flown).collect();
+    results[0].safety.as_mut().unwrap().outcome = FlightOutcome::Crashed;
+    let run = CampaignResults { results, ..campaign.run };
+    write(&run).unwrap();
+    let page = fs::read_to_string(run.folder.join("report.html")).unwrap();
+    assert!(
+        page.contains("<header class=\"\">\n<h1>PASS, but 1 crashed</h1>")
+            && run.exit() == Exit::Passed
+    );
+    assert!(
+        Transcript::verdicts(&run)[0]
+            .starts_with("[PASS] case 1: crashed (deviation 2.5 m, Offboard); RflySim: ")
+    );
 }

@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::Autopilot;
-use crate::campaign::{CampaignPlan, CaseResult, SimMode};
+use crate::campaign::fleet::NamedVehicle;
+use crate::campaign::flight::Pose;
+use crate::campaign::{CampaignPlan, CaseResult, FlightId, SimMode};
 use crate::host::clock;
 use crate::model::{CAMPAIGN_LOG, Outcome};
-use crate::text::{InputError, Locate};
+use crate::text::{self, InputError, Locate, bail};
 
 const VERSION: u32 = 1;
+const MAX_LINE_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -30,7 +34,28 @@ pub struct Header {
     /// How the case files were read.
     pub readings: Vec<String>,
     pub fingerprint: String,
+    /// The SHA-256 of a SITL build. Earlier releases recorded none of these three.
+    #[serde(default)]
+    pub build_digest: Option<String>,
+    /// Each one that flies, whole, by its name.
+    #[serde(default)]
+    pub vehicles: BTreeMap<String, Value>,
+    #[serde(default)]
+    pub scoring: Value,
 }
+
+/// A run as its record has it. A trace is far the largest part of a result, and stays on disk.
+#[derive(Debug)]
+pub struct Record {
+    pub header: Header,
+    pub results: Vec<CaseResult>,
+    pub offsets: Offsets,
+    /// Of its whole lines. A kill can leave half a line after them.
+    length: u64,
+}
+
+/// Where each round's line starts.
+pub type Offsets = BTreeMap<usize, u64>;
 
 /// Locked while it is open, so that two runs cannot share a folder.
 #[derive(Debug)]
@@ -38,7 +63,13 @@ pub struct CampaignLog(File);
 
 impl Header {
     pub fn new(plan: &CampaignPlan, target: &Autopilot, readings: Vec<String>) -> Self {
+        let describe = |it: &NamedVehicle| (it.name.clone(), json!(*it.vehicle));
+        let vehicles: BTreeMap<_, _> =
+            plan.flights().map(|it| (&it.vehicle.name, &it.vehicle)).collect();
         Self {
+            build_digest: target.build_digest(),
+            vehicles: vehicles.into_values().map(describe).collect(),
+            scoring: json!(plan.scoring),
             version: VERSION,
             tool: concat!("fmubench ", env!("CARGO_PKG_VERSION")).to_owned(),
             started: clock::timestamp(),
@@ -60,32 +91,19 @@ impl CampaignLog {
     }
 
     /// Opens the record of a run of the same plan, with the results that need not be flown again.
-    pub fn resume(
-        folder: &Path,
-        now: &Header,
-    ) -> Result<(Self, Header, Vec<CaseResult>), InputError> {
+    pub fn resume(folder: &Path, now: &Header) -> Result<(Self, Record), InputError> {
         let path = folder.join(CAMPAIGN_LOG);
         Self::reopen(&path, now).at("cannot resume").in_file(&path)
     }
 
-    fn reopen(path: &Path, now: &Header) -> io::Result<(Self, Header, Vec<CaseResult>)> {
+    fn reopen(path: &Path, now: &Header) -> io::Result<(Self, Record)> {
         // Windows cannot shorten a file that is open only for appending.
-        let mut record = Self::locked(fs::OpenOptions::new().read(true).write(true).open(path)?)?;
-        let mut bytes = Vec::new();
-        record.0.read_to_end(&mut bytes)?;
-        // A kill can leave half a line.
-        let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|l| l.ends_with(b"\n"));
-        let whole = lines.clone().map(<[u8]>::len).sum::<usize>();
-        let header: Header = serde_json::from_slice(lines.next().unwrap_or_default())?;
-        if header.version != VERSION {
-            return Err(io::Error::other(format!(
-                "its version is {}, not {VERSION}",
-                header.version
-            )));
-        }
+        let mut log = Self::locked(fs::OpenOptions::new().read(true).write(true).open(path)?)?;
+        let mut record = Record::of(&log.0)?;
+        let header = &record.header;
         // A board's port can change its name, but a build's folder does not.
-        let is_other_build = header.sim_mode == SimMode::Sitl && header.target != now.target;
-        if is_other_build
+        let is_elsewhere = header.sim_mode == SimMode::Sitl && header.target != now.target;
+        if is_elsewhere
             || (&header.fingerprint, header.is_virtual) != (&now.fingerprint, now.is_virtual)
         {
             return Err(io::Error::other(
@@ -93,16 +111,19 @@ impl CampaignLog {
                  repeat its command line with --resume added",
             ));
         }
-        let mut rounds = BTreeMap::new();
-        for line in lines {
-            let results: Vec<CaseResult> = serde_json::from_slice(line)?;
-            rounds.insert(results.first().map(|result| result.id.round), results);
+        if header.build_digest.is_some() && header.build_digest != now.build_digest {
+            return Err(io::Error::other(format!(
+                "that run flew another firmware: the PX4 build in {} has changed since",
+                header.target
+            )));
         }
         // An error was the host's doing, and says nothing about the case.
-        rounds.retain(|_, results| results.iter().all(|result| result.outcome != Outcome::Error));
-        record.0.set_len(whole as u64)?;
-        record.0.seek(io::SeekFrom::End(0))?;
-        Ok((record, header, rounds.into_values().flatten().collect()))
+        let errors = record.results.iter().filter(|result| result.verdict == Outcome::Error);
+        let again: Vec<_> = errors.map(|result| result.id.round).collect();
+        record.results.retain(|result| !again.contains(&result.id.round));
+        log.0.set_len(record.length)?;
+        log.0.seek(SeekFrom::End(0))?;
+        Ok((log, record))
     }
 
     fn locked(file: File) -> io::Result<Self> {
@@ -113,8 +134,82 @@ impl CampaignLog {
         }
     }
 
-    pub fn append(&mut self, line: &impl Serialize) -> io::Result<()> {
+    /// Gives the offset of the new line.
+    pub fn append(&mut self, line: &impl Serialize) -> io::Result<u64> {
+        let offset = self.0.stream_position()?;
         self.0.write_all((serde_json::to_string(line)? + "\n").as_bytes())?;
-        self.0.sync_data()
+        self.0.sync_data().map(|()| offset)
     }
+}
+
+impl Record {
+    /// The run's folder, if `path` is that, a file in it, or a report folder with no other run.
+    pub fn find(path: &Path) -> Option<PathBuf> {
+        let has_one = |folder: &Path| folder.join(CAMPAIGN_LOG).is_file();
+        let folder = if path.is_file() { path.parent()? } else { path };
+        if has_one(folder) {
+            return Some(folder.to_owned());
+        }
+        let below = path.read_dir().ok()?.flatten().map(|entry| entry.path());
+        match below.filter(|it| it.is_dir()).collect::<Vec<_>>().as_slice() {
+            [only] if has_one(only) => Some(only.clone()),
+            _ => None,
+        }
+    }
+
+    /// With the folder that [`Self::find`] gives.
+    pub fn read(path: &Path) -> Result<(PathBuf, Self), InputError> {
+        let Some(folder) = Self::find(path) else {
+            bail!(
+                "{}: it is not the folder of one campaign, which has a {CAMPAIGN_LOG}",
+                path.display()
+            );
+        };
+        let file = folder.join(CAMPAIGN_LOG);
+        let record = text::open(&file).and_then(Self::of).at("cannot read it").in_file(&file)?;
+        Ok((folder, record))
+    }
+
+    fn of(file: impl Read) -> io::Result<Self> {
+        let mut lines = BufReader::new(file);
+        let first = next_line(&mut lines)?.unwrap_or_default();
+        let header: Header = serde_json::from_slice(&first)?;
+        if header.version != VERSION {
+            let version = header.version;
+            return Err(io::Error::other(format!("its version is {version}, not {VERSION}")));
+        }
+        let mut length = first.len() as u64;
+        let mut rounds = BTreeMap::new();
+        let mut offsets = Offsets::new();
+        while let Some(line) = next_line(&mut lines)? {
+            let mut results: Vec<CaseResult> = serde_json::from_slice(&line)?;
+            for result in &mut results {
+                offsets.insert(result.id.round, length);
+                result.trace = Vec::new();
+                if result.key.is_empty() {
+                    (result.key, result.seed) = (result.case.to_string(), header.seed);
+                }
+            }
+            rounds.insert(results.first().map(|result| result.id.round), results);
+            length += line.len() as u64;
+        }
+        Ok(Self { header, results: rounds.into_values().flatten().collect(), offsets, length })
+    }
+}
+
+/// The trace of the flight `id`, from the line at `offset` of the record in `folder`.
+pub fn trace(folder: &Path, offset: u64, id: FlightId) -> io::Result<Vec<Pose>> {
+    let mut file = File::open(folder.join(CAMPAIGN_LOG))?;
+    file.seek(SeekFrom::Start(offset))?;
+    let line = next_line(&mut BufReader::new(file))?.unwrap_or_default();
+    let results: Vec<CaseResult> = serde_json::from_slice(&line)?;
+    Ok(results.into_iter().find(|result| result.id == id).map(|it| it.trace).unwrap_or_default())
+}
+
+fn next_line(from: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    if from.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 == MAX_LINE_BYTES {
+        return Err(io::Error::other(format!("a line passes the limit of {MAX_LINE_BYTES} bytes")));
+    }
+    Ok(line.ends_with(b"\n").then_some(line))
 }

@@ -29,6 +29,13 @@ impl Autopilot {
         matches!(self, Self::Hitl(hitl) if is_sim(hitl))
     }
 
+    pub fn build_digest(&self) -> Option<String> {
+        match self {
+            Self::Sitl(sitl) => Some(sitl.build.digest.clone()),
+            Self::Hitl(_) => None,
+        }
+    }
+
     /// Simulators can be started as often as needed, but there is only one of a board.
     pub fn admit(&self, plan: &CampaignPlan, jobs: NonZeroUsize) -> Result<(), InputError> {
         if self.sim_mode() == SimMode::Sitl || self.is_virtual() {
@@ -46,7 +53,7 @@ impl Autopilot {
 impl Display for Autopilot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Sitl(sitl) => sitl.build.0.display().fmt(f),
+            Self::Sitl(sitl) => sitl.build.folder.display().fmt(f),
             Self::Hitl(hitl) => hitl.setup.connection.endpoint.fmt(f),
         }
     }

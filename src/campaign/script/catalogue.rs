@@ -1,6 +1,6 @@
 //! Which fault an ID stands for, in each of the three numberings.
 
-use super::{Numbering, VehicleType};
+use super::{Numbering, ParseOptions, VehicleType};
 use crate::plant::SensorKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,12 +73,14 @@ impl Kind {
     }
 
     /// How many parameters the plain layout takes.
-    pub fn parameters(self, frame: VehicleType) -> usize {
+    pub fn parameters(self, parsing: ParseOptions) -> usize {
         match self {
             Self::PowerLoss | Self::Nothing => 0,
             Self::LoadLeak | Self::Gusts => 2,
             Self::ConstantWind | Self::Sensor(SensorKind::Gps) => 3,
-            Self::Motor | Self::Propeller if frame == VehicleType::Quadcopter => 4,
+            Self::Motor | Self::Propeller if parsing.frame == VehicleType::Quadcopter => {
+                parsing.rotors.unwrap_or(4)
+            }
             Self::LoadShift => 4,
             Self::Servo => 5,
             _ => 1,
@@ -86,9 +88,9 @@ impl Kind {
     }
 
     /// How many axes or actuators the mode layout acts on, if the fault has that layout.
-    pub fn channels(self, frame: VehicleType) -> Option<usize> {
+    pub fn channels(self, parsing: ParseOptions) -> Option<usize> {
         match self {
-            Self::Motor | Self::Servo => Some(self.parameters(frame)),
+            Self::Motor | Self::Servo => Some(self.parameters(parsing)),
             Self::Sensor(SensorKind::Barometer) => Some(1),
             Self::Sensor(_) => Some(3),
             _ => None,
@@ -111,6 +113,7 @@ impl Kind {
             Self::Sensor(SensorKind::Magnetometer) => "magnetometer",
             Self::Sensor(SensorKind::Barometer) => "barometer",
             Self::Sensor(SensorKind::Gps) => "gps",
+            Self::Sensor(SensorKind::Airspeed) => "airspeed",
             Self::DroppedFrames | Self::CameraShake | Self::CameraNoise => "camera",
             Self::Nothing => "no fault",
         }

@@ -3,9 +3,8 @@
 use clap::ValueEnum;
 
 use super::catalogue::Kind;
-use super::step::{Injection, whole};
 use super::values::{self, Mode};
-use super::{Layout, Numbering, ParseOptions};
+use super::{Injection, Layout, Numbering, ParseOptions, whole};
 use crate::text::{InputError, Locate, bail};
 
 /// An argument from here up is a fault ID.
@@ -85,16 +84,16 @@ impl FaultValues {
         parsing: ParseOptions,
         warnings: &mut Vec<String>,
     ) -> Result<Injection, InputError> {
-        let ParseOptions { frame, numbering, layout } = parsing;
+        let ParseOptions { frame, numbering, layout, units, .. } = parsing;
         let Some(kind) = Kind::of(self.id, numbering, frame) else {
             bail!("numbering {numbering:?} has no such fault");
         };
-        let parameters = kind.parameters(frame);
+        let parameters = kind.parameters(parsing);
         let mode = kind
-            .channels(frame)
+            .channels(parsing)
             .zip(self.values.first())
             .and_then(|(channels, &first)| Mode::new(first, kind, channels));
-        let layout = kind.channels(frame).map(|_| {
+        let layout = kind.channels(parsing).map(|_| {
             layout.unwrap_or_else(|| self.implied_layout(kind, parameters, mode, warnings))
         });
         let mode = match (layout, mode) {
@@ -130,8 +129,8 @@ impl FaultValues {
         }
         values.resize(filled, 0.0);
         let effects = match mode {
-            Some(mode) => vec![mode.fault(kind, values.get(1..).unwrap_or_default())?],
-            None => values::plain(kind, &values, warnings)?,
+            Some(mode) => vec![mode.fault(kind, values.get(1..).unwrap_or_default(), units)?],
+            None => values::plain(kind, &values, units, warnings)?,
         };
         Ok(Injection { id: self.id, effects, kind, layout, slots: self.slots })
     }
@@ -159,7 +158,16 @@ impl FaultValues {
                 Layout::Plain
             }
             Some(mode) if given != plain && given == mode.parameters() => Layout::Mode,
-            Some(_) if given > plain.next_multiple_of(2) => Layout::Mode,
+            Some(_) if given > plain.next_multiple_of(2) => {
+                if kind == Kind::Motor && self.values.iter().all(|it| (0.0..=1.0).contains(it)) {
+                    warnings.push(format!(
+                        "fault {} has {given} values for {plain} motors, so its first is taken \
+                         for a mode; as factors they need a vehicle with more motors",
+                        self.id
+                    ));
+                }
+                Layout::Mode
+            }
             _ => Layout::Plain,
         }
     }

@@ -1,19 +1,16 @@
-//! One step of a control sequence.
+//! One step of a case, from either kind of file.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
+use serde::{Deserialize, Serialize};
 
+use super::Layout;
 use super::catalogue::Kind;
-use super::{Layout, ParseOptions, VehicleType, packet};
-use crate::plant::Fault;
-use crate::text::{InputError, bail, excerpt};
-
-/// Beyond this the plant's flat Earth is no model of the real one.
-const MAX_DISTANCE_M: f64 = 20_000.0;
-const MAX_SPEED_M_S: f64 = 50.0;
-const MAX_BYTES: usize = 2000;
-const COMMAS: [char; 2] = [',', '，'];
+use crate::campaign::flight::FlightMode;
+use crate::campaign::scenario::FlightPlan;
+use crate::plant::{Fault, Lift, Outage};
 
 /// Positions and velocities are north, east and down from where the vehicle starts.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +28,58 @@ pub enum Step {
     /// Lands at a point, or without one in place.
     Land(Option<DVec3>),
     Inject(Vec<Injection>),
+    /// Takes off, and waits to be at the point's height.
+    Climb(DVec3),
+    /// Flies there in Hold, where `Position` uses Offboard.
+    Goto(DVec3, Pace),
+    Mode(FlightMode),
+    /// Returns, and waits to have landed.
+    Return,
+    /// Lands in place, and waits until PX4 knows it.
+    LandAndStop,
+    Mission(Arc<FlightPlan>, Pace),
+    Fence(Arc<FlightPlan>),
+    Transition(Lift),
+    Parameter(String, f64),
+    AwaitMode {
+        mode: FlightMode,
+        seconds: f64,
+    },
+    AwaitHeight {
+        side: Side,
+        metres: f64,
+        seconds: f64,
+    },
+    Fault(Fault),
+    Link(LinkKind, LinkState),
+}
+
+/// Whether the next step waits for this one to be carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    Wait,
+    GoOn,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Above,
+    Below,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LinkKind {
+    #[serde(alias = "Gcs", alias = "GCS")]
+    GroundStation,
+    #[serde(alias = "RC")]
+    Rc,
+    Offboard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkState {
+    On,
+    Off,
 }
 
 /// One fault ID of a step, as it was read.
@@ -66,120 +115,55 @@ impl Step {
         }
     }
 
-    pub(super) fn needs_camera(&self) -> bool {
-        let mut effects = self.injections().iter().flat_map(|injection| &injection.effects);
-        effects.any(|fault| matches!(fault, Fault::Camera(_)))
+    /// What it does to the plant.
+    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+        let own = if let Self::Fault(fault) = self { Some(fault) } else { None };
+        self.injections().iter().flat_map(|injection| &injection.effects).chain(own)
+    }
+
+    /// Whether it injects a fault, or ends one.
+    pub fn is_injection(&self) -> bool {
+        matches!(self, Self::Inject(_) | Self::Fault(_) | Self::Link(..))
+    }
+
+    pub fn is_repair(&self) -> bool {
+        matches!(
+            self,
+            Self::Link(_, LinkState::On) | Self::Fault(Fault::Outage(_, _, Outage::None))
+        )
+    }
+
+    pub fn needs_camera(&self) -> bool {
+        self.faults().any(|fault| matches!(fault, Fault::Camera(_)))
+    }
+
+    pub fn waiting_seconds(&self) -> f64 {
+        if let Self::Wait { seconds } = self { *seconds } else { 0.0 }
+    }
+
+    /// The parameter that it sets.
+    pub fn parameter(&self) -> Option<&str> {
+        if let Self::Parameter(name, _) = self { Some(name) } else { None }
     }
 
     pub fn moves(&self) -> bool {
-        matches!(self, Self::Position(_) | Self::Velocity(_) | Self::TakeOff(_))
+        self.heading_for().is_some() || matches!(self, Self::Mission(..))
     }
 
     pub fn leads_up(&self) -> bool {
-        matches!(self, Self::Position(to) | Self::Velocity(to) | Self::TakeOff(to) if to.z < 0.0)
+        self.heading_for().is_some_and(|to| to.z < 0.0) || matches!(self, Self::Mission(..))
     }
-}
 
-pub fn parse(
-    text: &str,
-    parsing: ParseOptions,
-    warnings: &mut Vec<String>,
-) -> Result<Step, InputError> {
-    if text.len() > MAX_BYTES {
-        bail!("it is longer than the limit of {MAX_BYTES} bytes");
-    }
-    let values = text.trim_matches(|c: char| c.is_whitespace() || COMMAS.contains(&c));
-    if values.split(COMMAS).any(|value| value.trim().is_empty()) && !values.is_empty() {
-        bail!("a value is missing between two commas");
-    }
-    let parts =
-        values.split(|c: char| c.is_whitespace() || COMMAS.contains(&c) || "[]()".contains(c));
-    let numbers = parts.filter(|part| !part.is_empty()).map(|part| number(part, warnings));
-    let numbers = numbers.collect::<Result<Vec<_>, _>>()?;
-    let [class, function, arguments @ ..] = numbers.as_slice() else {
-        bail!("a step needs a class and a function, such as `2,1`");
-    };
-    let wing = parsing.frame == VehicleType::Fixedwing;
-    Ok(match (whole(*class), whole(*function), arguments) {
-        (Some(1), Some(1), &[seconds]) if seconds >= 0.0 => Step::Wait { seconds },
-        (Some(1), Some(1), _) => bail!("a wait takes one time in seconds, not below 0"),
-        (Some(1), Some(2), [] | [0.0]) => Step::Arrive(None),
-        (Some(1), Some(2), _) => Step::Arrive(Some(point(arguments)?)),
-        (Some(2), Some(1), []) => Step::Arm,
-        (Some(2), Some(2), []) => Step::Disarm,
-        (Some(2), Some(1 | 2), _) => bail!("arming and disarming take no arguments"),
-        (Some(2), Some(3), _) if wing => Step::TakeOff(airborne(arguments)?),
-        (Some(2), Some(3), _) => Step::Position(point(arguments)?),
-        (Some(2), Some(4), _) if wing => Step::Position(airborne(arguments)?),
-        (Some(2), Some(4), _) => Step::Velocity(velocity(arguments)?),
-        (Some(2), Some(5), []) => Step::Land(None),
-        (Some(2), Some(5), _) => Step::Land(Some(point(arguments)?)),
-        (Some(2), Some(6), _) => Step::Inject(packet::unpack(arguments, parsing, warnings)?),
-        (Some(2), Some(7..=11), _) => bail!(
-            "function {function} belongs to RflySimDT or RflyMAD, which number their steps \
-             differently; only functions 1 to 6 can be flown"
-        ),
-        _ => bail!("there is no such step: class 1 has functions 1 and 2, class 2 has 1 to 6"),
-    })
-}
-
-/// `value` if it is a whole number from 0 up.
-pub fn whole(value: f64) -> Option<u32> {
-    (value.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&value)).then_some(value as u32)
-}
-
-fn number(part: &str, warnings: &mut Vec<String>) -> Result<f64, InputError> {
-    match part.parse::<f64>() {
-        Ok(value) if value.is_finite() => {
-            if part.contains(['e', 'E']) || part.trim_start_matches(['-', '+']).starts_with('.') {
-                let part = excerpt(part);
-                warnings.push(format!("`{part}` is read as {value}; RflySim's runner misreads it"));
-            }
-            Ok(value)
+    fn heading_for(&self) -> Option<DVec3> {
+        match *self {
+            Self::Position(to)
+            | Self::Velocity(to)
+            | Self::TakeOff(to)
+            | Self::Climb(to)
+            | Self::Goto(to, _) => Some(to),
+            _ => None,
         }
-        _ if part.starts_with("FInR") => {
-            bail!("FInR injects inside RflySim's patched firmware, which stock PX4 cannot do")
-        }
-        _ if matches!(part, "SPo" | "SVo") => {
-            bail!("{part} replays a table of setpoints that is not part of the case file")
-        }
-        _ => bail!("`{}` is not a number", excerpt(part)),
     }
-}
-
-fn vector(arguments: &[f64]) -> Result<DVec3, InputError> {
-    match *arguments {
-        [north, east, down] => Ok(DVec3::new(north, east, down)),
-        _ => bail!("it takes 3 values (north, east, down), not {}", arguments.len()),
-    }
-}
-
-fn point(arguments: &[f64]) -> Result<DVec3, InputError> {
-    let point = vector(arguments)?;
-    if point.length() > MAX_DISTANCE_M {
-        bail!("the point is further away than the limit of {MAX_DISTANCE_M} m");
-    }
-    Ok(point)
-}
-
-fn airborne(arguments: &[f64]) -> Result<DVec3, InputError> {
-    let point = point(arguments)?;
-    if point.z >= 0.0 {
-        bail!("a fixed-wing cannot fly to a point on or under the ground; -30 is 30 m up");
-    }
-    Ok(point)
-}
-
-fn velocity(arguments: &[f64]) -> Result<DVec3, InputError> {
-    let velocity = vector(arguments)?;
-    if velocity.length() > MAX_SPEED_M_S {
-        bail!(
-            "on a quadcopter this is a speed of {:.0} m/s, over the limit of {MAX_SPEED_M_S}; \
-             with --frame fixedwing it is a position",
-            velocity.length()
-        );
-    }
-    Ok(velocity)
 }
 
 struct Spot(DVec3);
@@ -200,17 +184,36 @@ impl Display for Step {
             Self::Arrive(Some(to)) => write!(f, "wait to reach {} m north, {} m east", to.x, to.y),
             Self::Arm => write!(f, "arm"),
             Self::Disarm => write!(f, "disarm"),
-            Self::Position(to) => write!(f, "fly to {}", Spot(*to)),
+            Self::Position(to) | Self::Goto(to, _) => write!(f, "fly to {}", Spot(*to)),
             Self::Velocity(DVec3 { x, y, z }) => {
                 write!(f, "fly at {x} m/s north, {y} m/s east, {z} m/s down")
             }
-            Self::TakeOff(to) => write!(f, "take off toward {}", Spot(*to)),
-            Self::Land(None) => write!(f, "land in place"),
+            Self::TakeOff(to) | Self::Climb(to) if to.truncate() == DVec2::ZERO => {
+                write!(f, "take off to {} m", -to.z)
+            }
+            Self::TakeOff(to) | Self::Climb(to) => write!(f, "take off toward {}", Spot(*to)),
+            Self::Land(None) | Self::LandAndStop => write!(f, "land in place"),
             Self::Land(Some(at)) => write!(f, "fly to {} m north, {} m east and land", at.x, at.y),
             Self::Inject(injections) => {
                 let each: Vec<_> = injections.iter().map(ToString::to_string).collect();
                 write!(f, "inject {}", each.join(" and "))
             }
+            Self::Mode(mode) => write!(f, "change to {mode}"),
+            Self::Return => write!(f, "return and land"),
+            Self::Mission(plan, _) => write!(f, "fly {plan}"),
+            Self::Fence(plan) => write!(f, "upload {plan}"),
+            Self::Transition(Lift::Wing) => write!(f, "transition to the wing"),
+            Self::Transition(Lift::Rotors) => write!(f, "transition to a hover"),
+            Self::Parameter(name, value) => write!(f, "set {name} to {value}"),
+            Self::AwaitMode { mode, seconds } => write!(f, "wait up to {seconds} s for {mode}"),
+            Self::AwaitHeight { side, metres, seconds } => {
+                let side = if *side == Side::Above { "above" } else { "below" };
+                write!(f, "wait up to {seconds} s to be {side} {metres} m")
+            }
+            Self::Fault(fault) if self.is_repair() => write!(f, "turn {fault}"),
+            Self::Fault(fault) => write!(f, "inject {fault}"),
+            Self::Link(link, LinkState::Off) => write!(f, "cut {link}"),
+            Self::Link(link, LinkState::On) => write!(f, "bring back {link}"),
         }
     }
 }
@@ -225,5 +228,15 @@ impl Display for Injection {
             Some(layout) => write!(f, " ({}, {layout} layout)", self.id),
             None => write!(f, " ({})", self.id),
         }
+    }
+}
+
+impl Display for LinkKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::GroundStation => "the ground station's link",
+            Self::Rc => "the RC link",
+            Self::Offboard => "the Offboard stream",
+        })
     }
 }

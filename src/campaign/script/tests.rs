@@ -12,7 +12,7 @@ fn case(sequence: &str) -> Case {
 /// The steps in words, then the warnings; or the refusal.
 fn words(sequence: &str, parsing: ParseOptions) -> String {
     match Script::read(&case(sequence), parsing, true) {
-        Ok(Script { steps, warnings }) => {
+        Ok(Script { steps, warnings, .. }) => {
             steps.iter().map(Step::to_string).chain(warnings).collect::<Vec<_>>().join("; ")
         }
         Err(refusal) => format!("refused: {refusal}"),
@@ -27,8 +27,13 @@ fn assert_reads(parsing: ParseOptions, expected: &[(&str, &str)]) {
     }
 }
 
-const WING: ParseOptions =
-    ParseOptions { frame: VehicleType::Fixedwing, numbering: Numbering::A, layout: None };
+const WING: ParseOptions = ParseOptions {
+    frame: VehicleType::Fixedwing,
+    numbering: Numbering::A,
+    layout: None,
+    units: Units::Fmubench,
+    rotors: None,
+};
 
 #[test]
 fn the_specifications_example_is_explained() {
@@ -101,6 +106,29 @@ fn the_count_of_values_implies_the_layout() {
 }
 
 #[test]
+fn rflysims_units_are_those_of_its_model() {
+    assert_reads(
+        ParseOptions { units: Units::Rflysim, ..ParseOptions::default() },
+        &[
+            ("2,6,123542,2", "wind shear of 6 m/s at 6 m"),
+            ("2,6,123541,2", "the turbulence of a wind of 6 m/s"),
+            ("2,6,123540,10", "gusts of 10 m/s, 1 a minute"),
+            ("2,6,123548,123548,2,0.0001,-1,5", "latitude offset by 0.0001, altitude offset by 5"),
+        ],
+    );
+}
+
+#[test]
+fn a_motor_fault_has_a_factor_for_each_rotor() {
+    let sixth_dead = "2,6,123450,123450,123450,1,1,1,1,1,0";
+    assert_reads(
+        ParseOptions { rotors: Some(6), ..ParseOptions::default() },
+        &[(sixth_dead, "motor 6 x 0 (")],
+    );
+    assert_reads(ParseOptions::default(), &[(sixth_dead, "has 6 values for 4 motors")]);
+}
+
+#[test]
 fn a_label_that_fits_another_numbering_is_pointed_out() {
     let mut case = case("2,6,123544,5");
     case.labels.component = "Magnetometer".into();
@@ -162,7 +190,7 @@ proptest! {
         numbering in prop::sample::select(Numbering::value_variants()),
         layout in prop::option::of(prop::sample::select(Layout::value_variants())),
     ) {
-        let said = words(&sequence, ParseOptions { frame, numbering, layout });
+        let said = words(&sequence, ParseOptions { frame, numbering, layout, ..WING });
         prop_assert!(said.starts_with("inject ") || said.starts_with("refused: step 1 "), "{said}");
     }
 
@@ -173,7 +201,7 @@ proptest! {
         numbering in prop::sample::select(Numbering::value_variants()),
     ) {
         prop_assume!(sequence.contains(','));
-        let said = words(&sequence, ParseOptions { frame, numbering, layout: None });
+        let said = words(&sequence, ParseOptions { frame, numbering, ..WING });
         prop_assert!(!said.is_empty());
     }
 }

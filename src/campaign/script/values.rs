@@ -5,21 +5,23 @@ use std::ops::RangeInclusive;
 use glam::DVec3;
 
 use super::catalogue::Kind;
-use super::step::whole;
+use super::{Units, whole};
 use crate::plant::{
     BatteryFault, CameraFault, Change, Distortion, Fault, LoadFault, SensorFault, SensorKind,
     WindFault,
 };
 use crate::text::{InputError, bail};
 
-const SHARE: RangeInclusive<f64> = 0.0..=1.0;
-const GAIN: RangeInclusive<f64> = 0.0..=10_000.0;
-const SIGNED: RangeInclusive<f64> = -10_000.0..=10_000.0;
-const WIND_M_S: RangeInclusive<f64> = 0.0..=100.0;
+pub const SHARE: RangeInclusive<f64> = 0.0..=1.0;
+pub const GAIN: RangeInclusive<f64> = 0.0..=10_000.0;
+pub const SIGNED: RangeInclusive<f64> = -10_000.0..=10_000.0;
+pub const WIND_M_S: RangeInclusive<f64> = 0.0..=100.0;
+/// RflySim's model multiplies its turbulence and its shear at this wind, in m/s at 6 m (`Init.m`).
+const RFLYSIM_WIND: f64 = 3.0;
 /// RflySim's cap, so that some vehicle is left.
-const MOST_MASS_LOST: f64 = 0.95;
+pub const MOST_MASS_LOST: f64 = 0.95;
 
-fn within(value: f64, range: RangeInclusive<f64>, name: &str) -> Result<f64, InputError> {
+pub fn within(value: f64, range: RangeInclusive<f64>, name: &str) -> Result<f64, InputError> {
     if !range.contains(&value) {
         bail!("{name} must be from {} to {}, not {value}", range.start(), range.end());
     }
@@ -45,6 +47,7 @@ fn satellites(value: f64) -> Result<Fault, InputError> {
 pub fn plain(
     kind: Kind,
     values: &[f64],
+    units: Units,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Fault>, InputError> {
     use Fault::{Battery, Camera, Load, Wind};
@@ -67,6 +70,7 @@ pub fn plain(
         within(share.min(MOST_MASS_LOST), SHARE, "the share of the mass")
     };
     let speed = || first(WIND_M_S, "the wind in m/s");
+    let gained = || within(RFLYSIM_WIND * value(0), WIND_M_S, "the wind that the gain gives");
     Ok(vec![match kind {
         Kind::Nothing => return Ok(Vec::new()),
         Kind::Sensor(sensor) => return noisier(sensor, values),
@@ -88,6 +92,12 @@ pub fn plain(
             per_second: within(value(1), GAIN, "the rate")?,
         }),
         Kind::ConstantWind => Wind(WindFault::Constant(vector(0, 100.0, "the wind in m/s")?)),
+        Kind::Gusts if units == Units::Rflysim => {
+            let per_minute = within(value(1).max(1.0), 1.0..=600.0, "the gusts a minute")?;
+            Wind(WindFault::Gusts { peak: speed()?, per_minute })
+        }
+        Kind::Turbulence if units == Units::Rflysim => Wind(WindFault::Dryden(gained()?)),
+        Kind::Shear if units == Units::Rflysim => Wind(WindFault::Shear(gained()?)),
         Kind::Gusts => {
             let least = if value(0) > 0.0 { 0.1 } else { 0.0 };
             let per_minute = within(value(1), least..=600.0, "the gusts a minute")?;
@@ -159,7 +169,7 @@ impl Mode {
     }
 
     /// Reads the values that follow the mode.
-    pub fn fault(self, kind: Kind, values: &[f64]) -> Result<Fault, InputError> {
+    pub fn fault(self, kind: Kind, values: &[f64], units: Units) -> Result<Fault, InputError> {
         let value = |index: usize| values.get(index).copied();
         let first = value(0).unwrap_or_default();
         let change = |channel: usize| {
@@ -184,6 +194,9 @@ impl Mode {
         match (self.action, kind) {
             (Action::Satellites, _) => satellites(first),
             (Action::Fix, _) => fix(first),
+            (_, Kind::Sensor(SensorKind::Gps)) if units == Units::Rflysim => {
+                Ok(Fault::Sensor(SensorKind::Gps, SensorFault::Displaced(distortion()?)))
+            }
             (_, Kind::Sensor(sensor)) => {
                 Ok(Fault::Sensor(sensor, SensorFault::Distorted(distortion()?)))
             }

@@ -3,19 +3,23 @@
 //! A [`crate::link::Link`] would not do here: its heartbeats and deadlines run on wall time, and
 //! PX4's clock is ours to move.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::net::{Ipv4Addr, UdpSocket};
 use std::time::Duration;
 
 use mavlink::MessageData;
-use mavlink::dialects::common::{COMMAND_LONG_DATA, HIL_ACTUATOR_CONTROLS_DATA, MavCmd};
+use mavlink::dialects::common::{
+    COMMAND_LONG_DATA, HIL_ACTUATOR_CONTROLS_DATA, MANUAL_CONTROL_DATA, MISSION_ITEM_INT_DATA,
+    MavCmd, TIMESYNC_DATA,
+};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::campaign::flight::{CaseRun, Request};
+use crate::campaign::flight::{CaseRun, Request, wire};
 use crate::link::{Address, Frame, Framed, Framer, HOST_HEARTBEAT};
 use crate::model::{BenchError, Deadline, within};
-use crate::plant::STEPS_PER_SECOND;
+use crate::plant::{STEPS_PER_SECOND, SensorKind};
 
 /// Each is followed by one port for every instance (`px4-rc.mavlinksim`, `px4-rc.mavlink`).
 const SIMULATOR_PORTS: u16 = 4560;
@@ -28,6 +32,16 @@ const FORCE: f32 = 21196.0;
 const BOOT_PACE: Duration = Duration::from_millis(2);
 /// After this the clock moves on regardless: a sensor fault can make PX4 skip an answer.
 const ANSWER_PATIENCE: Duration = Duration::from_millis(250);
+/// Without its IMU PX4 answers only now and then, so it is waited for only after this many
+/// answers in a row.
+const STEADY_ANSWERS: u32 = 3;
+/// PX4 reads its MAVLink port outside the lockstep, so on a busy host a healthy link would time out
+/// in simulated time. A round trip after each of these keeps it from falling behind.
+const ROUND_TRIP_STEPS: u64 = STEPS_PER_SECOND / 10;
+const ROUND_TRIP_POLL: Duration = Duration::from_millis(1);
+/// `FAILURE_UNIT_SYSTEM_ESC`, which is PX4's own (`msg/FailureInjection.msg`).
+const ESC: f32 = 106.0;
+const HALF_THROTTLE: i16 = 500;
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 
 /// The ports of an instance number, held against other campaigns.
@@ -71,6 +85,9 @@ impl SitlPorts {
             sequence: 0,
             steps: 0,
             in_lockstep: false,
+            answers_in_a_row: 0,
+            round_trip: None,
+            silenced_escs: BTreeSet::new(),
             silence: Deadline::after(SILENCE_LIMIT),
         })
     }
@@ -86,6 +103,10 @@ pub struct Bridge {
     sequence: u8,
     steps: u64,
     in_lockstep: bool,
+    answers_in_a_row: u32,
+    /// The step of the latest one that came back.
+    round_trip: Option<u64>,
+    silenced_escs: BTreeSet<usize>,
     silence: Deadline,
 }
 
@@ -94,15 +115,12 @@ impl Bridge {
         self.in_lockstep
     }
 
-    pub async fn send(&mut self, requests: Vec<Request>) -> Result<(), BenchError> {
+    /// Moves the flight on by a step.
+    pub async fn send(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
         let target = (self.system, AUTOPILOT);
-        // PX4 keeps its warnings from a link with no ground station (`streams/STATUSTEXT.hpp`).
-        if self.steps.is_multiple_of(STEPS_PER_SECOND) {
-            self.post(HOST, &HOST_HEARTBEAT);
-        }
         self.steps += 1;
         let mut step = Vec::new();
-        for request in requests {
+        for request in case_run.advance() {
             match request {
                 Request::Gps(gps) => step.extend(self.frame(HOST, &gps).bytes()),
                 Request::Truth(truth) => step.extend(self.frame(HOST, &truth).bytes()),
@@ -111,13 +129,39 @@ impl Bridge {
                 Request::Battery(battery) => {
                     self.post(Address { system: self.system.into(), component: BATTERY }, &battery);
                 }
+                Request::Heartbeat => self.post(HOST, &HOST_HEARTBEAT),
+                Request::Sticks => {
+                    let centred = MANUAL_CONTROL_DATA::DEFAULT;
+                    self.post(
+                        HOST,
+                        &MANUAL_CONTROL_DATA { target: self.system, z: HALF_THROTTLE, ..centred },
+                    );
+                }
                 Request::Setpoint(setpoint) => self.post(HOST, &setpoint.message(target)),
                 Request::Command(command) => self.post(HOST, &command.command().message(target)),
+                Request::ReadParameter(name) => {
+                    self.post(HOST, &wire::read_parameter(&name, target));
+                }
+                Request::SetParameter(name, value) => {
+                    self.post(HOST, &wire::set_parameter(&name, value, target));
+                }
+                Request::MissionCount(kind, count) => {
+                    self.post(HOST, &wire::mission_count(kind, count, target));
+                }
+                Request::MissionItem(kind, seq, item) => {
+                    let payload = item.encode(kind, seq, target);
+                    let frame =
+                        Frame::encode(HOST, self.sequence, MISSION_ITEM_INT_DATA::ID, &payload);
+                    self.ports.commands.send(frame.bytes()).ok();
+                }
                 // No permit: this socket reaches only the process that we started.
-                Request::Arm => self.post(HOST, &arming(target, 1.0, 0.0)),
-                Request::Disarm => self.post(HOST, &arming(target, 0.0, FORCE)),
+                Request::Arm => self.command(MavCmd::MAV_CMD_COMPONENT_ARM_DISARM, [1.0, 0.0, 0.0]),
+                Request::Disarm => {
+                    self.command(MavCmd::MAV_CMD_COMPONENT_ARM_DISARM, [0.0, FORCE, 0.0]);
+                }
             }
         }
+        self.silence_dead_motors(case_run);
         within(SILENCE_LIMIT, "sending sensors to PX4", self.simulator.write_all(&step))
             .await?
             .map_err(|_| gone())
@@ -125,29 +169,102 @@ impl Bridge {
 
     /// Waits for PX4's answer to the step, and passes on all that it has said.
     pub async fn receive(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
-        let patience = if self.in_lockstep { ANSWER_PATIENCE } else { BOOT_PACE };
+        let lacks_an_imu = [SensorKind::Accelerometer, SensorKind::Gyroscope]
+            .into_iter()
+            .flat_map(|it| case_run.plant().off(it))
+            .any(|off| off);
+        let may_skip = lacks_an_imu && self.answers_in_a_row < STEADY_ANSWERS;
+        let patience = if self.in_lockstep && !may_skip { ANSWER_PATIENCE } else { BOOT_PACE };
         match tokio::time::timeout(patience, self.answer(case_run)).await {
             Ok(answered) => {
                 answered?;
+                self.answers_in_a_row = self.answers_in_a_row.saturating_add(1);
                 (self.in_lockstep, self.silence) = (true, Deadline::after(SILENCE_LIMIT));
+            }
+            Err(_) if lacks_an_imu => {
+                (self.answers_in_a_row, self.silence) = (0, Deadline::after(SILENCE_LIMIT));
             }
             Err(_) if self.silence.has_passed() => {
                 return Err(self.silence.stall("PX4's answer to the sensors").into());
             }
             Err(_) => {}
         }
-        // An error is an empty socket, or a port that PX4 has not opened yet.
-        while let Ok(count) = self.ports.commands.recv(&mut self.incoming) {
-            pass_on(&mut self.framers.1, self.incoming.get(..count), case_run);
+        self.read_the_link(case_run);
+        if self.steps.is_multiple_of(ROUND_TRIP_STEPS) {
+            self.let_the_link_catch_up(case_run).await;
         }
         Ok(())
+    }
+
+    fn read_the_link(&mut self, case_run: &mut CaseRun) {
+        // An error is an empty socket, or a port that PX4 has not opened yet.
+        while let Ok(count) = self.ports.commands.recv(&mut self.incoming) {
+            for frame in frames(&mut self.framers.1, self.incoming.get(..count)) {
+                let echo = frame.decode::<TIMESYNC_DATA>().filter(|sync| sync.tc1 != 0);
+                self.round_trip = echo.map(|sync| sync.ts1.cast_unsigned()).or(self.round_trip);
+                case_run.receive(&frame);
+            }
+        }
+    }
+
+    /// Waits for the last round trip, if PX4 has ever answered one, and starts the next.
+    async fn let_the_link_catch_up(&mut self, case_run: &mut CaseRun) {
+        let deadline = Deadline::after(ANSWER_PATIENCE);
+        let last = self.steps - ROUND_TRIP_STEPS;
+        while self.round_trip.is_some_and(|back| back < last) && !deadline.has_passed() {
+            tokio::time::sleep(ROUND_TRIP_POLL).await;
+            self.read_the_link(case_run);
+        }
+        self.round_trip.take_if(|back| *back < last);
+        let ts1 = self.steps.cast_signed();
+        self.post(
+            HOST,
+            &TIMESYNC_DATA { tc1: 0, ts1, target_system: self.system, target_component: AUTOPILOT },
+        );
+    }
+
+    /// PX4 makes up each motor's rpm from its command (`SimulatorMavlink.cpp`), unless its ESC is
+    /// said to be off. It queues few commands, so a step tells it of one motor.
+    fn silence_dead_motors(&mut self, case_run: &CaseRun) {
+        let plant = case_run.plant();
+        let mut motors = 0..plant.vehicle().motors();
+        let is_untold =
+            |motor: &usize| plant.is_motor_dead(*motor) != self.silenced_escs.contains(motor);
+        let Some(motor) = motors.find(is_untold) else { return };
+        let is_off = !self.silenced_escs.remove(&motor) && self.silenced_escs.insert(motor);
+        self.command(
+            MavCmd::MAV_CMD_INJECT_FAILURE,
+            [ESC, u8::from(is_off).into(), motor as f32 + 1.0],
+        );
+    }
+
+    fn command(&mut self, command: MavCmd, [param1, param2, param3]: [f32; 3]) {
+        let (target_system, target_component) = (self.system, AUTOPILOT);
+        let rest = COMMAND_LONG_DATA::DEFAULT;
+        self.post(
+            HOST,
+            &COMMAND_LONG_DATA {
+                param1,
+                param2,
+                param3,
+                command,
+                target_system,
+                target_component,
+                ..rest
+            },
+        );
     }
 
     async fn answer(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
         loop {
             let read = self.simulator.read(&mut self.incoming).await;
             let count = read.ok().filter(|&count| count > 0).ok_or_else(gone)?;
-            if pass_on(&mut self.framers.0, self.incoming.get(..count), case_run) {
+            let mut is_answered = false;
+            for frame in frames(&mut self.framers.0, self.incoming.get(..count)) {
+                is_answered |= frame.id == HIL_ACTUATOR_CONTROLS_DATA::ID;
+                case_run.receive(&frame);
+            }
+            if is_answered {
                 return Ok(());
             }
         }
@@ -165,32 +282,10 @@ impl Bridge {
     }
 }
 
-/// Says whether the bytes held actuator outputs.
-fn pass_on(framer: &mut Framer, bytes: Option<&[u8]>, case_run: &mut CaseRun) -> bool {
+fn frames(framer: &mut Framer, bytes: Option<&[u8]>) -> impl Iterator<Item = Frame> {
     framer.push(bytes.unwrap_or_default());
-    let mut answered = false;
-    while let Some(found) = framer.next_frame() {
-        if let Framed::Checked(frame) = found {
-            answered |= frame.id == HIL_ACTUATOR_CONTROLS_DATA::ID;
-            case_run.receive(&frame);
-        }
-    }
-    answered
-}
-
-fn arming(
-    (target_system, target_component): (u8, u8),
-    param1: f32,
-    param2: f32,
-) -> COMMAND_LONG_DATA {
-    COMMAND_LONG_DATA {
-        command: MavCmd::MAV_CMD_COMPONENT_ARM_DISARM,
-        param1,
-        param2,
-        target_system,
-        target_component,
-        ..COMMAND_LONG_DATA::DEFAULT
-    }
+    let found = std::iter::from_fn(|| framer.next_frame());
+    found.filter_map(|it| if let Framed::Checked(frame) = it { Some(frame) } else { None })
 }
 
 fn gone() -> BenchError {

@@ -11,35 +11,24 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio::process::{Child, ChildStdin, Command};
 
-use crate::campaign::flight::parameters;
+use super::build::{Build, PROGRAM, STARTUP};
+use crate::campaign::flight::parameters::Parameters;
 use crate::model::Deadline;
-use crate::plant::Vehicle;
-use crate::text::{self, InputError, Locate};
+use crate::text;
 
 const GUARD: &str = include_str!("../../../assets/sitl/guard.sh");
 const MAVLINK_SCRIPT: &str = include_str!("../../../assets/sitl/px4-rc.mavlink");
-const STARTUP: &str = "etc/init.d-posix/rcS";
+const VERSION_FILE: &str = "version";
 const CONSOLE: &str = "px4-console.txt";
+/// It runs on every step, and no case can start a tuning. Other vehicles do not have it.
+const STOP_IDLE_MODULES: &str = "mc_autotune_attitude_control stop >/dev/null 2>&1";
 const STOP_LIMIT: Duration = Duration::from_secs(5);
-
-/// A SITL build folder, such as `build/px4_sitl_default`.
-#[derive(Clone, Debug)]
-pub struct Build(pub PathBuf);
-
-impl Build {
-    pub fn find(path: &Path) -> Result<Self, InputError> {
-        let folder = path.canonicalize().at("cannot find the PX4 build").in_file(path)?;
-        for needed in ["bin/px4", STARTUP] {
-            let hint = "it is not a built PX4 SITL folder, such as build/px4_sitl_default";
-            fs::metadata(folder.join(needed)).at(needed).at(hint).in_file(path)?;
-        }
-        Ok(Self(folder))
-    }
-}
 
 pub struct Launch<'a> {
     pub build: &'a Build,
-    pub vehicle: &'a Vehicle,
+    /// A value of `SYS_AUTOSTART`.
+    pub airframe: i32,
+    pub parameters: &'a Parameters,
     pub instance: u8,
     /// Our end of its MAVLink link.
     pub port: u16,
@@ -58,13 +47,17 @@ pub struct Process {
 
 impl Process {
     pub fn start(launch: &Launch<'_>) -> io::Result<Self> {
-        let Launch { build: Build(build), vehicle, instance, port, logs } = *launch;
+        let Launch {
+            build: Build { folder: build, .. },
+            airframe,
+            parameters,
+            instance,
+            port,
+            logs,
+        } = *launch;
         // PX4's scripts break on a space in the working folder, so not `TMPDIR`. PX4 needs /tmp anyway.
         let work = tempfile::Builder::new().prefix("fmubench-px4-").tempdir_in("/tmp")?;
-        let own = vehicle.px4.parameters.iter().map(|(name, value)| (name.as_str(), *value));
-        let common = parameters::COMMON.iter().chain(parameters::SITL);
-        let parameters: Vec<_> = common.map(|&(name, value)| (name, value)).chain(own).collect();
-        fs::write(work.path().join("start.sh"), startup_script(&parameters))?;
+        fs::write(work.path().join("start.sh"), startup_script(parameters))?;
         fs::write(work.path().join("px4-rc.mavlink"), MAVLINK_SCRIPT)?;
         fs::create_dir_all(logs)?;
         let console = File::create(logs.join(CONSOLE))?;
@@ -74,7 +67,7 @@ impl Process {
         let mut command = Command::new("/bin/sh");
         command
             .args(["-c", GUARD])
-            .args([work.path(), &build.join("bin/px4")])
+            .args([work.path(), &build.join(PROGRAM)])
             .args(["-d", "-i", &instance.to_string(), "-s", "start.sh"])
             .arg(build.join("etc"))
             .current_dir(&work)
@@ -89,7 +82,7 @@ impl Process {
         }
         command
             .env("PATH", env::join_paths(path).map_err(io::Error::other)?)
-            .env("PX4_SYS_AUTOSTART", vehicle.px4.sitl_airframe.to_string())
+            .env("PX4_SYS_AUTOSTART", airframe.to_string())
             .env("PX4_SIMULATOR", "external")
             .env("PX4_SIM_HOST_ADDR", "127.0.0.1")
             .env("FMUBENCH_PORT", port.to_string())
@@ -106,6 +99,13 @@ impl Process {
     /// Whether the start-up script has ended. It starts the logger last.
     pub fn has_booted(&self) -> bool {
         self.work.path().join("booted").exists() && self.ulog().is_some()
+    }
+
+    /// Once it has booted.
+    pub fn git_hash(&self) -> Option<String> {
+        let said = fs::read_to_string(self.work.path().join(VERSION_FILE)).ok()?;
+        let hash = said.lines().find_map(|line| line.split_once("PX4 git-hash:"))?.1;
+        Some(text::one_line(hash))
     }
 
     pub async fn exited(&mut self) {
@@ -144,7 +144,7 @@ impl Process {
 
 /// PX4's own start-up, then the parameters again: it ignores one that it does not know, and loses
 /// one that equals a default which a later script changes.
-fn startup_script(parameters: &[(&str, f64)]) -> String {
+fn startup_script(parameters: &Parameters) -> String {
     let mut script = format!(". {STARTUP}\n");
     for (name, value) in parameters {
         writeln!(script, "param set {name} {value} fail || exit 1").ok();
@@ -155,7 +155,7 @@ fn startup_script(parameters: &[(&str, f64)]) -> String {
             writeln!(script, "case $(param show -q {name}) in *.*) ;; *) {refusal} ;; esac").ok();
         }
     }
-    script + ": > booted\n"
+    format!("{script}{STOP_IDLE_MODULES}\nver git > {VERSION_FILE}\n: > booted\n")
 }
 
 #[cfg(unix)]

@@ -13,22 +13,26 @@ use futures_util::future::join_all;
 use mavlink::MessageData;
 use mavlink::dialects::common::{
     COMMAND_ACK_DATA, COMMAND_LONG_DATA, HIL_ACTUATOR_CONTROLS_DATA, HIL_SENSOR_DATA,
-    HilActuatorControlsFlags, LOCAL_POSITION_NED_DATA, MavCmd, MavModeFlag, MavResult,
-    MavSysStatusSensor, SYS_STATUS_DATA,
+    HilActuatorControlsFlags, LOCAL_POSITION_NED_DATA, MavCmd, MavModeFlag, MavResult, MavState,
+    MavSysStatusSensor, PARAM_REQUEST_READ_DATA, SYS_STATUS_DATA,
 };
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::Barrier;
 
-use super::{Build, Sitl};
+use super::{Build, Cores, Sitl};
+use crate::campaign::Gates;
 use crate::campaign::PlanOptions;
+use crate::campaign::flight::tests::{frame, heartbeat, parameter};
 use crate::campaign::plan::tests::{plan_of, saved};
 use crate::campaign::runner::{Autopilot, Campaign, CampaignResults, Folder, Header};
 use crate::campaign::script::VehicleType;
-use crate::link::{Address, Frame, Framed, Framer};
+use crate::link::{Framed, Framer};
 use crate::model::{Exit, Outcome, within};
 use crate::plant::STEPS_PER_SECOND;
+use crate::protocol::command::Mode;
+use crate::text;
 
 const ARM_AND_WAIT: &str = "2,1;1,1,1";
 const STEP_USEC: u64 = 1_000_000 / STEPS_PER_SECOND;
@@ -56,7 +60,7 @@ impl FakePx4 {
         let folder = TempDir::new().unwrap();
         let started = folder.path().join("started");
         let script = format!(
-            "#!/bin/sh\nmkdir log/today; : >log/today/a.ulg; : >booted\n\
+            "#!/bin/sh\nmkdir log/today; : >log/today/a.ulg; echo 'PX4 git-hash: abc' >version; : >booted\n\
              echo \"$3 $FMUBENCH_PORT\" >>'{}'\nexec sleep 600\n",
             started.display()
         );
@@ -81,9 +85,15 @@ impl FakePx4 {
         let fakes = (0..plan.flights().count()).map(|fake| tokio::spawn(self.clone().serve(fake)));
         let fakes = join_all(fakes);
         let build = Build::find(self.folder.path()).unwrap();
-        let target = Autopilot::Sitl(Sitl { build, first_instance: 200 });
+        let target = Autopilot::Sitl(Sitl {
+            build,
+            first_instance: 200,
+            speed: None,
+            cores: Cores::for_jobs(jobs),
+        });
         let header = Header::new(&plan, &target, Vec::new());
-        let campaign = Campaign::open(plan, header, Folder::NewUnder(&self.path("runs")), None);
+        let campaign =
+            Campaign::open(plan, header, Folder::NewUnder(&self.path("runs")), Gates::default());
         let flying = campaign.unwrap().start(target, NonZeroUsize::new(jobs).unwrap());
         let both = async { tokio::join!(flying.results, fakes) };
         let (results, fakes) = within(Duration::from_mins(2), "the campaign", both).await.unwrap();
@@ -143,6 +153,9 @@ impl FakePx4 {
 fn answer_commands(link: &UdpSocket, armed: &mut bool) {
     let mut bytes = [0; 512];
     while let Ok(count) = link.recv(&mut bytes) {
+        for read in decode_all::<PARAM_REQUEST_READ_DATA>(&mut Framer::default(), &bytes[..count]) {
+            link.send(parameter(&text::until_nul(&*read.param_id), 4.0).bytes()).ok();
+        }
         for sent in decode_all::<COMMAND_LONG_DATA>(&mut Framer::default(), &bytes[..count]) {
             if sent.command == MavCmd::MAV_CMD_COMPONENT_ARM_DISARM {
                 *armed = sent.param1 > 0.5;
@@ -153,6 +166,7 @@ fn answer_commands(link: &UdpSocket, armed: &mut bool) {
             link.send(frame(&ack).bytes()).ok();
         }
     }
+    link.send(heartbeat(Mode::HOLD, MavState::MAV_STATE_ACTIVE).bytes()).ok();
     let onboard_control_sensors_health = MavSysStatusSensor::MAV_SYS_STATUS_PREARM_CHECK;
     let status = SYS_STATUS_DATA { onboard_control_sensors_health, ..SYS_STATUS_DATA::DEFAULT };
     link.send(frame(&status).bytes()).ok();
@@ -165,10 +179,6 @@ fn decode_all<M: MessageData>(framer: &mut Framer, bytes: &[u8]) -> Vec<M> {
     found
         .filter_map(|it| if let Framed::Checked(frame) = it { frame.decode() } else { None })
         .collect()
-}
-
-fn frame<M: MessageData>(message: &M) -> Frame {
-    Frame::of(Address { system: 1, component: 1 }, 0, message)
 }
 
 #[tokio::test]
@@ -186,7 +196,7 @@ async fn once_px4_answers_the_plant_waits_for_it_at_every_step() {
 #[tokio::test]
 async fn a_px4_that_dies_in_flight_is_an_error_and_no_verdict() {
     let (run, _) = FakePx4::new(1, true).fly("1", 1).await;
-    assert_eq!((run.exit(), run.results[0].outcome), (Exit::Error, Outcome::Error));
+    assert_eq!((run.exit(), run.results[0].verdict), (Exit::Error, Outcome::Error));
     assert!(run.results[0].reason.starts_with("PX4 stopped"), "{run:?}");
 }
 
@@ -205,4 +215,25 @@ async fn the_vehicles_of_a_round_share_one_clock() {
     let count = |fake| armed.iter().filter(|step| step.fake == fake).count();
     assert!(count(0) as u64 >= STEPS_PER_SECOND && count(0) == count(1));
     assert!(armed.windows(2).all(|pair| pair[0].usec <= pair[1].usec));
+}
+
+#[tokio::test]
+async fn a_run_records_what_flew_and_does_not_resume_on_another_build() {
+    let px4 = FakePx4::new(1, false);
+    let (run, _) = px4.fly("1", 1).await;
+    let result = &run.results[0];
+    assert_eq!((run.firmware(), result.parameters.get("NAV_DLL_ACT")), (vec!["abc"], Some(&4.0)));
+    assert!(result.warnings.contains(&"NAV_DLL_ACT was set to 0, but PX4 holds 4".to_owned()));
+    assert_eq!(run.header.vehicles["quadcopter"]["mass"], 1.5);
+
+    let resume = || {
+        let cases = px4.path("db.json");
+        let plan = plan_of(&[(&cases, VehicleType::Quadcopter)], PlanOptions::default()).unwrap();
+        let build_digest = Some(Build::find(px4.folder.path()).unwrap().digest);
+        let header = Header { build_digest, ..run.header.clone() };
+        Campaign::open(plan, header, Folder::Resumed(&run.folder), Gates::default()).map(drop)
+    };
+    assert_eq!(resume(), Ok(()));
+    fs::write(px4.path("bin/px4"), "rebuilt").unwrap();
+    assert!(resume().unwrap_err().to_string().contains("that run flew another firmware"));
 }

@@ -7,6 +7,7 @@ use tokio::sync::oneshot;
 
 use crate::campaign::report::Transcript;
 use crate::campaign::runner::{Autopilot, Campaign, CampaignEvent, CampaignResults, Flying};
+use crate::campaign::vision::broadcast::Broadcast;
 use crate::cli::plain::{self, Ending, Work};
 use crate::model::{Exit, Prompt};
 use crate::terminal;
@@ -21,12 +22,14 @@ pub async fn follow(
 ) -> Exit {
     let on_board = matches!(target, Autopilot::Hitl(_));
     let transcript = Transcript::new(&campaign.plan);
-    let view = Console::new(&campaign.plan, &campaign.run);
     terminal::print(Transcript::opening(&campaign.run));
+    let cameras: Vec<_> = campaign.extras.broadcast.iter().flat_map(Broadcast::addresses).collect();
+    terminal::print(cameras.iter().map(|address| format!("Camera: {address}")));
     let screen = (!plain && Screen::is_available()).then(Screen::open).and_then(Result::ok);
+    let screen = screen.map(|it| (it, Console::new(&campaign.plan, &campaign.run, cameras)));
     let flying = campaign.start(target, jobs);
     let run = match screen {
-        Some(screen) => on_screen(screen, view, flying).await,
+        Some((screen, view)) => on_screen(screen, view, flying).await,
         None => in_lines(transcript, flying).await,
     };
     let Some(run) = run else {

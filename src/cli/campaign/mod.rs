@@ -1,18 +1,22 @@
-//! `fmubench campaign`: fault campaigns in RflySim's protocol.
+//! `fmubench campaign`: scenarios, and fault campaigns in RflySim's protocol.
 
 mod assess;
 mod check;
 mod convert;
+mod dataset;
 mod files;
 mod follow;
 mod run;
+mod vehicle;
 
 use std::fmt::Display;
+use std::path::Path;
 
 use crate::model::Exit;
 use crate::terminal;
+use crate::text::{InputError, bail};
 
-/// Checks, flies and scores fault cases in RflySim's formats
+/// Flies fault cases on PX4, and says whether each was safe
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -22,7 +26,10 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     Check(check::Args),
-    Run(Box<run::Args>),
+    Run(Box<run::Run>),
+    Search(Box<run::Search>),
+    Dataset(dataset::Args),
+    Vehicle(vehicle::Args),
     Assess(assess::Args),
     Import(convert::Import),
     Export(convert::Export),
@@ -32,6 +39,9 @@ pub async fn run(args: Args) -> Exit {
     let ended = match args.action {
         Action::Check(args) => check::run(&args),
         Action::Run(args) => run::run(*args).await,
+        Action::Search(args) => run::search(*args).await,
+        Action::Dataset(args) => dataset::run(&args),
+        Action::Vehicle(args) => vehicle::run(&args),
         Action::Assess(args) => assess::run(&args),
         Action::Import(args) => convert::import(&args),
         Action::Export(args) => convert::export(&args),
@@ -41,6 +51,13 @@ pub async fn run(args: Args) -> Exit {
 
 fn say(line: impl Display) {
     terminal::print([line]);
+}
+
+fn refuse_to_replace(path: &Path, force: bool) -> Result<(), InputError> {
+    if path.exists() && !force {
+        bail!("{}: it exists; add --force to replace it", path.display());
+    }
+    Ok(())
 }
 
 fn number(typed: &str) -> Result<f64, &'static str> {

@@ -96,12 +96,7 @@ impl Item {
     }
 
     /// The payload of a MISSION_ITEM_INT.
-    pub(super) fn encode(
-        &self,
-        kind: MavMissionType,
-        seq: u16,
-        (system, component): (u8, u8),
-    ) -> Vec<u8> {
+    pub fn encode(&self, kind: MavMissionType, seq: u16, (system, component): (u8, u8)) -> Vec<u8> {
         let position = [self.x.cast_unsigned(), self.y.cast_unsigned(), self.z_bits];
         let words = self.param_bits.into_iter().chain(position).flat_map(u32::to_le_bytes);
         let halves = [seq, self.command].into_iter().flat_map(u16::to_le_bytes);

@@ -54,7 +54,7 @@ impl Value {
         }
     }
 
-    fn of(message: &PARAM_VALUE_DATA) -> Self {
+    pub fn of(message: &PARAM_VALUE_DATA) -> Self {
         match message.param_type {
             MavParamType::MAV_PARAM_TYPE_REAL32 => Self::real(message.param_value),
             _ => Self::Int(message.param_value.to_bits().cast_signed()),

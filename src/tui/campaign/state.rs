@@ -5,6 +5,7 @@ use tokio::sync::oneshot;
 
 use crate::campaign::flight::{Pose, TimelineEntry};
 use crate::campaign::report::tally;
+use crate::campaign::runner::feed::Progress;
 use crate::campaign::runner::{CampaignEvent, CampaignResults, Header};
 use crate::campaign::{CampaignPlan, CaseResult, FlightId};
 use crate::tui::keys::{self, Binding};
@@ -12,6 +13,8 @@ use crate::tui::widgets::Dialog;
 
 /// Past this, every other pose of a flight is dropped.
 const MAX_POSES: usize = 2000;
+/// Of a flight that has ended. A chart is no wider.
+const KEPT_POSES: usize = 100;
 
 /// What the operator wants of the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +44,8 @@ pub struct Console {
     chosen: Option<usize>,
     latest: usize,
     pub(super) question: Option<(Dialog, oneshot::Sender<Option<String>>)>,
+    /// Where the cameras are published.
+    pub(super) cameras: Vec<String>,
     pub(super) warning: Option<String>,
     pub(super) is_stopping: bool,
     /// The run's last word, once it has ended.
@@ -57,11 +62,12 @@ pub(super) struct Case {
     pub poses: Vec<Pose>,
     /// The last word from the board or about the case.
     pub note: String,
+    pub progress: Option<Box<Progress>>,
     pub result: Option<CaseResult>,
 }
 
 impl Console {
-    pub fn new(plan: &CampaignPlan, run: &CampaignResults) -> Self {
+    pub fn new(plan: &CampaignPlan, run: &CampaignResults, cameras: Vec<String>) -> Self {
         let cases = plan.flights().map(|flight| Case {
             id: flight.id,
             name: flight.name.clone(),
@@ -75,6 +81,7 @@ impl Console {
                 .first()
                 .map(|said| format!("warning: {said}"))
                 .unwrap_or_default(),
+            progress: None,
             result: None,
         });
         let mut console = Self {
@@ -83,12 +90,14 @@ impl Console {
             chosen: None,
             latest: 0,
             question: None,
+            cameras,
             warning: None,
             is_stopping: false,
             ending: None,
         };
         for result in &run.results {
-            console.receive(CampaignEvent::Ended(Box::new(result.clone())));
+            let whole = run.whole(result).unwrap_or_else(|_| result.clone());
+            console.receive(CampaignEvent::Ended(Box::new(whole)));
         }
         console
     }
@@ -102,6 +111,9 @@ impl Console {
             CampaignEvent::Began(id) => self.change(id, |case| case.has_begun = true),
             CampaignEvent::Timeline(id, entry) => self.change(id, |case| case.timeline.push(entry)),
             CampaignEvent::Note(id, note) => self.change(id, |case| case.note = note),
+            CampaignEvent::Progress(id, progress) => {
+                self.change(id, |case| case.progress = Some(progress));
+            }
             CampaignEvent::Pose(id, pose) => self.change(id, |case| {
                 if case.poses.len() >= MAX_POSES {
                     case.poses = case.poses.iter().step_by(2).copied().collect();
@@ -110,7 +122,9 @@ impl Console {
             }),
             CampaignEvent::Ended(mut result) => self.change(result.id, |case| {
                 case.timeline = std::mem::take(&mut result.timeline);
-                case.poses = std::mem::take(&mut result.trace);
+                let trace = std::mem::take(&mut result.trace);
+                let kept = trace.iter().rev().step_by(trace.len() / KEPT_POSES + 1).rev();
+                (case.poses, case.progress) = (kept.copied().collect(), None);
                 case.result = Some(*result);
             }),
             CampaignEvent::Asked(prompt, reply) => {

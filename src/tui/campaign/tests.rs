@@ -4,6 +4,7 @@ use super::*;
 use crate::campaign::Flight;
 use crate::campaign::report::tests::flown;
 use crate::campaign::runner::CampaignEvent;
+use crate::campaign::runner::feed::Progress;
 use crate::campaign::runner::tests::TestCampaign;
 use crate::model::{BenchError, Prompt, PromptKind};
 use crate::tui::testing::{drawn, keys};
@@ -14,13 +15,16 @@ const CASE: &str = "2,1;2,3,0,0,-10;2,6,123540,8,30;1,1,10";
 fn in_flight() -> Console {
     let campaign = TestCampaign::of(&[CASE; 3]);
     let campaign = campaign.open(None).unwrap();
-    let mut console = Console::new(&campaign.plan, &campaign.run);
+    let mut console = Console::new(&campaign.plan, &campaign.run, Vec::new());
     let flights: Vec<&Flight> = campaign.plan.flights().collect();
     let mut failed = flown(flights[0]);
     failed.blame(&BenchError::board("step 2: the arrival stalled\x1b[2J"));
     console.receive(CampaignEvent::Ended(Box::new(failed)));
     let flying = flown(flights[1]);
     console.receive(CampaignEvent::Began(flying.id));
+    let progress =
+        Progress { seconds: 10.0, safety: flying.safety.unwrap(), assessment: flying.assessment };
+    console.receive(CampaignEvent::Progress(flying.id, Box::new(progress)));
     let entries =
         flying.timeline.into_iter().map(|entry| CampaignEvent::Timeline(flying.id, entry));
     for event in

@@ -8,8 +8,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
 
 use super::state::{Case, Console, KEYS};
-use crate::campaign::assess::Level;
 use crate::campaign::flight::{EntryKind, Pose};
+use crate::campaign::report::so_far;
+use crate::campaign::safety::{FlightOutcome, Safety};
 use crate::model::Outcome;
 use crate::text;
 use crate::tui::{keys, theme, widgets};
@@ -18,16 +19,18 @@ use crate::tui::{keys, theme, widgets};
 type Trace = (&'static str, Style, fn(&Pose) -> f32);
 
 const HEIGHT: &[Trace] = &[("", theme::ACCENT, |pose| pose.height)];
+const POSITION: &[Trace] =
+    &[("N ", theme::ACCENT, |pose| pose.north), ("E ", theme::GOOD, |pose| pose.east)];
 const ANGLES: &[Trace] =
-    &[("roll ", theme::ACCENT, |pose| pose.roll), ("pitch ", theme::GOOD, |pose| pose.pitch)];
+    &[("R ", theme::ACCENT, |pose| pose.roll), ("P ", theme::GOOD, |pose| pose.pitch)];
 
 pub fn render(console: &Console, frame: &mut Frame) {
     use Constraint::{Fill, Length};
 
     let [title, lists, charts, remarks, footer] =
-        Layout::vertical([Length(1), Fill(1), Fill(1), Length(2), Length(1)]).areas(frame.area());
+        Layout::vertical([Length(1), Fill(1), Fill(1), Length(3), Length(1)]).areas(frame.area());
     let [cases, steps] = Layout::horizontal([Fill(2), Fill(3)]).areas(lists);
-    let [left, right] = Layout::horizontal([Fill(1), Fill(1)]).areas(charts);
+    let [left, middle, right] = Layout::horizontal([Fill(3), Fill(4), Fill(4)]).areas(charts);
     frame.render_widget(title_line(console), title);
     let done = console.cases.iter().filter(|case| case.result.is_some()).count();
     let count = widgets::aside(&format!("{done}/{}", console.cases.len()), theme::PLAIN);
@@ -41,9 +44,11 @@ pub fn render(console: &Console, frame: &mut Frame) {
     );
     if let Some(case) = console.cases.get(console.cursor()) {
         render_steps(case, frame, steps);
-        render_chart(case, ("Altitude", " m", HEIGHT), frame, left);
-        render_chart(case, ("Attitude", "°", ANGLES), frame, right);
-        frame.render_widget(Paragraph::new(vec![case_remark(case), run_remark(console)]), remarks);
+        render_chart(case, ("Height", " m", HEIGHT), frame, left);
+        render_chart(case, ("Position", "", POSITION), frame, middle);
+        render_chart(case, ("Tilt", "°", ANGLES), frame, right);
+        let lines = vec![standing(case), case_remark(case), run_remark(console)];
+        frame.render_widget(Paragraph::new(lines), remarks);
     }
     frame.render_widget(
         keys::hint_line(&[("↑↓", "case")], &keys::hints(KEYS), footer.width),
@@ -71,23 +76,16 @@ fn title_line(console: &Console) -> Line<'static> {
 }
 
 fn case_row(case: &Case) -> Line<'static> {
-    let name = Span::raw(format!(" {} ", case.name));
-    let Some(result) = &case.result else {
-        return if case.has_begun {
-            Line::from(vec![Span::styled("▶", theme::ACCENT), name])
-        } else {
-            Line::from(vec![Span::raw("·"), name]).style(theme::FAINT)
-        };
+    let sign = match &case.result {
+        Some(result) => theme::sign(result.verdict),
+        None if case.has_begun => Span::styled("▶", theme::ACCENT),
+        None => return Line::styled(format!("· {:8} {}", "", case.name), theme::FAINT),
     };
-    let level = result.assessment.as_ref().map(|assessment| {
-        let style = match assessment.level {
-            Level::Unaffected => theme::GOOD,
-            Level::Minor | Level::Medium => theme::CAUTION,
-            Level::Serious | Level::Catastrophic => theme::BAD,
-        };
-        Span::styled(format!("{} {:.3}", assessment.level, assessment.score), style)
-    });
-    [theme::sign(result.outcome), name].into_iter().chain(level).collect()
+    let outcome = match safety(case) {
+        Some(safety) => Span::styled(format!(" {:8} ", safety.outcome), style(safety.outcome)),
+        None => Span::raw(format!(" {:8} ", "")),
+    };
+    Line::from(vec![sign, outcome, Span::raw(case.name.clone())])
 }
 
 fn render_steps(case: &Case, frame: &mut Frame, area: Rect) {
@@ -156,10 +154,35 @@ fn render_chart(
     frame.render_widget(chart, inside);
 }
 
+/// The outcome and its figures, or how they stand so far.
+fn standing(case: &Case) -> Line<'static> {
+    let words = match (&case.result, &case.progress) {
+        (None, Some(progress)) => format!("{}; {}", so_far(progress), progress.safety.mode_names()),
+        _ => safety(case).map(ToString::to_string).unwrap_or_default(),
+    };
+    Line::styled(format!(" {words}"), safety(case).map_or(theme::PLAIN, |it| style(it.outcome)))
+}
+
+fn safety(case: &Case) -> Option<&Safety> {
+    let so_far = case.progress.as_ref().map(|progress| &progress.safety);
+    case.result.as_ref().map_or(so_far, |result| result.safety.as_ref())
+}
+
+fn style(outcome: FlightOutcome) -> Style {
+    match outcome {
+        FlightOutcome::Nominal => theme::GOOD,
+        FlightOutcome::Degraded | FlightOutcome::Failsafe => theme::CAUTION,
+        FlightOutcome::Lost | FlightOutcome::Crashed => theme::BAD,
+    }
+}
+
 fn case_remark(case: &Case) -> Line<'static> {
-    let notice = case.timeline.iter().rfind(|entry| entry.step.is_none());
+    let notice = case.timeline.iter().rfind(|it| it.step.is_none() && it.kind != EntryKind::Mode);
     let (words, style) = match (&case.result, notice) {
-        (Some(result), _) if result.outcome == Outcome::Pass => (result.summary(), theme::PLAIN),
+        (Some(result), _) if result.verdict == Outcome::Pass => match result.warnings.last() {
+            Some(warning) => (format!("warning: {warning}"), theme::CAUTION),
+            None => (format!("RflySim: {}", result.summary()), theme::FAINT),
+        },
         (Some(result), _) => (result.reason.clone(), theme::BAD),
         (None, Some(notice)) => (notice.to_string(), theme::CAUTION),
         (None, None) => (case.note.clone(), theme::FAINT),
@@ -174,6 +197,9 @@ fn run_remark(console: &Console) -> Line<'static> {
         }
         (Some(warning), _) => (warning.as_str(), theme::CAUTION),
         (None, Some(ending)) => (ending.as_str(), theme::STRONG),
+        (None, None) if let Some(camera) = console.cameras.first() => {
+            (camera.as_str(), theme::FAINT)
+        }
         (None, None) => (console.header.readings.get(1).map_or("", String::as_str), theme::FAINT),
     };
     Line::styled(format!(" {}", text::one_line(words)), style)

@@ -88,7 +88,7 @@ fn commander(command: &COMMAND_LONG_DATA, system: &mut System) -> MavResult {
         }
         (MavCmd::MAV_CMD_NAV_RETURN_TO_LAUNCH, _) => system.vehicle.mode = Mode::Return,
         (MavCmd::MAV_CMD_NAV_TAKEOFF | MavCmd::MAV_CMD_DO_REPOSITION, _) => {
-            return system.circle([command.param5, command.param6, command.param7]);
+            return system.go_to([command.param5, command.param6, command.param7]);
         }
         (MavCmd::MAV_CMD_NAV_LAND, _) => system.vehicle.mode = Mode::Land,
         (MavCmd::MAV_CMD_PREFLIGHT_CALIBRATION, _) => {

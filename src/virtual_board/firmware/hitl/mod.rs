@@ -60,15 +60,19 @@ impl System {
         Vec::new()
     }
 
-    /// Sends a fixed-wing, from the runway if need be, to this latitude, longitude and altitude.
-    pub fn circle(&mut self, point: [f32; 3]) -> MavResult {
-        let Some(Hitl { estimate, pilot: Pilot::Plane(plane), .. }) = &mut self.hitl else {
+    /// Sends the vehicle, from the ground if need be, to this latitude, longitude and altitude.
+    /// Without the first two it goes straight up.
+    pub fn go_to(&mut self, point: [f32; 3]) -> MavResult {
+        let Some(Hitl { estimate, pilot, .. }) = &mut self.hitl else {
             return MavResult::MAV_RESULT_UNSUPPORTED;
         };
-        let centre =
-            estimate.local(point.map(f64::from).into()).filter(|centre| centre.is_finite());
-        centre.map_or(MavResult::MAV_RESULT_TEMPORARILY_REJECTED, |centre| {
-            plane.circle(centre);
+        let to = estimate.local(point.map(f64::from).into());
+        let to = to.map(|to| DVec3::select(to.is_nan_mask(), estimate.position, to));
+        to.filter(|to| to.is_finite()).map_or(MavResult::MAV_RESULT_TEMPORARILY_REJECTED, |to| {
+            match pilot {
+                Pilot::Plane(plane) => plane.circle(to),
+                Pilot::Quadcopter(quad) => quad.held = Some(to),
+            }
             self.vehicle.mode = Mode::Hold;
             MavResult::MAV_RESULT_ACCEPTED
         })

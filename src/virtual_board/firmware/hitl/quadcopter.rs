@@ -38,6 +38,8 @@ const MIXER: [DVec3; 4] = [
 #[derive(Default)]
 pub struct Quadcopter {
     setpoint: Option<Setpoint>,
+    /// Where it goes in Hold.
+    pub held: Option<DVec3>,
     /// Only while it is in the air.
     control: Option<Control>,
     seconds_stuck: f64,
@@ -65,6 +67,7 @@ impl Quadcopter {
     }
 
     pub fn run(&mut self, mode: Mode, now: &Estimate, seconds: f64) -> Outputs {
+        self.held.take_if(|_| mode != Mode::Hold);
         let velocity = self.wanted_velocity(mode, now.position);
         let stuck = velocity.z > TOUCHDOWN / 2.0 && now.velocity.z.abs() < 0.15;
         self.seconds_stuck = if stuck { self.seconds_stuck + seconds } else { 0.0 };
@@ -81,6 +84,10 @@ impl Quadcopter {
         let wanted = match (mode, self.setpoint) {
             (Mode::Offboard, Some(Setpoint::Velocity(velocity))) => velocity,
             (Mode::Offboard, Some(Setpoint::Position(to))) => POSITION_P * (to - position),
+            (Mode::Hold, _) if let Some(to) = self.held => POSITION_P * (to - position),
+            (Mode::Return, _) if position.truncate().length() > 0.5 => {
+                -POSITION_P * position.with_z(0.0)
+            }
             (Mode::Land | Mode::Return, _) if position.z < -5.0 => DVec3::Z * DESCENT,
             (Mode::Land | Mode::Return, _) => DVec3::Z * TOUCHDOWN,
             _ => DVec3::ZERO,

@@ -1,5 +1,7 @@
 //! The cameras of `Config.json`, and their frames as PNG files.
 
+pub mod broadcast;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::Path;
@@ -10,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::flight::{Recording, SAMPLE_RATE_HZ};
 use super::{json_syntax, keys};
-use crate::plant::{Camera, Optics, Picture};
+use crate::plant::{Camera, Optics, Picture, Truth};
 use crate::text::{self, InputError, Locate, bail};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -37,6 +39,23 @@ pub struct Mounted {
     pub vehicle: usize,
     rate_hz: f64,
     camera: Camera,
+}
+
+/// All that one frame is drawn from.
+#[derive(Clone, Copy, Debug)]
+struct Shot {
+    truth: Truth,
+    optics: Optics,
+    seed: u64,
+    sample: usize,
+}
+
+impl Shot {
+    fn of(recording: &Recording, sample: usize, seed: u64) -> Option<Self> {
+        let in_force = recording.optics.iter().rfind(|(from, _)| *from <= sample);
+        let optics = in_force.map_or_else(Optics::default, |(_, optics)| *optics);
+        Some(Self { truth: *recording.samples.get(sample)?, optics, seed, sample })
+    }
 }
 
 #[derive(Deserialize)]
@@ -170,22 +189,27 @@ impl Mounted {
     ) -> io::Result<usize> {
         let folder = folder.join(format!("camera{}", self.id));
         fs::create_dir_all(&folder)?;
-        let stride = (SAMPLE_RATE_HZ / self.rate_hz).round().max(1.0) as usize;
         let mut frames = 0;
-        for (sample, truth) in recording.samples.iter().enumerate().step_by(stride) {
-            if !is_wanted() {
-                break;
-            }
-            let in_force = recording.optics.iter().rfind(|(from, _)| *from <= sample);
-            let optics = in_force.map_or_else(Optics::default, |(_, optics)| *optics);
-            let frame = u64::from(self.id) << 32 | sample as u64;
-            if let Some(pixels) = self.camera.shoot(truth, optics, seed, frame) {
+        for sample in
+            (0..recording.samples.len()).step_by(self.stride()).take_while(|_| is_wanted())
+        {
+            if let Some(pixels) = Shot::of(recording, sample, seed).and_then(|it| self.draw(it)) {
                 let milliseconds = (sample as f64 * 1000.0 / SAMPLE_RATE_HZ).round();
                 self.save(&pixels, &folder.join(format!("{milliseconds:07}.png")))?;
                 frames += 1;
             }
         }
         Ok(frames)
+    }
+
+    /// Samples from one frame to the next.
+    fn stride(&self) -> usize {
+        (SAMPLE_RATE_HZ / self.rate_hz).round().max(1.0) as usize
+    }
+
+    /// `None` for a frame that is dropped.
+    fn draw(&self, Shot { truth, optics, seed, sample }: Shot) -> Option<Vec<u8>> {
+        self.camera.shoot(&truth, optics, seed, u64::from(self.id) << 32 | sample as u64)
     }
 
     fn save(&self, pixels: &[u8], path: &Path) -> io::Result<()> {
@@ -209,9 +233,9 @@ impl Mounted {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plant::{CameraFault, Fault, Plant, Truth};
+    use crate::plant::{CameraFault, Fault, Plant};
 
-    fn config(kind: u32) -> String {
+    pub(super) fn config(kind: u32) -> String {
         format!(
             r#"{{"VisionSensors": [{{"SeqID": 4, "TypeID": {kind}, "TargetCopter": 1,
             "DataWidth": 8, "DataHeight": 6, "DataCheckFreq": 200, "CameraFOV": 90}}]}}"#
