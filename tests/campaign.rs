@@ -24,7 +24,7 @@ fn campaign(folder: &Path, arguments: &str) -> Ran {
 /// A folder that holds the examples.
 fn examples() -> TempDir {
     let folder = TempDir::with_prefix("a space").unwrap();
-    for name in ["db.json", "scoring.ron"] {
+    for name in ["db.json", "failsafes.ron", "scoring.ron"] {
         let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/campaign").join(name);
         fs::copy(example, folder.path().join(name)).unwrap();
     }
@@ -47,6 +47,63 @@ fn cases_read_the_same_after_a_round_trip_through_a_library() {
 
     let again = run("export case.db keyed.json");
     assert!(again.code == 2 && again.said.contains("--force"), "{}", again.said);
+}
+
+#[test]
+fn the_example_scenarios_and_exported_cases_can_be_flown() {
+    let folder = examples();
+    let run = |arguments| campaign(folder.path(), arguments).said;
+    assert!(run("check failsafes.ron").ends_with("5 of 5 cases can be flown.\n"));
+    assert!(run("export db.json cases.ron").starts_with("cases.ron: 3 cases as scenarios"));
+    assert!(
+        run("check cases.ron").contains("inject motor commands: motor 1 x 0.6, motor 2 x 0.8\n")
+    );
+    assert!(run("check cases.ron db.json").contains("cannot fly in one campaign"));
+}
+
+#[test]
+fn a_printed_vehicle_can_be_flown_as_it_is() {
+    let folder = examples();
+    let run = |arguments: &str| campaign(folder.path(), arguments).said;
+    let names = run("vehicle");
+    assert_eq!(names.lines().count(), 5);
+    for name in names.lines() {
+        fs::write(folder.path().join("mine.ron"), run(&format!("vehicle {name}"))).unwrap();
+        let said = run("check failsafes.ron --cases 1 --vehicle-file mine.ron");
+        assert!(said.contains("(mine.ron)") && said.ends_with("can be flown.\n"), "{said}");
+    }
+}
+
+#[test]
+fn a_search_ends_with_the_two_values_on_either_side_of_the_edge() {
+    let folder = examples();
+    let case = r#"(version: 1, cases: [(name: "far", variables: {"north": 0}, expect: [EndsNearHome(metres: 3)],
+        steps: [Offboard(north: "north", east: 0, height: 1.5), Wait(3)])])"#;
+    fs::write(folder.path().join("far.ron"), case).unwrap();
+    let ran = campaign(folder.path(), "search far.ron sim: --allow-arming --vary north=0..6:6");
+    assert!(
+        ran.code == 0 && ran.said.ends_with("passes at 0, and fails at 6.\n0 6\n"),
+        "{}",
+        ran.said
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared/released"]
+fn a_released_campaign_resumes_and_keeps_a_library_in_step() {
+    let folder = TempDir::new().unwrap();
+    let released = corpus().join("../../released/30fa9e8");
+    let record = released.join("campaign/20261229T050330Z_campaign/campaign.jsonl");
+    for (from, to) in [(record, "campaign.jsonl"), (released.join("db.json"), "db.json")] {
+        fs::write(folder.path().join(to), fs::read(from).unwrap()).unwrap();
+    }
+    let ran = campaign(folder.path(), "run db.json sim: --allow-arming --resume . --library a.db");
+    assert!(ran.code == 0 && ran.said.contains("3 cases: 3 passed"), "{}", ran.said);
+    assert!(!ran.said.contains("case 1: starting"), "{}", ran.said);
+    let library = rusqlite::Connection::open(folder.path().join("a.db")).unwrap();
+    let flown =
+        library.query_one("SELECT group_concat(CaseID) FROM TEST_RESULT", [], |row| row.get(0));
+    assert_eq!(flown, Ok("2,3".to_owned()));
 }
 
 #[test]

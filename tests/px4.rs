@@ -91,3 +91,28 @@ fn weak_motors_are_held_and_a_dead_one_is_a_crash() {
     assert_eq!(dead["outcome"], "fail");
     assert!(dead["assessment"]["crash"].is_object(), "{}", dead["assessment"]);
 }
+
+/// The rows of `results.csv` after flying the example scenarios, each cut down to its verdict and
+/// its outcome.
+fn scenarios(more: &[&str], code: i32) -> Vec<String> {
+    let folder = TempDir::new().unwrap();
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/campaign/failsafes.ron");
+    let px4 = format!("--px4={}", build().display());
+    let run = ["campaign", "run", example.to_str().unwrap(), &px4, "--jobs=2"];
+    fmubench(folder.path(), &[&run, more].concat(), code);
+    let run = folder.path().join("bench_reports").read_dir().unwrap().next().unwrap().unwrap();
+    let rows = csv::Reader::from_path(run.path().join("results.csv")).unwrap().into_records();
+    rows.map(Result::unwrap).map(|row| format!("{} {}", &row[3], &row[4])).collect()
+}
+
+#[test]
+fn the_example_failsafes_hold() {
+    let [taken_over, unharmed] = ["pass failsafe", "pass nominal"];
+    assert_eq!(scenarios(&[], 0), [taken_over, taken_over, unharmed, taken_over, taken_over]);
+}
+
+#[test]
+fn a_failsafe_that_is_off_or_that_loses_the_vehicle_fails_its_case() {
+    let flown = scenarios(&["--cases=1,5", "--param=COM_LOW_BAT_ACT=0", "--vary=wind=8"], 1);
+    assert_eq!(flown, ["fail nominal", "fail lost"]);
+}
