@@ -74,7 +74,7 @@ impl CaseOnBoard {
         log_file::spare_old_logs(bench, LOG, &arming::activity()).await?;
         let changes = self.changes(bench).await?;
         arming::enter(bench, consent, Simulation::Hitl, &changes).await?;
-        self.journal_the_fence(bench)?;
+        self.journal_the_fence(bench).await?;
         for (id, hertz) in RATES_HZ {
             command::set_rate(bench.link(), id, hertz).await.or_fail("hitl_streams")?;
         }
@@ -105,7 +105,7 @@ impl CaseOnBoard {
     }
 
     /// The journal has no fence if the board had none, and the case's would then stay on it.
-    fn journal_the_fence(&self, bench: &Bench) -> Result<(), Stop> {
+    async fn journal_the_fence(&self, bench: &Bench) -> Result<(), Stop> {
         let has_fence = |step: &Step| matches!(step, Step::Mission(plan, _) | Step::Fence(plan) if !plan.fence.is_empty());
         if !self.flight.script.steps.iter().any(has_fence) {
             return Ok(());
@@ -113,7 +113,7 @@ impl CaseOnBoard {
         let noted = bench.board.write_journal(|journal| {
             journal.fence.get_or_insert_default();
         });
-        noted.or_fail("journal")
+        noted.await.or_fail("journal")
     }
 
     /// The parameters for the flight, each in the type that the board has it in.
