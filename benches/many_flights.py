@@ -1,6 +1,6 @@
 """Times a campaign of many 30 s flights on PX4 SITL, and compares its memory with a short one's.
 
-usage: many_flights.py FMUBENCH PX4_BUILD [FLIGHTS]
+usage: many_flights.py FMUBENCH PX4_BUILD [FLIGHTS [FLAG...]]
 """
 
 import csv
@@ -27,12 +27,12 @@ def peak_megabytes(pid: int) -> float:
     return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
-def fly(fmubench: str, build: str, flights: int) -> None:
+def fly(fmubench: str, build: str, flights: int, flags: list[str]) -> None:
     jobs = 2 * len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "case.ron").write_text(SCENARIO)
         command = [fmubench, "campaign", "run", "case.ron", "--px4", build]
-        command += ["--seeds", str(flights), "--jobs", str(jobs)]
+        command += ["--seeds", str(flights), "--jobs", str(jobs), *flags]
         started, peak = time.monotonic(), 0.0
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as run:
             while run.poll() is None:
@@ -48,12 +48,12 @@ def fly(fmubench: str, build: str, flights: int) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) not in (3, 4):
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
     fmubench, build = (str(Path(path).resolve()) for path in sys.argv[1:3])
-    flights = int(sys.argv[3]) if len(sys.argv) == 4 else 200
+    flights = int(sys.argv[3]) if len(sys.argv) > 3 else 200
     for count in (max(flights // 10, 1), flights):
-        fly(fmubench, build, count)
+        fly(fmubench, build, count, sys.argv[4:])
 
 
 if __name__ == "__main__":

@@ -58,6 +58,8 @@ fn the_example_scenarios_and_exported_cases_can_be_flown() {
     assert!(
         run("check cases.ron").contains("inject motor commands: motor 1 x 0.6, motor 2 x 0.8\n")
     );
+    let exported = fs::read_to_string(folder.path().join("cases.ron")).unwrap();
+    assert!(exported.contains(" Motor(number: 2, factor: 0.8),\n"), "{exported}");
     assert!(run("check cases.ron db.json").contains("cannot fly in one campaign"));
 }
 

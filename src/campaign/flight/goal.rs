@@ -20,7 +20,7 @@ const SENSOR_CYCLE: u64 = 50;
 pub const SLOWEST: DVec3 = DVec3::new(1.0, 1.0, 0.4);
 const PATIENCE_SECONDS: f64 = 60.0;
 /// Slower than this, in m/s, a vehicle stands still.
-const STILL: f64 = 0.5;
+const STILL: f64 = 0.2;
 /// In wind it may never stand still, and PX4 may be set not to disarm after a landing.
 const SETTLING_STEPS: u64 = 5 * STEPS_PER_SECOND;
 

@@ -50,8 +50,6 @@ pub enum Number {
     Variable(String),
 }
 
-type Maybe = Option<Number>;
-
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,8 +59,8 @@ pub enum StepEntry {
     #[serde(alias = "TakeOff")]
     Takeoff {
         height: Number,
-        north: Maybe,
-        east: Maybe,
+        north: Option<Number>,
+        east: Option<Number>,
         wait: Option<bool>,
     },
     #[serde(alias = "GoTo")]
@@ -78,7 +76,7 @@ pub enum StepEntry {
     LandAt {
         north: Number,
         east: Number,
-        height: Maybe,
+        height: Option<Number>,
     },
     Mode {
         mode: FlightMode,
@@ -89,9 +87,9 @@ pub enum StepEntry {
         height: Number,
     },
     OffboardVelocity {
-        north: Maybe,
-        east: Maybe,
-        up: Maybe,
+        north: Option<Number>,
+        east: Option<Number>,
+        up: Option<Number>,
     },
     Mission {
         plan: String,
@@ -111,12 +109,12 @@ pub enum StepEntry {
     Wait(Number),
     WaitForMode {
         mode: FlightMode,
-        within: Maybe,
+        within: Option<Number>,
     },
     WaitForHeight {
-        above: Maybe,
-        below: Maybe,
-        within: Maybe,
+        above: Option<Number>,
+        below: Option<Number>,
+        within: Option<Number>,
     },
     WaitForPoint {
         north: Number,
@@ -126,10 +124,10 @@ pub enum StepEntry {
 
     Motor {
         number: Number,
-        factor: Maybe,
-        offset: Maybe,
-        value: Maybe,
-        noise: Maybe,
+        factor: Option<Number>,
+        offset: Option<Number>,
+        value: Option<Number>,
+        noise: Option<Number>,
     },
     Propeller {
         number: Number,
@@ -137,10 +135,10 @@ pub enum StepEntry {
     },
     Servo {
         surface: Surface,
-        factor: Maybe,
-        offset: Maybe,
-        value: Maybe,
-        noise: Maybe,
+        factor: Option<Number>,
+        offset: Option<Number>,
+        value: Option<Number>,
+        noise: Option<Number>,
     },
     Battery {
         remaining: Number,
@@ -160,26 +158,26 @@ pub enum StepEntry {
     },
     LoadShift {
         share: Number,
-        forward: Maybe,
-        right: Maybe,
-        down: Maybe,
+        forward: Option<Number>,
+        right: Option<Number>,
+        down: Option<Number>,
     },
     LoadLeak {
         share: Number,
         per_second: Number,
     },
     Wind {
-        north: Maybe,
-        east: Maybe,
-        up: Maybe,
+        north: Option<Number>,
+        east: Option<Number>,
+        up: Option<Number>,
     },
     Gusts {
         peak: Number,
         per_minute: Number,
     },
     Turbulence {
-        deviation: Maybe,
-        wind: Maybe,
+        deviation: Option<Number>,
+        wind: Option<Number>,
     },
     WindShear {
         speed: Number,
@@ -189,20 +187,20 @@ pub enum StepEntry {
     },
     SensorOff {
         sensor: SensorKind,
-        instance: Maybe,
+        instance: Option<Number>,
     },
     SensorStuck {
         sensor: SensorKind,
-        instance: Maybe,
+        instance: Option<Number>,
     },
     SensorLate {
         sensor: SensorKind,
-        instance: Maybe,
+        instance: Option<Number>,
         seconds: Number,
     },
     SensorOn {
         sensor: SensorKind,
-        instance: Maybe,
+        instance: Option<Number>,
     },
     SensorNoise {
         sensor: SensorKind,
@@ -211,10 +209,10 @@ pub enum StepEntry {
     SensorError {
         sensor: SensorKind,
         axis: Option<Axis>,
-        factor: Maybe,
-        offset: Maybe,
-        value: Maybe,
-        noise: Maybe,
+        factor: Option<Number>,
+        offset: Option<Number>,
+        value: Option<Number>,
+        noise: Option<Number>,
     },
     GpsFix(Number),
     GpsSatellites(Number),
@@ -286,7 +284,7 @@ pub enum ExpectEntry {
     NoFailsafe,
     NeverEnters { mode: FlightMode },
     Failsafe { within: Number },
-    Enters { mode: FlightMode, within: Maybe },
+    Enters { mode: FlightMode, within: Option<Number> },
     Landed { within: Number },
     Disarmed { within: Number },
     StaysWithin { metres: Number },

@@ -1,11 +1,12 @@
 //! The two sockets between the plant and one PX4 SITL, in lockstep.
 //!
 //! A [`crate::link::Link`] would not do here: its heartbeats and deadlines run on wall time, and
-//! PX4's clock is ours to move.
+//! PX4's clock is ours to move. A round has a thread of its own, so the sockets block, which takes
+//! fewer system calls for each step.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::net::{Ipv4Addr, UdpSocket};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, TcpStream, UdpSocket};
 use std::time::Duration;
 
 use mavlink::MessageData;
@@ -13,12 +14,11 @@ use mavlink::dialects::common::{
     COMMAND_LONG_DATA, HIL_ACTUATOR_CONTROLS_DATA, MANUAL_CONTROL_DATA, MISSION_ITEM_INT_DATA,
     MavCmd, TIMESYNC_DATA,
 };
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 
 use crate::campaign::flight::{CaseRun, Request, wire};
 use crate::link::{Address, Frame, Framed, Framer, HOST_HEARTBEAT};
-use crate::model::{BenchError, Deadline, within};
+use crate::model::{BenchError, Deadline, Stall};
 use crate::plant::{STEPS_PER_SECOND, SensorKind};
 
 /// Each is followed by one port for every instance (`px4-rc.mavlinksim`, `px4-rc.mavlink`).
@@ -38,6 +38,8 @@ const STEADY_ANSWERS: u32 = 3;
 /// PX4 reads its MAVLink port outside the lockstep, so on a busy host a healthy link would time out
 /// in simulated time. A round trip after each of these keeps it from falling behind.
 const ROUND_TRIP_STEPS: u64 = STEPS_PER_SECOND / 10;
+/// The link is read as often as its fastest stream comes.
+const LINK_STEPS: u64 = STEPS_PER_SECOND / 50;
 const ROUND_TRIP_POLL: Duration = Duration::from_millis(1);
 /// `FAILURE_UNIT_SYSTEM_ESC`, which is PX4's own (`msg/FailureInjection.msg`).
 const ESC: f32 = 106.0;
@@ -58,10 +60,10 @@ impl SitlPorts {
         let listener = TcpListener::bind(port(SIMULATOR_PORTS)).await;
         let listener = match listener.and_then(|l| UdpSocket::bind(port(COMMAND_PORTS)).map(|_| l))
         {
-            Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::AddrInUse => return Ok(None),
             listener => listener?,
         };
-        // Polled once a step, so it needs no waking.
+        // It is polled, so it needs no waking.
         let commands = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
         commands.connect(port(COMMAND_PORTS))?;
         commands.set_nonblocking(true)?;
@@ -75,7 +77,10 @@ impl SitlPorts {
     /// Waits for PX4 to connect.
     pub async fn accept(self) -> io::Result<Bridge> {
         let (simulator, _) = self.listener.accept().await?;
+        let simulator = simulator.into_std()?;
+        simulator.set_nonblocking(false)?;
         simulator.set_nodelay(true)?;
+        simulator.set_write_timeout(Some(SILENCE_LIMIT))?;
         Ok(Bridge {
             system: self.instance + 1,
             ports: self,
@@ -85,6 +90,7 @@ impl SitlPorts {
             sequence: 0,
             steps: 0,
             in_lockstep: false,
+            patience: None,
             answers_in_a_row: 0,
             round_trip: None,
             silenced_escs: BTreeSet::new(),
@@ -103,6 +109,8 @@ pub struct Bridge {
     sequence: u8,
     steps: u64,
     in_lockstep: bool,
+    /// The simulator socket's time-out for a read.
+    patience: Option<Duration>,
     answers_in_a_row: u32,
     /// The step of the latest one that came back.
     round_trip: Option<u64>,
@@ -116,7 +124,7 @@ impl Bridge {
     }
 
     /// Moves the flight on by a step.
-    pub async fn send(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
+    pub fn send(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
         let target = (self.system, AUTOPILOT);
         self.steps += 1;
         let mut step = Vec::new();
@@ -162,25 +170,26 @@ impl Bridge {
             }
         }
         self.silence_dead_motors(case_run);
-        within(SILENCE_LIMIT, "sending sensors to PX4", self.simulator.write_all(&step))
-            .await?
-            .map_err(|_| gone())
+        self.simulator.write_all(&step).map_err(|error| {
+            let stall = Stall::new("sending sensors to PX4", SILENCE_LIMIT);
+            if is_time_out(&error) { stall.into() } else { gone() }
+        })
     }
 
     /// Waits for PX4's answer to the step, and passes on all that it has said.
-    pub async fn receive(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
+    pub fn receive(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
         let lacks_an_imu = [SensorKind::Accelerometer, SensorKind::Gyroscope]
             .into_iter()
             .flat_map(|it| case_run.plant().off(it))
             .any(|off| off);
         let may_skip = lacks_an_imu && self.answers_in_a_row < STEADY_ANSWERS;
         let patience = if self.in_lockstep && !may_skip { ANSWER_PATIENCE } else { BOOT_PACE };
-        match tokio::time::timeout(patience, self.answer(case_run)).await {
-            Ok(answered) => {
-                answered?;
+        match self.answer(case_run, patience) {
+            Ok(()) => {
                 self.answers_in_a_row = self.answers_in_a_row.saturating_add(1);
                 (self.in_lockstep, self.silence) = (true, Deadline::after(SILENCE_LIMIT));
             }
+            Err(error) if !is_time_out(&error) => return Err(gone()),
             Err(_) if lacks_an_imu => {
                 (self.answers_in_a_row, self.silence) = (0, Deadline::after(SILENCE_LIMIT));
             }
@@ -189,9 +198,11 @@ impl Bridge {
             }
             Err(_) => {}
         }
-        self.read_the_link(case_run);
+        if self.steps.is_multiple_of(LINK_STEPS) {
+            self.read_the_link(case_run);
+        }
         if self.steps.is_multiple_of(ROUND_TRIP_STEPS) {
-            self.let_the_link_catch_up(case_run).await;
+            self.let_the_link_catch_up(case_run);
         }
         Ok(())
     }
@@ -208,11 +219,11 @@ impl Bridge {
     }
 
     /// Waits for the last round trip, if PX4 has ever answered one, and starts the next.
-    async fn let_the_link_catch_up(&mut self, case_run: &mut CaseRun) {
+    fn let_the_link_catch_up(&mut self, case_run: &mut CaseRun) {
         let deadline = Deadline::after(ANSWER_PATIENCE);
         let last = self.steps - ROUND_TRIP_STEPS;
         while self.round_trip.is_some_and(|back| back < last) && !deadline.has_passed() {
-            tokio::time::sleep(ROUND_TRIP_POLL).await;
+            std::thread::sleep(ROUND_TRIP_POLL);
             self.read_the_link(case_run);
         }
         self.round_trip.take_if(|back| *back < last);
@@ -255,10 +266,18 @@ impl Bridge {
         );
     }
 
-    async fn answer(&mut self, case_run: &mut CaseRun) -> Result<(), BenchError> {
-        loop {
-            let read = self.simulator.read(&mut self.incoming).await;
-            let count = read.ok().filter(|&count| count > 0).ok_or_else(gone)?;
+    fn answer(&mut self, case_run: &mut CaseRun, patience: Duration) -> io::Result<()> {
+        if self.patience.replace(patience) != Some(patience) {
+            self.simulator.set_read_timeout(self.patience)?;
+        }
+        let deadline = Deadline::after(patience);
+        while !deadline.has_passed() {
+            let count = match self.simulator.read(&mut self.incoming) {
+                Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
+                // A signal cuts short a read that has a time-out.
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                read => read?,
+            };
             let mut is_answered = false;
             for frame in frames(&mut self.framers.0, self.incoming.get(..count)) {
                 is_answered |= frame.id == HIL_ACTUATOR_CONTROLS_DATA::ID;
@@ -268,6 +287,7 @@ impl Bridge {
                 return Ok(());
             }
         }
+        Err(ErrorKind::TimedOut.into())
     }
 
     /// A lost datagram does no harm: everything sent this way is repeated.
@@ -286,6 +306,10 @@ fn frames(framer: &mut Framer, bytes: Option<&[u8]>) -> impl Iterator<Item = Fra
     framer.push(bytes.unwrap_or_default());
     let found = std::iter::from_fn(|| framer.next_frame());
     found.filter_map(|it| if let Framed::Checked(frame) = it { Some(frame) } else { None })
+}
+
+fn is_time_out(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }
 
 fn gone() -> BenchError {

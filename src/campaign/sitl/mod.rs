@@ -63,10 +63,10 @@ impl Sitl {
         while tail > 0 && !context.cancel.is_cancelled() {
             // Every PX4 gets its step before any is waited for, so that they work side by side.
             for vehicle in &mut fleet {
-                vehicle.send().await;
+                vehicle.send();
             }
             for vehicle in &mut fleet {
-                vehicle.receive(&boot).await;
+                vehicle.receive(&boot);
             }
             if !fleet.iter().any(|vehicle| vehicle.case_run.is_preparing()) {
                 for vehicle in &mut fleet {
@@ -143,18 +143,18 @@ impl Sitl {
 }
 
 impl SitlVehicle {
-    async fn send(&mut self) {
+    fn send(&mut self) {
         if let Some(bridge) = &mut self.bridge
-            && let Err(error) = bridge.send(&mut self.case_run).await
+            && let Err(error) = bridge.send(&mut self.case_run)
         {
             self.lose(&error);
         }
         self.feed.follow(self.case_run.recording());
     }
 
-    async fn receive(&mut self, boot: &Deadline) {
+    fn receive(&mut self, boot: &Deadline) {
         let Some(bridge) = &mut self.bridge else { return };
-        if let Err(error) = bridge.receive(&mut self.case_run).await {
+        if let Err(error) = bridge.receive(&mut self.case_run) {
             return self.lose(&error);
         }
         if !self.booted {

@@ -22,6 +22,7 @@ const VERSION_FILE: &str = "version";
 const CONSOLE: &str = "px4-console.txt";
 /// It runs on every step, and no case can start a tuning. Other vehicles do not have it.
 const STOP_IDLE_MODULES: &str = "mc_autotune_attitude_control stop >/dev/null 2>&1";
+const LOG_TO_FILE: u32 = 1;
 const STOP_LIMIT: Duration = Duration::from_secs(5);
 
 pub struct Launch<'a> {
@@ -43,6 +44,7 @@ pub struct Process {
     lifeline: Option<ChildStdin>,
     work: TempDir,
     logs: PathBuf,
+    keeps_a_log: bool,
 }
 
 impl Process {
@@ -92,13 +94,15 @@ impl Process {
                     .map(|(name, value)| (format!("PX4_PARAM_{name}"), value.to_string())),
             );
         confine(&mut command, &logs.canonicalize()?, work.path())?;
+        let keeps_a_log =
+            parameters.get("SDLOG_BACKEND").is_none_or(|&bits| bits as u32 & LOG_TO_FILE != 0);
         let mut guard = command.spawn()?;
-        Ok(Self { lifeline: guard.stdin.take(), guard, work, logs: logs.to_owned() })
+        Ok(Self { lifeline: guard.stdin.take(), guard, work, logs: logs.to_owned(), keeps_a_log })
     }
 
     /// Whether the start-up script has ended. It starts the logger last.
     pub fn has_booted(&self) -> bool {
-        self.work.path().join("booted").exists() && self.ulog().is_some()
+        self.work.path().join("booted").exists() && (!self.keeps_a_log || self.ulog().is_some())
     }
 
     /// Once it has booted.
