@@ -271,7 +271,7 @@ impl Bridge {
             self.simulator.set_read_timeout(self.patience)?;
         }
         let deadline = Deadline::after(patience);
-        while !deadline.has_passed() {
+        loop {
             let count = match self.simulator.read(&mut self.incoming) {
                 Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
                 // A signal cuts short a read that has a time-out.
@@ -286,8 +286,10 @@ impl Bridge {
             if is_answered {
                 return Ok(());
             }
+            if deadline.has_passed() {
+                return Err(ErrorKind::TimedOut.into());
+            }
         }
-        Err(ErrorKind::TimedOut.into())
     }
 
     /// A lost datagram does no harm: everything sent this way is repeated.
