@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::model::Series;
-
 /// The first `LIMIT` items, and a count of those after them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Capped<T, const LIMIT: usize> {

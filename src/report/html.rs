@@ -4,11 +4,11 @@ use std::path::Path;
 
 use askama::Template;
 
-use super::bounded::Series;
 use super::caveats::Caveats;
 use super::markup::printable;
 use super::plot::{Plot, Scale};
 use super::results::{LinkRecord, Results, TestRecord};
+use crate::model::Series;
 use crate::model::{LinkId, Measurement, Outcome};
 
 /// Figures of which there are hundreds, by the first word of their names.

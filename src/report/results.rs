@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::bounded::{Capped, Series};
+use super::bounded::Capped;
 use super::caveats::{Caveat, Caveats};
+use crate::model::Series;
 use crate::model::{
     Capabilities, Check, Exit, Firmware, GATE, Identity, LinkId, LogReport, Measurement, Outcome,
     Override, Planned, Production, Tolerated,
