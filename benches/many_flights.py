@@ -15,7 +15,10 @@ SCENARIO = """(
     version: 1,
     cases: [(
         name: "a weak motor",
-        steps: [Takeoff(height: 15, wait: false), Wait(20), Motor(number: 1, factor: 0.7), Wait(10)],
+        steps: [
+            Takeoff(height: 15, wait: false), Wait(20),
+            Motor(number: 1, factor: 0.7), Wait(10),
+        ],
         expect: [NoCrash, HoldsHeight(metres: 3)],
     )],
 )"""
