@@ -113,6 +113,9 @@ fn an_operator_uses_the_shell_runs_the_queue_and_declines_to_arm() {
     let home = tempfile::tempdir().unwrap();
     let mut console = Session::start(&home, "--demo --only boot_health,flight_mission", "");
     assert!(console.shows("VIRTUAL").shows("Queue").has_colour());
+    let screen = console.screen.screen();
+    assert!(screen.alternate_screen() && screen.bracketed_paste());
+    assert_ne!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
     console.types("secho one; echo two\r").shows("│ two");
     console.types("top\r").shows("CPU usage").types("echo carried on\r").shows("│ carried on");
     console.types("\x1br").shows("must be bare").types("yes\r");

@@ -47,14 +47,12 @@ impl Screen {
         let terminal = Terminal::new(CrosstermBackend::new(FrameBuffer::default()))?;
         let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         terminal::enable_raw_mode()?;
+        // `execute!` names its writer twice, so it must be a variable.
+        let mut codes = FrameBuffer::default();
         let screen = Self { terminal, input: Some(EventStream::new()), has_colour };
-        execute!(
-            FrameBuffer::default(),
-            EnterAlternateScreen,
-            terminal::Clear(terminal::ClearType::All)
-        )?;
+        execute!(codes, EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;
         // A terminal that has neither is still usable.
-        execute!(FrameBuffer::default(), EnableMouseCapture, EnableBracketedPaste).ok();
+        execute!(codes, EnableMouseCapture, EnableBracketedPaste).ok();
         Ok(screen)
     }
 
@@ -66,8 +64,9 @@ impl Screen {
     /// Gives the terminal back, if a screen has it.
     pub fn close() {
         if terminal::is_raw_mode_enabled().unwrap_or(true) {
-            execute!(FrameBuffer::default(), DisableBracketedPaste, DisableMouseCapture).ok();
-            execute!(FrameBuffer::default(), LeaveAlternateScreen, cursor::Show).ok();
+            let mut codes = FrameBuffer::default();
+            execute!(codes, DisableBracketedPaste, DisableMouseCapture).ok();
+            execute!(codes, LeaveAlternateScreen, cursor::Show).ok();
             terminal::disable_raw_mode().ok();
         }
     }
