@@ -164,7 +164,10 @@ impl WrittenSwitch {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::testing::{damaged, seeded};
 
     fn parse(boards: &str) -> Result<BenchFile, String> {
         let text = format!("(version: 1, boards: {{\n{boards}\n}})");
@@ -195,6 +198,25 @@ mod tests {
         ] {
             let error = parse(boards).unwrap_err();
             assert!(error.contains(words), "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_damaged_file_is_refused_by_name_or_has_boards_that_can_be_told_apart(
+            boards in damaged(r#"
+                "a": (connection: "rfc2217:rack:7001", console: "tcp:rack:7002"),
+                "b": (connection: "COM3", power: (on: ["x", "1"], off: ["y"], pause: 2, timeout: 9)),
+            "#),
+        ) {
+            match parse(&boards) {
+                Ok(file) => for board in &file.boards {
+                    prop_assert!(std::ptr::eq(file.find(&board.name).unwrap(), board));
+                },
+                Err(refusal) => prop_assert!(refusal.starts_with("bench.ron"), "{refusal}"),
+            }
         }
     }
 }

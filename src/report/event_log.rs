@@ -61,3 +61,48 @@ impl EventLog {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::report::{Layout, Lines};
+    use crate::testing::{damaged, seeded};
+
+    const EVENTS: &str = r#"{"t":0.1,"board":0,"event":"test_started","test":"soak","arguments":["--minutes","1"]}
+{"t":1.0,"board":0,"event":"check","name":"connect","passed":false,"detail":"none","evidence":null}
+{"t":1.4,"board":0,"event":"measured","name":"idle","value":49.0,"unit":"%","min":10.0,"max":null}
+{"t":2.3,"board":0,"event":"warning","text":"a gap"}
+{"t":3.0,"board":0,"event":"test_finished","test":"soak","outcome":"fail","reason":"","seconds":2.9}
+{"t":3.1,"board":0,"event":"run_finished","exit":"failed"}"#;
+
+    fn replayed(events: &str) -> Result<Vec<Event>, InputError> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(EVENT_LOG), [HEADER, events].concat()).unwrap();
+        let mut read_back = Vec::new();
+        read(folder.path(), |event| read_back.push(event)).map(|()| read_back)
+    }
+
+    #[test]
+    fn a_last_line_that_was_cut_is_passed_over() {
+        let count = EVENTS.lines().count();
+        assert_eq!(replayed(EVENTS).unwrap().len(), count);
+        assert_eq!(replayed(EVENTS.trim_end_matches('}')).unwrap().len(), count - 1);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_damaged_log_is_refused_by_its_line_or_prints_as_plain_text(events in damaged(EVENTS)) {
+            match replayed(&events) {
+                Ok(events) => {
+                    let mut lines = Lines::new(Layout::Suite);
+                    prop_assert!(events.iter().all(|it| !lines.of(&it.kind).concat().contains('\x1b')));
+                }
+                Err(refusal) => prop_assert!(refusal.to_string().contains("events.jsonl:")),
+            }
+        }
+    }
+}

@@ -90,7 +90,10 @@ fn cells(line: &str) -> Result<Vec<String>, String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::testing::{damaged, seeded};
 
     fn read(saved: &str, pattern: Option<&str>) -> Result<Vec<String>, String> {
         let mut list = SerialList::new(pattern.map(|it| SerialPattern::new(it).unwrap()));
@@ -127,5 +130,22 @@ mod tests {
             assert!(refusal.starts_with("line 2 ") && refusal.contains(cause), "{refusal}");
         }
         assert!(read("B17", Some(r"A\d+")).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_line_gives_at_most_one_plain_serial_number(
+            saved in damaged("Serial No.;\n\"A17\",,\n'B, #2' # scratched\n“A19”"),
+        ) {
+            match read(&saved, None) {
+                Ok(serials) => {
+                    prop_assert!(serials.len() <= saved.lines().count());
+                    prop_assert!(serials.iter().all(|it| !it.is_empty() && !it.contains(char::is_control)));
+                }
+                Err(refusal) => prop_assert!(refusal.starts_with("line "), "{refusal}"),
+            }
+        }
     }
 }

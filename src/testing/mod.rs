@@ -1,6 +1,9 @@
 //! What unit tests share.
 
 pub mod corpus;
+mod damage;
+
+pub use self::damage::damaged;
 
 /// Makes a property test try the same cases on every run. `FMUBENCH_FUZZ=CASES` turns it into a
 /// long search from a new seed.

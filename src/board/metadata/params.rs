@@ -129,7 +129,10 @@ fn like(value: Value, number: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::testing::{damaged, seeded};
 
     fn info(json: &str) -> ParamInfo {
         serde_json::from_str(json).unwrap()
@@ -153,5 +156,22 @@ mod tests {
         assert_eq!(listed.show(Value::Int(2)), "2 (Return)");
         let ranged = info(&format!(r#"{{"min": 0, {values}}}"#));
         assert_eq!([1, -1].map(|it| ranged.objection(Value::Int(it))), [None, None]);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn damaged_metadata_allows_its_own_default_and_gives_plain_lines(
+            json in damaged(r#"{"shortDesc": "A gain", "units": "m", "default": 2, "min": 0, "max": 9,
+                "values": [{"value": 1, "description": "On"}], "bitmask": [{"index": 3, "description": "GPS"}]}"#),
+        ) {
+            if let Ok(info) = serde_json::from_str::<ParamInfo>(&json) {
+                let value = Value::real(info.default.unwrap_or(1.0) as f32);
+                prop_assert!(info.default.is_none() || info.objection(value).is_none());
+                let shown = info.describe().concat() + &info.show(value);
+                prop_assert!(!shown.contains(char::is_control));
+            }
+        }
     }
 }

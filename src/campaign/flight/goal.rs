@@ -14,6 +14,8 @@ use crate::plant::{Lift, STEP_SECONDS, STEPS_PER_SECOND, Truth, Vehicle};
 /// RflySim's height for having landed, in metres.
 pub const LANDED_HEIGHT: f64 = 1.5;
 const HEIGHT_TOLERANCE: f64 = 1.0;
+/// A hovering vehicle is over its point within this many metres.
+const NEAR: f64 = 1.0;
 /// Every sensor is sampled on a step that is a multiple of this.
 const SENSOR_CYCLE: u64 = 50;
 /// A deadline allows for travel at this many m/s, across and up or down.
@@ -39,6 +41,8 @@ pub enum Goal {
     At(DVec3),
     Climbed(f64),
     Settled,
+    /// It stands still there, and not just where it turns back from an overshoot.
+    SettledOver(DVec3),
     /// As RflySim has it.
     NearlyLanded,
     Landed,
@@ -107,13 +111,18 @@ impl Goal {
             Self::InPhase => now.step.is_multiple_of(SENSOR_CYCLE),
             Self::Over(point) => offset(point).is_some_and(over),
             Self::At(point) => offset(point).is_some_and(|it| over(it) && level(it)),
-            Self::Climbed(height) => {
-                offset(DVec3::NEG_Z * height).is_some_and(|it| it.z < HEIGHT_TOLERANCE)
-            }
+            Self::Climbed(height) => offset(DVec3::NEG_Z * height)
+                .is_some_and(|it| it.z < HEIGHT_TOLERANCE.min(height / 4.0)),
             Self::Settled => {
                 let is_still =
                     truth.velocity.length() < STILL && telemetry.mode != Some(FlightMode::Takeoff);
                 is_still || now.lift() == Lift::Wing || waited >= SETTLING_STEPS
+            }
+            Self::SettledOver(point) => {
+                let is_near = offset(point).is_some_and(|it| it.truncate().length() < NEAR);
+                is_near && truth.velocity.length() < 2.0 * STILL
+                    || now.lift() == Lift::Wing
+                    || waited >= 2 * SETTLING_STEPS
             }
             Self::NearlyLanded => truth.height() < LANDED_HEIGHT,
             Self::Landed => now.is_down(),
@@ -176,7 +185,9 @@ impl Goal {
 impl Display for Goal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Time(_) | Self::InPhase | Self::Settled | Self::Rested => "the wait",
+            Self::Time(_) | Self::InPhase | Self::Settled | Self::SettledOver(_) | Self::Rested => {
+                "the wait"
+            }
             Self::Obeyed => "the last command",
             Self::ReadyToArm => "getting ready to arm",
             Self::Armed => "arming",

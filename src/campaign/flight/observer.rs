@@ -61,6 +61,9 @@ impl Observer {
             self.expectations.start_clock(seconds, now);
         }
         let Some(step) = step else { return };
+        if step.leads_up() {
+            self.watch.expect_take_off();
+        }
         let mut kind = EntryKind::Step;
         if step.is_injection() {
             let sample = self.recording.samples.len();

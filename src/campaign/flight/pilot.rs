@@ -150,7 +150,10 @@ impl Pilot {
             // PX4 lands where it is, whatever the command says (`navigator/land.cpp`).
             Step::Land(Some(point)) => {
                 let down = if -point.z > LANDED_HEIGHT { point.z } else { now.truth.position.z };
-                let approach = then(fly_to(point.with_z(down), now), &[Goal::Over(point), Settled]);
+                let approach = then(
+                    fly_to(point.with_z(down), now),
+                    &[Goal::Over(point), Goal::SettledOver(point)],
+                );
                 [approach, then(Give(PilotCommand::Land), &[NearlyLanded])].concat()
             }
             Step::LandAndStop => then(Give(PilotCommand::Land), &[Obeyed, Landed, Rested]),

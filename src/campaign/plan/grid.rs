@@ -113,3 +113,25 @@ impl FromStr for Varied {
         Ok(Self { name: name.to_owned(), values })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{damaged, seeded};
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_values_of_a_variable_are_finite_and_no_more_than_can_be_flown(
+            typed in prop_oneof![damaged("k=0.4, 0.8,-2"), damaged("k=0 .. 1:0.25")],
+        ) {
+            if let Ok(Varied { values, .. }) = typed.parse() {
+                prop_assert!((1..=MAX_FLIGHTS).contains(&values.len()));
+                prop_assert!(values.iter().all(|value| value.is_finite()), "{values:?}");
+            }
+        }
+    }
+}

@@ -89,6 +89,7 @@ pub struct Leg {
     pub aim: Aim,
     from: DVec3,
     to: DVec3,
+    began_seconds: f64,
     due_seconds: f64,
     /// How far from the line it may be.
     corridor: f64,
@@ -109,7 +110,7 @@ impl Leg {
         let has_no_end = aim.is_landing || matches!(aim.place, Place::Along(_));
         let due_seconds = if has_no_end { f64::INFINITY } else { seconds + GRACE_SECONDS + travel };
         let corridor = slack(aim, now).x + now.arrival_radius();
-        Self { aim, from, to, due_seconds, corridor, room: DVec2::INFINITY }
+        Self { aim, from, to, began_seconds: seconds, due_seconds, corridor, room: DVec2::INFINITY }
     }
 
     /// `None` for a velocity.
@@ -137,7 +138,18 @@ impl Leg {
 
         let behind = (left - self.room).max(DVec2::ZERO);
         let aside = self.off_the_line(position.truncate()) - self.corridor;
-        behind.x.max(aside).hypot(behind.y)
+        behind.x.max(aside).hypot(behind.y).max(self.lag(seconds, position))
+    }
+
+    /// A velocity has no end at which to be overdue, so it is held to half of a slow pace.
+    fn lag(&self, seconds: f64, position: DVec3) -> f64 {
+        let Place::Along(velocity) = self.aim.place else { return 0.0 };
+        if self.aim.is_down() {
+            return 0.0;
+        }
+        let pace = velocity.clamp(-SLOWEST, SLOWEST).length().min(SLOWEST.x) / 2.0;
+        let due = pace * (seconds - self.began_seconds - GRACE_SECONDS).max(0.0);
+        due - (position - self.from).dot(velocity.normalize_or_zero()).max(0.0)
     }
 
     fn off_the_line(&self, position: DVec2) -> f64 {

@@ -189,3 +189,21 @@ fn an_expectation_whose_fault_never_came_does_not_hold() {
     let broken = "StaysWithin(metres: 5) is broken: the case ended before the last fault, 1.0 s into the case";
     assert_eq!(drawn.judged().1, [broken]);
 }
+
+#[test]
+fn a_second_take_off_that_stays_on_the_ground_is_lost() {
+    let mut drawn = Drawn::hovering();
+    drawn.intent = Intent::Land;
+    assert_eq!(drawn.moves(DVec3::Z, 15.1).judged().0.outcome, FlightOutcome::Nominal);
+    drawn.watch.expect_take_off();
+    assert_eq!(drawn.moves(DVec3::ZERO, 5.0).judged().0.outcome, FlightOutcome::Lost);
+}
+
+#[test]
+fn a_velocity_that_is_not_followed_is_a_deviation() {
+    for (speed, outcome) in [(0.1, FlightOutcome::Degraded), (3.0, FlightOutcome::Nominal)] {
+        let mut drawn = Drawn::hovering();
+        drawn.intent = Intent::Velocity(DVec3::X * 5.0);
+        assert_eq!(drawn.moves(DVec3::X * speed, 30.0).judged().0.outcome, outcome);
+    }
+}

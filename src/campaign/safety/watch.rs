@@ -44,6 +44,8 @@ enum Stage {
     BeforeTakeOff,
     Airborne,
     Landed,
+    /// It has landed, and has been told to fly again.
+    BeforeNextTakeOff,
 }
 
 #[derive(Debug)]
@@ -79,6 +81,13 @@ impl SafetyWatch {
     /// Whether it has flown, and has since met the ground.
     pub fn has_landed(&self) -> bool {
         self.stage == Stage::Landed
+    }
+
+    /// A step leads into the air. After a failsafe's landing, PX4 is right to stay down.
+    pub fn expect_take_off(&mut self) {
+        if self.stage == Stage::Landed && self.safety.outcome < FlightOutcome::Failsafe {
+            self.stage = Stage::BeforeNextTakeOff;
+        }
     }
 
     pub fn setpoint(&self) -> Option<DVec3> {
@@ -147,12 +156,19 @@ impl SafetyWatch {
         match self.stage {
             Stage::Airborne if is_falling || is_unsupported && truth.height() > ALMOST_DOWN => {
                 let height = truth.height();
-                let cause =
-                    format!("falling at {sink:.1} m/s, {height:.1} m up, as the case ended");
+                let how = if sink > 0.0 {
+                    format!("falling at {sink:.1} m/s")
+                } else {
+                    "unsupported".to_owned()
+                };
+                let cause = format!("{how}, {height:.1} m up, as the case ended");
                 self.worsen(FlightOutcome::Lost, Some(cause));
             }
             Stage::BeforeTakeOff if self.is_told_to_fly && truth.is_on_the_ground() => {
                 self.worsen(FlightOutcome::Lost, Some("it never took off".to_owned()));
+            }
+            Stage::BeforeNextTakeOff if truth.is_on_the_ground() => {
+                self.worsen(FlightOutcome::Lost, Some("it never took off again".to_owned()));
             }
             _ => {}
         }

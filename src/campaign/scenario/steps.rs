@@ -65,8 +65,23 @@ impl Scenario {
         if script.steps.iter().map(Step::waiting_seconds).sum::<f64>() > MAX_WAITING_SECONDS {
             bail!("its waits pass the limit of {MAX_WAITING_SECONDS} s");
         }
+        check_time_to_judge(&script)?;
         numbers.refuse_unused().map(|()| script)
     }
+}
+
+/// A case that ends as its fault begins would meet any expectation of what must not happen.
+fn check_time_to_judge(script: &Script) -> Result<(), InputError> {
+    let Some(index) = script.last_fault() else { return Ok(()) };
+    let ends_at_once = script.steps.iter().skip(index).all(Step::is_injection);
+    let flies_on =
+        script.expectations.iter().any(|it| matches!(it, Expectation::Happens(_, Some(_))));
+    if ends_at_once && !flies_on && !script.expectations.is_empty() {
+        bail!(
+            "it ends as its last fault begins, so nothing could break its expectations; add a Wait"
+        );
+    }
+    Ok(())
 }
 
 fn check_sensors(counts: SensorCounts) -> Result<(), InputError> {

@@ -7,9 +7,12 @@ use tempfile::TempDir;
 use super::*;
 use crate::campaign::CaseSource;
 use crate::campaign::plan::tests::saved;
-use crate::campaign::script::{ParseOptions, Script, Step, Units, VehicleType};
+use crate::campaign::script::{
+    MAX_WAITING_SECONDS, ParseOptions, Script, Step, Units, VehicleType,
+};
 use crate::plant::world::{Geodetic, HOME};
 use crate::plant::{Controls, Plant, Vehicle};
+use crate::testing::{damaged, seeded};
 
 fn scripts(text: impl AsRef<[u8]>) -> Result<Vec<Script>, InputError> {
     let folder = TempDir::new().unwrap();
@@ -204,7 +207,30 @@ fn a_plan_that_cannot_be_flown_is_refused_by_its_item() {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded())]
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_damaged_file_is_refused_or_waits_within_the_limit(
+        text in damaged(include_str!("../../../examples/campaign/failsafes.ron")),
+    ) {
+        for script in scripts(text).unwrap_or_default() {
+            let waits: f64 = script.steps.iter().map(Step::waiting_seconds).sum();
+            prop_assert!((0.0..=MAX_WAITING_SECONDS).contains(&waits));
+        }
+    }
+
+    #[test]
+    fn a_damaged_plan_is_refused_or_has_a_deadline(
+        text in damaged(r#"{"fileType": "Plan", "mission": {"plannedHomePosition": [-33.0, 151.0, 20], "items": [
+            {"command": 16, "frame": 0, "doJumpId": 7, "params": [5, 0, 0, null, -32.999, 151.0, 50]},
+            {"command": 177, "frame": 2, "params": [7, 2, 0, 0, 0, 0, 0]}]},
+            "geoFence": {"polygon": [[-33.0, 151.0], [-33.001, 151.0], [-33.0, 151.001]]},
+            "rallyPoints": {"points": [[-33.0, 151.001, 9]]}}"#),
+    ) {
+        if let Ok(plan) = FlightPlan::parse("a.plan".to_owned(), &text) {
+            prop_assert!((0.0..=MAX_WAITING_SECONDS).contains(&plan.longest_seconds()));
+        }
+    }
 
     #[test]
     fn any_numbers_in_a_step_are_flown_or_refused_by_that_step(
@@ -231,4 +257,16 @@ proptest! {
             prop_assert!((0.0..=7200.0).contains(&plan.longest_seconds()));
         }
     }
+}
+
+#[test]
+fn expectations_need_time_after_the_last_fault_and_a_repair_is_no_fault() {
+    let case = |steps: &str| {
+        script_of(&format!("steps: [Takeoff(height: 9), {steps}], expect: [NoCrash]"))
+    };
+    let weak = "Motor(number: 1, factor: 0.4)";
+    assert!(case(weak).unwrap_err().to_string().contains("add a Wait"));
+    let repaired = case(&format!("{weak}, Wait(3), Motor(number: 1, factor: 1)")).unwrap();
+    assert_eq!(repaired.origin().0, 2);
+    assert_eq!(case("Wait(1), Motor(number: 1, factor: 1), Wait(3)").unwrap().origin().0, 3);
 }

@@ -21,7 +21,7 @@ use super::cases::Case;
 use super::flight::FlightMode;
 use super::flight::parameters::Parameters;
 use super::safety::Expectation;
-use crate::plant::{SensorCounts, VehicleKind};
+use crate::plant::{Fault, SensorCounts, VehicleKind};
 use crate::text::{InputError, Locate, bail, excerpt};
 
 pub const MAX_STEPS: usize = 1000;
@@ -149,9 +149,22 @@ impl Script {
         [LinkKind::GroundStation].into_iter().chain(offboard).chain(rc).collect()
     }
 
+    /// Its index. A step that only puts an earlier fault back to neutral is none.
+    pub fn last_fault(&self) -> Option<usize> {
+        let is_fault = |&(index, step): &(usize, &Step)| {
+            let earlier = || self.steps.iter().take(index).flat_map(Step::faults);
+            let undoes = |fault: &Fault| {
+                fault.is_neutral() && earlier().any(|it| fault.replaces(it) && !it.is_neutral())
+            };
+            let is_undoing = matches!(step, Step::Fault(fault) if undoes(fault));
+            step.is_injection() && !step.is_repair() && !is_undoing
+        };
+        self.steps.iter().enumerate().rfind(is_fault).map(|(index, _)| index)
+    }
+
     /// The number of the step from whose beginning expectations count, and that moment in words.
     pub fn origin(&self) -> (usize, &'static str) {
-        let fault = self.steps.iter().rposition(|step| step.is_injection() && !step.is_repair());
+        let fault = self.last_fault();
         let climb = self.steps.iter().position(|step| matches!(step, Step::Climb(_)));
         match (fault, climb) {
             (Some(index), _) => (index + 1, "the last fault"),

@@ -126,7 +126,7 @@ impl Sitl {
                 () = process.exited() => {
                     let said = process.last_words();
                     // Its lock is machine-wide, so it can be held where our ports look free.
-                    if said.contains("already running") || said.contains("lock file") {
+                    if ["already running", "lock file", "lock on file"].iter().any(|it| said.contains(it)) {
                         continue;
                     }
                     return Err(BenchError::cannot("start PX4", said));

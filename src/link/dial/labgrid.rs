@@ -147,7 +147,10 @@ impl Dial for LabgridDialer {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::testing::{damaged, seeded};
 
     fn export(port: Option<&str>, resources: &str) -> Result<Export, DialError> {
         let printed = format!("Selected role main\ntargets:\n  p1:\n    resources:\n{resources}");
@@ -168,5 +171,19 @@ mod tests {
         assert!(export(None, &both).unwrap_err().to_string().contains("(usb, radio)"));
         assert!(export(None, "").unwrap_err().to_string().contains("no such serial port"));
         assert!(export(None, "    - [").unwrap_err().is_hosts_error());
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_damaged_answer_gives_no_host_that_it_does_not_name(
+            resources in damaged(&[USB, AWAY].concat()),
+        ) {
+            if let Ok(Export { host, .. }) = export(Some("usb"), &resources) {
+                let mut words = host.split(|c: char| !c.is_ascii_alphanumeric());
+                prop_assert!(words.all(|word| resources.contains(word)), "{host}");
+            }
+        }
     }
 }
