@@ -134,6 +134,18 @@ impl CaseResult {
         }
     }
 
+    /// Without its long lists, which a run of many flights keeps on disk.
+    #[must_use]
+    pub fn brief(self) -> Self {
+        Self {
+            expectations: Vec::new(),
+            parameters: Parameters::new(),
+            timeline: Vec::new(),
+            trace: Vec::new(),
+            ..self
+        }
+    }
+
     pub fn outcome(&self) -> Option<FlightOutcome> {
         let has_crashed = self.assessment.as_ref().is_some_and(|it| it.crash.is_some());
         // An earlier release recorded only a crash.

@@ -1,6 +1,5 @@
 //! A campaign's pages, which need no other file, no script and no network.
 
-use std::fmt;
 use std::io::{self, Write};
 
 use askama::Template;
@@ -15,7 +14,7 @@ use crate::campaign::runner::CampaignResults;
 use crate::campaign::safety::FlightOutcome;
 use crate::model::Exit;
 use crate::report::html::href;
-use crate::report::markup::printable;
+use crate::report::markup::Printable;
 use crate::report::plot::{Plot, Scale};
 
 #[derive(Template)]
@@ -31,31 +30,12 @@ struct TablePage<'a> {
     run: &'a CampaignResults,
 }
 
-/// Passes on only what is safe to show.
-struct Printable<'a> {
-    to: &'a mut dyn Write,
-    error: Option<io::Error>,
-}
-
 pub(super) fn report(run: &CampaignResults, to: &mut dyn Write) -> io::Result<()> {
-    render(&Page { run }, to)
+    Page { run }.write_into(&mut Printable(to))
 }
 
 pub(super) fn table(run: &CampaignResults, table: &Table, to: &mut dyn Write) -> io::Result<()> {
-    render(&TablePage { table, run }, to)
-}
-
-fn render(page: &impl Template, to: &mut dyn Write) -> io::Result<()> {
-    let mut printable = Printable { to, error: None };
-    let rendered = page.render_into(&mut printable);
-    printable.error.map_or_else(|| rendered.map_err(io::Error::other), Err)
-}
-
-impl fmt::Write for Printable<'_> {
-    fn write_str(&mut self, piece: &str) -> fmt::Result {
-        self.error = self.to.write_all(printable(piece).as_bytes()).err();
-        if self.error.is_some() { Err(fmt::Error) } else { Ok(()) }
-    }
+    TablePage { table, run }.write_into(&mut Printable(to))
 }
 
 impl Page<'_> {
@@ -103,8 +83,9 @@ impl Page<'_> {
 }
 
 impl TablePage<'_> {
-    fn row(&self, result: &CaseResult) -> Vec<String> {
-        (self.table.row)(result, self.run.header.sim_mode)
+    fn row(&self, brief: &CaseResult) -> askama::Result<Vec<String>> {
+        let result = self.run.whole(brief).map_err(askama::Error::custom)?;
+        Ok((self.table.row)(&result, self.run.header.sim_mode))
     }
 }
 

@@ -1,17 +1,18 @@
 //! `junit.xml`: a test case for each flight.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::campaign::CaseResult;
 use crate::campaign::archive::tables::findings;
 use crate::campaign::runner::CampaignResults;
 use crate::model::{Exit, Outcome};
 use crate::report::junit::{add_cases, case};
-use crate::report::markup::printable;
+use crate::report::markup::Printable;
 
-pub(super) fn render(run: &CampaignResults) -> Result<String, SerializeError> {
+pub(super) fn write(run: &CampaignResults, to: &mut dyn Write) -> io::Result<()> {
     let name =
         if run.header.is_virtual { "fmubench campaign (VIRTUAL)" } else { "fmubench campaign" };
     let mut suite = TestSuite::new(name);
@@ -29,11 +30,13 @@ pub(super) fn render(run: &CampaignResults) -> Result<String, SerializeError> {
     };
     let unflown = run.unflown.iter().map(|name| no_verdict(name, "not flown"));
     let troubles = run.halted.iter().map(|(_, why)| no_verdict("run", why));
-    let cases = run.results.iter().map(flown).chain(unflown).chain(troubles);
+    let flights = run.results.iter().map(|brief| run.whole(brief).map(|result| flown(&result)));
+    let flights: Vec<_> = flights.collect::<io::Result<_>>()?;
+    let cases = flights.into_iter().chain(unflown).chain(troubles);
     add_cases(&mut suite, &run.header.target, cases);
     let mut report = Report::new(name);
     report.add_test_suite(suite);
-    Ok(printable(&report.to_string()?))
+    report.serialize(Printable(to)).map_err(io::Error::other)
 }
 
 fn flown(result: &CaseResult) -> TestCase {

@@ -51,9 +51,7 @@ pub fn write(run: &CampaignResults) -> io::Result<()> {
         writeln!(to)
     })?;
     replace(&path("results.csv"), |to| table::write(run, to))?;
-    replace(&path("junit.xml"), |to| {
-        to.write_all(junit::render(run).map_err(io::Error::other)?.as_bytes())
-    })?;
+    replace(&path("junit.xml"), |to| junit::write(run, to))?;
     replace(&path("report.html"), |to| html::report(run, to))?;
     replace(&path("data/TestInfo.html"), |to| html::table(run, &TEST_INFO, to))?;
     replace(&path("data/TestResult.html"), |to| html::table(run, &TEST_RESULT, to))

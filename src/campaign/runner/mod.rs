@@ -88,6 +88,7 @@ impl Campaign {
         };
         let results: Vec<_> = results.into_iter().map(|result| result.held_to(gates)).collect();
         archive::start_tables(&folder, &results, plan.sim_mode).in_file(&folder)?;
+        let results = results.into_iter().map(CaseResult::brief).collect();
         let unflown = Vec::new();
         let run = CampaignResults {
             folder,
@@ -205,10 +206,9 @@ fn keep(
     run.offsets.insert(first.id.round, record.append(&results)?);
     let results: Vec<_> = results.into_iter().map(|result| result.held_to(run.gates)).collect();
     archive::append_tables(&run.folder, &results, context.plan.sim_mode)?;
-    for mut result in results {
+    for result in results {
         context.emit(CampaignEvent::Ended(Box::new(result.clone())));
-        result.trace = Vec::new();
-        run.results.push(result);
+        run.results.push(result.brief());
     }
     Ok(())
 }

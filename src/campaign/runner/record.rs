@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Autopilot;
 use crate::campaign::fleet::NamedVehicle;
-use crate::campaign::flight::Pose;
+
 use crate::campaign::{CampaignPlan, CaseResult, FlightId, SimMode};
 use crate::host::clock;
 use crate::model::{CAMPAIGN_LOG, Outcome};
@@ -197,13 +197,14 @@ impl Record {
     }
 }
 
-/// The trace of the flight `id`, from the line at `offset` of the record in `folder`.
-pub fn trace(folder: &Path, offset: u64, id: FlightId) -> io::Result<Vec<Pose>> {
+/// The whole result of the flight `id`, from the line at `offset` of the record in `folder`.
+pub fn result(folder: &Path, offset: u64, id: FlightId) -> io::Result<CaseResult> {
     let mut file = File::open(folder.join(CAMPAIGN_LOG))?;
     file.seek(SeekFrom::Start(offset))?;
     let line = next_line(&mut BufReader::new(file))?.unwrap_or_default();
     let results: Vec<CaseResult> = serde_json::from_slice(&line)?;
-    Ok(results.into_iter().find(|result| result.id == id).map(|it| it.trace).unwrap_or_default())
+    let found = results.into_iter().find(|result| result.id == id);
+    found.ok_or_else(|| io::Error::other(format!("{CAMPAIGN_LOG} has changed during the run")))
 }
 
 fn next_line(from: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {

@@ -14,7 +14,7 @@ pub struct CampaignResults {
     pub folder: PathBuf,
     pub header: Header,
     pub gates: Gates,
-    /// Held to `gates`. Those that are in the record have left their traces there.
+    /// Held to `gates`. Those that are in the record are [brief](CaseResult::brief).
     pub results: Vec<CaseResult>,
     pub offsets: Offsets,
     /// The names of the cases with no result.
@@ -36,13 +36,12 @@ impl CampaignResults {
         Vec::from_iter(hashes.collect::<BTreeSet<_>>())
     }
 
-    /// `result` with its trace.
-    pub fn whole(&self, result: &CaseResult) -> io::Result<CaseResult> {
-        let mut whole = result.clone();
-        if let Some(&offset) = self.offsets.get(&result.id.round) {
-            whole.trace = record::trace(&self.folder, offset, result.id)?;
-        }
-        Ok(whole)
+    /// `brief` with what it has left in the record.
+    pub fn whole(&self, brief: &CaseResult) -> io::Result<CaseResult> {
+        let Some(&offset) = self.offsets.get(&brief.id.round) else { return Ok(brief.clone()) };
+        let CaseResult { expectations, parameters, timeline, trace, .. } =
+            record::result(&self.folder, offset, brief.id)?;
+        Ok(CaseResult { expectations, parameters, timeline, trace, ..brief.clone() })
     }
 
     pub fn exit(&self) -> Exit {
