@@ -61,10 +61,16 @@ class Tools:
     fmubench: Path
     px4bench: Path
 
-    def suite(self, *arguments: str) -> tuple[Run, Run]:
+    def suite(self, usb: str, *arguments: str) -> tuple[Run, Run]:
+        """Each tool meets a board that has just booted, as one that was just plugged in has."""
+
+        def after_boot(*program: str) -> Run:
+            run([str(self.fmubench), "test", "reboot_loop", usb, "--iterations", "1"])
+            return run([*program, usb, *arguments])
+
         return (
-            run([str(self.fmubench), "run", *arguments]),
-            run([sys.executable, str(self.px4bench / "run_bench_suite.py"), *arguments]),
+            after_boot(str(self.fmubench), "run"),
+            after_boot(sys.executable, str(self.px4bench / "run_bench_suite.py")),
         )
 
     def test(self, name: str, *arguments: str) -> tuple[Run, Run]:

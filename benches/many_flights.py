@@ -40,7 +40,7 @@ def fly(fmubench: str, build: str, flights: int, flags: list[str]) -> None:
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as run:
             while run.poll() is None:
                 peak = max(peak, peak_megabytes(run.pid))
-                time.sleep(0.02)
+                time.sleep(0.1)
         seconds = time.monotonic() - started
         with next(Path(folder).glob("*/*/results.csv")).open() as table:
             rows = list(csv.DictReader(table))

@@ -22,7 +22,7 @@ pub const CONNECTION2_HELP: &str = "A second link to the same board, such as a t
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct LinkFlags {
-    /// A RON file that names boards and their switches; naming it lets its commands run
+    /// A RON file that names boards and their switches; fmubench will run the commands in it
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(|it| BenchFile::load(&it)))]
     pub bench: Option<BenchFile>,
     /// Baud rate of a serial connection

@@ -15,7 +15,7 @@ use crate::text;
 const NO_BOARD: &str = "[FAIL] port: no flight controller is on USB; plug one in with a cable \
     that carries data, or name a radio or a network link: `fmubench doctor CONNECTION`";
 
-/// Name what is in the way of reaching a board, and the remedy; exit 1 if anything is
+/// Find out why a board cannot be reached, and how to mend that; exit 1 if there is a problem
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(help = format!("{CONNECTION_HELP} [default: every flight controller on USB]"))]
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, num_args = 0..=1, require_equals = true, value_name = "FILE")]
     #[arg(default_missing_value = "fmubench-bundle.tar.gz")]
     bundle: Option<PathBuf>,
-    /// The run to put in the bundle, or the folder whose newest run that is
+    /// A run's folder to put in the bundle, or a folder of runs, of which the newest is taken
     #[arg(long, default_value = "bench_reports", value_name = "DIR", requires = "bundle")]
     report_dir: PathBuf,
     #[command(flatten)]
@@ -79,7 +79,7 @@ async fn examine(
     if !is_clear {
         return Exit::Failed;
     }
-    say("nothing is in the way".to_owned());
+    say("no problem was found".to_owned());
     Exit::Passed
 }
 

@@ -8,7 +8,7 @@ use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::report::Layout;
 
-/// Put back what a killed run left changed
+/// Undo the changes of a run that was killed
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(help = CONNECTION_HELP)]

@@ -45,7 +45,7 @@ pub struct RunFlags {
     /// Folder under which reports are written
     #[arg(long, default_value = "bench_reports", value_name = "DIR")]
     report_dir: PathBuf,
-    /// Fail a test that takes longer [default: fail one that makes no progress for 900]
+    /// Fail a test that takes longer [default: fail one that makes no progress for 900 s]
     #[arg(long, value_parser = options::seconds, value_name = "SECONDS")]
     per_test_timeout: Option<Duration>,
     /// Arm, in simulation, without asking: nothing may be connected to the board's outputs

@@ -18,7 +18,7 @@ use crate::report::{Layout, Lines};
 use crate::station::Serial;
 use crate::terminal::{self, input};
 
-/// Let another program conduct a test, in lines of JSON on standard input and output
+/// Let another program run a test, in lines of JSON on standard input and output
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(help = CONNECTION_HELP)]

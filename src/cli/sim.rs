@@ -13,7 +13,7 @@ use crate::model::{BenchError, Exit};
 use crate::terminal::{self, output};
 use crate::virtual_board::{Config, Defect, Model, Port, Quirk, Release, VirtualBoard, host};
 
-/// Runs the virtual board until it is interrupted
+/// Run the virtual board until it is interrupted
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("usb").required(true).args(["pty", "udp", "tcp"]))]
 pub struct Args {

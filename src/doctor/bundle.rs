@@ -14,8 +14,7 @@ use crate::text;
 /// Of any one file. A trouble's start says more than the rest of a long log.
 const MAX_BYTES: u64 = 16 << 20;
 const FOLDER: &str = "fmubench-bundle";
-const RUN_FILES: [(&str, &str); 8] = [
-    ("results.json", "the newest run's results"),
+const RUN_FILES: [(&str, &str); 7] = [
     (EVENT_LOG, "its events, with what the shell printed"),
     ("debug.log", "its debug log"),
     ("console.log", "what its debug UART printed"),
@@ -52,7 +51,8 @@ impl Bundle {
         bundle.add("doctor.txt", "the program's version, and the findings above", findings.into());
         bundle.add("doctor.log", "the debug log of this examination", debug_log.into());
         if let Some(run) = newest_run(reports) {
-            for (name, what) in RUN_FILES {
+            let results = format!("the results of {}", run.display());
+            for (name, what) in [("results.json", results.as_str())].into_iter().chain(RUN_FILES) {
                 bundle.add_file(&format!("run/{name}"), what, &run.join(name));
             }
         }

@@ -165,7 +165,8 @@ async fn examine_board(board: &Board, limit: Duration) -> Vec<Finding> {
     let facts = facts.into_iter().map(|(label, value)| Level::Note.of(label, value));
     board.shell().close().await;
     let model = if is_virtual { "the VIRTUAL board" } else { hw_arch.as_deref().unwrap_or("PX4") };
-    let identity = Level::Fine.of("board", format_args!("{model}, GUID {guid}, on {git_hash}"));
+    let identity =
+        Level::Fine.of("board", format_args!("{model}, GUID {guid}, firmware {git_hash}"));
     let shell = if hw_arch.is_some() {
         Level::Fine.of("shell", "it answers")
     } else {

@@ -70,6 +70,7 @@ impl Capabilities {
             Some(console) => Some(console.clone()),
             None if *is_known && !all.is_empty() => Some("none".to_owned()),
             None if unlisted.is_empty() => None,
+            None if unlisted.len() == 1 => Some(format!("probably {}", listed(unlisted))),
             None => Some(format!("may be any of {}", listed(unlisted))),
         };
         let io = self.has_io_processor.map(|has_one| match io_processor {

@@ -61,7 +61,7 @@ impl Test for Adc {
             return Err(Stop::skip(if volts.is_empty() {
                 "this board reports no analogue input"
             } else {
-                "no input has limits; name them with --channels"
+                "no input has limits; name them with --channels (in a run, --set adc.channels=LIST)"
             }));
         }
         for Channel { name, id, volts: band } in &self.channels {

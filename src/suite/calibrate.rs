@@ -119,7 +119,9 @@ impl Calibrate {
         if let Some(sensor) = self.sensor {
             return Ok(sensor);
         } else if !bench.operator.is_present() {
-            return Err(Stop::skip("name what to calibrate with --sensor"));
+            return Err(Stop::skip(
+                "name what to calibrate with the test's --sensor (in a run, --set calibrate.sensor=gyro)",
+            ));
         }
         let sensors = Sensor::value_variants();
         let entries =

@@ -68,7 +68,9 @@ impl Test for I2cBuses {
         }
         let found = Self::scan(bench).await?;
         bench.note(format_args!("these answer: {}", list(&found)));
-        Err(Stop::skip("an empty bus looks like a dead one; name what is fitted with --devices"))
+        Err(Stop::skip(
+            "an empty bus looks like a dead one; name what is fitted with --devices (in a run, --set i2c_buses.devices=LIST)",
+        ))
     }
 }
 

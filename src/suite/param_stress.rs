@@ -32,7 +32,7 @@ pub struct ParamStress {
 
 impl Test for ParamStress {
     const NAME: &str = "param_stress";
-    const ABOUT: &str = "Download all parameters; set, read back, save and reboot with one";
+    const ABOUT: &str = "Download all parameters, and check that a changed one survives a reboot";
     const REBOOTS: bool = true;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {

@@ -40,7 +40,7 @@ struct Reading {
 
 impl Test for UsbReplug {
     const NAME: &str = "usb_replug";
-    const ABOUT: &str = "Unplug and replug USB; the board, on other power, must leak nothing";
+    const ABOUT: &str = "Unplug and replug USB, and look for leaks; the board needs other power";
     const NEEDS: Needs = Needs::CABLE;
     const CONNECT_CHECK: &str = "baseline connect";
 

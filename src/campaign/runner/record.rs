@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::Autopilot;
 use crate::campaign::fleet::NamedVehicle;
-
 use crate::campaign::{CampaignPlan, CaseResult, FlightId, SimMode};
 use crate::host::clock;
 use crate::model::{CAMPAIGN_LOG, Outcome};

@@ -22,6 +22,9 @@ const VERSION_FILE: &str = "version";
 const CONSOLE: &str = "px4-console.txt";
 /// It runs on every step, and no case can start a tuning. Other vehicles do not have it.
 const STOP_IDLE_MODULES: &str = "mc_autotune_attitude_control stop >/dev/null 2>&1";
+/// A new file would take 20,000 reads to clear, and no case outlasts a boot. PX4's own start-up
+/// then finds it running (`src/modules/dataman/dataman.cpp`).
+const MISSIONS_IN_RAM: &str = ". px4-alias.sh\ndataman start -r";
 const LOG_TO_FILE: u32 = 1;
 const STOP_LIMIT: Duration = Duration::from_secs(5);
 
@@ -149,7 +152,7 @@ impl Process {
 /// PX4's own start-up, then the parameters again: it ignores one that it does not know, and loses
 /// one that equals a default which a later script changes.
 fn startup_script(parameters: &Parameters) -> String {
-    let mut script = format!(". {STARTUP}\n");
+    let mut script = format!("{MISSIONS_IN_RAM}\n. {STARTUP}\n");
     for (name, value) in parameters {
         writeln!(script, "param set {name} {value} fail || exit 1").ok();
         // `param set` cuts the fraction off an integer, and `param show` prints a point only for a

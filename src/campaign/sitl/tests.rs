@@ -221,7 +221,7 @@ async fn the_vehicles_of_a_round_share_one_clock() {
 async fn a_run_records_what_flew_and_does_not_resume_on_another_build() {
     let px4 = FakePx4::new(1, false);
     let (run, _) = px4.fly("1", 1).await;
-    let result = &run.results[0];
+    let result = run.whole(&run.results[0]).unwrap();
     assert_eq!((run.firmware(), result.parameters.get("NAV_DLL_ACT")), (vec!["abc"], Some(&4.0)));
     assert!(result.warnings.contains(&"NAV_DLL_ACT was set to 0, but PX4 holds 4".to_owned()));
     assert_eq!(run.header.vehicles["quadcopter"]["mass"], 1.5);

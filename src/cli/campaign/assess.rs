@@ -11,7 +11,7 @@ use crate::model::Exit;
 use crate::terminal;
 use crate::text::InputError;
 
-/// Scores one column of any recording
+/// Score one column of any recording
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Samples at a steady rate, one a row

@@ -14,7 +14,7 @@ use crate::model::Exit;
 use crate::plant::Vehicle;
 use crate::text::{self, InputError, Locate};
 
-/// Explains each case in words, and flies nothing
+/// Explain each case in words, and fly nothing
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Case files: scenarios in RON, or RflySim's JSON or SQLite

@@ -11,7 +11,7 @@ use crate::host::file;
 use crate::model::Exit;
 use crate::text::{InputError, Locate, bail};
 
-/// Adds a file's cases to a SQLite library, or updates them there by CaseID
+/// Add a file's cases to a SQLite library, or update them there by CaseID
 #[derive(Debug, clap::Args)]
 pub struct Import {
     /// RflySim's cases, in JSON or SQLite
@@ -20,7 +20,7 @@ pub struct Import {
     library: PathBuf,
 }
 
-/// Writes RflySim's cases as a scenario file, or as JSON
+/// Write RflySim's cases as a scenario file, or as JSON
 #[derive(Debug, clap::Args)]
 pub struct Export {
     /// RflySim's cases, in JSON or SQLite

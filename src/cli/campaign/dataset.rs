@@ -9,7 +9,7 @@ use crate::campaign::{counted, dataset, report};
 use crate::model::Exit;
 use crate::text::{InputError, Locate};
 
-/// Writes a campaign's sensors, estimate and truth as one CSV file, labelled with the faults
+/// Write a campaign's sensors, estimate and truth as one CSV file, labelled with the faults
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The campaign's folder

@@ -16,7 +16,7 @@ use crate::model::Exit;
 use crate::terminal;
 use crate::text::{InputError, bail};
 
-/// Flies fault cases on PX4, and says whether each was safe
+/// Fly fault cases on PX4, and say whether each was safe
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

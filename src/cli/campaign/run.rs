@@ -22,7 +22,7 @@ use crate::link::Endpoint;
 use crate::model::Exit;
 use crate::text::{InputError, Locate, bail};
 
-/// Flies, records and judges the selected cases
+/// Fly, record and judge the selected cases
 #[derive(Debug, clap::Args)]
 #[command(override_usage = "fmubench campaign run [OPTIONS] <FILE>... <CONNECTION | --px4 BUILD>")]
 pub struct Run {
@@ -42,7 +42,7 @@ pub struct Run {
     flying: FlyingArgs,
 }
 
-/// Finds the value of a variable at which a scenario's expectations stop holding
+/// Find the value of a variable at which a scenario's expectations stop holding
 #[derive(Debug, clap::Args)]
 #[command(
     override_usage = "fmubench campaign search [OPTIONS] --vary <NAME=FROM..TO> <FILE> <CONNECTION | --px4 BUILD>"

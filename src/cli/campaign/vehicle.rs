@@ -6,7 +6,7 @@ use crate::plant::Vehicle;
 use crate::terminal;
 use crate::text::InputError;
 
-/// Prints a built-in vehicle's file, to copy and edit
+/// Print a built-in vehicle's file, to copy and edit
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Such as hexacopter [default: list the names]

@@ -158,7 +158,7 @@ async fn the_board_is_probed_once_and_the_run_records_what_it_has() {
     });
     let values: Vec<_> = probed.unwrap().into_iter().map(|(_, value)| value).collect();
     assert_eq!([&values[0], &values[2], &values[4]], ["v1.14.3", "/fs/microsd", "fitted"]);
-    assert_eq!(values[3], "may be any of /dev/ttyS0");
+    assert_eq!(values[3], "probably /dev/ttyS0");
     assert!(values[1].contains("listener") && !values[1].contains("sd_bench"));
 }
 

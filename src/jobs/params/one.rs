@@ -130,7 +130,11 @@ impl Job for Find {
                     count += 1;
                 }
             }
-            if count == 0 { Err(Stop::fail("find", "no parameter in use fits")) } else { Ok(()) }
+            if count == 0 {
+                Err(Stop::fail("find", "no parameter that the board uses matches the search"))
+            } else {
+                Ok(())
+            }
         }
         .boxed()
     }

@@ -43,7 +43,7 @@ pub async fn judge(bench: &Bench, first: Perf) -> Result<(), Stop> {
         bench.fail(CHECK, format_args!("growing steadily: {}", some(faults)));
         return Ok(());
     }
-    bench.pass(CHECK, "none that fails a board grows steadily");
+    bench.pass(CHECK, "no critical counter keeps growing");
     let totals = looks.last().map(errors).unwrap_or_default();
     let totals = totals.iter().map(|(name, counts)| (name, total(counts)));
     let counted = some(totals.filter(|(_, n)| *n > 0).map(|(name, n)| format!("{name} = {n}")));

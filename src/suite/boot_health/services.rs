@@ -40,7 +40,7 @@ pub async fn judge_card(bench: &Bench) -> Result<(), Stop> {
     }
     match read_a_file(bench).await {
         Ok(Some(path)) => bench.pass(CHECK, format_args!("it is mounted, and {path} can be read")),
-        Ok(None) => bench.pass(CHECK, "it is mounted, and holds no file to read"),
+        Ok(None) => bench.pass(CHECK, "it is mounted; it has no file, so reading was not tried"),
         // MAVFTP can be switched off for a link, and log_transfer is there to judge it.
         Err(BenchError::Stall(stall)) => bench.untested("reading the card", stall),
         Err(error) => return Err(error).or_fail(CHECK),

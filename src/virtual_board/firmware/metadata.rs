@@ -47,7 +47,7 @@ fn parameters(params: &[Param]) -> Value {
                 json!({"shortDesc": "Speed between waypoints", "units": "m/s", "min": 3, "max": 20})
             }
             "RTL_RETURN_ALT" => {
-                json!({"shortDesc": "Height of the way home", "units": "m", "min": 0})
+                json!({"shortDesc": "Altitude of the return, on the way home", "units": "m", "min": 0})
             }
             "SER_TEL1_BAUD" => json!({"shortDesc": "Baud rate of TELEM1", "rebootRequired": true}),
             "NAV_DLL_ACT" => json!({"shortDesc": "What to do without a ground station", "values": [

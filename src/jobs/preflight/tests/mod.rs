@@ -1,186 +1,21 @@
 //! The gate against the virtual board.
 
+mod fixture;
+
 use std::fs;
-use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
-use tempfile::TempDir;
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
+use self::fixture::Fixture;
 use super::*;
-use crate::board::StateDir;
-use crate::engine::dialers::Wiring;
-use crate::engine::{Command, Connection, Engine, Plan, RunKind, Setup};
+use crate::engine::{Command, Engine};
 use crate::firmware::sample::{self, HASH};
 use crate::jobs::flash::search::BoardState;
 use crate::jobs::flash::source::infer_target;
-use crate::link::{Dial, DialError, Purpose, Wire, names_bootloader};
-use crate::model::{BoardId, EventKind, PromptKind};
-use crate::report::{Layout, Lines};
+use crate::link::DialError;
 use crate::virtual_board::{Config, Defect, Port, Quirk, VirtualBoard};
-
-/// A board that waits in its bootloader on each boot, and a folder for files and reports.
-struct Fixture {
-    board: VirtualBoard,
-    port: Port,
-    folder: TempDir,
-    /// What the operator will type. Without any, nobody is there.
-    answers: Vec<String>,
-    host: Host,
-}
-
-/// What the system does with a bootloader's port.
-#[derive(Clone, Default)]
-struct Host {
-    /// It will not open, until this long into the run.
-    obstacle: Option<(DialError, Duration)>,
-    new_name: Option<&'static str>,
-}
-
-struct HostDialer {
-    host: Host,
-    board: VirtualBoard,
-    dialer: Box<dyn Dial>,
-    started: Instant,
-}
-
-impl Dial for HostDialer {
-    fn new_address(&self) -> Option<String> {
-        self.host.new_name.map(String::from)
-    }
-
-    fn dial(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Wire>, DialError>> {
-        let opens_bootloader =
-            purpose == Purpose::Flashing && self.board.usb_product().is_some_and(names_bootloader);
-        match &self.host.obstacle {
-            Some((error, until)) if opens_bootloader && self.started.elapsed() < *until => {
-                Box::pin(std::future::ready(Err(error.clone())))
-            }
-            _ => self.dialer.dial(purpose),
-        }
-    }
-}
-
-#[derive(Debug)]
-struct GateResult {
-    exit: Exit,
-    printed: String,
-    firmware: Option<Firmware>,
-}
-
-impl Fixture {
-    fn new(defects: &[Defect]) -> Self {
-        Self::of(Config { defects: defects.to_vec(), ..Config::default() })
-    }
-
-    fn with_quirks(quirks: &[Quirk]) -> Self {
-        Self::of(Config { quirks: quirks.to_vec(), ..Config::default() })
-    }
-
-    fn of(config: Config) -> Self {
-        let config = Config { bootloader_wait: Duration::from_secs(5), ..config };
-        let board = VirtualBoard::start(config);
-        let folder = TempDir::new().unwrap();
-        Self { board, port: Port::Usb, folder, answers: Vec::new(), host: Host::default() }
-    }
-
-    fn file(&self, changes: &Value) -> PathBuf {
-        let path = self.folder.path().join("firmware.px4");
-        fs::write(&path, sample::file_with(changes)).unwrap();
-        path
-    }
-
-    fn flashing(&self, changes: &Value) -> Gate {
-        Gate::Flash(FirmwareSource::File(self.file(changes)), FlashOptions::default())
-    }
-
-    async fn run(&self, gate: Gate) -> GateResult {
-        self.run_watching(gate, |_, _| {}).await
-    }
-
-    /// `watch` sees each line as it is printed.
-    async fn run_watching(&self, gate: Gate, mut watch: impl FnMut(&str, &Engine)) -> GateResult {
-        let setup = Setup {
-            board: BoardId::default(),
-            connection: Connection { endpoint: "sim:".parse().unwrap(), baud: 57_600 },
-            second_connection: None,
-            connect_timeout: Duration::from_secs(20),
-            forward: None,
-            attended: !self.answers.is_empty(),
-            interactive: false,
-            equipment: crate::engine::Equipment::default(),
-        };
-        let mut wiring = Wiring::of_virtual(&self.board, self.port, None);
-        let host = self.host.clone();
-        let board = self.board.clone();
-        wiring.first =
-            Box::new(HostDialer { host, board, dialer: wiring.first, started: Instant::now() });
-        let mut engine = Engine::wired(setup, wiring, StateDir::temporary().unwrap()).unwrap();
-        engine.commands.send(Command::Run(Plan::new(
-            RunKind::Suite(gate),
-            Vec::new(),
-            self.folder.path().to_owned(),
-        )));
-        let mut ending = GateResult { exit: Exit::Error, printed: String::new(), firmware: None };
-        let mut lines = Lines::new(Layout::Suite);
-        let mut answers = self.answers.iter();
-        while let Some(event) = engine.events.recv().await {
-            for line in lines.of(&event.kind) {
-                watch(&line, &engine);
-                ending.printed.extend([&line, "\n"]);
-            }
-            match event.kind {
-                EventKind::Asked { id, prompt } => {
-                    ending.printed.extend([&prompt.body, "\n"]);
-                    if let PromptKind::Menu(entries) = &prompt.kind {
-                        ending.printed.extend([&entries.join("\n"), "\n"]);
-                    }
-                    engine.commands.send(Command::Answer { id, typed: answers.next().cloned() });
-                }
-                EventKind::FirmwareSettled(firmware) => ending.firmware = Some(firmware),
-                EventKind::RunFinished { exit } => {
-                    ending.exit = exit;
-                    engine.commands.send(Command::Shutdown);
-                }
-                _ => {}
-            }
-        }
-        ending
-    }
-}
-
-impl GateResult {
-    #[track_caller]
-    fn has(self, text: &str) -> Self {
-        assert!(self.printed.contains(text), "no {text:?} in:\n{}", self.printed);
-        self
-    }
-
-    #[track_caller]
-    fn lacks(self, text: &str) -> Self {
-        assert!(!self.printed.contains(text), "{text:?} in:\n{}", self.printed);
-        self
-    }
-
-    #[track_caller]
-    fn stopped(self, exit: Exit, text: &str) -> Self {
-        assert_eq!((self.exit, &self.firmware), (exit, &None), "{}", self.printed);
-        self.has(text)
-    }
-
-    #[track_caller]
-    fn settled(self) -> Firmware {
-        self.firmware.unwrap_or_else(|| panic!("{}", self.printed))
-    }
-
-    #[track_caller]
-    fn flashed(self) -> Firmware {
-        self.has(&format!("[PASS] firmware_identity: board reports {HASH} , expected {HASH}"))
-            .settled()
-    }
-}
 
 fn interrupt_half_way(line: &str, engine: &Engine) {
     if line.ends_with("programming: 50%") {
