@@ -2,20 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::{Flight, MAX_FLIGHTS, PlanOptions, Round, SimMode, grid};
+use super::{Flight, MAX_FLIGHTS, PlanOptions, Round, grid};
 use crate::campaign::FlightId;
 use crate::campaign::cases::{Case, CaseId};
 use crate::campaign::fleet::NamedVehicle;
-use crate::campaign::flight::parameters::Parameters;
 use crate::campaign::scenario::{Scenario, ScenarioFile, Variables};
 use crate::campaign::script::VehicleType;
 use crate::plant::VehicleKind;
 use crate::text::{self, InputError, Locate, bail, excerpt};
 
 const MAX_FOLDER_CHARS: usize = 40;
-const LOG_PROFILE: &str = "SDLOG_PROFILE";
-/// SITL by itself also logs what a replay of the estimator needs, which is slower.
-const AS_ON_A_BOARD: f64 = 1.0;
 
 /// A case with its file, and its number among the cases of all the files.
 type Listed<'a> = (CaseId, (&'a ScenarioFile, &'a Scenario));
@@ -115,14 +111,7 @@ fn flight(
     variables: Variables,
     options: &PlanOptions,
 ) -> Result<Flight, InputError> {
-    let mut script = scenario.script(&vehicle.vehicle, &variables)?;
-    let px4 = &vehicle.vehicle.px4;
-    let is_chosen = |it: &Parameters| it.contains_key(LOG_PROFILE);
-    if options.sim_mode == SimMode::Sitl
-        && ![&px4.parameters, &px4.sitl_parameters, &script.parameters].into_iter().any(is_chosen)
-    {
-        script.parameters.insert(LOG_PROFILE.to_owned(), AS_ON_A_BOARD);
-    }
+    let script = scenario.script(&vehicle.vehicle, &variables)?;
     let mut case = Case::default();
     case.id = id;
     case.labels.fault_type.clone_from(&scenario.name);

@@ -159,23 +159,6 @@ fn a_case_flies_at_every_point_of_the_variables_that_it_has() {
 }
 
 #[test]
-fn a_scenario_logs_as_a_board_does_unless_it_says_otherwise() {
-    let folder = TempDir::new().unwrap();
-    let path = folder.path().join("logs.ron");
-    let cases = r#"(name: "a", steps: [Wait(1)]),
-        (name: "b", parameters: {"SDLOG_PROFILE": 3}, steps: [Wait(1)])"#;
-    std::fs::write(&path, format!("(version: 1, cases: [{cases}])")).unwrap();
-    let profiles = |sim_mode| {
-        let options = PlanOptions { sim_mode, ..PlanOptions::default() };
-        let plan = plan_of(&[(&path, VehicleType::Quadcopter)], options).unwrap();
-        let set = plan.flights().map(|it| it.script.parameters.get("SDLOG_PROFILE").copied());
-        set.collect::<Vec<_>>()
-    };
-    assert_eq!(profiles(SimMode::Sitl), [Some(1.0), Some(3.0)]);
-    assert_eq!(profiles(SimMode::Hitl), [None, Some(3.0)]);
-}
-
-#[test]
 fn a_grid_that_makes_no_sense_is_refused() {
     for (varied, cause) in [
         (&["x=1"][..], "no case has a variable `x`"),

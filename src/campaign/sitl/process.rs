@@ -24,7 +24,7 @@ const CONSOLE: &str = "px4-console.txt";
 const STOP_IDLE_MODULES: &str = "mc_autotune_attitude_control stop >/dev/null 2>&1";
 /// A new file would take 20,000 reads to clear, and no case outlasts a boot. PX4's own start-up
 /// then finds it running (`src/modules/dataman/dataman.cpp`).
-const MISSIONS_IN_RAM: &str = ". px4-alias.sh\ndataman start -r";
+const MISSIONS_IN_RAM: &str = "px4-dataman --instance \"$1\" start -r";
 const LOG_TO_FILE: u32 = 1;
 const STOP_LIMIT: Duration = Duration::from_secs(5);
 
