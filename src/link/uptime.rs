@@ -52,12 +52,22 @@ impl UptimeProbe {
         let number = answer.ts1.cast_unsigned().checked_sub(self.first_token)?;
         let position = self.unanswered.iter().position(|(asked, _)| *asked == number)?;
         let (_, asked) = self.unanswered.drain(..=position).next_back()?;
-        let rebooted = self.last.replace((uptime, Instant::now())).is_some_and(|(before, at)| {
-            // A board that restarts soon after a boot can come back with a greater uptime, but
-            // never with one that reaches back to the last answer.
-            uptime < before || uptime < asked.saturating_duration_since(at)
-        });
+        let now = Instant::now();
+        let rebooted = self.has_rebooted(uptime, asked);
+        // A request can wait in a port through a whole boot. If it matters when this one was
+        // answered, the next answer decides.
+        if rebooted == self.has_rebooted(uptime, now) {
+            self.last = Some((uptime, now));
+        }
         Some(Reading { number, round_trip: asked.elapsed(), uptime, rebooted })
+    }
+
+    /// A board that restarts soon after a boot can come back with a greater uptime, but it has lost
+    /// the uptime of its last answer. A quarter is allowed for the time that this took to arrive.
+    fn has_rebooted(&self, uptime: Duration, answered: Instant) -> bool {
+        self.last.is_some_and(|(before, at)| {
+            uptime < before || uptime < answered.saturating_duration_since(at) + before / 4
+        })
     }
 }
 
@@ -67,9 +77,16 @@ mod tests {
 
     use super::*;
 
-    async fn rebooted_after(probe: &mut UptimeProbe, wait_s: u64, uptime_s: i64) -> bool {
-        advance(Duration::from_secs(wait_s)).await;
-        let answer = TIMESYNC_DATA { tc1: uptime_s * 1_000_000_000, ..probe.request(1, 1, 1) };
+    /// The request is sent after `wait_ms`, and answered `delay_ms` later.
+    async fn rebooted(
+        probe: &mut UptimeProbe,
+        wait_ms: u64,
+        delay_ms: u64,
+        uptime_ms: i64,
+    ) -> bool {
+        advance(Duration::from_millis(wait_ms)).await;
+        let answer = TIMESYNC_DATA { tc1: uptime_ms * 1_000_000, ..probe.request(1, 1, 1) };
+        advance(Duration::from_millis(delay_ms)).await;
         let reading = probe.read(&answer).unwrap();
         assert_eq!(probe.read(&answer), None, "a duplicate is not read twice");
         reading.rebooted
@@ -78,9 +95,29 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_reboot_shows_whether_or_not_uptime_falls() {
         let mut probe = UptimeProbe::new();
-        assert!(!rebooted_after(&mut probe, 0, 100).await);
-        assert!(!rebooted_after(&mut probe, 30, 130).await);
-        assert!(rebooted_after(&mut probe, 5, 1).await);
-        assert!(rebooted_after(&mut probe, 5, 3).await);
+        assert!(!rebooted(&mut probe, 0, 0, 100_000).await);
+        assert!(!rebooted(&mut probe, 30_000, 0, 130_000).await);
+        assert!(rebooted(&mut probe, 5_000, 0, 1_000).await);
+        assert!(rebooted(&mut probe, 5_000, 0, 3_000).await);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_reboot_shows_when_the_first_answer_is_to_a_request_that_waited_through_it() {
+        let mut probe = UptimeProbe::new();
+        assert!(!rebooted(&mut probe, 0, 0, 2_100).await);
+        assert!(!rebooted(&mut probe, 200, 2_600, 2_790).await);
+        assert!(rebooted(&mut probe, 50, 20, 2_860).await);
+        assert!(!rebooted(&mut probe, 50, 20, 2_930).await);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_late_answer_or_a_slow_clock_is_no_reboot() {
+        let mut probe = UptimeProbe::new();
+        assert!(!rebooted(&mut probe, 0, 0, 2_100).await);
+        assert!(!rebooted(&mut probe, 200, 2_600, 2_300).await);
+        assert!(!rebooted(&mut probe, 50, 0, 4_950).await);
+        for second in 1..100 {
+            assert!(!rebooted(&mut probe, 1_000, 0, 4_950 + second * 500).await);
+        }
     }
 }
