@@ -140,15 +140,9 @@ impl Board {
         let deadline = Deadline::after(
             deadline.remaining().min(link.stall_limit() * 2).max(link.stall_limit()),
         );
-        link.round_trip(&deadline).await.map_err(|stall| {
-            let cause = if link.status(|status| status.signed) {
-                "the board has MAVLink signing on and drops unsigned requests; remove \
-                 mavlink/mavlink-signing-key.bin from its card"
-            } else {
-                "the board is heard but does not answer; check the wiring towards it"
-            };
-            ConnectError::NoHeartbeat(format!("{stall}: {cause}"))
-        })
+        let answered = link.round_trip(&deadline).await;
+        answered
+            .map_err(|stall| ConnectError::NoHeartbeat(format!("{stall}: {}", link.diagnosis())))
     }
 
     async fn identify(&self) -> Result<Identity, ConnectError> {

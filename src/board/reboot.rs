@@ -52,7 +52,7 @@ impl Board {
             link.round_trip(&deadline).await.map_err(|_| {
                 let reached = link.status(|status| match status.stage {
                     Stage::Closed(DialError::Missing) => "the port did not come back".to_owned(),
-                    _ => status.stage.diagnosis(),
+                    _ => status.diagnosis(),
                 });
                 deadline.stall("the boot after a reboot").on(link).reached(reached)
             })?;

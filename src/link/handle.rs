@@ -98,12 +98,12 @@ impl Link {
         self.shared.dialer.new_address()
     }
 
-    /// The stage reached and the next step, for when no heartbeat comes.
+    /// The stage reached and the next step, for when no answer comes.
     pub fn diagnosis(&self) -> String {
-        let stage = self.status(|status| status.stage.clone());
+        let (stage, diagnosis) = self.status(|status| (status.stage.clone(), status.diagnosis()));
         match self.shared.dialer.hint(&stage) {
-            Some(hint) => format!("{}; {hint}", stage.diagnosis()),
-            None => stage.diagnosis(),
+            Some(hint) => format!("{diagnosis}; {hint}"),
+            None => diagnosis,
         }
     }
 

@@ -25,6 +25,8 @@ const TICK: Duration = Duration::from_secs(1);
 const REDIAL: Duration = Duration::from_millis(50);
 /// A wedged board takes no data. Past this backlog, what is sent to it is dropped.
 const MAX_BACKLOG: usize = 256;
+/// As long as the longest frame, with its signature.
+pub(super) const PADDING: [u8; 280] = [0; 280];
 /// A bootloader's commands and their terminator (`platforms/nuttx/src/bootloader/common/bl.c`).
 const BOOTLOADER_BYTES: std::ops::RangeInclusive<u8> = 0x20..=0x40;
 pub const HOST_HEARTBEAT: HEARTBEAT_DATA = HEARTBEAT_DATA {
@@ -76,6 +78,8 @@ pub(super) struct Owner {
     outgoing: VecDeque<Vec<u8>>,
     sequence: u8,
     ticks: Interval,
+    /// The last probe that was answered, and since when the board has ignored the later ones.
+    ignored: (u64, Instant),
 }
 
 impl Owner {
@@ -97,6 +101,7 @@ impl Owner {
             outgoing: VecDeque::new(),
             sequence: 0,
             ticks,
+            ignored: (0, Instant::now()),
         }
     }
 
@@ -228,8 +233,23 @@ impl Owner {
             }
             self.monitor.sample_rates(status);
         });
+        self.pad_if_ignored();
         self.greet();
         self.tlog.flush();
+    }
+
+    /// After a cut frame, PX4's parser takes a byte such as our system id, 0xFE, for a start. With
+    /// requests that repeat, it can do so for ever (`mavlink_frame_char_buffer` in
+    /// `mavlink_helpers.h`). Zeros end the false frame.
+    fn pad_if_ignored(&mut self) {
+        let status = self.shared.status.borrow();
+        let (answered, since) = self.ignored;
+        if status.probe_answered != answered || !status.is_heard() {
+            self.ignored = (status.probe_answered, Instant::now());
+        } else if since.elapsed() > TICK * 3 / 2 && self.outgoing.len() < MAX_BACKLOG {
+            self.outgoing.push_back(PADDING.to_vec());
+            self.ignored = (answered, Instant::now());
+        }
     }
 
     fn is_live(&self) -> bool {

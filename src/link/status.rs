@@ -225,6 +225,24 @@ impl Status {
         self.heard.map_or(Duration::MAX, |heard| heard.elapsed())
     }
 
+    /// It has sent something within two heartbeats' time.
+    pub fn is_heard(&self) -> bool {
+        self.stage == Stage::Live && self.silence() < Duration::from_secs(2)
+    }
+
+    /// The stage reached and the next step, for when no answer comes.
+    pub fn diagnosis(&self) -> String {
+        match (self.is_heard(), self.signed) {
+            (false, _) => self.stage.diagnosis(),
+            (true, true) => "the board has MAVLink signing on and drops unsigned requests; remove \
+                 mavlink/mavlink-signing-key.bin from its card"
+                .to_owned(),
+            (true, false) => {
+                "the board is heard but does not answer; check the wiring towards it".to_owned()
+            }
+        }
+    }
+
     pub fn epoch(&self) -> Epoch {
         Epoch { openings: self.openings, reboots: self.reboots }
     }

@@ -120,6 +120,27 @@ async fn a_jump_after_a_silence_is_not_shown_as_loss_while_it_may_be_a_reboot() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_board_that_talks_but_does_not_answer_is_sent_zeros_to_end_a_false_frame() {
+    let mut far = FarEnd::new();
+    far.boot().await;
+    let mut is_padded = async |beats: std::ops::Range<u8>, seconds| {
+        for sequence in beats {
+            sleep(Duration::from_secs(1)).await;
+            far.say(&heartbeat(1, sequence)).await;
+        }
+        sleep(Duration::from_secs(seconds)).await;
+        let mut sent = Vec::with_capacity(1 << 16);
+        far.wire.read_buf(&mut sent).await.unwrap();
+        (sent.windows(owner::PADDING.len()).any(|run| run == owner::PADDING), far.link.diagnosis())
+    };
+    let (padded, diagnosis) = is_padded(2..6, 0).await;
+    assert!(padded && diagnosis.contains("heard but does not answer"), "{diagnosis}");
+    is_padded(0..0, 3).await;
+    let (padded, diagnosis) = is_padded(0..0, 10).await;
+    assert!(!padded && diagnosis.contains("has stopped sending"), "{diagnosis}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn every_gap_between_heartbeats_is_an_event() {
     let mut far = FarEnd::new();
     far.boot().await;
