@@ -137,7 +137,7 @@ fn said_lately(board: &Board) -> Vec<String> {
 
 fn link_state(board: &Board) -> String {
     let link = board.link();
-    if !board.is_present() {
+    if !board.is_present() && !link.status(|status| status.is_heard()) {
         return format!("{}: {}", link.full_name(), link.diagnosis());
     }
     link.status(|status| {
