@@ -9,6 +9,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::board::{Board, IncidentKind};
+use crate::link::Status;
 use crate::model::Explanation;
 use crate::text;
 
@@ -137,7 +138,7 @@ fn said_lately(board: &Board) -> Vec<String> {
 
 fn link_state(board: &Board) -> String {
     let link = board.link();
-    if !board.is_present() && !link.status(|status| status.is_heard()) {
+    if !board.is_present() && !link.status(Status::is_heard) {
         return format!("{}: {}", link.full_name(), link.diagnosis());
     }
     link.status(|status| {
