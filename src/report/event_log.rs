@@ -91,6 +91,13 @@ mod tests {
         assert_eq!(replayed(EVENTS.trim_end_matches('}')).unwrap().len(), count - 1);
     }
 
+    #[test]
+    fn an_escape_code_in_a_tests_arguments_is_not_printed() {
+        let events = replayed(&EVENTS.replace("--minutes", r"\u001b[2J--minutes")).unwrap();
+        let lines = Lines::new(Layout::Suite).of(&events[0].kind);
+        assert_eq!(lines[1], "RUN soak: fmubench test soak --minutes 1");
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 

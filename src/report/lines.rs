@@ -37,8 +37,12 @@ impl Lines {
         Self { layout, ..Self::default() }
     }
 
-    /// What to print for an event.
+    /// What to print for an event, which may have been read from a file.
     pub fn of(&mut self, event: &EventKind) -> Vec<String> {
+        self.compose(event).iter().map(|line| text::plain(line)).collect()
+    }
+
+    fn compose(&mut self, event: &EventKind) -> Vec<String> {
         let is_suite = self.layout == Layout::Suite;
         if let Some((caveat, what)) = Caveat::in_event(event) {
             let test = self.checks.as_ref().map(|_| self.test.as_str());
