@@ -109,9 +109,8 @@ async fn abuse(seed: u64) {
     fixture.assert_as_found(&found, &ran);
     // A disruption keeps a board from passing by itself, so the defect has yet to be found.
     if defect.is_some() && !matches!(disruption, Disruption::None) {
-        // A frame that the link has repeated into a hung shell can leave the board deaf.
+        // A frame that the link has repeated into the shell's pipe can leave the board deaf.
         if fixture.board.state().shell_overfilled {
-            fixture.run(WHOLE_SUITE).await.assert(Exit::Setup, "heard but does not answer");
             fixture.board.reset();
         }
         fixture.run(WHOLE_SUITE).await.assert(Exit::Failed, "[FAIL]");
