@@ -68,8 +68,15 @@ pub async fn require_real_devices(bench: &Bench) -> Result<(), Stop> {
 
 /// `None` if the build has no `free`.
 pub async fn memory(bench: &Bench, check: &str) -> Result<Option<Memory>, Stop> {
-    let output = query(bench, check, "free", COMMAND_LIMIT).await?;
-    output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(check)
+    let Some(mut output) = query(bench, check, "free", COMMAND_LIMIT).await? else {
+        return Ok(None);
+    };
+    let is_readable = |output: &Output| Memory::parse(&output.raw).is_ok();
+    if !output.is_whole() && !is_readable(&output) {
+        let again = bench.shell().query_until("free", COMMAND_LIMIT, is_readable);
+        output = again.await.or_fail(check)?;
+    }
+    Memory::parse(&output.raw).map(Some).or_fail(check)
 }
 
 /// The cause, for what could not be tested without `line`.

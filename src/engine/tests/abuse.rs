@@ -17,8 +17,9 @@ use crate::virtual_board::{Channel, Config, Defect, VirtualBoard};
 
 const QUICK_SHARE: Range<u64> = 0..8;
 /// Each once failed a healthy board: lost markers, a cancelled mission transfer's late answer, a
-/// lost exit status, and a result line after a long silence.
-const FINDINGS: [u64; 5] = [178, 235, 335, 626, 706];
+/// lost exit status, a result line after a long silence, a restart during the restore, and a row
+/// that was lost five times.
+const FINDINGS: [u64; 7] = [178, 235, 335, 626, 706, 556, 586];
 /// Each is caught by the shortened suite, and none keeps a restore from working.
 const DEFECTS: [Defect; 8] = [
     Defect::StackLow,

@@ -167,19 +167,30 @@ pub async fn put_back(bench: &Bench, journal: &Journal) -> Result<Restored, Unre
     restored
 }
 
-/// A board can hang in the restore's own reboots. That fails the test, and its power gets one try.
+/// A board can hang in the restore's own reboots, or restart by itself. That fails the test, and
+/// the restore gets one more try.
 async fn restore_by_any_means(bench: &Bench, journal: &Journal) -> Result<Restored, Unrestored> {
     // One that is away already has had its power cycle.
     let was_present = bench.board.is_present();
-    let unrestored = match restore::restore(&bench.board, journal, Restart::Reboot).await {
-        Err(unrestored) if was_present && bench.revive().await => unrestored,
+    let (unrestored, restart) = match restore::restore(&bench.board, journal, Restart::Reboot).await
+    {
+        Err(unrestored) if was_present && bench.revive().await => (unrestored, Restart::Power),
+        Err(unrestored) if was_present && has_come_back(bench).await => {
+            (unrestored, Restart::Reboot)
+        }
         ended => return ended,
     };
     if bench.keeps_files() {
         bench.blame("restore", &unrestored.error);
     }
     let left = bench.board.journal().ok().flatten();
-    restore::restore(&bench.board, left.as_ref().unwrap_or(journal), Restart::Power).await
+    restore::restore(&bench.board, left.as_ref().unwrap_or(journal), restart).await
+}
+
+async fn has_come_back(bench: &Bench) -> bool {
+    let board = &bench.board;
+    let has_left = !board.is_present() && !board.is_unplugged();
+    has_left && board.incident().await.is_some() && board.is_present()
 }
 
 /// The restore has a deadline of its own, so the job around it is not to be taken for hung.
