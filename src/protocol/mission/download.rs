@@ -1,8 +1,8 @@
 //! Reading the stored mission.
 //!
 //! PX4 ends the transfer at any request but for the next item or the last one again
-//! (`src/modules/mavlink/mavlink_mission.cpp`). Asking one item ahead halves the time, but cannot
-//! mend a lost frame; so after a loss the transfer starts over, one item at a time.
+//! (`src/modules/mavlink/mavlink_mission.cpp`). Asking a few items ahead saves most of the time, but
+//! cannot mend a lost frame; so after a loss the transfer starts over, one item at a time.
 
 use mavlink::MessageData;
 use mavlink::dialects::common::{
@@ -10,13 +10,11 @@ use mavlink::dialects::common::{
     MavMissionResult, MavMissionType,
 };
 
-use super::{ACCEPTED, Item, acknowledge, at_item, noun, open};
+use super::{ACCEPTED, ITEMS_IN_FLIGHT, Item, acknowledge, at_item, noun, open};
 use crate::link::{Frame, Inbox, Link};
 use crate::model::{BenchError, Deadline};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
-
-const REQUESTS_IN_FLIGHT: u16 = 2;
 
 pub(super) async fn download_plan(
     link: &Link,
@@ -65,7 +63,7 @@ impl<'a> Transfer<'a> {
         let mut items = Vec::new();
         let mut asked = 0;
         for seq in 0..self.count {
-            while asked < self.count && asked - seq < REQUESTS_IN_FLIGHT {
+            while asked < self.count && asked - seq < ITEMS_IN_FLIGHT {
                 request(self.link, self.kind, asked);
                 asked += 1;
             }

@@ -30,6 +30,8 @@ const MISSION_REQUEST: u32 = 40;
 /// A transfer that was left open, on any link, blocks the next one for 5 s.
 const BUSY: Duration = Duration::from_secs(6);
 const ASKS_BEFORE_CANCELLING: u32 = 4;
+/// So many fit a UART's buffer of 300 bytes.
+const ITEMS_IN_FLIGHT: u16 = 6;
 
 #[derive(Debug, thiserror::Error)]
 pub enum UploadError {
@@ -110,6 +112,8 @@ async fn upload_plan(
     send_items(link, kind, &mut inbox, items, on_progress).await
 }
 
+/// PX4 ignores an item that is not the next, so a few are sent before it asks, until one is lost.
+/// The last always waits for its request: it alone may be answered by an acceptance.
 async fn send_items(
     link: &Link,
     kind: MavMissionType,
@@ -117,18 +121,30 @@ async fn send_items(
     items: &[Item],
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
-    for (seq, item) in (0..=u16::MAX).zip(items) {
-        let is_last = usize::from(seq) + 1 == items.len();
-        let send =
-            |_| link.send_encoded::<MISSION_ITEM_INT_DATA>(item.encode(kind, seq, link.target()));
+    let count = items.len() as u16;
+    let last = count.saturating_sub(1);
+    let (mut seq, mut unsent, mut in_flight) = (0, 0, ITEMS_IN_FLIGHT);
+    while seq < count {
+        let send = |attempt| {
+            if attempt > 0 {
+                (unsent, in_flight) = (seq, 1);
+            }
+            let end = seq.saturating_add(in_flight).min(last).max(seq + 1);
+            for (place, item) in (0..end).zip(items).skip(unsent.max(seq).into()) {
+                link.send_encoded::<MISSION_ITEM_INT_DATA>(item.encode(kind, place, link.target()));
+            }
+            unsent = end;
+        };
+        // A lost request is made up for by a later one.
+        let onward = seq + 1..=seq.saturating_add(ITEMS_IN_FLIGHT).min(last);
         let taken = async {
             loop {
                 let Some(reply) = Reply::read(link, kind, &inbox.next().await.frame) else {
                     continue;
                 };
                 match reply {
-                    Reply::Request(next) if seq.checked_add(1) == Some(next) => return Ok(()),
-                    Reply::Ack(ACCEPTED) if is_last => return Ok(()),
+                    Reply::Request(next) if onward.contains(&next) => return Ok(next),
+                    Reply::Ack(ACCEPTED) if seq == last => return Ok(count),
                     // PX4 asks again every 250 ms, and answering each would fill a slow link.
                     Reply::Ack(ACCEPTED) | Reply::Request(_) => {}
                     // This is how a failed write to the card is reported.
@@ -139,10 +155,10 @@ async fn send_items(
                 }
             }
         };
-        exchange(link, format!("the {} upload", noun(kind)), link.stall_limit(), send, taken)
+        seq = exchange(link, format!("the {} upload", noun(kind)), link.stall_limit(), send, taken)
             .await
             .map_err(|stall| BenchError::from(at_item(stall, seq, items.len())))??;
-        on_progress(usize::from(seq) + 1, items.len());
+        on_progress(seq.into(), items.len());
     }
     Ok(())
 }
