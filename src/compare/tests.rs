@@ -23,6 +23,7 @@ fn each_figure_is_judged_by_its_own_noise() {
         ("topic sensor_gyro#0", Some(400.0), Some(800.0), Some(Trend::Changed)),
         ("topic sensor_baro#0", Some(20.0), None, Some(Trend::Worse)),
         ("topic home_position#0", Some(60.0), Some(22.0), Some(Trend::Changed)),
+        ("topic estimator_baro_bias#0", Some(14.0), Some(4.0), Some(Trend::Changed)),
         ("topic cpuload#0", Some(1.0), None, None),
         ("advertised cpuload#0", Some(1.0), None, Some(Trend::Worse)),
         ("advertised cpuload#0", None, Some(1.0), Some(Trend::Changed)),

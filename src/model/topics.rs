@@ -8,6 +8,12 @@ const EVENT_TOPICS: &[&str] = &[
     "actuator_test",
     "dataman_request",
     "dataman_response",
+    // An estimator's biases are published when they change (`src/modules/ekf2/EKF2.cpp`).
+    "estimator_baro_bias",
+    "estimator_ev_pos_bias",
+    "estimator_gnss_hgt_bias",
+    "estimator_rng_hgt_bias",
+    "estimator_sensor_bias",
     "event",
     "home_position",
     "led_control",
