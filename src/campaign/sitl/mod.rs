@@ -4,6 +4,8 @@ mod bridge;
 mod build;
 mod cores;
 mod process;
+#[cfg(unix)]
+mod relay;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;

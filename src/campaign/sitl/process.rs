@@ -18,6 +18,8 @@ use crate::text;
 
 const GUARD: &str = include_str!("../../../assets/sitl/guard.sh");
 const MAVLINK_SCRIPT: &str = include_str!("../../../assets/sitl/px4-rc.mavlink");
+pub(super) const ALIASES: &str = include_str!("../../../assets/sitl/px4-alias.sh");
+const ALIASES_FILE: &str = "px4-alias.sh";
 const VERSION_FILE: &str = "version";
 const CONSOLE: &str = "px4-console.txt";
 /// It runs on every step, and no case can start a tuning. Other vehicles do not have it.
@@ -25,6 +27,7 @@ const STOP_IDLE_MODULES: &str = "mc_autotune_attitude_control stop >/dev/null 2>
 /// A new file would take 20,000 reads to clear, and no case outlasts a boot. PX4's own start-up
 /// then finds it running (`src/modules/dataman/dataman.cpp`).
 const MISSIONS_IN_RAM: &str = "px4-dataman --instance \"$1\" start -r";
+const OUR_SCRIPTS_FIRST: &str = "PATH=\"$PWD:$PATH\"";
 const LOG_TO_FILE: u32 = 1;
 const STOP_LIMIT: Duration = Duration::from_secs(5);
 
@@ -64,10 +67,8 @@ impl Process {
         let work = tempfile::Builder::new().prefix("fmubench-px4-").tempdir_in("/tmp")?;
         fs::write(work.path().join("start.sh"), startup_script(parameters))?;
         fs::write(work.path().join("px4-rc.mavlink"), MAVLINK_SCRIPT)?;
+        fs::write(work.path().join(ALIASES_FILE), ALIASES)?;
         fs::create_dir_all(logs)?;
-        let console = File::create(logs.join(CONSOLE))?;
-        let inherited = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-        let path = [work.path().to_owned()].into_iter().chain(env::split_paths(&inherited));
 
         let mut command = Command::new("/bin/sh");
         command
@@ -77,8 +78,7 @@ impl Process {
             .arg(build.join("etc"))
             .current_dir(&work)
             .stdin(Stdio::piped())
-            .stdout(console.try_clone()?)
-            .stderr(console);
+            .stderr(File::create(logs.join(CONSOLE))?);
         // A user's own settings would choose another simulator, or another host.
         for (name, _) in
             env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PX4_"))
@@ -86,7 +86,8 @@ impl Process {
             command.env_remove(name);
         }
         command
-            .env("PATH", env::join_paths(path).map_err(io::Error::other)?)
+            .env("PATH", env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()))
+            .env("FMUBENCH_ALIASES", build.join(PROGRAM).with_file_name(ALIASES_FILE))
             .env("PX4_SYS_AUTOSTART", airframe.to_string())
             .env("PX4_SIMULATOR", "external")
             .env("PX4_SIM_HOST_ADDR", "127.0.0.1")
@@ -96,7 +97,7 @@ impl Process {
                     .iter()
                     .map(|(name, value)| (format!("PX4_PARAM_{name}"), value.to_string())),
             );
-        confine(&mut command, &logs.canonicalize()?, work.path())?;
+        confine(&mut command, &logs.canonicalize()?, work.path(), instance)?;
         let keeps_a_log =
             parameters.get("SDLOG_BACKEND").is_none_or(|&bits| bits as u32 & LOG_TO_FILE != 0);
         let mut guard = command.spawn()?;
@@ -152,7 +153,7 @@ impl Process {
 /// PX4's own start-up, then the parameters again: it ignores one that it does not know, and loses
 /// one that equals a default which a later script changes.
 fn startup_script(parameters: &Parameters) -> String {
-    let mut script = format!("{MISSIONS_IN_RAM}\n. {STARTUP}\n");
+    let mut script = format!("{OUR_SCRIPTS_FIRST}\n{MISSIONS_IN_RAM}\n. {STARTUP}\n");
     for (name, value) in parameters {
         writeln!(script, "param set {name} {value} fail || exit 1").ok();
         // `param set` cuts the fraction off an integer, and `param show` prints a point only for a
@@ -166,16 +167,18 @@ fn startup_script(parameters: &Parameters) -> String {
 }
 
 #[cfg(unix)]
-fn confine(command: &mut Command, logs: &Path, work: &Path) -> io::Result<()> {
+fn confine(command: &mut Command, logs: &Path, work: &Path, instance: u8) -> io::Result<()> {
+    use super::relay;
+
     std::os::unix::fs::symlink(logs, work.join("log"))?;
-    command.process_group(0);
+    command.process_group(0).stdout(relay::start(relay::socket_of(instance))?);
     #[cfg(target_os = "linux")]
     forbid_real_time().map_err(io::Error::other)?;
     Ok(())
 }
 
 #[cfg(not(unix))]
-fn confine(_: &mut Command, _: &Path, _: &Path) -> io::Result<()> {
+fn confine(_: &mut Command, _: &Path, _: &Path, _: u8) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "PX4 SITL needs Linux or macOS"))
 }
 
