@@ -169,8 +169,9 @@ impl Board {
     }
 
     async fn ver_all(&self) -> Result<Version, BenchError> {
-        Version::parse(&self.shell.query("ver all", VER_LIMIT).await?.raw)
-            .map_err(BenchError::board)
+        let output =
+            self.shell.query_readable("ver all", VER_LIMIT, |raw| Version::parse(raw).is_ok());
+        Version::parse(&output.await?.raw).map_err(BenchError::board)
     }
 
     fn claim(&self, guid: &Guid) -> Result<(), ConnectError> {

@@ -35,6 +35,18 @@ pub async fn query(
     if_built(bench, check, line, bench.shell().query(line, limit)).await
 }
 
+/// As [`query`], for a caller that needs `parse` to read it: a lossy link gets more tries.
+pub async fn query_for<T>(
+    bench: &Bench,
+    check: &str,
+    line: &str,
+    limit: Duration,
+    parse: fn(&str) -> Result<T, Unreadable>,
+) -> Result<Option<Output>, Stop> {
+    let output = bench.shell().query_readable(line, limit, |raw| parse(raw).is_ok());
+    if_built(bench, check, line, output).await
+}
+
 /// Skips on a board whose build leaves out `command` because the design has no such `part`.
 pub async fn require_part(bench: &Bench, command: &str, part: &str) -> Result<(), Stop> {
     bench.heartbeat("connect", bench.link()).await?;
@@ -68,15 +80,8 @@ pub async fn require_real_devices(bench: &Bench) -> Result<(), Stop> {
 
 /// `None` if the build has no `free`.
 pub async fn memory(bench: &Bench, check: &str) -> Result<Option<Memory>, Stop> {
-    let Some(mut output) = query(bench, check, "free", COMMAND_LIMIT).await? else {
-        return Ok(None);
-    };
-    let is_readable = |output: &Output| Memory::parse(&output.raw).is_ok();
-    if !output.is_whole() && !is_readable(&output) {
-        let again = bench.shell().query_until("free", COMMAND_LIMIT, is_readable);
-        output = again.await.or_fail(check)?;
-    }
-    Memory::parse(&output.raw).map(Some).or_fail(check)
+    let output = query_for(bench, check, "free", COMMAND_LIMIT, Memory::parse).await?;
+    output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(check)
 }
 
 /// The cause, for what could not be tested without `line`.

@@ -208,6 +208,8 @@ async fn mavlink_status(
     stall_check: &str,
     parse_check: &str,
 ) -> Result<MavlinkStatus, Stop> {
-    let output = bench.shell().query("mavlink status", COMMAND_LIMIT).await.or_fail(stall_check)?;
+    let is_readable = |raw: &str| MavlinkStatus::parse(raw).is_ok();
+    let output = bench.shell().query_readable("mavlink status", COMMAND_LIMIT, is_readable);
+    let output = output.await.or_fail(stall_check)?;
     MavlinkStatus::parse(&output.raw).or_fail(parse_check)
 }

@@ -162,9 +162,11 @@ impl UsbReplug {
 /// `mavlink status` comes first, because its first call allocates statistics.
 async fn read(bench: &Bench, [shell, status, free, parse]: &[String; 4]) -> Result<Reading, Stop> {
     bench.shell().open().await.or_fail(shell)?;
-    let output = bench.shell().query("mavlink status", COMMAND_LIMIT).await.or_fail(status)?;
+    let is_readable = |raw: &str| MavlinkStatus::parse(raw).is_ok();
+    let output = bench.shell().query_readable("mavlink status", COMMAND_LIMIT, is_readable);
+    let output = output.await.or_fail(status)?;
     let instances = MavlinkStatus::parse(&output.raw).or_fail(status)?.instances.len();
-    let output = capabilities::query(bench, free, "free", COMMAND_LIMIT).await?;
+    let output = capabilities::query_for(bench, free, "free", COMMAND_LIMIT, Memory::parse).await?;
     let memory = output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(parse)?;
     Ok(Reading { instances, ram_used: memory.map(|memory| memory.used) })
 }

@@ -105,7 +105,18 @@ impl Shell {
     /// Runs a command that may safely be repeated. Nothing resends lost output, so it is run
     /// until one capture is whole, or else their intact lines are put together.
     pub async fn query(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
-        self.gather(line, limit, MAX_CAPTURES, |_| false).await
+        self.query_readable(line, limit, |_| true).await
+    }
+
+    /// As [`Self::query`], but it goes on for longer while the lines gathered so far are not readable.
+    pub async fn query_readable(
+        &self,
+        line: &str,
+        limit: Duration,
+        is_readable: impl Fn(&str) -> bool,
+    ) -> Result<Output, BenchError> {
+        self.gather(line, limit, |it, captures| captures >= MAX_CAPTURES && is_readable(&it.raw))
+            .await
     }
 
     /// As [`Self::query`], but content as soon as the lines gathered so far are `enough`.
@@ -115,7 +126,7 @@ impl Shell {
         limit: Duration,
         enough: impl Fn(&Output) -> bool,
     ) -> Result<Output, BenchError> {
-        self.gather(line, limit, MAX_WANTED_CAPTURES, enough).await
+        self.gather(line, limit, |output, _| enough(output)).await
     }
 
     async fn run_within(&self, line: &str, bound: Bound<'_>) -> Result<Output, BenchError> {
@@ -140,12 +151,11 @@ impl Shell {
         &self,
         line: &str,
         limit: Duration,
-        captures: usize,
-        enough: impl Fn(&Output) -> bool,
+        enough: impl Fn(&Output, usize) -> bool,
     ) -> Result<Output, BenchError> {
         let mut gathered = self.run(line, limit).await?;
-        for _ in 1..captures {
-            if gathered.is_whole() || enough(&gathered) {
+        for captures in 1..MAX_WANTED_CAPTURES {
+            if gathered.is_whole() || enough(&gathered, captures) {
                 break;
             }
             self.link.count_retry();

@@ -107,7 +107,7 @@ async fn capture<T>(
     parse: Parse<T>,
 ) -> Result<Option<(T, usize)>, Stop> {
     let Some(output) =
-        capabilities::query(bench, check, command, Duration::from_secs(limit_s)).await?
+        capabilities::query_for(bench, check, command, Duration::from_secs(limit_s), parse).await?
     else {
         return Ok(None);
     };

@@ -24,8 +24,9 @@ const SENSOR_COUNTERS: [&str; 3] = [": bad transfer", ": bad register", ": fifo 
 pub async fn judge(bench: &Bench, first: Perf) -> Result<(), Stop> {
     bench.doing("watching the error counters");
     let look = async || {
-        let output = bench.shell().query("perf", PERF_LIMIT).await.or_fail(CHECK)?;
-        Perf::parse(&output.raw).or_fail(CHECK)
+        let output =
+            bench.shell().query_readable("perf", PERF_LIMIT, |raw| Perf::parse(raw).is_ok());
+        Perf::parse(&output.await.or_fail(CHECK)?.raw).or_fail(CHECK)
     };
     let mut looks = vec![first, look().await?];
     if !growing(&looks).is_empty() {
