@@ -102,11 +102,13 @@ pub async fn run(args: Args) -> Exit {
 
 impl Args {
     fn plan(&self, has_second_link: bool) -> Result<Plan, Box<dyn std::error::Error>> {
+        let plan = self.suite.plan(has_second_link)?;
         let plan = Plan {
+            may_reorder: plan.profile.is_none() && self.suite.only.is_empty() && !plan.stop_on_fail,
             serial: self.serial.as_ref().map(Serial::to_string),
             slot: Some(self.connection.to_string()),
             baseline: self.baseline.clone(),
-            ..self.suite.plan(has_second_link)?
+            ..plan
         };
         if let Some((pattern, serial)) = plan.serial_pattern().zip(plan.serial.as_ref()) {
             pattern.admit(serial)?;
@@ -286,6 +288,23 @@ mod tests {
         assert!(with("--allow-arming").unwrap_err().contains("add --allow-outputs"));
         assert!(with("--allow-outputs").unwrap().permissions.outputs);
         assert!(!with("--skip servo").unwrap().permissions.outputs);
+    }
+
+    #[test]
+    fn only_an_order_that_nobody_chose_may_change() {
+        #[derive(Parser)]
+        struct Line {
+            #[command(flatten)]
+            args: Args,
+        }
+        let may_reorder = |flags: &str| {
+            let line = Line::parse_from(format!("run sim: {flags}").split(' '));
+            line.args.plan(false).unwrap().may_reorder
+        };
+        assert!(may_reorder("--skip flight_mission"));
+        for flags in ["--only boot_health,storage_stress", "--profile quick", "--stop-on-fail"] {
+            assert!(!may_reorder(flags), "{flags}");
+        }
     }
 
     #[test]

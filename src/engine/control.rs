@@ -32,6 +32,19 @@ impl Control {
         self.lock().queue.pop_front()
     }
 
+    /// If the first test would wait for a board that has been up for only `uptime_s`, moves one that
+    /// leaves no trace in front of it. Gives that one's name.
+    pub fn fill_the_wait(&self, uptime_s: f64) -> Option<String> {
+        let queue = &mut self.lock().queue;
+        let job = |test: &PlannedTest| test.job().ok().filter(|_| !test.skipped);
+        queue.front().and_then(job).filter(|first| uptime_s < first.settles_at())?;
+        let place = queue.iter().position(|it| job(it).is_some_and(|it| it.leaves_no_trace()))?;
+        let moved = queue.remove(place)?;
+        let name = moved.kind.name().to_owned();
+        queue.push_front(moved);
+        Some(name)
+    }
+
     pub fn new_test_token(&self) -> CancellationToken {
         let token = self.run.child_token();
         self.lock().test = token.clone();

@@ -40,6 +40,9 @@ pub struct Plan {
     /// Starts the queue again each time that it ends without a failure.
     #[serde(default)]
     pub repeat_until_failure: bool,
+    /// Nobody chose the order, so a later test may use the time that the first would wait.
+    #[serde(default)]
+    pub may_reorder: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +69,7 @@ impl Plan {
             per_test_timeout: None,
             stop_on_fail: false,
             repeat_until_failure: false,
+            may_reorder: false,
         }
     }
 

@@ -126,6 +126,7 @@ impl Run {
             profile_sha256: self.plan.profile.as_ref().map(|it| it.sha256.clone()),
             production: self.plan.production.clone(),
             baseline: self.plan.baseline.clone(),
+            may_reorder: self.plan.may_reorder,
             required: required.map(|test| test.kind.name().to_owned()).collect(),
             overrides: overrides::of_queue(&prescribed, tests),
         }));
@@ -211,6 +212,12 @@ impl Run {
         let mut restored = true;
         // Those of an earlier run are not this one's to remove.
         self.context.board.take_own_logs();
+        if self.plan.may_reorder
+            && let Some(uptime) = self.context.board.link().status(|status| status.uptime)
+            && let Some(test) = self.control.fill_the_wait(uptime.as_secs_f64())
+        {
+            self.context.events.note(format_args!("{test} runs first, while the board settles"));
+        }
         while let Some(test) = self.control.next_test().or_else(|| self.repeat(&outcomes)) {
             let started = Instant::now();
             let result = match self.obstacle(&test, restored, &outcomes) {

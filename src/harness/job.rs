@@ -22,6 +22,16 @@ pub trait Job: Send + Sync {
         true
     }
 
+    /// It waits until the board has been up for so many seconds.
+    fn settles_at(&self) -> f64 {
+        0.0
+    }
+
+    /// It changes nothing that another job looks at, so it may run while that one would wait.
+    fn leaves_no_trace(&self) -> bool {
+        false
+    }
+
     /// How it drives an output, if that is known before it starts.
     fn drives_outputs(&self) -> Option<String> {
         None

@@ -34,8 +34,8 @@ bitflags::bitflags! {
         const DEVICE = 1 << 8;
         /// Consent to move real outputs.
         const OUTPUTS = 1 << 9;
-/// A switch for the board's power.
-const POWER = 1 << 10;
+        /// A switch for the board's power.
+        const POWER = 1 << 10;
     }
 }
 
@@ -45,6 +45,8 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     const NEEDS: Needs = Needs::empty();
     /// It restarts the board, which would end a log that the user has running.
     const REBOOTS: bool = false;
+    /// It changes nothing that another test looks at: no topic, stack, heap or line of `dmesg`.
+    const LEAVES_NO_TRACE: bool = false;
     /// The check that fails when there is no board.
     const CONNECT_CHECK: &str = "connect";
 
@@ -58,6 +60,11 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
 
     /// Whatever this journals is restored by the engine afterwards, however it ends.
     fn run(&self, bench: &Bench) -> impl Future<Output = Result<(), Stop>> + Send;
+
+    /// The uptime, in seconds, that it waits for before it looks at the board.
+    fn settle_seconds(&self) -> f64 {
+        0.0
+    }
 
     /// Reports that restore as checks, for a test whose verdict includes it.
     fn judge_restore(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
@@ -74,6 +81,14 @@ impl<T: Test> Job for T {
 
     fn reboots(&self) -> bool {
         T::REBOOTS
+    }
+
+    fn settles_at(&self) -> f64 {
+        self.settle_seconds()
+    }
+
+    fn leaves_no_trace(&self) -> bool {
+        T::LEAVES_NO_TRACE
     }
 }
 

@@ -224,6 +224,9 @@ pub struct RunInfo {
     /// The earlier run, or the folder of runs, that this one must be no worse than.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<PathBuf>,
+    /// A test may run before its turn. The summary and the reports keep the queue's order.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_reorder: bool,
 }
 
 /// A test's place in a run.
@@ -239,6 +242,17 @@ pub struct Planned {
     /// The profile spells it out, even if fmubench has a test of that name too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_profiles_own: bool,
+}
+
+impl Planned {
+    /// Puts what is known of each test in the order of the queue, whichever ran first. What is not
+    /// in the queue keeps its place.
+    pub fn sort<T>(queue: &[Self], results: &mut [T], name: impl Fn(&T) -> &str) {
+        let place = |result: &T| queue.iter().position(|planned| planned.test == name(result));
+        for queued in results.chunk_by_mut(|a, b| place(a).and(place(b)).is_some()) {
+            queued.sort_by_key(place);
+        }
+    }
 }
 
 /// Where the layers of one board put their events.

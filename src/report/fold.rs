@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::caveats::MAV_SEVERITY_WARNING;
 use super::results::{FORMAT, Message, Results, TestRecord, VERSION, Warnings};
-use crate::model::{Check, Event, EventKind, Measurement, Outcome, RunInfo, TestResult};
+use crate::model::{Check, Event, EventKind, Measurement, Outcome, Planned, RunInfo, TestResult};
 use crate::text;
 
 /// Of a test that is repeated, this many passes and skips are kept in full.
@@ -16,6 +16,7 @@ pub struct Fold {
     pub results: Results,
     /// `Event::t` at the start of the run.
     origin: f64,
+    may_reorder: bool,
 }
 
 impl Fold {
@@ -35,7 +36,7 @@ impl Fold {
             overrides: run.overrides.clone(),
             ..Results::default()
         };
-        Self { folder: run.folder.clone(), results, origin }
+        Self { folder: run.folder.clone(), results, origin, may_reorder: run.may_reorder }
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -43,7 +44,12 @@ impl Fold {
         let results = &mut self.results;
         results.seconds = t;
         match &event.kind {
-            EventKind::RunFinished { exit } => results.exit = Some(*exit),
+            EventKind::RunFinished { exit } => {
+                results.exit = Some(*exit);
+                if self.may_reorder {
+                    Planned::sort(&results.queue, &mut results.tests, |record| &record.test);
+                }
+            }
             EventKind::Identified(identity) => results.identity = Some(identity.clone()),
             EventKind::FirmwareSettled(firmware) => results.firmware = Some(firmware.clone()),
             EventKind::Probed(capabilities) => results.capabilities = Some(capabilities.clone()),

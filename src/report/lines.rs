@@ -3,8 +3,8 @@
 use super::caveats::{Caveat, Caveats};
 use crate::harness::Test;
 use crate::model::{
-    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Instruction, Outcome, RunInfo,
-    TestResult,
+    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Instruction, Outcome, Planned,
+    RunInfo, TestResult,
 };
 use crate::suite::BootHealth;
 use crate::text;
@@ -100,7 +100,12 @@ impl Lines {
                 head.into_iter().chain(items).chain(tail).collect()
             }
             EventKind::TestFinished(result) => self.finished(result),
-            EventKind::RunFinished { exit } => self.summary(*exit),
+            EventKind::RunFinished { exit } => {
+                if let Some(run) = self.run.as_ref().filter(|run| run.may_reorder) {
+                    Planned::sort(&run.queue, &mut self.results, |result| &result.test);
+                }
+                self.summary(*exit)
+            }
             _ => Vec::new(),
         }
     }

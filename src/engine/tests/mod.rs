@@ -13,6 +13,7 @@ mod getting;
 mod healthy_boards;
 mod jigs;
 mod keeping;
+mod ordering;
 mod panics;
 mod parameters;
 mod power;

@@ -48,6 +48,10 @@ impl Test for BootHealth {
     const NAME: &str = "boot_health";
     const ABOUT: &str = "Judge tasks, stacks, load, RAM, topics, sensors and the boot log";
 
+    fn settle_seconds(&self) -> f64 {
+        self.settle
+    }
+
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
         if let Err(error) = bench.shell().open().await {

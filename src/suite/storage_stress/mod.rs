@@ -53,6 +53,7 @@ pub struct StorageStress {
 impl Test for StorageStress {
     const NAME: &str = "storage_stress";
     const ABOUT: &str = "Measure the SD card's speed and latency, and verify what it stores";
+    const LEAVES_NO_TRACE: bool = true;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
