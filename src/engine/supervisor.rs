@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::audit::Audit;
@@ -142,10 +142,11 @@ impl Supervisor {
         }
         audit.revive().await;
         audit.free_shell().await;
+        let shell_idle_since = Instant::now();
         let is_cancelled = matches!(cut, Some(Cut::Cancelled));
         let restored = self.restore(job, (!is_cancelled).then_some(&audit)).await;
         if !is_cancelled {
-            audit.last_look().await;
+            audit.last_look(shell_idle_since).await;
         }
         (cut, restored)
     }

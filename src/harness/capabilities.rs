@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::time::sleep;
+
 use super::{Bench, OrFail, Stop};
 use crate::board::nsh::{Memory, Mounts, Unreadable};
 use crate::model::{BenchError, Deadline};
@@ -132,12 +134,17 @@ pub async fn has_card(bench: &Bench) -> Result<bool, Stop> {
 
 /// Waits until the board has been up for so long, and has started all that it has.
 pub async fn wait_for_uptime(bench: &Bench, uptime_s: f64) {
-    let uptime = bench.link().status(|status| status.uptime).unwrap_or_default().as_secs_f64();
-    if let Ok(wait) = Duration::try_from_secs_f64(uptime_s - uptime) {
-        bench.doing("letting the board settle");
-        let settled =
-            bench.link().until(|status| status.uptime.filter(|up| up.as_secs_f64() >= uptime_s));
-        // A simulator's clock may run slow, and then the wall clock will do.
-        Deadline::after(wait.saturating_mul(2)).wait(settled).await;
+    let link = bench.link();
+    let left = || {
+        let uptime = link.status(|status| status.uptime).unwrap_or_default();
+        Duration::try_from_secs_f64(uptime_s - uptime.as_secs_f64()).ok()
+    };
+    let Some(wait) = left() else { return };
+    bench.doing("letting the board settle");
+    // A simulator's clock may run slow, and then the wall clock will do.
+    let deadline = Deadline::after(wait.saturating_mul(2));
+    while let Some(left) = left().filter(|_| !deadline.has_passed()) {
+        sleep(left.clamp(link.patience() / 4, link.patience())).await;
+        link.round_trip(&deadline).await.ok();
     }
 }

@@ -40,12 +40,13 @@ async fn the_card_is_tested_during_the_wait_and_reported_in_its_place() {
     assert!(planned.map(|test| summary.find(test).unwrap()).is_sorted(), "{summary}");
     let results: serde_json::Value = serde_json::from_str(&ran.read("results.json")).unwrap();
     let stored = results["tests"].as_array().unwrap().iter().map(|it| it["test"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(stored), [&["preflight"][..], &planned].concat());
+    assert_eq!(stored.collect::<Vec<_>>(), [&["preflight"][..], &planned].concat());
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_order_stays_without_a_wait_or_without_leave_to_change_it() {
-    let cases: [(u64, fn(&mut Plan)); 5] = [
+    type Change = fn(&mut Plan);
+    let cases: [(u64, Change); 5] = [
         (40, |_| {}),
         (2, |plan| plan.may_reorder = false),
         (2, |plan| plan.tests[0].skipped = true),
