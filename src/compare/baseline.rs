@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use crate::board::nsh::{Topics, Unreadable, WorkQueues};
-use crate::model::{Check, EventKind, is_event_topic};
+use crate::model::{Check, EventKind, has_steady_rate, is_event_topic};
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -67,6 +67,9 @@ fn compare_topics(
     let mut compared = 0;
     for (key, &old) in before.rates.iter().filter(|(key, _)| !is_event_topic(key)) {
         let is_gone = advertised.is_some_and(|all| !all.rates.contains_key(key));
+        if !is_gone && !has_steady_rate(key) {
+            continue;
+        }
         found.extend(match after.rates.get(key) {
             None if old >= SLOW_HZ || is_gone => {
                 Some(check(&format!("uorb missing {key}"), false, format!("it was at {old} Hz")))

@@ -26,6 +26,7 @@ fn each_figure_is_judged_by_its_own_noise() {
         ("topic estimator_baro_bias#0", Some(14.0), Some(4.0), Some(Trend::Changed)),
         ("topic cpuload#0", Some(1.0), None, None),
         ("advertised cpuload#0", Some(1.0), None, Some(Trend::Worse)),
+        ("advertised estimator_sensor_bias#0", Some(1.0), None, Some(Trend::Worse)),
         ("advertised cpuload#0", None, Some(1.0), Some(Trend::Changed)),
         ("advertised logger_status#1", Some(1.0), None, Some(Trend::Changed)),
         ("stack navigator", Some(900.0), None, Some(Trend::Worse)),

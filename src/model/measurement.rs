@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::is_event_topic;
+use super::{has_steady_rate, is_event_topic};
 
 /// The percentage of RAM in use, where it had to be read from telemetry.
 pub const RAM_IN_USE: &str = "ram in use";
@@ -95,7 +95,11 @@ impl Measurement {
     /// For a figure about a topic's instance, such as `sensor_gyro#0`.
     #[must_use]
     pub fn of_topic(self, instance: &str) -> Self {
-        Self { better: self.better.filter(|_| !is_event_topic(instance)), ..self }
+        let is_judged = match self.kind {
+            MeasurementKind::TopicRate => has_steady_rate(instance),
+            _ => !is_event_topic(instance),
+        };
+        Self { better: self.better.filter(|_| is_judged), ..self }
     }
 
     #[must_use]

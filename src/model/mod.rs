@@ -31,6 +31,6 @@ pub use measurement::{Better, Measurement, MeasurementKind, RAM_IN_USE};
 pub use pose::Pose;
 pub use prompt::{Instruction, OperatorAction, Prompt, PromptId, PromptKind};
 pub use series::Series;
-pub use topics::is_event_topic;
+pub use topics::{has_steady_rate, is_event_topic};
 pub use unit::{Production, Unit};
 pub use wait::{Deadline, within};

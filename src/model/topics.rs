@@ -8,12 +8,6 @@ const EVENT_TOPICS: &[&str] = &[
     "actuator_test",
     "dataman_request",
     "dataman_response",
-    // An estimator's biases are published when they change (`src/modules/ekf2/EKF2.cpp`).
-    "estimator_baro_bias",
-    "estimator_ev_pos_bias",
-    "estimator_gnss_hgt_bias",
-    "estimator_rng_hgt_bias",
-    "estimator_sensor_bias",
     "event",
     "home_position",
     "led_control",
@@ -34,4 +28,11 @@ const EVENT_TOPICS: &[&str] = &[
 /// `instance` is a topic's name, with or without a number such as `#0`.
 pub fn is_event_topic(instance: &str) -> bool {
     instance.split('#').next().is_some_and(|topic| EVENT_TOPICS.contains(&topic))
+}
+
+/// An estimator publishes a bias whenever it has changed (`src/modules/ekf2/EKF2.cpp`), so that
+/// rate falls as the estimate settles.
+pub fn has_steady_rate(instance: &str) -> bool {
+    let topic = instance.split('#').next().unwrap_or(instance);
+    !(is_event_topic(topic) || topic.starts_with("estimator_") && topic.ends_with("_bias"))
 }
