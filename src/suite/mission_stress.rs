@@ -94,8 +94,8 @@ impl Round<'_> {
         loop {
             let items: Vec<_> = (0..*count).map(|seq| waypoint(seq, self.iteration)).collect();
             self.bench.board.journal_our_mission(&items).await?;
-            match mission::upload(self.link, &items, &|done, total| self.advance(done, total)).await
-            {
+            let on_progress = |done, total| self.advance(done, total);
+            match mission::upload_ahead(self.link, &items, &on_progress).await {
                 Err(full @ UploadError::NoSpace(_)) if *count * 3 / 4 >= FEWEST_ITEMS => {
                     *count = *count * 3 / 4;
                     self.bench.warn(format_args!("{full}; trying {count}"));

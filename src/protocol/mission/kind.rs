@@ -30,7 +30,7 @@ impl Kind {
         items: &[Item],
         on_progress: OnProgress<'_>,
     ) -> Result<(), UploadError> {
-        upload_plan(link, self.on_the_wire(), items, on_progress).await
+        upload_plan(link, self.on_the_wire(), items, 1, on_progress).await
     }
 
     pub async fn clear(self, link: &Link) -> Result<(), BenchError> {

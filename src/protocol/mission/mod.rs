@@ -30,7 +30,7 @@ const MISSION_REQUEST: u32 = 40;
 /// A transfer that was left open, on any link, blocks the next one for 5 s.
 const BUSY: Duration = Duration::from_secs(6);
 const ASKS_BEFORE_CANCELLING: u32 = 4;
-/// So many fit a UART's buffer of 300 bytes.
+/// So many take 300 bytes, half of a telemetry UART's usual buffer.
 const ITEMS_IN_FLIGHT: u16 = 6;
 
 #[derive(Debug, thiserror::Error)]
@@ -64,7 +64,17 @@ pub async fn upload(
     items: &[Item],
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
-    upload_plan(link, MISSION, items, on_progress).await
+    upload_plan(link, MISSION, items, 1, on_progress).await
+}
+
+/// As [`upload`], but with a few items sent before PX4 asks for them. It is for items that are known
+/// to be acceptable: after a refusal, PX4 reports an error for each one that is still on its way.
+pub async fn upload_ahead(
+    link: &Link,
+    items: &[Item],
+    on_progress: OnProgress<'_>,
+) -> Result<(), UploadError> {
+    upload_plan(link, MISSION, items, ITEMS_IN_FLIGHT, on_progress).await
 }
 
 pub async fn clear(link: &Link) -> Result<(), BenchError> {
@@ -75,6 +85,7 @@ async fn upload_plan(
     link: &Link,
     kind: MavMissionType,
     items: &[Item],
+    window: u16,
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
     let count = u16::try_from(items.len()).map_err(|_| UploadError::NoSpace(items.len()))?;
@@ -109,31 +120,32 @@ async fn upload_plan(
     let (mut inbox, started) =
         opened.map_err(|stall| refusal.map_or(stall.into(), |r| refused("the upload", r)))?;
     started?;
-    send_items(link, kind, &mut inbox, items, on_progress).await
+    send_items(link, kind, &mut inbox, items, window, on_progress).await
 }
 
-/// PX4 ignores an item that is not the next, so a few are sent before it asks, until one is lost.
+/// PX4 ignores an item that is not the next, so `window` items may be on their way, until one is lost.
 /// The last always waits for its request: it alone may be answered by an acceptance.
 async fn send_items(
     link: &Link,
     kind: MavMissionType,
     inbox: &mut Inbox,
     items: &[Item],
+    mut window: u16,
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
     let count = items.len() as u16;
     let last = count.saturating_sub(1);
-    let (mut seq, mut unsent, mut in_flight) = (0, 0, ITEMS_IN_FLIGHT);
+    let (mut seq, mut first_unsent) = (0, 0);
     while seq < count {
         let send = |attempt| {
             if attempt > 0 {
-                (unsent, in_flight) = (seq, 1);
+                (first_unsent, window) = (seq, 1);
             }
-            let end = seq.saturating_add(in_flight).min(last).max(seq + 1);
-            for (place, item) in (0..end).zip(items).skip(unsent.max(seq).into()) {
+            let end = seq.saturating_add(window).min(last).max(seq + 1);
+            for (place, item) in (0..end).zip(items).skip(first_unsent.max(seq).into()) {
                 link.send_encoded::<MISSION_ITEM_INT_DATA>(item.encode(kind, place, link.target()));
             }
-            unsent = end;
+            first_unsent = end;
         };
         // A lost request is made up for by a later one.
         let onward = seq + 1..=seq.saturating_add(ITEMS_IN_FLIGHT).min(last);
