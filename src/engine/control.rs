@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio_util::sync::CancellationToken;
 
 use crate::harness::PlannedTest;
+use crate::model::Capabilities;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Control {
@@ -34,11 +35,12 @@ impl Control {
 
     /// If the first test would wait for a board that has been up for only `uptime_s`, moves one that
     /// leaves no trace in front of it. Gives that one's name.
-    pub fn fill_the_wait(&self, uptime_s: f64) -> Option<String> {
+    pub fn fill_the_wait(&self, uptime_s: f64, board: &Capabilities) -> Option<String> {
         let queue = &mut self.lock().queue;
         let job = |test: &PlannedTest| test.job().ok().filter(|_| !test.skipped);
-        queue.front().and_then(job).filter(|first| uptime_s < first.settles_at())?;
-        let place = queue.iter().position(|it| job(it).is_some_and(|it| it.leaves_no_trace()))?;
+        queue.front().and_then(job).filter(|first| uptime_s < first.settle_seconds())?;
+        let fits = |test| job(test).is_some_and(|job| job.leaves_no_trace(board));
+        let place = queue.iter().position(fits)?;
         let moved = queue.remove(place)?;
         let name = moved.kind.name().to_owned();
         queue.push_front(moved);

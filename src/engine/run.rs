@@ -15,7 +15,8 @@ use crate::host::clock;
 use crate::jobs::preflight::{self, Gate};
 use crate::jobs::restore;
 use crate::model::{
-    BenchError, EventKind, Exit, Firmware, GATE, Outcome, Planned, RunInfo, TestResult, Unit,
+    BenchError, Capabilities, EventKind, Exit, Firmware, GATE, Outcome, Planned, RunInfo,
+    TestResult, Unit,
 };
 use crate::profile::overrides;
 use crate::report::folders;
@@ -49,7 +50,7 @@ impl Run {
         let exit = match Box::pin(self.admit(&folder)).await {
             Ok(firmware) => {
                 let capabilities = self.context.board.capabilities().await;
-                self.context.events.emit(EventKind::Probed(capabilities));
+                self.context.events.emit(EventKind::Probed(capabilities.clone()));
                 if let Err(cause) = self.context.board.event_table().await {
                     self.context
                         .events
@@ -63,6 +64,7 @@ impl Run {
                             .warn(format_args!("crash reports are not watched: {error}"));
                     })
                     .is_ok();
+                self.fill_the_wait(&capabilities);
                 self.run_queue(&RunState { folder, firmware, watch_card }).await
             }
             Err(exit) => exit,
@@ -207,17 +209,20 @@ impl Run {
         folders::stamp(folder, &identity, firmware).map_err(unwritable).or_fail("firmware.json")
     }
 
+    fn fill_the_wait(&self, capabilities: &Capabilities) {
+        if self.plan.may_reorder
+            && let Some(uptime) = self.context.board.link().status(|status| status.uptime)
+            && let Some(test) = self.control.fill_the_wait(uptime.as_secs_f64(), capabilities)
+        {
+            self.context.events.note(format_args!("{test} runs first, while the board settles"));
+        }
+    }
+
     async fn run_queue(&self, state: &RunState) -> Exit {
         let mut outcomes = Vec::new();
         let mut restored = true;
         // Those of an earlier run are not this one's to remove.
         self.context.board.take_own_logs();
-        if self.plan.may_reorder
-            && let Some(uptime) = self.context.board.link().status(|status| status.uptime)
-            && let Some(test) = self.control.fill_the_wait(uptime.as_secs_f64())
-        {
-            self.context.events.note(format_args!("{test} runs first, while the board settles"));
-        }
         while let Some(test) = self.control.next_test().or_else(|| self.repeat(&outcomes)) {
             let started = Instant::now();
             let result = match self.obstacle(&test, restored, &outcomes) {

@@ -142,11 +142,11 @@ impl Supervisor {
         }
         audit.revive().await;
         audit.free_shell().await;
-        let shell_idle_since = Instant::now();
+        let job_ended_at = Instant::now();
         let is_cancelled = matches!(cut, Some(Cut::Cancelled));
         let restored = self.restore(job, (!is_cancelled).then_some(&audit)).await;
         if !is_cancelled {
-            audit.last_look(shell_idle_since).await;
+            audit.last_look(job_ended_at).await;
         }
         (cut, restored)
     }

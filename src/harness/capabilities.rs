@@ -38,7 +38,7 @@ pub async fn query(
 }
 
 /// As [`query`], for a caller that needs `parse` to read it: a lossy link gets more tries.
-pub async fn query_for<T>(
+pub async fn query_parsable<T>(
     bench: &Bench,
     check: &str,
     line: &str,
@@ -82,7 +82,7 @@ pub async fn require_real_devices(bench: &Bench) -> Result<(), Stop> {
 
 /// `None` if the build has no `free`.
 pub async fn memory(bench: &Bench, check: &str) -> Result<Option<Memory>, Stop> {
-    let output = query_for(bench, check, "free", COMMAND_LIMIT, Memory::parse).await?;
+    let output = query_parsable(bench, check, "free", COMMAND_LIMIT, Memory::parse).await?;
     output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(check)
 }
 
@@ -144,7 +144,8 @@ pub async fn wait_for_uptime(bench: &Bench, uptime_s: f64) {
     // A simulator's clock may run slow, and then the wall clock will do.
     let deadline = Deadline::after(wait.saturating_mul(2));
     while let Some(left) = left().filter(|_| !deadline.has_passed()) {
-        sleep(left.clamp(link.patience() / 4, link.patience())).await;
+        let patience = link.patience();
+        sleep(left.clamp(patience / 4, patience)).await;
         link.round_trip(&deadline).await.ok();
     }
 }

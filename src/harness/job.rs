@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Bench, Stop};
 use crate::board::restore::{Restored, Unrestored};
+use crate::model::Capabilities;
 
 pub trait Job: Send + Sync {
     fn start<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<(), Stop>>;
@@ -23,12 +24,13 @@ pub trait Job: Send + Sync {
     }
 
     /// It waits until the board has been up for so many seconds.
-    fn settles_at(&self) -> f64 {
+    fn settle_seconds(&self) -> f64 {
         0.0
     }
 
-    /// It changes nothing that another job looks at, so it may run while that one would wait.
-    fn leaves_no_trace(&self) -> bool {
+    /// On such a board it changes nothing that another job looks at, so it may run while that one
+    /// would wait.
+    fn leaves_no_trace(&self, _board: &Capabilities) -> bool {
         false
     }
 

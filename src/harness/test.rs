@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Bench, Job, Stop};
 use crate::board::restore::{Restored, Unrestored};
-use crate::model::BenchError;
+use crate::model::{BenchError, Capabilities};
 
 bitflags::bitflags! {
     /// What a test needs beyond one link to a board.
@@ -45,8 +45,6 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     const NEEDS: Needs = Needs::empty();
     /// It restarts the board, which would end a log that the user has running.
     const REBOOTS: bool = false;
-    /// It changes nothing that another test looks at: no topic, stack, heap or line of `dmesg`.
-    const LEAVES_NO_TRACE: bool = false;
     /// The check that fails when there is no board.
     const CONNECT_CHECK: &str = "connect";
 
@@ -66,6 +64,11 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
         0.0
     }
 
+    /// On such a board it changes no topic, stack, heap or line of `dmesg`.
+    fn leaves_no_trace(&self, _board: &Capabilities) -> bool {
+        false
+    }
+
     /// Reports that restore as checks, for a test whose verdict includes it.
     fn judge_restore(&self, _bench: &Bench, _restore: &Result<Restored, Unrestored>) {}
 }
@@ -83,12 +86,12 @@ impl<T: Test> Job for T {
         T::REBOOTS
     }
 
-    fn settles_at(&self) -> f64 {
-        self.settle_seconds()
+    fn settle_seconds(&self) -> f64 {
+        Test::settle_seconds(self)
     }
 
-    fn leaves_no_trace(&self) -> bool {
-        T::LEAVES_NO_TRACE
+    fn leaves_no_trace(&self, board: &Capabilities) -> bool {
+        Test::leaves_no_trace(self, board)
     }
 }
 

@@ -166,7 +166,8 @@ async fn read(bench: &Bench, [shell, status, free, parse]: &[String; 4]) -> Resu
     let output = bench.shell().query_readable("mavlink status", COMMAND_LIMIT, is_readable);
     let output = output.await.or_fail(status)?;
     let instances = MavlinkStatus::parse(&output.raw).or_fail(status)?.instances.len();
-    let output = capabilities::query_for(bench, free, "free", COMMAND_LIMIT, Memory::parse).await?;
+    let output =
+        capabilities::query_parsable(bench, free, "free", COMMAND_LIMIT, Memory::parse).await?;
     let memory = output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(parse)?;
     Ok(Reading { instances, ram_used: memory.map(|memory| memory.used) })
 }

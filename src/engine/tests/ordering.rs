@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::fixture::{Fixture, Ran};
 use crate::engine::{Command, Plan};
 use crate::model::{EventKind, Exit};
-use crate::virtual_board::Config;
+use crate::virtual_board::{Config, Defect};
 
 const TESTS: &str = "boot_health; param_stress iterations=1; storage_stress";
 
@@ -57,4 +57,12 @@ async fn the_order_stays_without_a_wait_or_without_leave_to_change_it() {
         let ran = run(&up_for(uptime), change).await;
         assert_eq!(finished(&ran), ["boot_health", "param_stress", "storage_stress"]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_card_that_is_tested_by_a_copy_waits_its_turn() {
+    let fixture = up_for(2);
+    fixture.board.inject(Defect::NoSdBench);
+    let ran = run(&fixture, |_| {}).await;
+    assert_eq!(finished(&ran), ["boot_health", "param_stress", "storage_stress"]);
 }

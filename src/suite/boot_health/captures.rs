@@ -107,7 +107,8 @@ async fn capture<T>(
     parse: Parse<T>,
 ) -> Result<Option<(T, usize)>, Stop> {
     let Some(output) =
-        capabilities::query_for(bench, check, command, Duration::from_secs(limit_s), parse).await?
+        capabilities::query_parsable(bench, check, command, Duration::from_secs(limit_s), parse)
+            .await?
     else {
         return Ok(None);
     };

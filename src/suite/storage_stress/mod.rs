@@ -9,13 +9,15 @@ use clap::value_parser;
 use self::file_copy::FileCopy;
 use crate::board::nsh::{SdBench, SdStress};
 use crate::harness::{Bench, OrFail, Stop, Test, capabilities, options};
-use crate::model::{Measurement, MeasurementKind};
+use crate::model::{Capabilities, Measurement, MeasurementKind};
 use crate::protocol::ftp::Ftp;
 
 /// `sd_stress` works in these, and fails if they exist (`src/systemcmds/sd_stress/sd_stress.cpp`).
 const STRESS_FOLDERS: [&str; 2] = ["stress", "moved"];
 /// A figure within this factor of its limit gets a warning.
 const WARNING_FACTOR: f64 = 4.0;
+/// Until this uptime, the logger's start and the first autosave may be using the card.
+const CARD_IDLE_S: f64 = 4.0;
 
 #[derive(Debug, clap::Args)]
 pub struct StorageStress {
@@ -53,12 +55,17 @@ pub struct StorageStress {
 impl Test for StorageStress {
     const NAME: &str = "storage_stress";
     const ABOUT: &str = "Measure the SD card's speed and latency, and verify what it stores";
-    const LEAVES_NO_TRACE: bool = true;
+
+    /// `sd_bench` and `sd_stress` are tasks of their own. A copy uses the stacks of nsh and MAVLink.
+    fn leaves_no_trace(&self, board: &Capabilities) -> bool {
+        board.commands.as_ref().is_some_and(|commands| commands.contains("sd_bench"))
+    }
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         bench.heartbeat("connect", bench.link()).await?;
         bench.shell().open().await.or_fail("shell open")?;
         capabilities::require_card(bench).await?;
+        capabilities::wait_for_uptime(bench, CARD_IDLE_S).await;
         if capabilities::has(bench, "probe", "sd_bench -x").await? {
             self.benchmark(bench).await?;
         } else {
