@@ -151,6 +151,12 @@ mod tests {
     }
 
     #[test]
+    fn a_bias_that_has_settled_is_published_less_often() {
+        let rows = |rate| format!("estimator_baro_bias 0 1 {rate} 1 8\ngyro 0 1 800 1 8\n");
+        assert!(failures(&rows(14), &rows(4)).is_empty());
+    }
+
+    #[test]
     fn a_baseline_without_rows_fails() {
         assert_eq!(failures("", "gyro 0 1 800 1 8\n"), ["baseline uorb old"]);
     }

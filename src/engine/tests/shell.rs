@@ -1,5 +1,6 @@
 //! The shell does no harm, and gives a command's output whole, whatever the board's habits.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
@@ -9,7 +10,7 @@ use crate::engine::{Command, Engine, ShellMode};
 use crate::link::Link;
 use crate::model::{BenchError, Deadline, EventKind, Exit};
 use crate::protocol::shell::{Output, Shell};
-use crate::virtual_board::{Config, Defect, Quirk};
+use crate::virtual_board::{Channel, Config, Defect, Port, Quirk};
 
 const HABITS: [&[Quirk]; 5] = [
     &[],
@@ -165,5 +166,25 @@ async fn a_failure_after_the_boot_logs_own_prompt_is_seen_with_any_echo() {
         fixture.run("boot_health").await.assert(Exit::Passed, "[PASS] boot log");
         fixture.board.inject(Defect::DatamanDead);
         fixture.run("boot_health").await.assert_failed("boot log", "data manager file");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn damaged_output_is_asked_for_more_often_while_it_cannot_be_read() {
+    let radio = Channel { loss: 0.2, ..Config::default().radio };
+    let mut fixture = Fixture::new(Config { radio, ..Config::default() });
+    fixture.ports.0 = Port::Radio;
+    let engine = fixture.engine();
+    let link = &engine.links[0];
+    link.round_trip(&Deadline::after(Duration::from_secs(20))).await.unwrap();
+    let shell = Shell::new(link, None);
+
+    // It is first asked after the fifth capture, and the twelfth is the last.
+    for (readable_at, expected) in [(1, 1), (3, 3), (usize::MAX, 7)] {
+        let asked = Cell::new(0);
+        let is_readable = |_: &str| asked.replace(asked.get() + 1) + 1 == readable_at;
+        let output = shell.query_readable("param show -a", Duration::from_mins(1), is_readable);
+        assert!(!output.await.unwrap().is_whole());
+        assert_eq!(asked.get(), expected);
     }
 }
