@@ -46,7 +46,7 @@ impl Px4 {
         command.args(["-c", GUARD]).args([&work, &build().join("bin/px4")]);
         command.args(["-d", "-i", &INSTANCE.to_string()]).arg(build().join("etc"));
         command.env("PX4_SYS_AUTOSTART", "10040").env("PX4_SIMULATOR", "sihsim");
-        command.current_dir(work).stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0);
+        command.current_dir(work).stdin(Stdio::piped()).stderr(Stdio::null()).process_group(0);
         Self(command.spawn().unwrap())
     }
 }
