@@ -64,7 +64,7 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
         0.0
     }
 
-    /// On such a board it changes no topic, stack, heap or line of `dmesg`.
+    /// On such a board it changes no topic, stack or heap, and itself prints nothing to `dmesg`.
     fn leaves_no_trace(&self, _board: &Capabilities) -> bool {
         false
     }
