@@ -229,6 +229,20 @@ pub struct RunInfo {
     pub may_reorder: bool,
 }
 
+impl RunInfo {
+    /// Puts what is known of each test in the order of the queue, whichever ran first. What is not
+    /// in the queue keeps its place.
+    pub fn restore_order<T>(&self, results: &mut [T], name: impl Fn(&T) -> &str) {
+        if !self.may_reorder {
+            return;
+        }
+        let place = |result: &T| self.queue.iter().position(|planned| planned.test == name(result));
+        for queued in results.chunk_by_mut(|a, b| place(a).and(place(b)).is_some()) {
+            queued.sort_by_key(place);
+        }
+    }
+}
+
 /// A test's place in a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Planned {
@@ -242,17 +256,6 @@ pub struct Planned {
     /// The profile spells it out, even if fmubench has a test of that name too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_profiles_own: bool,
-}
-
-impl Planned {
-    /// Puts what is known of each test in the order of the queue, whichever ran first. What is not
-    /// in the queue keeps its place.
-    pub fn sort<T>(queue: &[Self], results: &mut [T], name: impl Fn(&T) -> &str) {
-        let place = |result: &T| queue.iter().position(|planned| planned.test == name(result));
-        for queued in results.chunk_by_mut(|a, b| place(a).and(place(b)).is_some()) {
-            queued.sort_by_key(place);
-        }
-    }
 }
 
 /// Where the layers of one board put their events.

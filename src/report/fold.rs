@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::caveats::MAV_SEVERITY_WARNING;
 use super::results::{FORMAT, Message, Results, TestRecord, VERSION, Warnings};
-use crate::model::{Check, Event, EventKind, Measurement, Outcome, Planned, RunInfo, TestResult};
+use crate::model::{Check, Event, EventKind, Measurement, Outcome, RunInfo, TestResult};
 use crate::text;
 
 /// Of a test that is repeated, this many passes and skips are kept in full.
@@ -16,7 +16,7 @@ pub struct Fold {
     pub results: Results,
     /// `Event::t` at the start of the run.
     origin: f64,
-    may_reorder: bool,
+    run: RunInfo,
 }
 
 impl Fold {
@@ -36,7 +36,7 @@ impl Fold {
             overrides: run.overrides.clone(),
             ..Results::default()
         };
-        Self { folder: run.folder.clone(), results, origin, may_reorder: run.may_reorder }
+        Self { folder: run.folder.clone(), results, origin, run: run.clone() }
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -46,9 +46,7 @@ impl Fold {
         match &event.kind {
             EventKind::RunFinished { exit } => {
                 results.exit = Some(*exit);
-                if self.may_reorder {
-                    Planned::sort(&results.queue, &mut results.tests, |record| &record.test);
-                }
+                self.run.restore_order(&mut results.tests, |record| &record.test);
             }
             EventKind::Identified(identity) => results.identity = Some(identity.clone()),
             EventKind::FirmwareSettled(firmware) => results.firmware = Some(firmware.clone()),

@@ -3,8 +3,8 @@
 use super::caveats::{Caveat, Caveats};
 use crate::harness::Test;
 use crate::model::{
-    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Instruction, Outcome, Planned,
-    RunInfo, TestResult,
+    Check, EventKind, Exit, FirmwareVersion, GATE, Identity, Instruction, Outcome, RunInfo,
+    TestResult,
 };
 use crate::suite::BootHealth;
 use crate::text;
@@ -101,8 +101,8 @@ impl Lines {
             }
             EventKind::TestFinished(result) => self.finished(result),
             EventKind::RunFinished { exit } => {
-                if let Some(run) = self.run.as_ref().filter(|run| run.may_reorder) {
-                    Planned::sort(&run.queue, &mut self.results, |result| &result.test);
+                if let Some(run) = &self.run {
+                    run.restore_order(&mut self.results, |result| &result.test);
                 }
                 self.summary(*exit)
             }
