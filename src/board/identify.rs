@@ -169,9 +169,8 @@ impl Board {
     }
 
     async fn ver_all(&self) -> Result<Version, BenchError> {
-        let output =
-            self.shell.query_readable("ver all", VER_LIMIT, |raw| Version::parse(raw).is_ok());
-        Version::parse(&output.await?.raw).map_err(BenchError::board)
+        let output = self.shell.query_parsable("ver all", VER_LIMIT, Version::parse).await?;
+        Version::parse(&output.raw).map_err(BenchError::board)
     }
 
     fn claim(&self, guid: &Guid) -> Result<(), ConnectError> {

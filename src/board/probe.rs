@@ -44,8 +44,8 @@ impl Board {
 
     /// The commands that `help` lists now, less any whose line the link has lost.
     pub async fn commands(&self) -> Result<Help, BenchError> {
-        let output = self.shell.query_readable("help", LIMIT, |raw| Help::parse(raw).is_ok());
-        Ok(Help::parse(&output.await?.raw)?)
+        let output = self.shell.query_parsable("help", LIMIT, Help::parse).await?;
+        Ok(Help::parse(&output.raw)?)
     }
 
     /// Whether the build has a command that `refusal` says was not found. nsh says that too of one

@@ -19,8 +19,8 @@ const EXPORT_PAUSE: Duration = Duration::from_millis(700);
 impl Board {
     /// Names the parameters that are not at their defaults, and adds to `listed` those that it lacks.
     pub async fn stored_params(&self, listed: &mut Params) -> Result<Vec<String>, BenchError> {
-        let is_readable = |raw: &str| ParamShow::parse(raw).is_ok();
-        let output = self.shell.query_readable("param show -c", SHOW_LIMIT, is_readable).await?;
+        let output =
+            self.shell.query_parsable("param show -c", SHOW_LIMIT, ParamShow::parse).await?;
         let shown = ParamShow::parse(&output.raw)
             .map_err(|cause| BenchError::board(format_args!("{cause}: {}", output.summary())))?;
         let names: Vec<_> = shown.params.into_keys().filter(|name| is_name(name)).collect();

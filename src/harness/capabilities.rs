@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::{Bench, OrFail, Stop};
-use crate::board::nsh::{Memory, Mounts, Unreadable};
+use crate::board::nsh::{MavlinkStatus, Memory, Mounts, Unreadable};
 use crate::model::{BenchError, Deadline};
 use crate::protocol::shell::Output;
 
@@ -45,8 +45,7 @@ pub async fn query_parsable<T>(
     limit: Duration,
     parse: fn(&str) -> Result<T, Unreadable>,
 ) -> Result<Option<Output>, Stop> {
-    let output = bench.shell().query_readable(line, limit, |raw| parse(raw).is_ok());
-    if_built(bench, check, line, output).await
+    if_built(bench, check, line, bench.shell().query_parsable(line, limit, parse)).await
 }
 
 /// Skips on a board whose build leaves out `command` because the design has no such `part`.
@@ -84,6 +83,17 @@ pub async fn require_real_devices(bench: &Bench) -> Result<(), Stop> {
 pub async fn memory(bench: &Bench, check: &str) -> Result<Option<Memory>, Stop> {
     let output = query_parsable(bench, check, "free", COMMAND_LIMIT, Memory::parse).await?;
     output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(check)
+}
+
+/// Every build that can be reached has `mavlink status`.
+pub async fn mavlink_status(
+    bench: &Bench,
+    stall_check: &str,
+    parse_check: &str,
+) -> Result<MavlinkStatus, Stop> {
+    let output =
+        bench.shell().query_parsable("mavlink status", COMMAND_LIMIT, MavlinkStatus::parse);
+    MavlinkStatus::parse(&output.await.or_fail(stall_check)?.raw).or_fail(parse_check)
 }
 
 /// The cause, for what could not be tested without `line`.

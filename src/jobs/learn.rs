@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use crate::board::nsh::{Memory, Top};
+use crate::board::nsh::{Memory, Top, Unreadable};
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::options::Band;
 use crate::harness::{Access, Bench, Job, OrFail, Stop, Test};
@@ -80,15 +80,23 @@ impl Learn {
 
 /// A build without `top` or `free` keeps the default limit.
 async fn health_options(bench: &Bench) -> Result<Vec<String>, Stop> {
-    let query = async |line| bench.shell().query(line, COMMAND_LIMIT).await.or_fail(line);
-    let idle = Top::parse(&query("top once").await?.raw).ok().and_then(|top| top.idle_percent);
-    let memory = Memory::parse(&query("free").await?.raw).ok();
+    let idle = try_reading(bench, "top once", Top::parse).await?.and_then(|top| top.idle_percent);
+    let memory = try_reading(bench, "free", Memory::parse).await?;
     let free = memory.map(|memory| 100.0 * memory.free as f64 / memory.total.max(1) as f64);
     let option = |(name, percent): (&str, Option<f64>)| {
         let (percent, limit) = (percent?, (percent? * SPARE_KEPT).max(LEAST_SPARE));
         Some(format!("\"{name}\": {limit:.0}, // percent; it had {percent:.0}"))
     };
     Ok([("min-idle", idle), ("min-free-ram", free)].into_iter().filter_map(option).collect())
+}
+
+async fn try_reading<T>(
+    bench: &Bench,
+    line: &str,
+    parse: fn(&str) -> Result<T, Unreadable>,
+) -> Result<Option<T>, Stop> {
+    let output = bench.shell().query_parsable(line, COMMAND_LIMIT, parse).await.or_fail(line)?;
+    Ok(parse(&output.raw).ok())
 }
 
 /// A scan can upset a sensor, so a board that may be flying gets none.

@@ -25,6 +25,8 @@ const HOST_SYSTEM: u32 = 254;
 /// PX4 serves requests every 10 ms, but a card or a busy host can hold it up for longer.
 const MIN_PATIENCE: Duration = Duration::from_millis(200);
 const MAX_PATIENCE: Duration = Duration::from_secs(4);
+/// A probe and its answer take longer than this at 57600 baud.
+const FAST_ROUND_TRIP: Duration = Duration::from_millis(10);
 /// A radio can fade for a few seconds and be sound.
 const MIN_SILENCE: Duration = Duration::from_secs(5);
 
@@ -198,6 +200,11 @@ impl Link {
     pub fn patience(&self) -> Duration {
         let round_trip = self.status(|status| status.round_trip).unwrap_or(MIN_PATIENCE);
         (round_trip * 2 + MIN_PATIENCE / 2).clamp(MIN_PATIENCE, MAX_PATIENCE)
+    }
+
+    /// Whether it is USB or as quick. The board's buffers then empty faster than requests fill them.
+    pub fn is_fast(&self) -> bool {
+        self.status(|status| status.round_trip).is_some_and(|it| it < FAST_ROUND_TRIP)
     }
 
     /// How long an exchange may go without progress before it has stalled.

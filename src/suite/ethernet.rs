@@ -107,8 +107,8 @@ impl Ethernet {
 }
 
 async fn read(bench: &Bench) -> Result<Option<Port>, Stop> {
-    let output = bench.shell().query("ifconfig", COMMAND_LIMIT).await.or_fail("link")?;
-    Ok(Port::parse(&output.raw).ok())
+    let output = bench.shell().query_parsable("ifconfig", COMMAND_LIMIT, Port::parse).await;
+    Ok(Port::parse(&output.or_fail("link")?.raw).ok())
 }
 
 async fn mavlink_port(bench: &Bench) -> Result<u16, Stop> {

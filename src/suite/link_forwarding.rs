@@ -7,7 +7,7 @@ use mavlink::dialects::common::MEMORY_VECT_DATA;
 use tokio::time::{Instant, interval, sleep};
 
 use crate::board::nsh::MavlinkStatus;
-use crate::harness::capabilities::COMMAND_LIMIT;
+use crate::harness::capabilities::mavlink_status;
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
 use crate::link::{Link, Status};
 use crate::model::{Deadline, Measurement};
@@ -201,15 +201,4 @@ async fn download_beside_shell(bench: &Bench, link: &Link) -> Result<MavlinkStat
     let ((), (calls, status)) = tokio::try_join!(download, shell)?;
     bench.pass("phase3_shell", format_args!("{calls} `mavlink status` call(s) answered meanwhile"));
     Ok(status)
-}
-
-async fn mavlink_status(
-    bench: &Bench,
-    stall_check: &str,
-    parse_check: &str,
-) -> Result<MavlinkStatus, Stop> {
-    let is_readable = |raw: &str| MavlinkStatus::parse(raw).is_ok();
-    let output = bench.shell().query_readable("mavlink status", COMMAND_LIMIT, is_readable);
-    let output = output.await.or_fail(stall_check)?;
-    MavlinkStatus::parse(&output.raw).or_fail(parse_check)
 }

@@ -25,7 +25,7 @@ pub struct ParamStress {
     /// The parameter that the test changes; it is put back afterwards
     #[arg(long, default_value = "SDLOG_UTC_OFFSET", value_parser = scratch_name)]
     param: String,
-    /// Leave out the reboot, and so the proof that a value lasts
+    /// Do not reboot; the test then does not check that a saved value lasts
     #[arg(long)]
     skip_reboot: bool,
 }
@@ -112,7 +112,7 @@ impl ParamStress {
         bench.board.save_params().await.or_fail("persistence_save")?;
         let shown = bench
             .shell()
-            .query(&format!("param show {name}"), COMMAND_LIMIT)
+            .query_parsable(&format!("param show {name}"), COMMAND_LIMIT, ParamShow::parse)
             .await
             .or_fail("persistence_save")?;
         let row = ParamShow::parse(&shown.raw).or_fail("persistence_save")?.params.remove(name);
@@ -136,8 +136,9 @@ impl ParamStress {
     async fn judge_the_others(&self, bench: &Bench, mut before: Params) -> Result<(), Stop> {
         const CHECK: &str = "persistence_others";
         let on_progress = |done, total| bench.advance("parameter", done, total);
-        let now = params::download(bench.link(), &on_progress).await.or_fail(CHECK)?;
         before.remove(&self.param);
+        let now =
+            params::download_again(bench.link(), &before, &on_progress).await.or_fail(CHECK)?;
         let lost: Vec<_> = tuning::changed(&before, &now).cloned().collect();
         if lost.is_empty() {
             bench.pass(CHECK, "the reboot changed no other parameter");

@@ -6,7 +6,7 @@ use clap::value_parser;
 use tokio::time::sleep;
 
 use crate::board::Expected;
-use crate::board::nsh::{MavlinkStatus, Memory};
+use crate::board::nsh::Memory;
 use crate::harness::capabilities::{self, COMMAND_LIMIT};
 use crate::harness::{Bench, Needs, OrFail, Stop, Test, options};
 use crate::host::switch::Position;
@@ -162,10 +162,7 @@ impl UsbReplug {
 /// `mavlink status` comes first, because its first call allocates statistics.
 async fn read(bench: &Bench, [shell, status, free, parse]: &[String; 4]) -> Result<Reading, Stop> {
     bench.shell().open().await.or_fail(shell)?;
-    let is_readable = |raw: &str| MavlinkStatus::parse(raw).is_ok();
-    let output = bench.shell().query_readable("mavlink status", COMMAND_LIMIT, is_readable);
-    let output = output.await.or_fail(status)?;
-    let instances = MavlinkStatus::parse(&output.raw).or_fail(status)?.instances.len();
+    let instances = capabilities::mavlink_status(bench, status, status).await?.instances.len();
     let output =
         capabilities::query_parsable(bench, free, "free", COMMAND_LIMIT, Memory::parse).await?;
     let memory = output.map(|output| Memory::parse(&output.raw)).transpose().or_fail(parse)?;

@@ -1,12 +1,14 @@
 //! Parameter files, saved from one board and loaded on another.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::fixture::{Fixture, Ran};
 use crate::engine::Command;
 use crate::jobs::params::{Diff, Extras, Load, ParamFile, Save};
-use crate::model::{EventKind, Exit};
-use crate::virtual_board::{Defect, Port};
+use crate::model::{BenchError, Deadline, EventKind, Exit};
+use crate::protocol::params::{self, Params, Value};
+use crate::virtual_board::{Channel, Config, Defect, Port, Release};
 
 const EVERYTHING: Extras = Extras { calibration: true, system_id: true };
 
@@ -185,4 +187,40 @@ async fn a_load_names_each_output_that_it_makes_live_and_asks_whoever_is_there()
         ran.assert(exit, "WARNING: with this file, even while disarmed, PWM_MAIN output 5 follows");
         assert_eq!(fixture.board.state().params["PWM_MAIN_FUNC5"] == 2, exit == Exit::Passed);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fast_link_reads_every_name_again_despite_loss_and_fails_on_one_that_is_gone() {
+    for release in [Release::V1_14, Release::V1_18] {
+        let usb = Channel { loss: 0.2, ..Config::default().usb };
+        let fixture = Fixture::new(Config { release, usb, ..Config::default() });
+        fixture.board.set_param("VT_TYPE", 2);
+        let engine = fixture.engine();
+        let link = &engine.links[0];
+        link.round_trip(&Deadline::after(Duration::from_secs(20))).await.unwrap();
+        let mut expected = params::download(link, &|_, _| ()).await.unwrap();
+        // The list leaves it out, as it does those of a module that has not started yet.
+        assert_eq!(expected.insert("VT_TYPE".to_owned(), Value::Int(2)), None);
+        assert_eq!(params::download_again(link, &expected, &|_, _| ()).await.unwrap(), expected);
+
+        expected.insert("NO_SUCH_NAME".to_owned(), Value::Int(0));
+        let gone = params::download_again(link, &expected, &|_, _| ()).await.unwrap_err();
+        assert_eq!(gone.to_string(), "the board has no parameter NO_SUCH_NAME");
+
+        fixture.board.power_off();
+        let silent = params::download_again(link, &expected, &|_, _| ()).await;
+        assert!(matches!(silent, Err(BenchError::Stall(_))), "{silent:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_radio_is_sent_the_list_again_instead_of_a_request_for_each_name() {
+    let mut fixture = Fixture::with(&[]);
+    fixture.ports.0 = Port::Radio;
+    let engine = fixture.engine();
+    let link = &engine.links[0];
+    link.round_trip(&Deadline::after(Duration::from_secs(20))).await.unwrap();
+    let unlisted = Params::from([("VT_TYPE".to_owned(), Value::Int(0))]);
+    let now = params::download_again(link, &unlisted, &|_, _| ()).await.unwrap();
+    assert!(now.contains_key("SYS_AUTOSTART") && !now.contains_key("VT_TYPE"));
 }

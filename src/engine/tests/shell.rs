@@ -182,8 +182,9 @@ async fn damaged_output_is_asked_for_more_often_while_it_cannot_be_read() {
     // It is first asked after the fifth capture, and the twelfth is the last.
     for (readable_at, expected) in [(1, 1), (3, 3), (usize::MAX, 7)] {
         let asked = Cell::new(0);
-        let is_readable = |_: &str| asked.replace(asked.get() + 1) + 1 == readable_at;
-        let output = shell.query_readable("param show -a", Duration::from_mins(1), is_readable);
+        let is_readable = || asked.replace(asked.get() + 1) + 1 == readable_at;
+        let parse = |_: &str| is_readable().then_some(()).ok_or("a line is missing");
+        let output = shell.query_parsable("param show -a", Duration::from_mins(1), parse);
         assert!(!output.await.unwrap().is_whole());
         assert_eq!(asked.get(), expected);
     }

@@ -26,8 +26,8 @@ pub async fn is_slow_uart(bench: &Bench) -> bool {
     }
     // After this, ours is among the links with a ground station, and one used earlier is not.
     sleep(GROUND_STATION_MEMORY).await;
-    let output = bench.shell().query("mavlink status", STATUS_LIMIT).await.ok();
-    let status = output.and_then(|output| MavlinkStatus::parse(&output.raw).ok());
+    let output = bench.shell().query_parsable("mavlink status", STATUS_LIMIT, MavlinkStatus::parse);
+    let status = output.await.ok().and_then(|output| MavlinkStatus::parse(&output.raw).ok());
     let mut links = status.unwrap_or_default().instances;
     links.retain(|link| link.hears_ground_station);
     !links.is_empty() && links.iter().all(has_no_bootloader)

@@ -167,7 +167,8 @@ impl TopicField {
         let Self { topic, instance, max_age, .. } = self;
         // With `-i`, `listener` waits for the next message, which a slow topic may never send.
         let line = format!("listener {topic}");
-        let output = bench.shell().query(&line, COMMAND_LIMIT).await.or_fail(name)?;
+        let output = bench.shell().query_parsable(&line, COMMAND_LIMIT, Listener::parse).await;
+        let output = output.or_fail(name)?;
         *transcript = output.text();
         let heard = Listener::parse(&output.raw).map_err(|_| Stop::fail(name, output.summary()))?;
         let Some((sample, age_s)) =

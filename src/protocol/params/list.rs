@@ -3,15 +3,13 @@
 use mavlink::MessageData;
 use mavlink::dialects::common::{PARAM_REQUEST_LIST_DATA, PARAM_VALUE_DATA};
 
-use super::{BOOT_LIMIT, Params, Value, request};
+use super::{BATCH, BOOT_LIMIT, Params, Value, request};
 use crate::link::Link;
 use crate::model::{BenchError, Deadline};
 use crate::protocol::OnProgress;
 use crate::protocol::exchange::exchange;
 use crate::text;
 
-/// Requests by index that are in flight at once: their answers must fit a UART's buffer.
-const BATCH: usize = 12;
 /// The list grows as modules start, which shifts every index.
 const MAX_RESTARTS: u32 = 8;
 

@@ -1,6 +1,7 @@
 //! Parameters (`src/modules/mavlink/mavlink_parameters.cpp`).
 
 mod list;
+mod named;
 pub mod outputs;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use mavlink::dialects::common::{
 use serde::{Deserialize, Serialize};
 
 pub use self::list::download;
+pub use self::named::download_again;
 use crate::link::{Frame, Link};
 use crate::model::{BenchError, Deadline, Stall};
 use crate::protocol::exchange::exchange;
@@ -25,6 +27,8 @@ pub const MAX_NAME_BYTES: usize = 16;
 /// (`src/modules/mavlink/mavlink_receiver.cpp`).
 const BOOT_LIMIT: Duration = Duration::from_secs(30);
 const BOOT_POLL: Duration = Duration::from_millis(50);
+/// Requests that are in flight at once: their answers must fit a UART's buffer.
+const BATCH: usize = 12;
 /// A parameter that every PX4 has.
 const ALWAYS_THERE: &str = "SYS_AUTOSTART";
 /// Enough that loss alone does not explain a value that will not stick.

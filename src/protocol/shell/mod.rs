@@ -105,17 +105,17 @@ impl Shell {
     /// Runs a command that may safely be repeated. Nothing resends lost output, so it is run
     /// until one capture is whole, or else their intact lines are put together.
     pub async fn query(&self, line: &str, limit: Duration) -> Result<Output, BenchError> {
-        self.query_readable(line, limit, |_| true).await
+        self.gather(line, limit, |_, captures| captures >= MAX_CAPTURES).await
     }
 
-    /// As [`Self::query`], but it goes on for longer while the lines gathered so far are not readable.
-    pub async fn query_readable(
+    /// As [`Self::query`], but it goes on for longer while `parse` refuses the lines gathered so far.
+    pub async fn query_parsable<T, E>(
         &self,
         line: &str,
         limit: Duration,
-        is_readable: impl Fn(&str) -> bool,
+        parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Output, BenchError> {
-        self.gather(line, limit, |it, captures| captures >= MAX_CAPTURES && is_readable(&it.raw))
+        self.gather(line, limit, |it, captures| captures >= MAX_CAPTURES && parse(&it.raw).is_ok())
             .await
     }
 

@@ -74,7 +74,8 @@ async fn after_a_restart(bench: &Bench, save: bool) -> Result<BootLog, Stop> {
     if let Some(diagnosis) = bench.board.diagnose_boot() {
         bench.warn(format_args!("this board's boot was not heard; {diagnosis}"));
     }
-    let Some(output) = capabilities::query(bench, CHECK, "dmesg", COMMAND_LIMIT).await? else {
+    let output = capabilities::query_parsable(bench, CHECK, "dmesg", COMMAND_LIMIT, BootLog::parse);
+    let Some(output) = output.await? else {
         return Err(Stop::skip(capabilities::lack_of("dmesg")));
     };
     bench.cite_text("dmesg_after_restart.txt", &output.raw)?;
@@ -84,8 +85,8 @@ async fn after_a_restart(bench: &Bench, save: bool) -> Result<BootLog, Stop> {
 /// For a board that has just booted from parameters that it saved. A copy on the card would hide
 /// storage that cannot be read (`ROMFS/px4fmu_common/init.d/rcS`).
 pub async fn judge_import(bench: &Bench, check: &str) -> Result<(), Stop> {
-    let output = capabilities::query(bench, check, "dmesg", COMMAND_LIMIT).await?;
-    let log = output.and_then(|output| BootLog::parse(&output.raw).ok());
+    let output = capabilities::query_parsable(bench, check, "dmesg", COMMAND_LIMIT, BootLog::parse);
+    let log = output.await?.and_then(|output| BootLog::parse(&output.raw).ok());
     if log.is_some_and(|log| log.has(Breakage::ParameterImport)) {
         bench.fail(check, "parameter storage cannot be read after a save and a reboot");
     }

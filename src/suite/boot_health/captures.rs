@@ -39,8 +39,8 @@ impl<'a> Captures<'a> {
         self.take_steady(command, limit_s, parse, |_| true).await
     }
 
-    /// As [`Self::take`], for a sample of one moment. One that is not `good` is taken again, and
-    /// counts only if one of the next two is no better.
+    /// As [`Self::take`], for a sample of one moment. One that is not `good` is forgiven only if
+    /// the next two both are.
     pub async fn take_steady<T>(
         &mut self,
         command: &str,

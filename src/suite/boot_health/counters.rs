@@ -24,8 +24,7 @@ const SENSOR_COUNTERS: [&str; 3] = [": bad transfer", ": bad register", ": fifo 
 pub async fn judge(bench: &Bench, first: Perf) -> Result<(), Stop> {
     bench.doing("watching the error counters");
     let look = async || {
-        let output =
-            bench.shell().query_readable("perf", PERF_LIMIT, |raw| Perf::parse(raw).is_ok());
+        let output = bench.shell().query_parsable("perf", PERF_LIMIT, Perf::parse);
         Perf::parse(&output.await.or_fail(CHECK)?.raw).or_fail(CHECK)
     };
     let mut looks = vec![first, look().await?];
