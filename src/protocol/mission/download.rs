@@ -10,7 +10,7 @@ use mavlink::dialects::common::{
     MavMissionResult, MavMissionType,
 };
 
-use super::{ACCEPTED, ITEMS_IN_FLIGHT, Item, acknowledge, at_item, noun, open};
+use super::{ACCEPTED, Item, acknowledge, at_item, items_in_flight, noun, open};
 use crate::link::{Frame, Inbox, Link};
 use crate::model::{BenchError, Deadline};
 use crate::protocol::OnProgress;
@@ -62,8 +62,9 @@ impl<'a> Transfer<'a> {
     async fn read_ahead(mut self, on_progress: OnProgress<'_>) -> Option<Vec<Item>> {
         let mut items = Vec::new();
         let mut asked = 0;
+        let window = items_in_flight(self.link);
         for seq in 0..self.count {
-            while asked < self.count && asked - seq < ITEMS_IN_FLIGHT {
+            while asked < self.count && asked - seq < window {
                 request(self.link, self.kind, asked);
                 asked += 1;
             }

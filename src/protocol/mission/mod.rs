@@ -30,8 +30,6 @@ const MISSION_REQUEST: u32 = 40;
 /// A transfer that was left open, on any link, blocks the next one for 5 s.
 const BUSY: Duration = Duration::from_secs(6);
 const ASKS_BEFORE_CANCELLING: u32 = 4;
-/// So many take 300 bytes, half of a telemetry UART's usual buffer.
-const ITEMS_IN_FLIGHT: u16 = 6;
 
 #[derive(Debug, thiserror::Error)]
 pub enum UploadError {
@@ -74,7 +72,7 @@ pub async fn upload_ahead(
     items: &[Item],
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
-    upload_plan(link, MISSION, items, ITEMS_IN_FLIGHT, on_progress).await
+    upload_plan(link, MISSION, items, items_in_flight(link), on_progress).await
 }
 
 pub async fn clear(link: &Link) -> Result<(), BenchError> {
@@ -123,19 +121,19 @@ async fn upload_plan(
     send_items(link, kind, &mut inbox, items, window, on_progress).await
 }
 
-/// PX4 ignores an item that is not the next, so `window` items may be on their way, until one is lost.
-/// The last always waits for its request: it alone may be answered by an acceptance.
+/// PX4 ignores an item that is not the next, so `widest` items may be on their way, until one is
+/// lost. The last always waits for its request: it alone may be answered by an acceptance.
 async fn send_items(
     link: &Link,
     kind: MavMissionType,
     inbox: &mut Inbox,
     items: &[Item],
-    mut window: u16,
+    widest: u16,
     on_progress: OnProgress<'_>,
 ) -> Result<(), UploadError> {
     let count = items.len() as u16;
     let last = count.saturating_sub(1);
-    let (mut seq, mut first_unsent) = (0, 0);
+    let (mut seq, mut first_unsent, mut window) = (0, 0, widest);
     while seq < count {
         let send = |attempt| {
             if attempt > 0 {
@@ -148,7 +146,7 @@ async fn send_items(
             first_unsent = end;
         };
         // A lost request is made up for by a later one.
-        let onward = seq + 1..=seq.saturating_add(ITEMS_IN_FLIGHT).min(last);
+        let onward = seq + 1..=seq.saturating_add(widest).min(last);
         let taken = async {
             loop {
                 let Some(reply) = Reply::read(link, kind, &inbox.next().await.frame) else {
@@ -252,6 +250,12 @@ impl Reply {
         let is_ours = mission_type == kind as u8 && link.is_for_us(system, component);
         is_ours.then_some(Self::Request(u16::from_le_bytes([s0, s1])))
     }
+}
+
+/// An item takes 50 bytes. The board receives into 600 bytes on USB, and into 300 on some UARTs
+/// (`CONFIG_CDCACM_RXBUFSIZE` and `CONFIG_USART3_RXBUFSIZE` in `boards/px4/fmu-v2`).
+fn items_in_flight(link: &Link) -> u16 {
+    if link.is_fast() { 10 } else { 6 }
 }
 
 fn noun(kind: MavMissionType) -> &'static str {
