@@ -12,7 +12,7 @@ use crate::protocol::ftp::Ftp;
 const COMMAND_LIMIT: Duration = Duration::from_secs(10);
 /// A log closes about a second after `logger off`, and opens only after old ones are cleared.
 const SWITCH_LIMIT: Duration = Duration::from_secs(15);
-const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(50);
 /// Longer than a card takes over one write.
 const FLUSH_POLL: Duration = Duration::from_millis(500);
 const MAX_ASKS: u32 = 5;

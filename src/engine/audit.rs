@@ -86,13 +86,12 @@ impl Audit<'_> {
     }
 
     /// No list of what can arm is complete, and the next heartbeat may be a second away.
-    pub async fn last_look(&self, job_ended_at: Instant) {
+    pub async fn last_look(&self, not_before: Instant) {
         let bench = self.bench;
         if bench.tally().failure.is_some() || !bench.board.is_present() {
             return;
         }
-        // Commander acts on a shell command only after that has returned.
-        sleep_until(job_ended_at + bench.link().patience()).await;
+        sleep_until(not_before).await;
         let heartbeat = command::fresh_heartbeat(bench.link()).await.or_fail("disarmed");
         if bench.report(heartbeat).is_some_and(|heartbeat| heartbeat.armed) {
             bench.fail("disarmed", "the test has left the board armed; disarm it now");

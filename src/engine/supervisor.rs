@@ -142,11 +142,13 @@ impl Supervisor {
         }
         audit.revive().await;
         audit.free_shell().await;
-        let job_ended_at = Instant::now();
+        // Commander acts on a shell command only after that has returned.
+        let delay = if job.can_cause_arming() { bench.link().patience() } else { Duration::ZERO };
+        let obeyed_by = Instant::now() + delay;
         let is_cancelled = matches!(cut, Some(Cut::Cancelled));
         let restored = self.restore(job, (!is_cancelled).then_some(&audit)).await;
         if !is_cancelled {
-            audit.last_look(job_ended_at).await;
+            audit.last_look(obeyed_by).await;
         }
         (cut, restored)
     }

@@ -23,6 +23,11 @@ pub trait Job: Send + Sync {
         true
     }
 
+    /// One of its shell commands can arm the board, so the last look must wait for commander.
+    fn can_cause_arming(&self) -> bool {
+        true
+    }
+
     /// It waits until the board has been up for so many seconds.
     fn settle_seconds(&self) -> f64 {
         0.0

@@ -45,6 +45,8 @@ pub trait Test: Args + FromArgMatches + Send + Sync + 'static {
     const NEEDS: Needs = Needs::empty();
     /// It restarts the board, which would end a log that the user has running.
     const REBOOTS: bool = false;
+    /// False only if none of its shell commands can arm the board, whatever its options are.
+    const CAN_CAUSE_ARMING: bool = true;
     /// The check that fails when there is no board.
     const CONNECT_CHECK: &str = "connect";
 
@@ -84,6 +86,10 @@ impl<T: Test> Job for T {
 
     fn reboots(&self) -> bool {
         T::REBOOTS
+    }
+
+    fn can_cause_arming(&self) -> bool {
+        T::CAN_CAUSE_ARMING
     }
 
     fn settle_seconds(&self) -> f64 {

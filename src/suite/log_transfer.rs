@@ -28,6 +28,7 @@ pub struct LogTransfer {
 impl Test for LogTransfer {
     const NAME: &str = "log_transfer";
     const ABOUT: &str = "Record a log, download it over MAVFTP, and verify every byte";
+    const CAN_CAUSE_ARMING: bool = false;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         let (was_logging, mode) = prepare(bench, self.log_duration).await?;

@@ -26,6 +26,7 @@ pub struct MissionStress {
 impl Test for MissionStress {
     const NAME: &str = "mission_stress";
     const ABOUT: &str = "Upload, compare and clear a large mission, on each link in turn";
+    const CAN_CAUSE_ARMING: bool = false;
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {
         if let Some(second) = bench.board.second_link() {

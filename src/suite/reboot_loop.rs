@@ -26,6 +26,7 @@ impl Test for RebootLoop {
     const NAME: &str = "reboot_loop";
     const ABOUT: &str = "Reboot again and again; the same board must come back each time";
     const REBOOTS: bool = true;
+    const CAN_CAUSE_ARMING: bool = false;
     const CONNECT_CHECK: &str = "initial connect";
 
     async fn run(&self, bench: &Bench) -> Result<(), Stop> {

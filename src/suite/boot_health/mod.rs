@@ -31,10 +31,10 @@ pub struct BootHealth {
     /// The estimator's output, which must be fresh; empty for a build without an estimator
     #[arg(long, default_value = "vehicle_attitude", value_parser = options::identifier_or_empty)]
     estimator_topic: String,
-    /// Fail a gyro or accelerometer that publishes at fewer hertz
+    /// Fail a gyro or accelerometer that publishes more slowly than this, in Hz
     #[arg(long, default_value_t = 50)]
     min_imu_rate: u32,
-    /// Uptime in seconds before which nothing is captured, so that rates have settled
+    /// Wait until the board has been up for this many seconds, so that rates have settled
     #[arg(long, default_value_t = 15.0, value_parser = options::amount)]
     settle: f64,
     /// Only warn of crash reports that were on the card before the run
@@ -47,6 +47,7 @@ pub struct BootHealth {
 impl Test for BootHealth {
     const NAME: &str = "boot_health";
     const ABOUT: &str = "Judge tasks, stacks, load, RAM, topics, sensors and the boot log";
+    const CAN_CAUSE_ARMING: bool = false;
 
     fn settle_seconds(&self) -> f64 {
         self.settle

@@ -55,6 +55,7 @@ pub struct StorageStress {
 impl Test for StorageStress {
     const NAME: &str = "storage_stress";
     const ABOUT: &str = "Measure the SD card's speed and latency, and verify what it stores";
+    const CAN_CAUSE_ARMING: bool = false;
 
     /// `sd_bench` and `sd_stress` are tasks of their own. A copy uses the stacks of nsh and MAVLink.
     fn leaves_no_trace(&self, board: &Capabilities) -> bool {
