@@ -82,10 +82,10 @@ pub fn check_board_names(matches: &ArgMatches) -> Result<(), String> {
 /// Consent, for a job that would otherwise ask.
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct ConsentFlags {
-    /// Do not ask before what can arm the board or drive its outputs
+    /// Allow commands that can arm the board or drive its outputs, without asking
     #[arg(long)]
     allow_arming: bool,
-    /// Do not ask before what can drive the outputs, but cannot arm
+    /// Allow commands that can drive the outputs, without asking; this does not allow arming
     #[arg(long)]
     allow_outputs: bool,
 }

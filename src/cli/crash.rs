@@ -15,7 +15,7 @@ use crate::ulog::{self, LogError};
 pub struct Args {
     /// A fault_*.log from the card, a run's console.log, or a ULog
     file: PathBuf,
-    /// The firmware's ELF, to name the functions; that of another build is refused
+    /// The firmware's ELF, to name the functions; the ELF of another build is refused
     #[arg(long, value_name = "FILE")]
     elf: Option<PathBuf>,
 }

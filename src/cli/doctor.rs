@@ -15,7 +15,7 @@ use crate::text;
 const NO_BOARD: &str = "[FAIL] port: no flight controller is on USB; plug one in with a cable \
     that carries data, or name a radio or a network link: `fmubench doctor CONNECTION`";
 
-/// Find out why a board cannot be reached, and how to mend that; exit 1 if there is a problem
+/// Find out why a board cannot be reached, and how to fix that; exit 1 if there is a problem
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(help = format!("{CONNECTION_HELP} [default: every flight controller on USB]"))]
@@ -48,6 +48,12 @@ pub async fn run(Args { connection, bundle, report_dir, link }: Args) -> Exit {
     }
     terminal::print([format!("wrote {}, with these files:", path.display())]);
     terminal::print(bundle.contents());
+    if !bundle.has_run() {
+        terminal::print([format!(
+            "It holds no run, because {} has none. To add one, name its folder with --report-dir.",
+            report_dir.display()
+        )]);
+    }
     terminal::print([bundle::PRIVACY]);
     exit
 }

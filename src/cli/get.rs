@@ -20,7 +20,7 @@ pub struct Args {
     /// Copy the newest log that is closed
     #[arg(long, conflicts_with = "path", visible_alias = "newest")]
     newest_log: bool,
-    /// The copy, or a folder for it; a folder is listed without this [default: the working folder]
+    /// Where to put the copy; without this, a folder on the board is only listed [default: the working folder]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Replace a file of that name without asking

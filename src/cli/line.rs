@@ -37,7 +37,7 @@ pub struct Args {
     /// Serial numbers, separated by commas, for the boards in the order in which they come
     #[arg(long, value_delimiter = ',', value_name = "SERIALS")]
     serial: Vec<Serial>,
-    /// Seconds to wait for a serial number from a pipe, before GUIDs stand in
+    /// Seconds to wait for a serial number from a pipe, before the GUID is used instead
     #[arg(long, default_value = "10", value_parser = options::seconds, value_name = "SECONDS")]
     serial_timeout: Duration,
     /// This station's name, for the records [default: this computer's name]
@@ -46,7 +46,7 @@ pub struct Args {
     /// Who is at the station, for the records
     #[arg(long, env = "FMUBENCH_OPERATOR", value_name = "NAME")]
     operator: Option<String>,
-    /// The lot that these boards are of, for the records
+    /// The production lot of these boards, for the records
     #[arg(long, env = "FMUBENCH_LOT", value_name = "NAME")]
     lot: Option<String>,
     /// The ledger to add to [default: ledger.jsonl under --report-dir]

@@ -17,7 +17,7 @@ use crate::station::Serial;
 use crate::suite;
 use crate::terminal;
 
-/// Run the suite, headless
+/// Run the suite without the console
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(help = CONNECTION_HELP)]

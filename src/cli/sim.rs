@@ -50,7 +50,7 @@ pub struct Args {
         ignore_case = true
     )]
     quirks: Vec<Quirk>,
-    /// Have the habits of this PX4 release
+    /// Behave like this PX4 release
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     release: Release,
     /// Have the commands of this board's stock firmware

@@ -74,7 +74,7 @@ impl clap::Args for Args {
             command.about(test.about)
         });
         command
-            .about("Run one test, headless")
+            .about("Run one test without the console")
             .subcommands(tests)
             .subcommand_required(true)
             .arg_required_else_help(true)

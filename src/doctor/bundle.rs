@@ -11,7 +11,7 @@ use crate::host::{clock, file};
 use crate::model::EVENT_LOG;
 use crate::text;
 
-/// Of any one file. A trouble's start says more than the rest of a long log.
+/// Of any one file. The start of a problem says more than the rest of a long log.
 const MAX_BYTES: u64 = 16 << 20;
 const FOLDER: &str = "fmubench-bundle";
 const RUN_FILES: [(&str, &str); 7] = [
@@ -61,6 +61,10 @@ impl Bundle {
             bundle.add_file(&format!("journals/{name}"), "an open journal", &journal);
         }
         bundle
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.files.iter().any(|(name, ..)| name.starts_with("run/"))
     }
 
     /// A line for each file.
@@ -141,5 +145,7 @@ mod tests {
             archive.entries().unwrap().map(|it| io::read_to_string(it.unwrap()).unwrap()).collect();
         assert_eq!(texts[1..], ["", "20260102_suite/events.jsonl", "journals/AB.json"]);
         assert!(texts[0].ends_with("[FAIL] port\n") && bundle.contents().len() == texts.len());
+        assert!(bundle.has_run());
+        assert!(!Bundle::gather(&[], String::new(), &home.path().join("journals"), None).has_run());
     }
 }

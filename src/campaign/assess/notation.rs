@@ -12,10 +12,10 @@ pub const HOW_TO_SAY: &str = "say how it is written with --delimiter and --decim
 /// What the user has said about a recording.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Notation {
-    /// What parts the columns [default: semicolons or tabs if most rows have them, or else commas]
+    /// The character between the columns [default: semicolons or tabs if most rows have them, or else commas]
     #[arg(long, value_enum, ignore_case = true)]
     pub delimiter: Option<Delimiter>,
-    /// The decimal mark [default: the one that the numbers show beyond doubt]
+    /// The decimal mark [default: detected from the numbers]
     #[arg(long, value_enum, ignore_case = true)]
     pub decimal: Option<Decimal>,
 }

@@ -59,7 +59,7 @@ pub(super) fn parse_column(
         let (first_line, width) = *first.get_or_insert((line, row.len()));
         if row.len() != width {
             bail!(
-                "line {line} has {}, but line {first_line} has {width}; mend the row, or {HOW_TO_SAY}",
+                "line {line} has {}, but line {first_line} has {width}; correct the row, or {HOW_TO_SAY}",
                 counted(row.len(), "column")
             );
         }
@@ -107,7 +107,7 @@ fn sample(
         bail!("{place} {}", text::NOT_TEXT);
     }
     if cell.contains([',', '.', ';', '|', ' ', '\t']) {
-        bail!("{place} is not a number; mend it, or {HOW_TO_SAY}");
+        bail!("{place} is not a number; correct it, or {HOW_TO_SAY}");
     }
     bail!("{place} is not a number")
 }

@@ -14,7 +14,7 @@ use crate::text::InputError;
 /// Score one column of any recording
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Samples at a steady rate, one a row
+    /// Samples at a steady rate, one in each row
     #[arg(value_name = "CSV")]
     file: PathBuf,
     /// What the column holds
@@ -25,7 +25,7 @@ pub struct Args {
     column: usize,
     #[command(flatten)]
     notation: Notation,
-    /// Rows a second
+    /// Rows per second
     #[arg(long, value_name = "HZ", value_parser = rate)]
     rate: f64,
     /// What a velocity or a position should be [default: 0]
@@ -34,7 +34,7 @@ pub struct Args {
     /// Take the indicator's bounds and target from this RON file
     #[arg(long, value_name = "RON")]
     scoring: Option<PathBuf>,
-    /// Print only the values of h, one a line
+    /// Print only the health score of each sample, one on each line
     #[arg(long)]
     series: bool,
     /// Exit with 1 at this level or a worse one

@@ -68,7 +68,7 @@ struct FlyingArgs {
     /// Fly on this PX4 SITL build, such as PX4-Autopilot/build/px4_sitl_default
     #[arg(long, value_name = "BUILD")]
     px4: Option<PathBuf>,
-    /// The lowest SITL instance number to use; numbers in use are passed over
+    /// The lowest SITL instance number to use; numbers that are in use are skipped
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u8).range(..=i64::from(LAST_INSTANCE)))]
     first_instance: u8,
     /// Fly this many rounds at once

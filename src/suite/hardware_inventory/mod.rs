@@ -46,7 +46,7 @@ pub struct HardwareInventory {
     /// Fail if the board would not arm, as one that is not calibrated will not
     #[arg(long)]
     require_prearm: bool,
-    /// Uptime in seconds before which nothing is judged, so that every driver has started
+    /// Wait until the board has been up for this many seconds, so that every driver has started
     #[arg(long, default_value_t = 15.0, value_parser = options::amount)]
     settle: f64,
 }

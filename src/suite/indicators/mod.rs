@@ -21,7 +21,7 @@ const SWITCH_BYPASSED: Value = Value::Int(22_027);
 
 #[derive(Debug, clap::Args)]
 pub struct Indicators {
-    /// The parts to test, which may then not be left out [default: those that the board has]
+    /// The parts to test; a part that is named here must be present [default: those that the board has]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     parts: Vec<Part>,
     /// Seconds allowed for the switch to be pressed

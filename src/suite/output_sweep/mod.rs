@@ -36,7 +36,7 @@ pub struct OutputSweep {
     /// The outputs to move, such as AUX1,MAIN3 [default: all]
     #[arg(long, value_delimiter = ',')]
     outputs: Vec<String>,
-    /// Those whose pulse is to be measured, through a jumper to the capture pin (AUX5 on a Pixhawk
+    /// The outputs whose pulse is measured, through a jumper to the capture pin (AUX5 on a Pixhawk
     /// 6X)
     #[arg(long, value_delimiter = ',', value_name = "OUTPUTS")]
     read_back: Vec<String>,
